@@ -1,0 +1,6 @@
+package clock
+
+import "golang.org/x/sys/unix"
+
+// CLOCK_MONOTONIC has only microseconds on macOS.
+const source = unix.CLOCK_UPTIME_RAW

@@ -1,0 +1,28 @@
+// Package suggest words the error for a mistyped name.
+package suggest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// longestCompared keeps a huge input from costing a huge edit distance.
+const longestCompared = 64
+
+// Unknown says that name is no known thing, and gives the nearest that is.
+func Unknown(thing, name string, known []string) error {
+	if len(name) > longestCompared {
+		name = name[:longestCompared] + "..."
+	}
+	if len(known) == 0 {
+		return fmt.Errorf("unknown %s %q: there is none to choose from", thing, name)
+	}
+	distance := func(to string) int {
+		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(to))
+	}
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	return fmt.Errorf("unknown %s %q: did you mean %q? (known: %s)", thing, name, nearest, strings.Join(known, ", "))
+}

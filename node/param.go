@@ -1,0 +1,119 @@
+package node
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/internal/units"
+)
+
+// A Param is a key that --set and scenario files can give a workload.
+type Param struct {
+	Name, Help string
+	// Default is the value when none is given.
+	Default string
+	// Derive, if set, computes the default once for a whole sweep, so that a
+	// timeout is the same in all cells. Default then describes it in words.
+	Derive func(Sweep) string
+	// Parse checks a value and returns its one spelling. Nil takes any text.
+	Parse func(value string) (string, error)
+	// File says that a value which Parse refuses may be the path of a text
+	// file. Its text is stored with the results; see [Params.File].
+	File bool
+}
+
+// Sweep is the worst case over all cells of a run.
+type Sweep struct {
+	MaxNodes int
+	// MaxDelay is the longest one-way delay, with an allowance for jitter.
+	MaxDelay time.Duration
+	// MaxLoss is a share, from 0 to 1.
+	MaxLoss float64
+	Faults  bool
+}
+
+// Params holds parsed parameter values by name. The typed getters return zero
+// for a value of another form, such as a word allowed beside numbers.
+type Params struct {
+	Values map[string]string
+	// Files holds the text of each value that named a file.
+	Files map[string]string
+}
+
+// String returns a value as [Param.Parse] spelled it.
+func (p Params) String(name string) string { return p.Values[name] }
+
+// Int returns a value parsed by [IntBetween].
+func (p Params) Int(name string) int {
+	n, _ := strconv.Atoi(p.Values[name])
+	return n
+}
+
+// Float returns a value parsed by [FloatBetween].
+func (p Params) Float(name string) float64 {
+	f, _ := strconv.ParseFloat(p.Values[name], 64)
+	return f
+}
+
+// Duration returns a value parsed by [DurationAtLeast].
+func (p Params) Duration(name string) time.Duration {
+	d, _ := time.ParseDuration(p.Values[name])
+	return d
+}
+
+// File returns the text of the file that a value named, if it named one.
+func (p Params) File(name string) (text string, ok bool) {
+	text, ok = p.Files[name]
+	return text, ok
+}
+
+// OneOf parses one of some lower-case words, given in any case.
+func OneOf(words ...string) func(string) (string, error) {
+	return func(value string) (string, error) {
+		word := strings.ToLower(strings.TrimSpace(value))
+		if !slices.Contains(words, word) {
+			return "", suggest.Unknown("value", value, words)
+		}
+		return word, nil
+	}
+}
+
+// IntBetween parses a whole number from low to high.
+func IntBetween(low, high int) func(string) (string, error) {
+	return func(value string) (string, error) {
+		n, err := strconv.Atoi(strings.TrimSpace(value))
+		if err != nil || n < low || n > high {
+			return "", fmt.Errorf("%q is not a whole number from %d to %d", value, low, high)
+		}
+		return strconv.Itoa(n), nil
+	}
+}
+
+// FloatBetween parses a number from low to high.
+func FloatBetween(low, high float64) func(string) (string, error) {
+	return func(value string) (string, error) {
+		f, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
+		if err == nil && f >= low && f <= high {
+			return strconv.FormatFloat(f, 'f', -1, 64), nil
+		}
+		return "", fmt.Errorf("%q is not a number from %g to %g", value, low, high)
+	}
+}
+
+// DurationAtLeast parses a time with its unit, such as 5ms.
+func DurationAtLeast(low time.Duration) func(string) (string, error) {
+	return func(value string) (string, error) {
+		d, err := units.ParseDuration(value)
+		if err != nil {
+			return "", err
+		}
+		if d < low {
+			return "", fmt.Errorf("%q is less than the least allowed, %s", value, low)
+		}
+		return d.String(), nil
+	}
+}

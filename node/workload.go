@@ -1,0 +1,80 @@
+package node
+
+import "time"
+
+// A Workload is a protocol with all that it takes to run and judge it.
+type Workload struct {
+	// Name is what --workload takes: lower-case letters, digits and hyphens.
+	Name string
+	// Summary is one line for `lossybench list`.
+	Summary string
+	// Messages describes each [Kind], by index.
+	Messages []MessageType
+	// Params are the keys that --set takes for this workload.
+	Params []Param
+	// Roles are the names that a fault may target; see [RoleChecker].
+	Roles []string
+
+	// Plan lays out one trial, as a pure function of the setup. An error
+	// refuses the run before any process starts. Nil means a complete graph.
+	Plan func(Setup) (Plan, error)
+	// New makes one node's protocol. It runs in that node's process.
+	New func(setup Setup, self ID) Protocol
+	// Check makes the checker of one trial. It runs in the orchestrator.
+	Check func(Trial) Checker
+}
+
+// A MessageType names a kind of message in results.
+type MessageType struct {
+	Name string
+	// Background marks traffic that never stops, such as heartbeats. It is
+	// counted apart, and a trial does not wait for it to drain.
+	Background bool
+}
+
+// Setup is what one trial is asked to do. Every node gets the same.
+type Setup struct {
+	// Nodes is the value of --nodes.
+	Nodes int
+	// Seed depends only on the run's seed and the trial's number.
+	Seed uint64
+	// Params holds a value for each of the workload's parameters.
+	Params Params
+	// Faults says whether the trial has a fault schedule.
+	Faults bool
+}
+
+// A Link joins two nodes, both ways.
+type Link struct{ A, B ID }
+
+// A Plan is the layout of one trial.
+type Plan struct {
+	// Processes is the number of nodes to start. Zero means [Setup.Nodes].
+	Processes int
+	// Links are connected before the trial starts. Any other pair is dialled
+	// when first used, through the impaired network.
+	Links []Link
+	// Initiators start last, and the first of them starts the trial's clock.
+	// Nil means all nodes.
+	Initiators []ID
+	// Heartbeat is the protocol's period, if it has one. Faults are put off by
+	// a seeded part of it, so that results do not lock to its phase.
+	Heartbeat time.Duration
+	// Duration is how long the trial is meant to last on a perfect network,
+	// where the parameters set that. The default timeout is added to it.
+	Duration time.Duration
+	// NoSimulation, if set, says why virtual time means nothing for this
+	// trial. It then has no ideal, and --network sim refuses it.
+	NoSimulation string
+}
+
+// CompleteGraph links every pair of the nodes 1..n.
+func CompleteGraph(n int) []Link {
+	links := make([]Link, 0, n*(n-1)/2)
+	for a := ID(1); int(a) <= n; a++ {
+		for b := a + 1; int(b) <= n; b++ {
+			links = append(links, Link{a, b})
+		}
+	}
+	return links
+}

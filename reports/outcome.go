@@ -1,0 +1,99 @@
+package reports
+
+import "time"
+
+// An Outcome is what a workload's checker measured. The embedded parts are
+// flattened in JSON, and are nil where they do not apply.
+type Outcome struct {
+	// Latency is the trial's headline time: an election's length, or the
+	// median time from publishing to delivery.
+	Latency *time.Duration `json:"latency_ns,omitempty"`
+	// Hops is the number of messages on the path that set Latency.
+	Hops int `json:"hops,omitempty"`
+	// Failover runs from the last fault to the last survivor's knowing.
+	Failover *time.Duration `json:"failover_ns,omitempty"`
+	// Detection runs from the last fault to the first suspicion that it caused.
+	Detection *time.Duration `json:"detect_ns,omitempty"`
+	*Election
+	*Load
+	*Groups
+	// Extra holds a workload's own figures, by name.
+	Extra map[string]float64 `json:"extra,omitempty"`
+}
+
+// Election is the outcome of a leader election.
+type Election struct {
+	// Leader is that of the lowest live node; after a split, Leaders lists
+	// each component's.
+	Leader  int   `json:"leader"`
+	Leaders []int `json:"leaders,omitempty"`
+	// Reelection is the part of Failover after Detection.
+	Reelection *time.Duration `json:"reelect_ns,omitempty"`
+	// Leaderless and TwoLeaders are the times, after the first leader, in
+	// which no running node, or more than one, took itself for the leader.
+	Leaderless    time.Duration `json:"leaderless_ns"`
+	TwoLeaders    time.Duration `json:"two_leaders_ns"`
+	LeaderChanges int           `json:"leader_changes"`
+	// FalseSuspicions and FalseTimeouts gave up on a node that was running and reachable.
+	FalseSuspicions int `json:"false_suspicions"`
+	FalseTimeouts   int `json:"false_timeouts"`
+}
+
+// Load is the outcome of a stream of messages.
+type Load struct {
+	Published int64 `json:"published"`
+	// Delivered and Undelivered count once for each subscriber.
+	Delivered   int64 `json:"delivered"`
+	Undelivered int64 `json:"undelivered"`
+	// Throughput is messages a second that each subscriber received, averaged
+	// over subscribers, and ByteThroughput their payload.
+	Throughput     float64 `json:"throughput"`
+	ByteThroughput float64 `json:"throughput_bytes"`
+	// OfferedRate and AchievedRate are publications a second. The first is
+	// absent when the load runs as fast as it can.
+	OfferedRate  float64 `json:"offered_rate,omitempty"`
+	AchievedRate float64 `json:"achieved_rate"`
+	// Saturated says that the backlog grew through the trial.
+	Saturated bool `json:"saturated"`
+	// A percentile is nil if the sample is too small for it, or if it falls
+	// among the undelivered.
+	P99        *time.Duration `json:"p99_ns,omitempty"`
+	P999       *time.Duration `json:"p999_ns,omitempty"`
+	MaxLatency *time.Duration `json:"max_ns,omitempty"`
+	Histogram  Histogram      `json:"histogram"`
+	Timeline   Timeline       `json:"timeline,omitzero"`
+}
+
+// A Histogram holds the buckets of an HDR histogram that are not empty, in
+// rising order. Counts[i] samples were at most Values[i], and close to it.
+type Histogram struct {
+	Values []time.Duration `json:"values_ns"`
+	Counts []int64         `json:"counts"`
+}
+
+// A Timeline is throughput, as in [Load], in equal steps of time.
+type Timeline struct {
+	// Start counts from the trial's start, as [Fault.At] does.
+	Start      time.Duration `json:"start_ns"`
+	Step       time.Duration `json:"step_ns"`
+	Throughput []float64     `json:"throughput"`
+}
+
+// Groups is the outcome of view-synchronous publish/subscribe.
+type Groups struct {
+	// Announce and Join are median times to learn a topic's group and to join it.
+	Announce time.Duration `json:"announce_ns"`
+	Join     time.Duration `json:"join_ns"`
+	// Filtered counts deliveries that the topic filter threw away.
+	Filtered int64 `json:"filtered"`
+	// ViewChanges counts the views installed after set-up, and ViewChange is
+	// the length of the longest change.
+	ViewChanges int           `json:"view_changes"`
+	ViewChange  time.Duration `json:"view_change_ns"`
+	// Blocked is the time that a publisher could not send, averaged over publishers.
+	Blocked time.Duration `json:"blocked_ns"`
+	// DeliveryGap is the longest that a surviving subscriber went without a delivery.
+	DeliveryGap time.Duration `json:"delivery_gap_ns"`
+	// Unchecked names the evidence that a fault erased.
+	Unchecked []string `json:"unchecked,omitempty"`
+}

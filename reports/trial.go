@@ -1,0 +1,162 @@
+// Package reports holds the records of a run and the files that store them.
+// Its subpackages derive every table, plot and metric from those records.
+package reports
+
+import "time"
+
+// A Trial is one line of trials.jsonl.
+type Trial struct {
+	Cell
+	// Number counts a cell's trials from 0.
+	Number int    `json:"trial"`
+	Seed   uint64 `json:"seed"`
+	// Regions holds each node's region under a matrix, node 1 first.
+	Regions []string `json:"regions,omitempty"`
+	// Finished is the wall-clock time at which the trial ended.
+	Finished time.Time `json:"finished,omitzero"`
+	Result
+}
+
+// A Cell is one combination of a sweep's axes.
+type Cell struct {
+	Workload string `json:"workload"`
+	Nodes    int    `json:"nodes"`
+	// Transport is tcp, tls or quic, or none in the simulator.
+	Transport string `json:"transport"`
+	// Network is the backend: kernel, userspace or sim.
+	Network string `json:"network"`
+	Link    Link   `json:"link"`
+	// Params holds every parameter of the workload and of the transport.
+	Params map[string]string `json:"params"`
+	// Schedule is the faults that were asked for.
+	Schedule []string `json:"fault_schedule,omitempty"`
+}
+
+// Link describes a cell's emulated network. Shares run from 0 to 1.
+type Link struct {
+	// Name is set for a scenario's named network.
+	Name        string        `json:"name,omitempty"`
+	Delay       time.Duration `json:"delay_ns"`
+	Loss        float64       `json:"loss"`
+	Jitter      time.Duration `json:"jitter_ns,omitempty"`
+	JitterShape string        `json:"jitter_shape,omitempty"`
+	// Burst is the mean length of a run of lost packets, if loss comes in bursts.
+	Burst     float64 `json:"burst,omitempty"`
+	Duplicate float64 `json:"duplicate,omitempty"`
+	Reorder   float64 `json:"reorder,omitempty"`
+	// Rate limits each link, and NodeRate all that a node sends, in bits a second.
+	Rate     int64 `json:"rate_bps,omitempty"`
+	NodeRate int64 `json:"node_rate_bps,omitempty"`
+	Queue    int   `json:"queue_bytes,omitempty"`
+	MTU      int   `json:"mtu,omitempty"`
+	// Matrix names the table of round trips that replaces Delay.
+	Matrix string `json:"matrix,omitempty"`
+	// LocalRTT is the round trip within a region that the matrix leaves blank.
+	LocalRTT time.Duration `json:"local_rtt_ns,omitempty"`
+	// Overrides are the scenario's settings for single links, as text.
+	Overrides string `json:"overrides,omitempty"`
+}
+
+// Status is how a trial ended.
+type Status string
+
+// The statuses of a trial. Only StatusOK comes with an [Outcome].
+const (
+	StatusOK        Status = "ok"
+	StatusTimeout   Status = "timeout"
+	StatusViolation Status = "violation"
+	StatusError     Status = "error"
+)
+
+// A Result is all that running one trial found.
+type Result struct {
+	Status Status `json:"status"`
+	Error  string `json:"error,omitempty"`
+	// HostBound says that the host, not the network, set the latency. It is
+	// nil where that cannot be read.
+	HostBound *bool `json:"host_bound"`
+	Outcome
+	// Ideal is the latency in virtual time with delay only, if that has meaning.
+	Ideal *time.Duration `json:"ideal_ns,omitempty"`
+	Traffic
+	Faults []Fault `json:"faults,omitempty"`
+	// Setup is the time taken to start and connect the cluster, and Elapsed
+	// the time from the trial's start to its end.
+	Setup   time.Duration `json:"setup_ns"`
+	Elapsed time.Duration `json:"elapsed_ns"`
+	// Host is nil in the simulator.
+	Host *HostLoad `json:"host,omitempty"`
+	// Transports is nil in the simulator.
+	Transports *TransportSettings `json:"transport_settings,omitempty"`
+}
+
+// Traffic counts what a trial sent, without the cluster's set-up.
+type Traffic struct {
+	// Messages counts protocol messages by type, and Background those that
+	// never stop, such as heartbeats.
+	Messages   map[string]int64 `json:"messages"`
+	Background map[string]int64 `json:"background_messages,omitempty"`
+	// Bytes is the payload of Messages, without framing.
+	Bytes   int64   `json:"bytes"`
+	Packets Packets `json:"packets"`
+	// Retransmits is the TCP stack's own count of segments sent again, or
+	// quic-go's count of packets that it declared lost and so sent again.
+	Retransmits int64 `json:"retransmits"`
+	// BrokenLinks counts the PeerDown events that nodes saw.
+	BrokenLinks int64 `json:"broken_links"`
+}
+
+// Packets counts IP packets of at most one MTU, by fate.
+type Packets struct {
+	Sent int64 `json:"sent"`
+	// Lost is what the loss model took.
+	Lost int64 `json:"lost"`
+	// QueueDrops overflowed a rate limit's queue.
+	QueueDrops int64 `json:"queue_drops"`
+	// HostDrops were dropped by the host, against the link model.
+	HostDrops int64 `json:"host_drops"`
+	// FaultDrops met a partition, a cut or a dead node.
+	FaultDrops int64 `json:"fault_drops"`
+	Duplicated int64 `json:"duplicated"`
+}
+
+// HostLoad is the evidence for [Result.HostBound].
+type HostLoad struct {
+	// MeanLateness and MaxLateness are how long after their time the fabric
+	// released packets.
+	MeanLateness time.Duration `json:"mean_lateness_ns"`
+	MaxLateness  time.Duration `json:"max_lateness_ns"`
+	// CPU is the time that all nodes ran, and CPUWait the time that they
+	// waited for a core. Both are nil where the system does not say.
+	CPU     *time.Duration `json:"cpu_ns"`
+	CPUWait *time.Duration `json:"cpu_wait_ns"`
+}
+
+// TransportSettings is what a trial's transport really got, read back.
+type TransportSettings struct {
+	TCPCongestion string        `json:"tcp_congestion,omitempty"`
+	TCPRTOMin     time.Duration `json:"tcp_rto_min_ns,omitempty"`
+	UDPBuffer     int           `json:"udp_buffer_bytes,omitempty"`
+	// GSO says that the stack handed the fabric batches of packets.
+	GSO bool `json:"gso"`
+	// PacketSize is the largest IP packet that the transport sends.
+	PacketSize       int           `json:"packet_bytes"`
+	HandshakeTimeout time.Duration `json:"handshake_timeout_ns"`
+	IdleTimeout      time.Duration `json:"idle_timeout_ns"`
+}
+
+// A Fault is one that really happened.
+type Fault struct {
+	// Text is the fault as it was asked for.
+	Text   string `json:"fault"`
+	Action string `json:"action"`
+	// At counts from the trial's start.
+	At    time.Duration `json:"at_ns"`
+	Nodes []int         `json:"nodes,omitempty"`
+}
+
+// Live is a snapshot of a trial that is still running. Counts are since its start.
+type Live struct {
+	Traffic
+	Published, Delivered int64
+}
