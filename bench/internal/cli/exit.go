@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lossybench/lossybench/internal/suggest"
+)
+
+const (
+	exitOK          = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// cleanupGrace is how long a command may take to stop after a signal.
+const cleanupGrace = 10 * time.Second
+
+// A usageError is bad usage or input, found before any process started.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// usage makes err, unless it is nil, exit with status 2.
+func usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usageError{err}
+}
+
+// usagef is fmt.Errorf for an error that exits with status 2.
+func usagef(format string, args ...any) error { return usage(fmt.Errorf(format, args...)) }
+
+// A failure is an error that a command returned. Any other is cobra's, about
+// the command line itself.
+type failure struct{ error }
+
+func (e failure) Unwrap() error { return e.error }
+
+func markFailures(command *cobra.Command) {
+	if run := command.RunE; run != nil {
+		command.RunE = func(cmd *cobra.Command, args []string) error {
+			if err := run(cmd, args); err != nil {
+				return failure{err}
+			}
+			return nil
+		}
+	} else if command.HasSubCommands() && command.HasParent() {
+		// Left alone, cobra answers a mistyped subcommand with help and status 0.
+		command.RunE = refuseUnknownSubcommand
+	}
+	for _, sub := range command.Commands() {
+		markFailures(sub)
+	}
+}
+
+func refuseUnknownSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return cmd.Help()
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		names = append(names, sub.Name())
+	}
+	return suggest.Unknown("command", args[0], names)
+}
+
+// exitStatus reports err and chooses the status for it.
+func (a *app) exitStatus(ctx context.Context, command *cobra.Command, err error) int {
+	if err != nil && !errors.Is(err, context.Canceled) {
+		fmt.Fprintln(a.stderr, "lossybench:", err)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case err == nil:
+		return exitOK
+	case errors.As(err, new(usageError)):
+		return exitUsage
+	case errors.As(err, new(failure)):
+		return exitFailed
+	}
+	fmt.Fprintf(a.stderr, "See '%s --help'.\n", command.CommandPath())
+	return exitUsage
+}
+
+// interruptible returns a context that Ctrl-C, SIGTERM or a hang-up cancels. A
+// second signal ends the process at once; nodes then exit by themselves.
+func interruptible(parent context.Context) context.Context {
+	ctx, cancel := context.WithCancel(parent)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // Notify would undo nohup.
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	go func() {
+		<-signals
+		cancel()
+		select {
+		case <-signals:
+		case <-time.After(cleanupGrace):
+		}
+		os.Exit(exitInterrupted)
+	}()
+	return ctx
+}

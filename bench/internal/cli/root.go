@@ -1,0 +1,59 @@
+// Package cli is the lossybench command line, one file a command.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lossybench/lossybench/bench/internal/sweep"
+	"github.com/lossybench/lossybench/node"
+)
+
+// An app is what all commands share. Results go to stdout; progress and
+// warnings go to stderr.
+type app struct {
+	workloads      []node.Workload
+	stdout, stderr io.Writer
+}
+
+// warnf tells the user of something that does not stop the command.
+func (a *app) warnf(format string, args ...any) {
+	fmt.Fprintf(a.stderr, "warning: "+format+"\n", args...)
+}
+
+// Main runs the command that os.Args names, and returns its exit status.
+func Main(workloads []node.Workload) int {
+	ctx := interruptible(context.Background())
+	app := &app{workloads: workloads, stdout: os.Stdout, stderr: os.Stderr}
+	command, err := newRootCommand(app).ExecuteContextC(ctx)
+	return app.exitStatus(ctx, command, err)
+}
+
+func newRootCommand(app *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "lossybench",
+		Short: "Benchmark distributed protocols over TCP, TLS and QUIC on an emulated network",
+		Long: `lossybench runs distributed protocols on real processes, over TCP, TLS and QUIC,
+through a network that delays and loses packets. It checks every trial, and says
+when the host, not the network, set a number.
+
+Exit status: 0 all went well; 1 a trial failed or the run broke; 2 bad usage or
+input, found before any process started; 130 interrupted.`,
+		Example: `  lossybench list
+  lossybench run --workload bully,ring --nodes 15 --transport tcp,quic --delay 5ms --loss 1%`,
+		Version:       sweep.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(app.stdout)
+	root.SetErr(app.stderr)
+	root.AddCommand(
+		newVersionCommand(app),
+	)
+	markFailures(root)
+	return root
+}

@@ -1,0 +1,12 @@
+package bench
+
+import (
+	"github.com/lossybench/lossybench/node"
+)
+
+// builtIn lists the workloads that every binary has.
+func builtIn() []node.Workload {
+	return []node.Workload{
+		// One line a workload, in the order that `lossybench list` shows.
+	}
+}
