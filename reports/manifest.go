@@ -1,12 +1,30 @@
 package reports
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/textfile"
 )
 
 // Format is the version of the result files that this release writes.
 const Format = 1
+
+// The entries of a result folder that this package owns.
+const (
+	manifestFile = "manifest.json"
+	trialsFile   = "trials.jsonl"
+	tracesDir    = "traces"
+)
+
+const manifestLimit = 256 << 20
 
 // A Manifest is manifest.json: what a run set out to do, and where.
 type Manifest struct {
@@ -28,9 +46,20 @@ type Manifest struct {
 	// Shard is nil unless the sweep was split.
 	Shard *Shard `json:"shard,omitempty"`
 	Host  Host   `json:"host"`
+	// Resumed lists each time that the run was taken up again.
+	Resumed []Resumption `json:"resumed,omitempty"`
 	// Scenario is the resolved scenario, enough to run it again. It is the same
 	// in all shards of a sweep.
 	Scenario json.RawMessage `json:"scenario"`
+	// Dir is the folder that [LoadRun] read. It is not stored.
+	Dir string `json:"-"`
+}
+
+// A Resumption says when, where and by which release a run was continued.
+type Resumption struct {
+	Started time.Time `json:"started"`
+	Version string    `json:"version"`
+	Host    Host      `json:"host"`
 }
 
 // A Shard is part Index, from 0, of Count.
@@ -49,4 +78,72 @@ type Host struct {
 	Cores  int    `json:"cores"`
 	Memory int64  `json:"memory_bytes"`
 	Go     string `json:"go"`
+}
+
+// readManifest reads the format first, since a later one may change any other field.
+func readManifest(dir string) (Manifest, error) {
+	path := filepath.Join(dir, manifestFile)
+	text, err := textfile.Read(path, manifestLimit)
+	if err != nil {
+		return Manifest{}, err
+	}
+	var head struct {
+		Format int `json:"format"`
+	}
+	switch err := json.Unmarshal([]byte(text), &head); {
+	case err != nil:
+		return Manifest{}, fmt.Errorf("%s is damaged: %w", path, err)
+	case head.Format < 1:
+		return Manifest{}, fmt.Errorf("%s is not a lossybench manifest: it names no format", path)
+	case head.Format > Format:
+		return Manifest{}, fmt.Errorf("%s has format %d, and this lossybench reads up to format %d: use a newer release",
+			path, head.Format, Format)
+	}
+	m := Manifest{Dir: dir}
+	if err := json.Unmarshal([]byte(text), &m); err != nil {
+		return Manifest{}, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return m, nil
+}
+
+// scenarioFields flattens what a run was asked to do into text by name, so
+// that spacing and the order of keys make no difference.
+func (m Manifest) scenarioFields() map[string]string {
+	var scenario map[string]any
+	decoder := json.NewDecoder(bytes.NewReader(m.Scenario))
+	decoder.UseNumber() // a seed does not fit a float
+	fields := map[string]string{}
+	if decoder.Decode(&scenario) != nil && string(m.Scenario) != "null" {
+		fields["scenario"] = string(m.Scenario)
+	}
+	for name, value := range scenario {
+		text, _ := json.Marshal(value) // it was just decoded
+		fields[name] = string(text)
+	}
+	fields["seed"] = strconv.FormatUint(m.Seed, 10)
+	fields["trials"] = strconv.Itoa(m.Trials)
+	return fields
+}
+
+// scenarioDifference names the first setting in which two runs differ, or is
+// empty for two parts of one sweep.
+func scenarioDifference(a, b Manifest) string {
+	first, second := a.scenarioFields(), b.scenarioFields()
+	all := maps.Clone(first)
+	maps.Copy(all, second)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if first[name] != second[name] {
+			return fmt.Sprintf("%s is %.80s in one and %.80s in the other",
+				name, cmp.Or(first[name], "unset"), cmp.Or(second[name], "unset"))
+		}
+	}
+	return ""
+}
+
+// shardName is the shard as --shard takes it.
+func (m Manifest) shardName() string {
+	if m.Shard == nil {
+		return "0/1"
+	}
+	return fmt.Sprintf("%d/%d", m.Shard.Index, m.Shard.Count)
 }

@@ -2,7 +2,10 @@
 // Its subpackages derive every table, plot and metric from those records.
 package reports
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // A Trial is one line of trials.jsonl.
 type Trial struct {
@@ -30,6 +33,15 @@ type Cell struct {
 	Params map[string]string `json:"params"`
 	// Schedule is the faults that were asked for.
 	Schedule []string `json:"fault_schedule,omitempty"`
+}
+
+// Key is equal for two cells exactly when all their fields are. It is not for display.
+func (c Cell) Key() string {
+	if len(c.Params) == 0 {
+		c.Params = nil
+	}
+	key, _ := json.Marshal(c) // only NaN fails, and no link has one
+	return string(key)
 }
 
 // Link describes a cell's emulated network. Shares run from 0 to 1.
