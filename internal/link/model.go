@@ -2,7 +2,11 @@
 // packets, and how users write that down.
 package link
 
-import "time"
+import (
+	"fmt"
+	"math"
+	"time"
+)
 
 // A Shape is a distribution of jitter.
 type Shape string
@@ -29,4 +33,17 @@ type Model struct {
 	Rate int64
 	// Queue bounds the bytes that wait for Rate; 0 picks a size for the link.
 	Queue int
+}
+
+// Check refuses settings that are each in range but cannot hold together.
+func (m Model) Check(mtu int) error {
+	// Runs of losses are at least one delivered packet apart.
+	if m.Burst > 0 && m.Loss < 1 && m.Loss > m.Burst/(m.Burst+1) {
+		return fmt.Errorf("a loss of %.4g%% cannot come in bursts of only %g: raise burst to %g or more",
+			100*m.Loss, m.Burst, math.Ceil(m.Loss/(1-m.Loss)))
+	}
+	if m.Queue > 0 && m.Queue < mtu {
+		return fmt.Errorf("a queue of %d bytes cannot hold one packet of %d", m.Queue, mtu)
+	}
+	return nil
 }

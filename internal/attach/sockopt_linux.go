@@ -1,0 +1,73 @@
+package attach
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// tcpRTOMinUS is the socket option TCP_RTO_MIN_US, of Linux 6.15.
+const tcpRTOMinUS = 45
+
+// setTCPOptions returns what the socket then reports.
+func setTCPOptions(fd int, o TCPOptions) (got TCPOptions, err error) {
+	if o.Congestion != "" {
+		if err := unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, o.Congestion); err != nil {
+			return got, congestionError(o.Congestion, err)
+		}
+	}
+	if o.RTOMin != 0 && o.RTOMin != defaultRTOMin {
+		if err := unix.SetsockoptInt(fd, unix.IPPROTO_TCP, tcpRTOMinUS, int(min(o.RTOMin, time.Second).Microseconds())); err != nil {
+			return got, rtoMinError(o.RTOMin, err)
+		}
+	}
+	if o.GiveUpAfter != 0 {
+		if err := unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(o.GiveUpAfter.Milliseconds())); err != nil {
+			return got, os.NewSyscallError("setting TCP_USER_TIMEOUT", err)
+		}
+	}
+	got.RTOMin = defaultRTOMin
+	if micros, err := unix.GetsockoptInt(fd, unix.IPPROTO_TCP, tcpRTOMinUS); err == nil {
+		got.RTOMin = time.Duration(micros) * time.Microsecond
+	}
+	got.Congestion, err = unix.GetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION)
+	return got, os.NewSyscallError("reading TCP_CONGESTION", err)
+}
+
+func congestionError(name string, err error) error {
+	list, remedy := "available", "modprobe tcp_"+name+" may add it"
+	if errors.Is(err, unix.EPERM) {
+		list, remedy = "allowed", "root may add it to net.ipv4.tcp_allowed_congestion_control"
+	}
+	names, _ := os.ReadFile("/proc/sys/net/ipv4/tcp_" + list + "_congestion_control")
+	return fmt.Errorf("tcp-congestion %q is not %s in this kernel (%s: %s); %s",
+		name, list, list, strings.Join(strings.Fields(string(names)), ", "), remedy)
+}
+
+func rtoMinError(floor time.Duration, err error) error {
+	if errors.Is(err, unix.ENOPROTOOPT) {
+		return errors.New("tcp-rto-min needs Linux 6.15 or later")
+	}
+	return fmt.Errorf("tcp-rto-min %v is refused by this kernel, which takes from two timer ticks (2ms to 20ms) up to %v", floor, defaultRTOMin)
+}
+
+// setBuffers gets what it can: only root may pass net.core.rmem_max and wmem_max.
+func setBuffers(fd, bytes int) error {
+	set := func(forced, capped int) error {
+		if unix.SetsockoptInt(fd, unix.SOL_SOCKET, forced, bytes) == nil {
+			return nil
+		}
+		return unix.SetsockoptInt(fd, unix.SOL_SOCKET, capped, bytes)
+	}
+	return errors.Join(set(unix.SO_RCVBUFFORCE, unix.SO_RCVBUF), set(unix.SO_SNDBUFFORCE, unix.SO_SNDBUF))
+}
+
+// receiveBuffer undoes the doubling by which Linux allows for its own overhead.
+func receiveBuffer(fd int) int {
+	bytes, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF)
+	return bytes / 2
+}

@@ -1,0 +1,52 @@
+package clock
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A descriptorTimer is a timerfd in Go's network poller, which wakes for it as
+// promptly as for a socket.
+type descriptorTimer struct {
+	fd      int
+	file    *os.File
+	stopped chan struct{}
+}
+
+func newSystemTimer(ring func()) (timer, error) {
+	fd, err := unix.TimerfdCreate(source, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
+	if errors.Is(err, unix.ENOSYS) {
+		return newPortableTimer(ring)
+	}
+	if err != nil {
+		return nil, os.NewSyscallError("timerfd_create", err)
+	}
+	t := &descriptorTimer{fd: fd, file: os.NewFile(uintptr(fd), "alarm"), stopped: make(chan struct{})}
+	go func() {
+		defer close(t.stopped)
+		var expirations [8]byte
+		for {
+			if _, err := t.file.Read(expirations[:]); err != nil {
+				return
+			}
+			ring()
+		}
+	}()
+	return t, nil
+}
+
+func (t *descriptorTimer) set(at time.Duration) {
+	// A time of zero would disarm it.
+	when := unix.ItimerSpec{Value: unix.NsecToTimespec(max(int64(at), 1))}
+	if err := unix.TimerfdSettime(t.fd, unix.TFD_TIMER_ABSTIME, &when, nil); err != nil {
+		panic("setting an alarm: " + err.Error())
+	}
+}
+
+func (t *descriptorTimer) close() {
+	t.file.Close()
+	<-t.stopped
+}

@@ -1,0 +1,97 @@
+package link
+
+import (
+	_ "embed" // for the preset
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/internal/textfile"
+)
+
+// azure holds median round trips in milliseconds over the 30 days to 2 July
+// 2026, from Microsoft's "Azure network round-trip latency statistics" (CC BY 4.0).
+//
+//go:embed azure.csv
+var azure string
+
+const (
+	maxMatrixBytes = 8 << 20
+	maxRegions     = 1000
+)
+
+// Blank stands in a [Matrix] for a round trip that its file does not give.
+const Blank time.Duration = -1
+
+// A Matrix holds the round trips between regions.
+type Matrix struct {
+	// Name is the preset or the file that it came from.
+	Name    string
+	Regions []string
+	// RTT[from][to] is in the order of Regions.
+	RTT [][]time.Duration
+}
+
+// LoadMatrix returns the preset "azure", or reads a CSV file.
+func LoadMatrix(nameOrPath string) (*Matrix, error) {
+	text := azure
+	if nameOrPath != "azure" {
+		var err error
+		text, err = textfile.Read(nameOrPath, maxMatrixBytes)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("matrix %q is neither a file nor the preset azure", nameOrPath)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("matrix: %w", err)
+		}
+	}
+	matrix, err := parseMatrix(text)
+	if err != nil {
+		return nil, fmt.Errorf("matrix %s: %w", nameOrPath, err)
+	}
+	matrix.Name = nameOrPath
+	return matrix, nil
+}
+
+func (m *Matrix) hasBlankDiagonal() bool {
+	for i, row := range m.RTT {
+		if row[i] == Blank {
+			return true
+		}
+	}
+	return false
+}
+
+// mirrorTriangle completes a matrix that gives each pair only once. A lone
+// blank in a full matrix stays, since it is more likely a slip.
+func (m *Matrix) mirrorTriangle() {
+	for a := range m.RTT {
+		for b := range a {
+			if m.RTT[a][b] != Blank && m.RTT[b][a] != Blank {
+				return
+			}
+		}
+	}
+	for a := range m.RTT {
+		for b := range a {
+			given := max(m.RTT[a][b], m.RTT[b][a])
+			m.RTT[a][b], m.RTT[b][a] = given, given
+		}
+	}
+}
+
+func indexOfRegion(regions []string, name string) int {
+	name = tidy(name)
+	return slices.IndexFunc(regions, func(region string) bool { return strings.EqualFold(region, name) })
+}
+
+// tidy makes each run of white space one space, and trims it.
+func tidy(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+func unknownRegion(name string, regions []string) error {
+	return suggest.Unknown("region", name, regions)
+}

@@ -1,0 +1,280 @@
+package link
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/reports"
+)
+
+// Defaults of a [Network].
+const (
+	DefaultMTU      = 1500
+	DefaultLocalRTT = time.Millisecond
+)
+
+// A Network is all the links between nodes 1..n. The zero value does nothing
+// to packets. Its methods expect one that [Network.Validate] has passed.
+type Network struct {
+	// Model applies to every link, before Matrix and Overrides.
+	Model
+	// NodeRate limits all that a node sends, in bits a second; 0 is unlimited.
+	NodeRate int64
+	// MTU is the largest IP packet; 0 is DefaultMTU.
+	MTU int
+	// Matrix, if not nil, gives each link its delay.
+	Matrix *Matrix
+	// Regions are dealt to the nodes in turn; none means all of the matrix's.
+	Regions []string
+	// LocalRTT fills the matrix's blank diagonal; 0 is DefaultLocalRTT.
+	LocalRTT time.Duration
+	// Overrides apply in order, so a later one wins.
+	Overrides []Override
+}
+
+// A Setting is a per-link key with its value as the user wrote it.
+type Setting struct{ Key, Value string }
+
+// An Override changes the links between two sets of nodes. An empty set is all.
+type Override struct {
+	From, To []int
+	// OneWay spares the links that lead back.
+	OneWay   bool
+	Settings []Setting
+}
+
+func includes(nodes []int, node int) bool { return len(nodes) == 0 || slices.Contains(nodes, node) }
+
+// Covers says whether the override applies to a directed link.
+func (o Override) Covers(from, to int) bool {
+	return (includes(o.From, from) && includes(o.To, to)) ||
+		(!o.OneWay && includes(o.From, to) && includes(o.To, from))
+}
+
+func (o Override) String() string {
+	list := func(nodes []int) string {
+		names := make([]string, len(nodes))
+		for i, node := range nodes {
+			names[i] = strconv.Itoa(node)
+		}
+		return cmp.Or(strings.Join(names, ","), "all")
+	}
+	arrow := "<->"
+	if o.OneWay {
+		arrow = "->"
+	}
+	words := []string{list(o.From) + arrow + list(o.To)}
+	for _, s := range o.Settings {
+		words = append(words, s.Key+"="+s.Value)
+	}
+	return strings.Join(words, " ")
+}
+
+// PacketSize is the MTU in force.
+func (n Network) PacketSize() int { return cmp.Or(n.MTU, DefaultMTU) }
+
+// Between is the model of one directed link.
+func (n Network) Between(from, to int) Model {
+	model := n.Model
+	if n.Matrix != nil {
+		roundTrip := n.Matrix.RTT[n.regionOf(from)][n.regionOf(to)]
+		if roundTrip == Blank {
+			roundTrip = cmp.Or(n.LocalRTT, DefaultLocalRTT)
+		}
+		model.Delay = roundTrip / 2
+	}
+	for _, o := range n.Overrides {
+		if o.Covers(from, to) {
+			for _, s := range o.Settings {
+				_ = model.Set(s.Key, s.Value) // Validate has read it.
+			}
+		}
+	}
+	return model
+}
+
+// regionOf indexes the matrix.
+func (n Network) regionOf(node int) int {
+	if len(n.Regions) == 0 {
+		return (node - 1) % len(n.Matrix.Regions)
+	}
+	return indexOfRegion(n.Matrix.Regions, n.Regions[(node-1)%len(n.Regions)])
+}
+
+// RegionsOf names each node's region, node 1 first. It is nil without a matrix.
+func (n Network) RegionsOf(nodes int) []string {
+	if n.Matrix == nil {
+		return nil
+	}
+	regions := make([]string, nodes)
+	for i := range regions {
+		regions[i] = n.Matrix.Regions[n.regionOf(i+1)]
+	}
+	return regions
+}
+
+// distinctLinks yields at least one link of each kind, without visiting all n²:
+// nodes in one region that the same overrides name are interchangeable.
+func (n Network) distinctLinks(nodes int) iter.Seq2[int, int] {
+	var samples []int
+	seen := map[string]int{}
+	for node := 1; node <= nodes; node++ {
+		var kind []byte
+		if n.Matrix != nil {
+			kind = fmt.Append(kind, n.regionOf(node))
+		}
+		for _, o := range n.Overrides {
+			kind = fmt.Append(kind, includes(o.From, node), includes(o.To, node))
+		}
+		if seen[string(kind)]++; seen[string(kind)] <= 2 {
+			samples = append(samples, node)
+		}
+	}
+	return func(yield func(from, to int) bool) {
+		for _, from := range samples {
+			for _, to := range samples {
+				if from != to && !yield(from, to) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Validate says why the network cannot join that many nodes, if it cannot.
+func (n Network) Validate(nodes int) error {
+	if err := n.validateRegions(); err != nil {
+		return err
+	}
+	for _, o := range n.Overrides {
+		if err := o.validate(nodes); err != nil {
+			return fmt.Errorf("link %s: %w", o, err)
+		}
+	}
+	if err := n.Check(n.PacketSize()); err != nil {
+		return err
+	}
+	for from, to := range n.distinctLinks(nodes) {
+		if n.Matrix != nil {
+			if a, b := n.regionOf(from), n.regionOf(to); a != b && n.Matrix.RTT[a][b] == Blank {
+				return fmt.Errorf("matrix %s has no round trip from %q to %q, which nodes %d and %d need",
+					n.Matrix.Name, n.Matrix.Regions[a], n.Matrix.Regions[b], from, to)
+			}
+		}
+		if err := n.Between(from, to).Check(n.PacketSize()); err != nil {
+			return fmt.Errorf("link %d->%d: %w", from, to, err)
+		}
+	}
+	return nil
+}
+
+func (n Network) validateRegions() error {
+	switch {
+	case n.Matrix == nil && len(n.Regions) > 0:
+		return errors.New("regions need a matrix")
+	case n.Matrix == nil && n.LocalRTT != 0:
+		return errors.New("local-rtt needs a matrix")
+	case n.Matrix != nil && n.Delay != 0:
+		return errors.New("delay and matrix both set the delay of every link: give only one")
+	}
+	for _, region := range n.Regions {
+		if indexOfRegion(n.Matrix.Regions, region) < 0 {
+			return fmt.Errorf("matrix %s: %w", n.Matrix.Name, unknownRegion(region, n.Matrix.Regions))
+		}
+	}
+	return nil
+}
+
+func (o Override) validate(nodes int) error {
+	for _, node := range slices.Concat(o.From, o.To) {
+		if node < 1 || node > nodes {
+			return fmt.Errorf("there is no node %d among 1..%d", node, nodes)
+		}
+	}
+	var model Model
+	for _, s := range o.Settings {
+		if err := model.Set(s.Key, s.Value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DelayOnly is the network without any impairment but its delays.
+func (n Network) DelayOnly() Network {
+	plain := Network{Model: Model{Delay: n.Delay}, MTU: n.MTU, Matrix: n.Matrix, Regions: n.Regions, LocalRTT: n.LocalRTT}
+	for _, o := range n.Overrides {
+		o.Settings = slices.DeleteFunc(slices.Clone(o.Settings), func(s Setting) bool { return s.Key != "delay" })
+		if len(o.Settings) > 0 {
+			plain.Overrides = append(plain.Overrides, o)
+		}
+	}
+	return plain
+}
+
+// Worst takes each field from the link that is worst in it: the highest value,
+// but the lowest Rate that is a limit, NodeRate included.
+func (n Network) Worst(nodes int) Model {
+	var worst Model
+	if nodes < 2 {
+		worst = n.Model
+	}
+	worst.Rate = slower(worst.Rate, n.NodeRate)
+	for from, to := range n.distinctLinks(nodes) {
+		m := n.Between(from, to)
+		if m.Jitter > worst.Jitter {
+			worst.Jitter, worst.JitterShape = m.Jitter, m.JitterShape
+		}
+		worst.Delay = max(worst.Delay, m.Delay)
+		worst.Loss = max(worst.Loss, m.Loss)
+		worst.Burst = max(worst.Burst, m.Burst)
+		worst.Duplicate = max(worst.Duplicate, m.Duplicate)
+		worst.Reorder = max(worst.Reorder, m.Reorder)
+		worst.Queue = max(worst.Queue, m.Queue)
+		worst.Rate = slower(worst.Rate, m.Rate)
+	}
+	return worst
+}
+
+func slower(a, b int64) int64 {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}
+
+// Record describes the network for the result files.
+func (n Network) Record() reports.Link {
+	record := reports.Link{
+		Delay: n.Delay, Loss: n.Loss, Jitter: n.Jitter, Burst: n.Burst, Duplicate: n.Duplicate, Reorder: n.Reorder,
+		Rate: n.Rate, NodeRate: n.NodeRate, Queue: n.Queue,
+	}
+	if n.Jitter > 0 {
+		record.JitterShape = string(cmp.Or(n.JitterShape, Uniform))
+	}
+	if n.PacketSize() != DefaultMTU {
+		record.MTU = n.MTU
+	}
+	if n.Matrix != nil {
+		record.Matrix = n.Matrix.Name
+		if len(n.Regions) > 0 {
+			// Another placement is another network, whose trials must not be pooled.
+			record.Matrix += " (" + strings.Join(n.RegionsOf(len(n.Regions)), ", ") + ")"
+		}
+		if n.Matrix.hasBlankDiagonal() {
+			record.LocalRTT = cmp.Or(n.LocalRTT, DefaultLocalRTT)
+		}
+	}
+	overrides := make([]string, len(n.Overrides))
+	for i, o := range n.Overrides {
+		overrides[i] = o.String()
+	}
+	record.Overrides = strings.Join(overrides, "; ")
+	return record
+}
