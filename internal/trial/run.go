@@ -1,0 +1,239 @@
+package trial
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/driver"
+	"github.com/lossybench/lossybench/internal/fault"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
+)
+
+const (
+	livePeriod = 500 * time.Millisecond
+	// Asking whether messages have drained wakes every node, so it backs off.
+	firstDrainPause, longestDrainPause = 2 * time.Millisecond, 50 * time.Millisecond
+)
+
+// A failure is an error that knows its status.
+type failure struct {
+	status reports.Status
+	error
+}
+
+type conductor struct {
+	view
+	checker node.Checker
+	faults  []reports.Fault
+	// last is the latest observation; ended and ending are the time and the
+	// cause of that observation when the checker last stopped waiting.
+	last   driver.Observation
+	ended  time.Duration
+	ending driver.MessageID
+}
+
+// Run conducts one trial to its end.
+func Run(ctx context.Context, world World, spec Spec) Report {
+	c := &conductor{view: view{spec: spec, world: world, started: world.Now()}}
+	c.Timeline = fault.NewTimeline(fault.Config{
+		Schedule: spec.Faults, Cluster: world, Processes: spec.Plan.Processes, Network: spec.Network,
+		Seed: spec.Setup.Seed, Heartbeat: spec.Plan.Heartbeat, Holder: c.holder, Applied: c.applied,
+	})
+	outcome, err := c.judge(ctx)
+	if err != nil {
+		c.ended = world.Now()
+		world.Settled()
+	}
+	remains := world.Finish(ctx)
+	report := Report{Result: reports.Result{
+		Status: reports.StatusOK, Outcome: outcome, Traffic: remains.Traffic, Faults: c.faults, Elapsed: c.ended - c.started,
+	}}
+	if len(remains.Hung) > 0 {
+		err = errors.Join(err, fmt.Errorf("%s hung, and did not answer the orchestrator", nodesText(remains.Hung)))
+	}
+	if err = errors.Join(err, remains.Err); err != nil {
+		report.Status, report.Error, report.Outcome = reports.StatusError, err.Error(), reports.Outcome{}
+		if known, ok := errors.AsType[failure](err); ok {
+			report.Status = known.status
+		}
+	}
+	if spec.Trace {
+		report.Trace = c.trace(remains.Log)
+	}
+	return report
+}
+
+func (c *conductor) judge(ctx context.Context) (outcome reports.Outcome, err error) {
+	// A user's checker, or a protocol in the simulator, must not end the sweep.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	c.checker = c.spec.Workload.Check(&c.view)
+	started, err := c.world.Start(ctx, c.spec.Plan.Initiators)
+	if err != nil {
+		return outcome, err
+	}
+	c.started, c.last.At = started, started
+	c.Begin(started)
+	if err := c.follow(ctx, started+c.spec.Timeout); err != nil {
+		return outcome, err
+	}
+	if outcome, err = c.checker.Outcome(); err != nil {
+		return outcome, failure{reports.StatusViolation, err}
+	}
+	return outcome, nil
+}
+
+// follow runs until the faults are over, the checker waits for nobody and the
+// messages have drained.
+func (c *conductor) follow(ctx context.Context, deadline time.Duration) error {
+	var (
+		settled    bool
+		undrained  []node.ID
+		drainDue   time.Duration
+		drainPause time.Duration
+		liveDue    = c.started + livePeriod
+	)
+	for {
+		if !c.Done() && c.agreed() {
+			c.Agreed(c.last.At)
+		}
+		wake, err := c.Advance()
+		if err != nil {
+			return err
+		}
+		now := c.world.Now()
+		switch over := c.Done() && len(c.checker.Waiting()) == 0; {
+		case !over:
+			settled, undrained = false, nil
+		case !settled:
+			settled, drainDue, drainPause = true, now, firstDrainPause
+			c.ended, c.ending = max(c.last.At, c.started+c.lastFault()), c.last.Cause
+			c.world.Settled()
+		}
+		if settled && now >= drainDue {
+			if undrained, err = c.world.Undrained(ctx, deadline, c.open); err != nil {
+				return err
+			}
+			if err := c.observe(ctx, now); err != nil {
+				return err
+			}
+			if len(undrained) == 0 && len(c.checker.Waiting()) == 0 {
+				return nil
+			}
+			drainDue, drainPause = c.world.Now()+drainPause, min(2*drainPause, longestDrainPause)
+			if now < deadline {
+				continue
+			}
+		}
+		if now >= deadline {
+			return c.timeout(undrained)
+		}
+		if settled {
+			wake = min(wake, drainDue)
+		}
+		if c.spec.Live != nil {
+			if now >= liveDue {
+				c.reportLive()
+				liveDue = now + livePeriod
+			}
+			wake = min(wake, liveDue)
+		}
+		if err := c.observe(ctx, min(wake, deadline)); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *conductor) observe(ctx context.Context, until time.Duration) error {
+	observations, err := c.world.Next(ctx, until)
+	for _, o := range observations {
+		if o.At >= c.last.At {
+			c.last = o
+		}
+		if err := c.checker.Observe(o.Observation); err != nil {
+			return failure{reports.StatusViolation, err}
+		}
+	}
+	return err
+}
+
+func (c *conductor) agreed() bool {
+	if load, ok := c.checker.(node.LoadChecker); ok {
+		return load.Progress().Began
+	}
+	return len(c.checker.Waiting()) == 0
+}
+
+// open says that what one node sends another can arrive and be acknowledged.
+func (c *conductor) open(from, to node.ID) bool {
+	running := func(id node.ID) bool { return c.Alive(id) && !c.Paused(id) }
+	return running(from) && running(to) && c.Reaches(from, to) && c.Reaches(to, from)
+}
+
+func (c *conductor) holder(role string) node.ID {
+	if roles, ok := c.checker.(node.RoleChecker); ok {
+		return roles.Holder(role)
+	}
+	return 0
+}
+
+func (c *conductor) applied(text string, happened node.Fault) {
+	record := reports.Fault{Text: text, Action: string(happened.Action), At: happened.At - c.started}
+	for _, id := range happened.Nodes {
+		record.Nodes = append(record.Nodes, int(id))
+	}
+	c.faults = append(c.faults, record)
+	if checker, ok := c.checker.(node.FaultChecker); ok {
+		checker.Fault(happened)
+	}
+}
+
+func (c *conductor) lastFault() time.Duration {
+	if len(c.faults) == 0 {
+		return 0
+	}
+	return c.faults[len(c.faults)-1].At
+}
+
+func (c *conductor) reportLive() {
+	live := reports.Live{Traffic: c.world.Traffic()}
+	if load, ok := c.checker.(node.LoadChecker); ok {
+		progress := load.Progress()
+		live.Published, live.Delivered = progress.Published, progress.Delivered
+	}
+	c.spec.Live(live)
+}
+
+func (c *conductor) timeout(undrained []node.ID) error {
+	reasons := []string{fmt.Sprintf("not over after %s", c.spec.Timeout)}
+	if waiting := c.checker.Waiting(); len(waiting) > 0 {
+		reasons = append(reasons, nodesText(waiting)+" still waiting")
+	}
+	if len(undrained) > 0 {
+		reasons = append(reasons, "messages still on their way to "+nodesText(undrained))
+	}
+	for _, text := range c.Pending() {
+		reasons = append(reasons, fmt.Sprintf("fault %q still to come", text))
+	}
+	return failure{reports.StatusTimeout, errors.New(strings.Join(reasons, "; "))}
+}
+
+func nodesText(ids []node.ID) string {
+	if len(ids) == 1 {
+		return "node " + fault.FormatIDs(ids)
+	}
+	return "nodes " + fault.FormatIDs(ids)
+}
+
+// NotStarted is the error of a [World] whose nodes do not start in time.
+func NotStarted(late []node.ID, timeout time.Duration) error {
+	return failure{reports.StatusTimeout, fmt.Errorf("%s had not finished starting after %s", nodesText(late), timeout)}
+}

@@ -1,0 +1,42 @@
+package trial
+
+import (
+	"time"
+
+	"github.com/lossybench/lossybench/internal/fault"
+	"github.com/lossybench/lossybench/internal/sealed"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
+)
+
+// seal renames the embedded field, since a view has a method called Mark.
+type seal = sealed.Mark
+
+// view is the [node.Trial] that a checker gets.
+type view struct {
+	seal
+	*fault.Timeline
+	spec    Spec
+	world   World
+	started time.Duration
+	// marks are on the nodes' clock until the trace is made.
+	marks []reports.TraceMark
+}
+
+func (v *view) Setup() node.Setup      { return v.spec.Setup }
+func (v *view) Plan() node.Plan        { return v.spec.Plan }
+func (v *view) Started() time.Duration { return v.started }
+func (v *view) Now() time.Duration     { return v.world.Now() }
+func (v *view) FaultsPending() bool    { return !v.Done() }
+
+func (v *view) Input(to node.ID, data []byte) {
+	if v.Alive(to) {
+		v.world.Input(to, data)
+	}
+}
+
+func (v *view) Mark(id node.ID, at time.Duration, label string) {
+	if v.spec.Trace {
+		v.marks = append(v.marks, reports.TraceMark{Node: int(id), At: at, Label: label})
+	}
+}
