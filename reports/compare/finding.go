@@ -1,0 +1,191 @@
+// Package compare says whether two cells differ, by how much and how surely,
+// within a run, between runs, or between files of Go benchmark output.
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+// Options chooses what is compared.
+type Options struct {
+	// Metric is latency, mean, p99, throughput, messages or failover. The
+	// default is latency.
+	Metric string
+	// By is the axis that [Within] compares along. The default is transport.
+	By string
+	// Baseline is the value of that axis which the others are compared with.
+	// By default two or three values are all compared with each other, and
+	// more with the first.
+	Baseline string
+}
+
+// A Comparison is the findings on one metric.
+type Comparison struct {
+	Metric string
+	// Findings holds one for each pair of cells.
+	Findings []Finding
+	// Missing names the base's cells that have no partner, and Added the other's.
+	Missing, Added []string
+	// Notes says what else differs between two runs.
+	Notes []string
+
+	// unmeasured holds the pairs that lack the metric, whose failures still close a gate.
+	unmeasured []Finding
+}
+
+// A Finding compares two cells.
+type Finding struct {
+	// Label names what both have in common.
+	Label       string
+	Metric      string
+	Base, Other Side
+	// Ratio is Other over Base, with its 95% interval from Low to High. For a
+	// median it is the median ratio over all pairs of trials. These and P are
+	// NaN where the samples cannot give them.
+	Ratio, Low, High float64
+	P                float64
+	Verdict          Verdict
+	// Caveats are reasons to doubt the verdict, each a clause.
+	Caveats []string
+	// Deciding lists the transport parameters that the verdict depends on.
+	Deciding []string
+
+	contrast contrast
+}
+
+// A Side is one of the cells of a [Finding].
+type Side struct {
+	// Name is its value of the compared axis, or the name of its run or file.
+	Name string
+	// Cell is zero for Go benchmark output.
+	Cell reports.Cell
+	// Value is in seconds, messages a second or messages. It is +Inf for what
+	// never finished, and NaN if unknown.
+	Value          float64
+	Trials, Failed int
+}
+
+// A Verdict is how the other side stands to the base.
+type Verdict string
+
+// The verdicts. NoDifference does not say that the two are equal.
+const (
+	Better       Verdict = "better"
+	Worse        Verdict = "worse"
+	NoDifference Verdict = "no difference shown"
+	Undecided    Verdict = "too few measurements"
+)
+
+// judge fills in the figures and the verdict, which needs both the interval and the test.
+func (f *Finding) judge(c contrast) {
+	f.Ratio, f.Low, f.High, f.P, f.Verdict = math.NaN(), math.NaN(), math.NaN(), math.NaN(), Undecided
+	if c == nil {
+		return
+	}
+	f.contrast, f.Ratio = c, c.ratio()
+	low, high, ok := c.interval(summary.Confidence)
+	if !ok {
+		return
+	}
+	f.Low, f.High, f.P = low, high, c.pValue()
+	switch {
+	case f.P > 1-summary.Confidence || low <= 1 && 1 <= high:
+		f.Verdict = NoDifference
+	case (low > 1) == summary.Metric(f.Metric).HigherIsBetter():
+		f.Verdict = Better
+	default:
+		f.Verdict = Worse
+	}
+}
+
+// Winner names the better side, and is empty if neither was shown to be.
+func (f Finding) Winner() string {
+	switch f.Verdict {
+	case Better:
+		return f.Other.Name
+	case Worse:
+		return f.Base.Name
+	default:
+		return ""
+	}
+}
+
+// String states the finding in a sentence or two, without its label.
+func (f Finding) String() string {
+	metric := summary.Metric(f.Metric)
+	values := fmt.Sprintf("%s %s against %s", metric.Title(), metric.Format(f.Other.Value), metric.Format(f.Base.Value))
+	if f.Verdict != Undecided {
+		values += fmt.Sprintf("; ratio %s, 95%% interval %s, p %s", formatRatio(f.Ratio), f.formatInterval(), formatP(f.P))
+	}
+	text := fmt.Sprintf("%s against %s: %s (%s).", f.Other.Name, f.Base.Name, f.Verdict, values)
+	if f.Winner() != "" {
+		text = fmt.Sprintf("%s is %s than %s (%s).", f.Other.Name, f.Verdict, f.Base.Name, values)
+	}
+	if len(f.Deciding) > 0 {
+		text += " With " + strings.Join(f.Deciding, ", ") + "."
+	}
+	if len(f.Caveats) > 0 {
+		text += " Caveat: " + strings.Join(f.Caveats, "; ") + "."
+	}
+	return text
+}
+
+func (f Finding) formatInterval() string {
+	if math.IsNaN(f.Low) {
+		return "-"
+	}
+	return formatRatio(f.Low) + " to " + formatRatio(f.High)
+}
+
+func formatRatio(ratio float64) string {
+	switch {
+	case math.IsNaN(ratio):
+		return "-"
+	case math.IsInf(ratio, 1):
+		return "inf"
+	case ratio >= 100 || ratio == 0:
+		return fmt.Sprintf("%.0f", ratio)
+	case ratio < 0.01:
+		return fmt.Sprintf("%.2g", ratio)
+	default:
+		return fmt.Sprintf("%.3f", ratio)
+	}
+}
+
+func formatP(p float64) string {
+	switch {
+	case math.IsNaN(p):
+		return "-"
+	case p < 0.001:
+		return "<0.001"
+	default:
+		return fmt.Sprintf("%.3f", p)
+	}
+}
+
+// ofCells compares two cells, whose names and label the caller chooses.
+func ofCells(label string, m summary.Metric, baseName string, base *summary.Cell, otherName string, other *summary.Cell) Finding {
+	a, b := base.Estimate(m), other.Estimate(m)
+	f := Finding{
+		Label:  cmp.Or(label, base.Workload),
+		Metric: string(m),
+		Base:   Side{Name: baseName, Cell: base.Cell, Value: a.Value, Trials: len(base.Trials), Failed: base.Failed()},
+		Other:  Side{Name: otherName, Cell: other.Cell, Value: b.Value, Trials: len(other.Trials), Failed: other.Failed()},
+	}
+	var c contrast
+	if m == summary.Mean || m == summary.P99 {
+		c = logContrast{a, b}
+	} else if ranks := (rankContrast{base.Sample(m), other.Sample(m)}); ranks.pairs() > 0 {
+		c = ranks
+	}
+	f.judge(c)
+	f.Caveats = caveats(baseName, base, otherName, other)
+	f.Deciding = deciding(base, other)
+	return f
+}

@@ -1,0 +1,133 @@
+package compare
+
+import (
+	"math"
+	"sort"
+
+	"github.com/aclements/go-moremath/stats"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+// A contrast is what two samples say of the ratio of the second to the first.
+type contrast interface {
+	ratio() float64
+	// interval is not ok if the samples are too small for that confidence.
+	interval(confidence float64) (low, high float64, ok bool)
+	pValue() float64
+}
+
+// rankContrast compares two sorted samples by rank alone, so that a timeout
+// counts as the worst result and a stall cannot outweigh the other trials. Its
+// ratio is the median over all pairs of trials (Hodges and Lehmann), and its
+// interval holds the ratios that the Mann-Whitney U test does not reject.
+type rankContrast struct{ base, other summary.Sample }
+
+// quotient takes two timeouts, or two zeros, to be equal.
+func quotient(other, base float64) float64 {
+	if other == base {
+		return 1
+	}
+	return other / base
+}
+
+func (c rankContrast) pairs() int { return len(c.base) * len(c.other) }
+
+// pairRatio returns the ratio of the given rank, from 1, among all pairs. It
+// bisects the floats, whose bits are in the order of their values, because
+// listing the pairs would take quadratic time and memory.
+func (c rankContrast) pairRatio(rank int) float64 {
+	low, high := uint64(0), math.Float64bits(math.Inf(1))
+	for low < high {
+		middle := low + (high-low)/2
+		count, within := 0, 0
+		for _, base := range c.base {
+			for within < len(c.other) && quotient(c.other[within], base) <= math.Float64frombits(middle) {
+				within++
+			}
+			count += within
+		}
+		if count >= rank {
+			high = middle
+		} else {
+			low = middle + 1
+		}
+	}
+	return math.Float64frombits(low)
+}
+
+func (c rankContrast) ratio() float64 {
+	below, above := c.pairRatio((c.pairs()+1)/2), c.pairRatio(c.pairs()/2+1)
+	if below == 0 && math.IsInf(above, 1) {
+		return 1
+	}
+	return math.Sqrt(below * above) // so that swapping the samples inverts it
+}
+
+func (c rankContrast) interval(confidence float64) (low, high float64, ok bool) {
+	n, m := len(c.base), len(c.other)
+	if min(n, m) < summary.MinTrials {
+		return 0, 0, false
+	}
+	cdf := stats.UDist{N1: n, N2: m}.CDF
+	if max(n, m) > stats.MannWhitneyExactLimit {
+		normal := distuv.Normal{Mu: float64(c.pairs()) / 2, Sigma: math.Sqrt(float64(c.pairs()) * float64(n+m+1) / 12)}
+		cdf = func(u float64) float64 { return normal.CDF(u + 0.5) }
+	}
+	rank := sort.Search(c.pairs()/2, func(u int) bool { return cdf(float64(u)) > (1-confidence)/2 })
+	if rank == 0 {
+		return 0, 0, false
+	}
+	return c.pairRatio(rank), c.pairRatio(c.pairs() + 1 - rank), true
+}
+
+// pValue doubles the smaller one-sided value. The two-sided test, which
+// benchmath uses, takes U to be symmetric, and with ties it is not.
+func (c rankContrast) pValue() float64 {
+	less, err := stats.MannWhitneyUTest(c.base, c.other, stats.LocationLess)
+	if err != nil {
+		return 1 // all values are equal
+	}
+	more, err := stats.MannWhitneyUTest(c.other, c.base, stats.LocationLess)
+	if err != nil {
+		return 1
+	}
+	return min(1, 2*min(less.P, more.P))
+}
+
+// logContrast compares two means or percentiles by Welch's t on their logarithms.
+type logContrast struct{ base, other summary.Estimate }
+
+func (c logContrast) ratio() float64 { return quotient(c.other.Value, c.base.Value) }
+
+// spread is the standard error of the ratio's logarithm, and its degrees of freedom.
+func (c logContrast) spread() (deviation, freedom float64) {
+	a, b := c.base.LogError*c.base.LogError, c.other.LogError*c.other.LogError
+	return math.Sqrt(a + b), (a + b) * (a + b) / (a*a/float64(c.base.Trials-1) + b*b/float64(c.other.Trials-1))
+}
+
+func (c logContrast) interval(confidence float64) (low, high float64, ok bool) {
+	deviation, freedom := c.spread()
+	if math.IsNaN(deviation) {
+		return 0, 0, false
+	}
+	factor := 1.0
+	if deviation > 0 {
+		factor = math.Exp(summary.StudentT(confidence, freedom) * deviation)
+	}
+	return c.ratio() / factor, c.ratio() * factor, true
+}
+
+func (c logContrast) pValue() float64 {
+	deviation, freedom := c.spread()
+	switch {
+	case math.IsNaN(deviation):
+		return math.NaN()
+	case c.ratio() == 1:
+		return 1
+	case deviation == 0:
+		return 0
+	}
+	return 2 * distuv.StudentsT{Sigma: 1, Nu: freedom}.CDF(-math.Abs(math.Log(c.ratio()))/deviation)
+}

@@ -1,0 +1,207 @@
+package summary
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"github.com/montanaflynn/stats"
+	"golang.org/x/perf/benchmath"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/lossybench/lossybench/reports"
+)
+
+const (
+	// Confidence is that of every interval but a gate's.
+	Confidence = 0.95
+	// MinTrials is the least number whose range holds the median with that confidence.
+	MinTrials = 6
+
+	tailShare = 0.99
+	// resamples puts the error of a standard error at about 4%.
+	resamples = 400
+)
+
+// A Sample holds a value for each trial. Its figures are NaN if it is empty.
+type Sample []float64
+
+// Median is the middle value, or the mean of the middle two.
+func (s Sample) Median() float64 { return orNaN(stats.Median(stats.Float64Data(s))) }
+
+// Mean is the average.
+func (s Sample) Mean() float64 { return orNaN(stats.Mean(stats.Float64Data(s))) }
+
+// Max is the largest value.
+func (s Sample) Max() float64 { return orNaN(stats.Max(stats.Float64Data(s))) }
+
+func orNaN(value float64, err error) float64 {
+	if err != nil {
+		return math.NaN()
+	}
+	return value
+}
+
+// Sample returns the metric of each trial that has it, in rising order.
+func (c *Cell) Sample(m Metric) Sample {
+	sample := make(Sample, 0, len(c.Trials))
+	for _, t := range c.Trials {
+		if value, ok := m.Of(t); ok {
+			sample = append(sample, value)
+		}
+	}
+	slices.Sort(sample)
+	return sample
+}
+
+// Has says that the metric means something for the cell. Timeouts alone do
+// not show that it has a throughput.
+func (c *Cell) Has(m Metric) bool {
+	if m == P99 {
+		m = Mean // a sample too small for a percentile still has latencies
+	}
+	return slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool {
+		_, ok := m.Of(t)
+		return ok && (t.Status != reports.StatusTimeout || m != Throughput)
+	})
+}
+
+// An Estimate is a cell's value of a metric, and how sure that is.
+type Estimate struct {
+	// Value is NaN if the cell lacks the metric, or has too few samples for it.
+	Value float64
+	// Low and High bound the 95% interval, and are NaN if there is none. High
+	// is +Inf when the interval reaches what never finished.
+	Low, High float64
+	// Trials is the number that the estimate rests on.
+	Trials int
+	// LogError is the standard error of ln Value, for a mean or a percentile
+	// that has a finite interval. Medians are compared by rank instead.
+	LogError float64
+}
+
+// Known says that there is a value, which may be +Inf.
+func (e Estimate) Known() bool { return !math.IsNaN(e.Value) }
+
+// HasInterval says that Low and High are set.
+func (e Estimate) HasInterval() bool { return !math.IsNaN(e.Low) }
+
+func point(value float64, trials int) Estimate {
+	return Estimate{Value: value, Low: math.NaN(), High: math.NaN(), Trials: trials, LogError: math.NaN()}
+}
+
+// Estimate gives the cell's value of a metric, with an interval from six trials up.
+func (c *Cell) Estimate(m Metric) Estimate {
+	switch {
+	case !c.Has(m):
+		return point(math.NaN(), 0)
+	case m == Mean:
+		return c.Sample(m).EstimateMean()
+	case m == P99 && c.Loads > 0:
+		return estimateTailOfMessages(c.histograms())
+	case m == P99:
+		return estimateTailOfTrials(c.Percentile(tailShare), c.Sample(Latency))
+	default:
+		return c.Sample(m).EstimateMedian()
+	}
+}
+
+// EstimateMedian bounds the median by two of the values, and so assumes
+// nothing of their distribution.
+func (s Sample) EstimateMedian() Estimate {
+	e := point(s.Median(), len(s))
+	if len(s) >= MinTrials {
+		interval := benchmath.AssumeNothing.Summary(benchmath.NewSample(slices.Clone(s), &benchmath.DefaultThresholds), Confidence)
+		e.Low, e.High = interval.Lo, interval.Hi
+	}
+	return e
+}
+
+// EstimateMean uses Student's t on the logarithm of the mean, which keeps the
+// interval positive and longer on the side of the stalls.
+func (s Sample) EstimateMean() Estimate {
+	e := point(s.Mean(), len(s))
+	if len(s) < MinTrials || !finite(e.Value) {
+		return e
+	}
+	deviation := orNaN(stats.StandardDeviationSample(stats.Float64Data(s)))
+	if s.Max() == slices.Min(s) {
+		return e.within(0)
+	}
+	return e.within(deviation / math.Sqrt(float64(len(s))) / e.Value)
+}
+
+func (e Estimate) within(logError float64) Estimate {
+	factor := math.Exp(StudentT(Confidence, float64(e.Trials-1)) * logError)
+	e.Low, e.High, e.LogError = e.Value/factor, e.Value*factor, logError
+	return e
+}
+
+// StudentT is how many standard errors a two-sided interval reaches each way.
+func StudentT(confidence, freedom float64) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1 + confidence) / 2)
+}
+
+// estimateTailOfTrials bounds a percentile by two of the sorted values, which
+// takes some hundreds of them.
+func estimateTailOfTrials(value float64, sorted Sample) Estimate {
+	e := point(value, len(sorted))
+	if !e.Known() {
+		return e
+	}
+	// The trials below the true percentile are binomial; each end may miss by half the risk.
+	below := distuv.Binomial{N: float64(len(sorted)), P: tailShare}
+	const risk = (1 - Confidence) / 2
+	low := sort.Search(len(sorted), func(k int) bool { return below.CDF(float64(k)) > risk }) - 1
+	high := sort.Search(len(sorted), func(k int) bool { return below.CDF(float64(k)) >= 1-risk })
+	if high == len(sorted) {
+		return e
+	}
+	e.Low, e.High = sorted[low], sorted[high]
+	if reach := max(math.Log(e.High/value), math.Log(value/e.Low)); finite(reach) {
+		e.LogError = reach / distuv.UnitNormal.Quantile(1-risk)
+	}
+	return e
+}
+
+// estimateTailOfMessages resamples whole trials. One stall delays many
+// messages, so treating messages as independent would give far too short an interval.
+func estimateTailOfMessages(trials []Histogram) Estimate {
+	merged := merge(trials)
+	value, _ := merged.Quantile(tailShare)
+	e := point(value, len(trials))
+	if len(trials) < MinTrials || !finite(value) || value <= 0 {
+		return e
+	}
+	buckets := make([][]int, len(trials))
+	for i, h := range trials {
+		for _, latency := range h.Values {
+			bucket, _ := slices.BinarySearch(merged.Values, latency)
+			buckets[i] = append(buckets[i], bucket)
+		}
+	}
+	random := rand.New(rand.NewPCG(1, 2)) // the same results always give the same report
+	var tails Sample
+	for range resamples {
+		clear(merged.Counts)
+		merged.Never = 0
+		for range trials {
+			pick := random.IntN(len(trials))
+			merged.Never += trials[pick].Never
+			for i, bucket := range buckets[pick] {
+				merged.Counts[bucket] += trials[pick].Counts[i]
+			}
+		}
+		if tail, ok := merged.Quantile(tailShare); ok {
+			tails = append(tails, math.Log(tail))
+		}
+	}
+	// Resampling n trials understates their variance by (n-1)/n.
+	n := float64(len(trials))
+	spread := orNaN(stats.StandardDeviationSample(stats.Float64Data(tails))) * math.Sqrt(n/(n-1))
+	if !finite(spread) {
+		return e // some resamples end among the undelivered
+	}
+	return e.within(spread)
+}

@@ -1,0 +1,171 @@
+package summary
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/lossybench/lossybench/reports"
+)
+
+// The names of the settings that are no part of the link or the parameters.
+const (
+	Workload  = "workload"
+	Nodes     = "nodes"
+	Network   = "network"
+	Transport = "transport"
+	LinkName  = "link"
+	Faults    = "faults"
+)
+
+// A Setting is one thing that was chosen for a cell, named as its flag or
+// parameter is.
+type Setting struct {
+	Name, Text string
+	// Number is the value in seconds, bits a second, or as a share or a count,
+	// if Numeric.
+	Number  float64
+	Numeric bool
+	// Unset marks a setting that is off, and worth showing only beside one that is on.
+	Unset bool
+	Kind  SettingKind
+}
+
+// SettingKind is what a setting describes.
+type SettingKind int
+
+// The kinds of setting.
+const (
+	OfCell SettingKind = iota
+	OfLink
+	OfWorkload
+	OfTransport
+)
+
+func (s Setting) String() string { return s.Name + "=" + s.Text }
+
+// Settings lists all of a cell's settings. The transport comes last, so that
+// sorting by them puts compared transports next to each other.
+func Settings(c reports.Cell) []Setting {
+	settings := slices.Concat([]Setting{
+		{Name: Workload, Text: c.Workload},
+		{Name: Nodes, Text: strconv.Itoa(c.Nodes), Number: float64(c.Nodes), Numeric: true},
+		{Name: Network, Text: c.Network},
+	}, linkSettings(c.Link), []Setting{word(Faults, strings.Join(c.Schedule, "; "), OfCell)})
+	transport := []Setting{{Name: Transport, Text: c.Transport}}
+	for _, name := range slices.Sorted(maps.Keys(c.Params)) {
+		param := paramSetting(name, c.Params[name])
+		if _, taken := Find(settings, name); taken || name == Transport {
+			param.Name = "set." + name
+		}
+		if param.Kind == OfTransport {
+			transport = append(transport, param)
+		} else {
+			settings = append(settings, param)
+		}
+	}
+	return append(settings, transport...)
+}
+
+func linkSettings(l reports.Link) []Setting {
+	number := func(name, text string, value float64) Setting {
+		return Setting{Name: name, Text: text, Number: value, Numeric: true, Unset: value == 0, Kind: OfLink}
+	}
+	duration := func(name string, d time.Duration) Setting { return number(name, d.String(), d.Seconds()) }
+	share := func(name string, s float64) Setting { return number(name, exact(s*100)+"%", s) }
+	// Zero means no limit or the default here, which has no place on a scale.
+	limit := func(name, zero, text string, value float64) Setting {
+		if value == 0 {
+			return Setting{Name: name, Text: zero, Unset: true, Kind: OfLink}
+		}
+		return number(name, text, value)
+	}
+	delay, loss := duration("delay", l.Delay), share("loss", l.Loss)
+	delay.Unset, loss.Unset = false, false
+	if l.Matrix != "" {
+		delay = Setting{Name: "delay", Text: "matrix", Unset: true, Kind: OfLink}
+	}
+	return []Setting{
+		word(LinkName, l.Name, OfCell),
+		word("matrix", l.Matrix, OfLink),
+		duration("local-rtt", l.LocalRTT),
+		delay,
+		duration("jitter", l.Jitter),
+		word("jitter-shape", l.JitterShape, OfLink),
+		loss,
+		number("burst", exact(l.Burst), l.Burst),
+		share("duplicate", l.Duplicate),
+		share("reorder", l.Reorder),
+		limit("rate", "none", bitRate(l.Rate), float64(l.Rate)),
+		limit("node-rate", "none", bitRate(l.NodeRate), float64(l.NodeRate)),
+		limit("queue", "default", strconv.Itoa(l.Queue)+"B", float64(l.Queue)),
+		limit("mtu", "default", strconv.Itoa(l.MTU), float64(l.MTU)),
+		word("overrides", l.Overrides, OfLink),
+	}
+}
+
+func word(name, text string, kind SettingKind) Setting {
+	if text == "" {
+		return Setting{Name: name, Text: "none", Unset: true, Kind: kind}
+	}
+	return Setting{Name: name, Text: text, Kind: kind}
+}
+
+func paramSetting(name, text string) Setting {
+	s := Setting{Name: name, Text: text, Kind: OfWorkload}
+	if prefix, _, _ := strings.Cut(name, "-"); prefix == "tcp" || prefix == "tls" || prefix == "quic" {
+		s.Kind = OfTransport
+	}
+	if d, err := time.ParseDuration(text); err == nil {
+		s.Number, s.Numeric = d.Seconds(), true
+	} else if f, err := strconv.ParseFloat(text, 64); err == nil && finite(f) {
+		s.Number, s.Numeric = f, true
+	}
+	return s
+}
+
+// exact prints a setting in full, less the noise of binary arithmetic.
+func exact(f float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'g', 12, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+func bitRate(bps int64) string {
+	value, unit := float64(bps), "bit"
+	for _, larger := range []string{"kbit", "mbit", "gbit"} {
+		if value >= 1000 {
+			value, unit = value/1000, larger
+		}
+	}
+	return exact(value) + unit
+}
+
+// Find looks a setting up by name.
+func Find(settings []Setting, name string) (Setting, bool) {
+	if i := slices.IndexFunc(settings, func(s Setting) bool { return s.Name == name }); i >= 0 {
+		return settings[i], true
+	}
+	return Setting{}, false
+}
+
+// Join writes settings as "name=text name=text".
+func Join(settings []Setting) string {
+	words := make([]string, len(settings))
+	for i, s := range settings {
+		words[i] = s.String()
+	}
+	return strings.Join(words, " ")
+}
+
+// OneLine replaces what would break a line or steer a terminal.
+func OneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,152 @@
+// Package summary groups trials into cells and estimates their metrics. Every
+// table, plot, gauge and comparison takes its figures from here.
+//
+// Times are in seconds. What never finished, be it a trial or a message, is
+// +Inf, and so ranks slower than any measurement.
+package summary
+
+import (
+	"slices"
+
+	"github.com/lossybench/lossybench/reports"
+)
+
+// A Summary is a run, cell by cell.
+type Summary struct {
+	Layout
+	// Cells is in order of the axes, and includes planned cells with no trial yet.
+	Cells []*Cell
+}
+
+// Of summarises a run, whose trials it goes on pointing to.
+func Of(run *reports.Run) *Summary {
+	var s Summary
+	var plain []reports.Cell
+	byKey := map[string]*Cell{}
+	find := func(c reports.Cell) *Cell {
+		key := c.Key()
+		if byKey[key] == nil {
+			byKey[key] = NewCell(c, nil)
+			s.Cells, plain = append(s.Cells, byKey[key]), append(plain, c)
+		}
+		return byKey[key]
+	}
+	for _, m := range run.Manifests {
+		for _, c := range m.Cells {
+			find(c)
+		}
+	}
+	for i := range run.Trials {
+		find(run.Trials[i].Cell).Add(&run.Trials[i])
+	}
+	for _, c := range s.Cells {
+		// Resampling then gives the same interval however the trials were stored.
+		slices.SortStableFunc(c.Trials, func(a, b *reports.Trial) int { return a.Number - b.Number })
+	}
+	s.Layout = NewLayout(plain)
+	s.sort(s.Cells)
+	return &s
+}
+
+// Name is a cell's label, or its workload in a run of one cell.
+func (s *Summary) Name(c *Cell) string {
+	if label := s.Label(c.Cell); label != "" {
+		return label
+	}
+	return c.Workload
+}
+
+// A Cell is the trials of one combination of settings.
+type Cell struct {
+	reports.Cell
+	Settings []Setting
+	Trials   []*reports.Trial
+	// OK, Timeouts, Violations and Errors count trials by status.
+	OK, Timeouts, Violations, Errors int
+	// HostBound counts the trials that the host set, and HostUnknown the real
+	// ones of which that could not be read.
+	HostBound, HostUnknown int
+	// Loads counts the trials that carried a stream of messages, and Saturated
+	// those in which its backlog grew.
+	Loads, Saturated int
+	Undelivered      int64
+}
+
+// NewCell summarises the trials of one cell, and goes on pointing to them.
+func NewCell(c reports.Cell, trials []reports.Trial) *Cell {
+	cell := &Cell{Cell: c, Settings: Settings(c)}
+	for i := range trials {
+		cell.Add(&trials[i])
+	}
+	return cell
+}
+
+// Add takes one more trial of the cell.
+func (c *Cell) Add(t *reports.Trial) {
+	c.Trials = append(c.Trials, t)
+	switch t.Status {
+	case reports.StatusOK:
+		c.OK++
+	case reports.StatusTimeout:
+		c.Timeouts++
+	case reports.StatusViolation:
+		c.Violations++
+	default:
+		c.Errors++
+	}
+	switch {
+	case t.HostBound != nil && *t.HostBound:
+		c.HostBound++
+	case t.HostBound == nil && t.Status == reports.StatusOK && t.Network != "sim":
+		c.HostUnknown++
+	}
+	if t.Status == reports.StatusOK && t.Load != nil {
+		c.Loads++
+		c.Undelivered += t.Undelivered
+		if t.Saturated {
+			c.Saturated++
+		}
+	}
+}
+
+// Failed counts the trials that did not end well.
+func (c *Cell) Failed() int { return len(c.Trials) - c.OK }
+
+// Packets adds up the packets of all trials.
+func (c *Cell) Packets() reports.Packets {
+	var sum reports.Packets
+	for _, t := range c.Trials {
+		sum.Sent += t.Packets.Sent
+		sum.Lost += t.Packets.Lost
+		sum.QueueDrops += t.Packets.QueueDrops
+		sum.HostDrops += t.Packets.HostDrops
+		sum.FaultDrops += t.Packets.FaultDrops
+		sum.Duplicated += t.Packets.Duplicated
+	}
+	return sum
+}
+
+// A Series is cells that differ on one axis only, in order along it.
+type Series struct {
+	// Label names the other axes, and is empty if there are none.
+	Label string
+	Cells []*Cell
+}
+
+// Along splits the cells that have a setting into series along it.
+func (s *Summary) Along(axis string) []Series {
+	var series []Series
+	index := map[string]int{}
+	for _, c := range s.Cells {
+		if _, ok := Find(c.Settings, axis); !ok {
+			continue
+		}
+		label := s.Label(c.Cell, axis)
+		if _, ok := index[label]; !ok {
+			index[label] = len(series)
+			series = append(series, Series{Label: label})
+		}
+		series[index[label]].Cells = append(series[index[label]].Cells, c)
+	}
+	return series
+}

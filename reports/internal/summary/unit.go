@@ -1,0 +1,49 @@
+package summary
+
+import (
+	"math"
+	"strconv"
+)
+
+// A Unit is what a metric is measured in.
+type Unit int
+
+// The units.
+const (
+	Seconds Unit = iota
+	PerSecond
+	Count
+)
+
+// Format writes a value to three digits, as "13.2ms" or "1.25M"; a count
+// stays exact up to a million. NaN is "-" and +Inf is "never".
+func (u Unit) Format(value float64) string {
+	switch {
+	case math.IsNaN(value):
+		return "-"
+	case math.IsInf(value, 0):
+		return "never"
+	case value == 0:
+		return "0"
+	case u == Seconds:
+		return scaled(value*1e9, "ns", "µs", "ms", "s")
+	case u == Count && value < 1e6:
+		return strconv.FormatFloat(math.Round(value*10)/10, 'f', -1, 64)
+	default:
+		return scaled(value, "", "k", "M", "G")
+	}
+}
+
+// scaled picks among suffixes that each stand for a thousand of the one before.
+func scaled(value float64, suffixes ...string) string {
+	for len(suffixes) > 1 && value >= 999.5 {
+		value, suffixes = value/1000, suffixes[1:]
+	}
+	decimals := 2
+	if value >= 99.95 {
+		decimals = 0
+	} else if value >= 9.995 {
+		decimals = 1
+	}
+	return strconv.FormatFloat(value, 'f', decimals, 64) + suffixes[0]
+}
