@@ -1,0 +1,85 @@
+package transport
+
+import (
+	"context"
+	"io"
+)
+
+func (e *Endpoint) acceptAll() {
+	for e.ctx.Err() == nil {
+		c, err := e.carrier.accept(e.ctx)
+		switch {
+		case err != nil:
+			// Most likely descriptors ran out, and some will come back.
+			pause(e.ctx, firstBackoff)
+		case e.greeting.Load() >= maxGreeting:
+			c.close()
+		default:
+			e.greeting.Add(1)
+			e.workers.Go(func() {
+				defer e.greeting.Add(-1)
+				if !e.welcome(c) {
+					c.close()
+				}
+			})
+		}
+	}
+}
+
+// welcome reads a hello and answers it. It says whether c became a link's.
+func (e *Endpoint) welcome(c connection) bool {
+	ctx, cancel := context.WithTimeout(e.ctx, e.timeouts.handshake)
+	defer cancel()
+	keep := context.AfterFunc(ctx, c.close)
+	defer keep()
+
+	main, err := c.open(ctx)
+	if err != nil {
+		return false
+	}
+	greeting, err := readHello(main)
+	if err != nil || greeting.declined || greeting.from == e.config.Self || !c.mayBe(greeting.from) {
+		return false
+	}
+	if e.admit(c, main, greeting) {
+		return true
+	}
+	// Closing at once could lose the answer, so the dialler closes first.
+	if main.write(hello{declined: true, from: e.config.Self}.appendTo(nil)) == nil {
+		_, _ = io.CopyN(io.Discard, main, 1)
+	}
+	return false
+}
+
+// admit decides whether a connection becomes its link's.
+//
+// No frame is sent until the acceptor has agreed, so none is lost with a
+// connection that is declined. If two hellos cross, the lower peer's wins. A
+// hello that is newer than the link's connection shows that the peer has lost
+// that connection, or restarted.
+func (e *Endpoint) admit(c connection, main pipe, greeting hello) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.awaitRoom()
+	if e.closed || e.links[greeting.from] == nil && len(e.links) >= maxLinks {
+		return false
+	}
+	l := e.linkTo(greeting.from)
+	switch {
+	case l.dial != nil && l.dial.greeted && e.config.Self < l.peer:
+		return false
+	case l.conn != nil && greeting.precedes(l.conn.remote):
+		return false
+	case l.conn != nil:
+		e.bringDown(l)
+	}
+
+	answer := newBuffer(helloSize)
+	answer.data = e.newHello().appendTo(answer.data)
+	first := queue{answer}
+	first.take(&l.main.flushed)
+	l.main.flushed = first
+	l.queued += helloSize
+	e.bringUp(l, c, main, greeting)
+	return true
+}

@@ -1,0 +1,174 @@
+package transport
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"sync/atomic"
+
+	"github.com/quic-go/quic-go"
+
+	"github.com/lossybench/lossybench/reports"
+)
+
+const (
+	ipAndUDPHeaders = 28
+	// QUIC needs packets of smallestQUICPacket, and quic-go's buffers hold largestQUICPacket.
+	smallestQUICPacket = 1200
+	largestQUICPacket  = 1452
+	// quicWindow is quic-go's own limit on the window of a stream.
+	quicWindow = 6 << 20
+)
+
+type quicCarrier struct {
+	config    Config
+	identity  *identity
+	options   *quic.Config
+	socket    net.PacketConn
+	transport *quic.Transport
+	listener  *quic.Listener
+	tracer    *tracer
+	// withoutGSO says that a connection sends its packets one by one.
+	withoutGSO atomic.Bool
+}
+
+func listenQUIC(c Config, t timeouts) (carrier, error) {
+	if c.MTU < smallestQUICPacket+ipAndUDPHeaders {
+		return nil, fmt.Errorf("it needs an MTU of at least %d, not %d", smallestQUICPacket+ipAndUDPHeaders, c.MTU)
+	}
+	id, err := newIdentity(c.Credentials)
+	if err != nil {
+		return nil, err
+	}
+	tracer, err := newTracer(c)
+	if err != nil {
+		return nil, err
+	}
+	socket, err := c.Stack.ListenUDP(c.Address(c.Self))
+	if err != nil {
+		return nil, err
+	}
+	window := uint64(max(c.BufferBytes, quicWindow))
+	resetKey := quic.StatelessResetKey(sha256.Sum256(c.Credentials.Key))
+	q := &quicCarrier{
+		config: c, identity: id, socket: socket, tracer: tracer,
+		// quic-go keeps GSO and batched reads only on the bare socket.
+		transport: &quic.Transport{Conn: socket, StatelessResetKey: &resetKey},
+		options: &quic.Config{
+			Versions:                   []quic.Version{quic.Version1},
+			HandshakeIdleTimeout:       t.handshake,
+			MaxIdleTimeout:             t.backstop(),
+			MaxStreamReceiveWindow:     window,
+			MaxConnectionReceiveWindow: window * 5 / 2,
+			MaxIncomingStreams:         1,
+			MaxIncomingUniStreams:      math.MaxUint16,
+			InitialPacketSize:          uint16(min(c.MTU-ipAndUDPHeaders, largestQUICPacket)),
+			DisablePathMTUDiscovery:    true,
+			Tracer:                     tracer.trace,
+		},
+	}
+	if q.listener, err = q.transport.Listen(id.server, q.options); err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	return q, nil
+}
+
+func (q *quicCarrier) dial(ctx context.Context, p Peer) (connection, error) {
+	conn, err := q.transport.Dial(ctx, net.UDPAddrFromAddrPort(q.config.Address(p)), q.identity.client(p), q.options)
+	if err != nil {
+		return nil, busyIfRefused(err)
+	}
+	return q.adopt(conn, true), nil
+}
+
+func (q *quicCarrier) accept(ctx context.Context) (connection, error) {
+	conn, err := q.listener.Accept(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return q.adopt(conn, false), nil
+}
+
+func (q *quicCarrier) adopt(conn *quic.Conn, dialled bool) connection {
+	if !conn.ConnectionState().GSO {
+		q.withoutGSO.Store(true)
+	}
+	return &quicConn{conn: conn, dialled: dialled}
+}
+
+// busyIfRefused knows the sign of a full accept queue, which may come after
+// the dialler's half of the handshake is done.
+func busyIfRefused(err error) error {
+	if refusal, ok := errors.AsType[*quic.TransportError](err); ok && refusal.ErrorCode == quic.ConnectionRefused {
+		return errBusy
+	}
+	return err
+}
+
+func (q *quicCarrier) stats() Stats {
+	granted := q.config.Stack.Granted()
+	return Stats{
+		QUICLost: q.tracer.resent.Load(),
+		Settings: reports.TransportSettings{
+			UDPBuffer:  granted.UDPBuffer,
+			GSO:        granted.Offload && !q.withoutGSO.Load(),
+			PacketSize: int(q.options.InitialPacketSize) + ipAndUDPHeaders,
+		},
+	}
+}
+
+func (q *quicCarrier) close() error {
+	return errors.Join(q.listener.Close(), q.transport.Close(), q.socket.Close(), q.tracer.err())
+}
+
+type quicConn struct {
+	conn    *quic.Conn
+	dialled bool
+}
+
+func (c *quicConn) open(ctx context.Context) (pipe, error) {
+	open := c.conn.AcceptStream
+	if c.dialled {
+		open = c.conn.OpenStreamSync
+	}
+	stream, err := open(ctx)
+	if err != nil {
+		return nil, busyIfRefused(err)
+	}
+	return quicPipe{quicSink{stream}, stream}, nil
+}
+
+func (c *quicConn) mayBe(p Peer) bool { return certifies(c.conn.ConnectionState().TLS, p) }
+func (c *quicConn) close()            { _ = c.conn.CloseWithError(0, "") }
+
+func (c *quicConn) openBranch() (sink, error) {
+	stream, err := c.conn.OpenUniStream()
+	return quicSink{stream}, err
+}
+
+func (c *quicConn) acceptBranch() (io.Reader, error) {
+	return c.conn.AcceptUniStream(context.Background())
+}
+
+type quicPipe struct {
+	quicSink
+	from *quic.Stream
+}
+
+func (p quicPipe) Read(into []byte) (int, error) {
+	n, err := p.from.Read(into)
+	return n, busyIfRefused(err)
+}
+
+type quicSink struct{ to io.Writer }
+
+func (s quicSink) offer([]byte) (taken int, done bool) { return 0, false }
+
+func (s quicSink) write(p []byte) error {
+	_, err := s.to.Write(p)
+	return busyIfRefused(err)
+}

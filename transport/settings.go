@@ -1,0 +1,174 @@
+package transport
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/internal/units"
+)
+
+// Settings choose a transport, and what decides a comparison with another.
+// A zero field leaves the stack's default.
+type Settings struct {
+	Name          string
+	TCPCongestion string
+	TCPRTOMin     time.Duration
+	QUICStreams   string
+}
+
+// A Param is a key that --set can give a transport.
+type Param struct {
+	Name, Help, Default string
+	// Parse checks a value and returns its one spelling.
+	Parse func(string) (string, error)
+
+	apply func(s *Settings, value string)
+}
+
+// The values of quic-streams.
+const (
+	streamsSingle  = "single"
+	streamsByGroup = "group"
+)
+
+// stackRTOMin is the floor of both Linux and gVisor. Linux lets a socket lower it.
+const stackRTOMin = 200 * time.Millisecond
+
+type kind struct {
+	name   string
+	params func() []Param
+	listen func(Config, timeouts) (carrier, error)
+}
+
+func kinds() []kind {
+	return []kind{{"tcp", tcpParams, listenTCP}, {"tls", tcpParams, listenTLS}, {"quic", quicParams, listenQUIC}}
+}
+
+func kindNamed(name string) (kind, error) {
+	for _, k := range kinds() {
+		if k.name == name {
+			return k, nil
+		}
+	}
+	return kind{}, suggest.Unknown("transport", name, Names())
+}
+
+// Names lists the transports.
+func Names() []string {
+	var names []string
+	for _, k := range kinds() {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+// Params lists the parameters of a transport. An unknown one has none.
+func Params(name string) []Param {
+	k, err := kindNamed(name)
+	if err != nil {
+		return nil
+	}
+	return k.params()
+}
+
+// Configure parses a transport's parameters, and fills in the defaults.
+func Configure(name string, params map[string]string) (Settings, error) {
+	k, err := kindNamed(name)
+	if err != nil {
+		return Settings{}, err
+	}
+	settings := Settings{Name: name}
+	var known []string
+	for _, p := range k.params() {
+		known = append(known, p.Name)
+		value := p.Default
+		if given, ok := params[p.Name]; ok {
+			if value, err = p.Parse(given); err != nil {
+				return Settings{}, fmt.Errorf("%s: %w", p.Name, err)
+			}
+		}
+		p.apply(&settings, value)
+	}
+	for _, key := range slices.Sorted(maps.Keys(params)) {
+		if !slices.Contains(known, key) {
+			return Settings{}, suggest.Unknown(name+" parameter", key, known)
+		}
+	}
+	return settings, nil
+}
+
+// Check refuses settings that a backend cannot honour on this machine.
+func (s Settings) Check(b attach.Backend) error {
+	if b == attach.Userspace && s.TCPRTOMin != 0 {
+		return fmt.Errorf("the %s backend cannot lower tcp-rto-min", b)
+	}
+	return nil
+}
+
+func (s Settings) tcpOptions() attach.TCPOptions {
+	return attach.TCPOptions{Congestion: s.TCPCongestion, RTOMin: s.TCPRTOMin}
+}
+
+func tcpParams() []Param {
+	return []Param{{
+		Name:    "tcp-congestion",
+		Help:    "TCP's congestion control, such as reno, cubic or bbr; QUIC always has Reno",
+		Default: "reno",
+		Parse:   parseCongestion,
+		apply:   func(s *Settings, value string) { s.TCPCongestion = value },
+	}, {
+		Name:    "tcp-rto-min",
+		Help:    "the least that TCP waits before it sends a lost segment again; lowering it needs the kernel backend",
+		Default: stackRTOMin.String(),
+		Parse:   parseRTOMin,
+		apply: func(s *Settings, value string) {
+			// Not every stack has the option, so the default must not set it.
+			if floor, _ := time.ParseDuration(value); floor != stackRTOMin {
+				s.TCPRTOMin = floor
+			}
+		},
+	}}
+}
+
+func quicParams() []Param {
+	return []Param{{
+		Name:    "quic-streams",
+		Help:    "single: one QUIC stream a link, as on TCP; group: one for each group of messages",
+		Default: streamsSingle,
+		Parse:   parseStreams,
+		apply:   func(s *Settings, value string) { s.QUICStreams = value },
+	}}
+}
+
+func parseCongestion(value string) (string, error) {
+	name := strings.ToLower(strings.TrimSpace(value))
+	if !regexp.MustCompile(`^[a-z][a-z0-9_]{0,14}$`).MatchString(name) {
+		return "", fmt.Errorf("%q is not the name of a congestion control, such as reno or cubic", value)
+	}
+	return name, nil
+}
+
+func parseRTOMin(value string) (string, error) {
+	floor, err := units.ParseDuration(value)
+	if err != nil {
+		return "", err
+	}
+	if floor < time.Millisecond || floor > stackRTOMin {
+		return "", fmt.Errorf("%q is not from 1ms to %s", value, stackRTOMin)
+	}
+	return floor.String(), nil
+}
+
+func parseStreams(value string) (string, error) {
+	word, words := strings.ToLower(strings.TrimSpace(value)), []string{streamsSingle, streamsByGroup}
+	if !slices.Contains(words, word) {
+		return "", suggest.Unknown("value", value, words)
+	}
+	return word, nil
+}

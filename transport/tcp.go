@@ -1,0 +1,113 @@
+package transport
+
+import (
+	"context"
+	"net"
+	"syscall"
+
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/reports"
+)
+
+type tcpCarrier struct {
+	config   Config
+	options  attach.TCPOptions
+	listener net.Listener
+	// identity is nil without TLS.
+	identity *identity
+}
+
+func listenTCP(c Config, t timeouts) (carrier, error) {
+	return newTCPCarrier(c, t, nil)
+}
+
+func newTCPCarrier(c Config, t timeouts, id *identity) (carrier, error) {
+	options := c.tcpOptions()
+	options.GiveUpAfter = t.backstop()
+	listener, err := c.Stack.ListenTCP(c.Address(c.Self), options)
+	if err != nil {
+		return nil, err
+	}
+	return &tcpCarrier{config: c, options: options, listener: listener, identity: id}, nil
+}
+
+func (t *tcpCarrier) dial(ctx context.Context, p Peer) (connection, error) {
+	conn, err := t.config.Stack.DialTCP(ctx, t.config.Address(p), t.options)
+	if err != nil {
+		return nil, err
+	}
+	if t.identity != nil {
+		return newTLSClient(newTCPConn(conn), t.identity.client(p)), nil
+	}
+	return newTCPConn(conn), nil
+}
+
+func (t *tcpCarrier) accept(ctx context.Context) (connection, error) {
+	defer context.AfterFunc(ctx, func() { _ = t.listener.Close() })()
+	conn, err := t.listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	if t.identity != nil {
+		return newTLSServer(newTCPConn(conn), t.identity.server), nil
+	}
+	return newTCPConn(conn), nil
+}
+
+func (t *tcpCarrier) stats() Stats {
+	granted := t.config.Stack.Granted()
+	return Stats{Settings: reports.TransportSettings{
+		TCPCongestion: granted.TCPCongestion,
+		TCPRTOMin:     granted.TCPRTOMin,
+		GSO:           granted.Offload,
+		PacketSize:    t.config.MTU,
+	}}
+}
+
+func (t *tcpCarrier) close() error {
+	// accept has usually closed it already.
+	_ = t.listener.Close()
+	return nil
+}
+
+// A tcpConn is a connection and its one pipe.
+type tcpConn struct {
+	net.Conn
+	// raw is nil on a stack that has no descriptors.
+	raw syscall.RawConn
+	// writeOnce writes offered and sets taken. It is made once, not for each write.
+	writeOnce func(fd uintptr) bool
+	offered   []byte
+	taken     int
+}
+
+func newTCPConn(conn net.Conn) *tcpConn {
+	c := &tcpConn{Conn: conn}
+	if kernel, ok := conn.(syscall.Conn); ok {
+		c.raw, _ = kernel.SyscallConn()
+		c.writeOnce = func(fd uintptr) bool {
+			c.taken, _ = syscall.Write(int(fd), c.offered)
+			return true
+		}
+	}
+	return c
+}
+
+func (c *tcpConn) open(context.Context) (pipe, error) { return c, nil }
+func (c *tcpConn) mayBe(Peer) bool                    { return true }
+func (c *tcpConn) close()                             { _ = c.Close() }
+
+func (c *tcpConn) offer(p []byte) (taken int, done bool) {
+	if c.raw == nil {
+		return 0, false
+	}
+	c.offered, c.taken = p, 0
+	_ = c.raw.Write(c.writeOnce)
+	c.offered = nil
+	return max(c.taken, 0), c.taken == len(p)
+}
+
+func (c *tcpConn) write(p []byte) error {
+	_, err := c.Write(p)
+	return err
+}
