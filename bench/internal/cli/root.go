@@ -52,6 +52,7 @@ input, found before any process started; 130 interrupted.`,
 	root.SetOut(app.stdout)
 	root.SetErr(app.stderr)
 	root.AddCommand(
+		newServeCommand(app),
 		newVersionCommand(app),
 	)
 	markFailures(root)
