@@ -14,8 +14,8 @@ type Handler interface {
 	// Up comes before the first frame of each connection.
 	Up(p Peer)
 	// Down says that a connection ended or could not be made. Any tail of what
-	// was sent before the call may be lost, and none of it will arrive later. A
-	// failed redial repeats it only after a Send or Connect.
+	// was sent before the call may be lost, and none of it goes on the next
+	// connection. A failed redial repeats it only after a Send or Connect.
 	Down(p Peer)
 	// Writable follows a true answer from [Endpoint.Congested].
 	Writable(p Peer)

@@ -1,0 +1,63 @@
+package transporttest
+
+import (
+	"net"
+	"net/netip"
+	"sync"
+
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/transport"
+)
+
+// Loopback is the machine's own network, on ports that the system picks. A peer
+// that is not listening has port 0, so that no dial can reach another program.
+type Loopback struct {
+	mu    sync.Mutex
+	ports map[transport.Peer]uint16
+}
+
+// Address implements [Network].
+func (l *Loopback) Address(p transport.Peer) netip.AddrPort {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), l.ports[p])
+}
+
+// Stack implements [Network].
+func (l *Loopback) Stack(p transport.Peer) attach.Stack {
+	return &loopbackStack{Stack: attach.Host(), network: l, peer: p}
+}
+
+// Leave implements [Network].
+func (l *Loopback) Leave(p transport.Peer) { l.set(p, 0) }
+
+func (l *Loopback) set(p transport.Peer, port int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ports == nil {
+		l.ports = map[transport.Peer]uint16{}
+	}
+	l.ports[p] = uint16(port)
+}
+
+type loopbackStack struct {
+	attach.Stack
+	network *Loopback
+	peer    transport.Peer
+}
+
+func (s *loopbackStack) ListenTCP(local netip.AddrPort, options attach.TCPOptions) (net.Listener, error) {
+	listener, err := s.Stack.ListenTCP(local, options)
+	if err == nil {
+		s.network.set(s.peer, listener.Addr().(*net.TCPAddr).Port)
+	}
+	return listener, err
+}
+
+func (s *loopbackStack) ListenUDP(local netip.AddrPort) (net.PacketConn, error) {
+	conn, err := s.Stack.ListenUDP(local)
+	if err == nil {
+		s.network.set(s.peer, conn.LocalAddr().(*net.UDPAddr).Port)
+	}
+	return conn, err
+}
