@@ -33,7 +33,7 @@ func LoadRun(dirs ...string) (*Run, error) {
 	}
 	var sweeps []sweep
 	for _, folder := range folders {
-		m, err := readManifest(folder)
+		m, err := ReadManifest(folder)
 		if err != nil {
 			return nil, err
 		}

@@ -6,12 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/lossybench/lossybench/internal/textfile"
 )
 
 // Format is the version of the result files that this release writes.
@@ -23,8 +22,6 @@ const (
 	trialsFile   = "trials.jsonl"
 	tracesDir    = "traces"
 )
-
-const manifestLimit = 256 << 20
 
 // A Manifest is manifest.json: what a run set out to do, and where.
 type Manifest struct {
@@ -80,17 +77,18 @@ type Host struct {
 	Go     string `json:"go"`
 }
 
-// readManifest reads the format first, since a later one may change any other field.
-func readManifest(dir string) (Manifest, error) {
+// ReadManifest reads the manifest of one result folder, and refuses a newer format.
+func ReadManifest(dir string) (Manifest, error) {
 	path := filepath.Join(dir, manifestFile)
-	text, err := textfile.Read(path, manifestLimit)
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return Manifest{}, err
 	}
+	// The format comes first, since a later one may change any other field.
 	var head struct {
 		Format int `json:"format"`
 	}
-	switch err := json.Unmarshal([]byte(text), &head); {
+	switch err := json.Unmarshal(data, &head); {
 	case err != nil:
 		return Manifest{}, fmt.Errorf("%s is damaged: %w", path, err)
 	case head.Format < 1:
@@ -100,7 +98,7 @@ func readManifest(dir string) (Manifest, error) {
 			path, head.Format, Format)
 	}
 	m := Manifest{Dir: dir}
-	if err := json.Unmarshal([]byte(text), &m); err != nil {
+	if err := json.Unmarshal(data, &m); err != nil {
 		return Manifest{}, fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	return m, nil

@@ -118,6 +118,15 @@ type Traffic struct {
 	BrokenLinks int64 `json:"broken_links"`
 }
 
+// TotalMessages adds up Messages.
+func (t Traffic) TotalMessages() int64 {
+	var sum int64
+	for _, count := range t.Messages {
+		sum += count
+	}
+	return sum
+}
+
 // Packets counts IP packets of at most one MTU, by fate.
 type Packets struct {
 	Sent int64 `json:"sent"`

@@ -117,11 +117,7 @@ func (m Metric) ofOutcome(t *reports.Trial) (float64, bool) {
 		}
 		return m.ofDeliveries(t)
 	case Messages:
-		var sum int64
-		for _, count := range t.Messages {
-			sum += count
-		}
-		return float64(sum), true
+		return float64(t.TotalMessages()), true
 	case Retransmits:
 		return float64(t.Retransmits), true
 	case Failover:

@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"encoding/json"
 	"math"
 	"strconv"
 )
@@ -46,4 +47,43 @@ func scaled(value float64, suffixes ...string) string {
 		decimals = 1
 	}
 	return strconv.FormatFloat(value, 'f', decimals, 64) + suffixes[0]
+}
+
+// A Number is a float whose JSON is null when it is not finite.
+type Number float64
+
+// MarshalJSON implements [json.Marshaler].
+func (n Number) MarshalJSON() ([]byte, error) {
+	if !finite(float64(n)) {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(n))
+}
+
+// Stored converts a value to the unit of result files, where times are whole nanoseconds.
+func (u Unit) Stored(value float64) Number {
+	if u == Seconds {
+		return Number(math.Round(value * 1e9))
+	}
+	return Number(value)
+}
+
+// The units, in Go's benchmark format, of the shares of trials that were host-bound and that failed.
+const (
+	HostBoundUnit = "host-bound"
+	FailedUnit    = "failed"
+)
+
+// BenchmarkUnit is the metric's unit in Go's benchmark format.
+func (m Metric) BenchmarkUnit() string {
+	switch m {
+	case Latency:
+		return "ns/op"
+	case Messages:
+		return "msgs/op"
+	case Throughput:
+		return "msgs/s"
+	default:
+		return string(m) + "-ns"
+	}
 }

@@ -1,0 +1,69 @@
+package sheet
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+// mostFailures bounds the failures that are quoted.
+const mostFailures = 10
+
+func notes(s *summary.Summary, metric summary.Metric) []string {
+	var lines []string
+	note := func(text string, applies func(*summary.Cell) bool) {
+		if slices.ContainsFunc(s.Cells, applies) {
+			lines = append(lines, text)
+		}
+	}
+	note(markHostBound+"N: N trials were host-bound: this machine, not the emulated network, set their time. "+
+		"Stop other programs, or use fewer nodes, a longer --delay, a lighter load or more cores (docs/host-bound.md).",
+		func(c *summary.Cell) bool { return c.HostBound > 0 })
+	note(markHostUnknown+": this system does not say how long nodes waited for a CPU, so trials may be host-bound. "+
+		"Compare them with the ideal, or run on Linux.",
+		func(c *summary.Cell) bool { return c.HostBound == 0 && c.HostUnknown > 0 })
+	note(markSaturated+"N: N trials were saturated: the backlog grew, so their latency depends on their length. "+
+		"Offer a lower rate to measure latency.",
+		func(c *summary.Cell) bool { return c.Saturated > 0 })
+	note(`Undelivered messages rank slower than any measurement; a figure that falls among them reads "never".`,
+		func(c *summary.Cell) bool { return c.Undelivered > 0 })
+	note(`Timeouts rank slower than any measurement; a figure that one decides reads "timeout".`,
+		func(c *summary.Cell) bool { return c.Timeouts > 0 })
+	note(fmt.Sprintf("An interval takes at least %d measured trials.", summary.MinTrials),
+		func(c *summary.Cell) bool {
+			return c.Has(metric) && len(c.Sample(summary.Messages)) < summary.MinTrials
+		})
+	note("p99 takes 100 samples. Where each trial is one sample, its interval takes 368.",
+		func(c *summary.Cell) bool {
+			return metric == summary.P99 && c.Has(metric) && !c.Estimate(metric).HasInterval()
+		})
+	note("Some groups were not checked in full, since a fault erased evidence: see unchecked in trials.jsonl.",
+		func(c *summary.Cell) bool {
+			return slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool { return t.Groups != nil && len(t.Unchecked) > 0 })
+		})
+	return append(lines, failures(s)...)
+}
+
+// failures quotes the first trial of each kind that failed in each cell,
+// violations first, since they show a protocol to be wrong.
+func failures(s *summary.Summary) []string {
+	var lines []string
+	for _, status := range []reports.Status{reports.StatusViolation, reports.StatusError, reports.StatusTimeout} {
+		for _, c := range s.Cells {
+			alike := slices.DeleteFunc(slices.Clone(c.Trials), func(t *reports.Trial) bool { return t.Status != status })
+			if len(alike) == 0 {
+				continue
+			}
+			cause, _, _ := strings.Cut(alike[0].Error, "\n")
+			lines = append(lines, fmt.Sprintf("FAILED %s: %s in %d of %d trials. Trial %d: %.300s",
+				s.Name(c), status, len(alike), len(c.Trials), alike[0].Number, cause))
+		}
+	}
+	if more := len(lines) - mostFailures; more > 0 {
+		lines = append(lines[:mostFailures], fmt.Sprintf("FAILED: %d more like these are in trials.jsonl.", more))
+	}
+	return lines
+}

@@ -1,0 +1,91 @@
+package table
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+// writeBenchmarks writes a line for each trial, as go test -bench -count does.
+// What never finished is +Inf, which benchstat too ranks slowest.
+func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary) error {
+	out := bufio.NewWriter(w)
+	if len(run.Manifests) > 0 {
+		host := run.Manifests[0].Host
+		fmt.Fprintf(out, "goos: %s\ngoarch: %s\ncpu: %s\n", host.OS, host.Arch, summary.OneLine(host.CPU))
+	}
+	// benchstat makes a table of each unit, so these appear only where they say something.
+	anyFailed := slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.Failed() > 0 })
+	anyBound := slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.HostBound > 0 })
+	if slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.Loads > 0 }) {
+		fmt.Fprintf(out, "Unit %s better=higher\n", summary.Throughput.BenchmarkUnit())
+	}
+	network := ""
+	for _, c := range s.Cells {
+		if c.Network != network {
+			network = c.Network
+			fmt.Fprintf(out, "network: %s\n", summary.OneLine(network))
+		}
+		name, metrics := benchmarkName(s, c), benchmarkMetrics(c)
+		for _, t := range c.Trials {
+			fmt.Fprintf(out, "%s 1", name)
+			for _, m := range metrics {
+				if value, ok := m.Of(t); ok {
+					fmt.Fprintf(out, " %s %s", strconv.FormatFloat(float64(m.Unit().Stored(value)), 'f', -1, 64), m.BenchmarkUnit())
+				}
+			}
+			if anyBound && t.HostBound != nil {
+				fmt.Fprintf(out, " %d %s", oneIf(*t.HostBound), summary.HostBoundUnit)
+			}
+			if anyFailed {
+				fmt.Fprintf(out, " %d %s", oneIf(t.Status != reports.StatusOK), summary.FailedUnit)
+			}
+			fmt.Fprintln(out)
+		}
+	}
+	return out.Flush()
+}
+
+func benchmarkMetrics(c *summary.Cell) []summary.Metric {
+	metrics := []summary.Metric{summary.Latency, summary.Messages}
+	if c.Loads > 0 {
+		metrics = append(metrics, summary.Throughput, summary.Mean, summary.P99)
+	}
+	return slices.DeleteFunc(append(metrics, summary.Failover), func(m summary.Metric) bool { return !c.Has(m) })
+}
+
+func benchmarkName(s *summary.Summary, c *summary.Cell) string {
+	settings := append([]summary.Setting{
+		{Name: summary.Workload, Text: c.Workload},
+		{Name: summary.Transport, Text: c.Transport},
+		{Name: summary.Nodes, Text: strconv.Itoa(c.Nodes)},
+	}, s.Varying(c.Cell, summary.Workload, summary.Transport, summary.Nodes, summary.Network)...)
+	name := "BenchmarkRun"
+	for _, setting := range settings {
+		name += "/" + strings.Map(func(r rune) rune {
+			if r == '/' || unicode.IsSpace(r) || unicode.IsControl(r) {
+				return '_'
+			}
+			return r
+		}, setting.String())
+	}
+	// A name that ends in -N, as "partition 1-3|4-7" does, would lose that as its GOMAXPROCS.
+	if stem := strings.TrimRight(name, "0123456789"); stem != name && strings.HasSuffix(stem, "-") {
+		name += "_"
+	}
+	return name
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,218 @@
+package table
+
+import (
+	"encoding/csv"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+// writeCSV writes a row for each trial. Columns are named as in trials.jsonl,
+// and what a trial lacks is empty, which pandas and R read as missing.
+func writeCSV(w io.Writer, s *summary.Summary) error {
+	keys := keysOf(s)
+	out := csv.NewWriter(w)
+	var row csvRow
+	row.fill(&reports.Trial{}, keys)
+	for i, name := range row.names {
+		row.names[i] = summary.OneLine(name)
+	}
+	if err := out.Write(row.names); err != nil {
+		return err
+	}
+	for _, c := range s.Cells {
+		for _, t := range c.Trials {
+			row.fill(t, keys)
+			if err := out.Write(row.values); err != nil {
+				return err
+			}
+		}
+	}
+	out.Flush()
+	return out.Error()
+}
+
+// mapKeys holds the keys that occur in each of a trial's maps, in order.
+type mapKeys struct{ params, messages, background, extra []string }
+
+func keysOf(s *summary.Summary) mapKeys {
+	params, extra := map[string]string{}, map[string]float64{}
+	messages, background := map[string]int64{}, map[string]int64{}
+	for _, c := range s.Cells {
+		maps.Copy(params, c.Params)
+		for _, t := range c.Trials {
+			maps.Copy(messages, t.Messages)
+			maps.Copy(background, t.Background)
+			maps.Copy(extra, t.Extra)
+		}
+	}
+	return mapKeys{slices.Sorted(maps.Keys(params)), slices.Sorted(maps.Keys(messages)),
+		slices.Sorted(maps.Keys(background)), slices.Sorted(maps.Keys(extra))}
+}
+
+// A csvRow gathers each column's name with its value, so that the two cannot drift apart.
+type csvRow struct {
+	names, values []string
+	// absent empties the values of a part that the trial lacks.
+	absent bool
+}
+
+func (r *csvRow) add(name, value string) {
+	if r.absent {
+		value = ""
+	}
+	r.names, r.values = append(r.names, name), append(r.values, value)
+}
+
+// text keeps a spreadsheet from taking a user's words for a formula.
+func (r *csvRow) text(name, value string) {
+	value = strings.TrimSpace(summary.OneLine(value))
+	if _, err := strconv.ParseFloat(value, 64); err != nil && strings.IndexAny(value, "=+-@") == 0 {
+		value = "'" + value
+	}
+	r.add(name, value)
+}
+
+func (r *csvRow) whole(name string, value int64) { r.add(name, strconv.FormatInt(value, 10)) }
+
+func (r *csvRow) real(name string, value float64) {
+	r.add(name, strconv.FormatFloat(value, 'f', -1, 64))
+}
+
+func (r *csvRow) time(name string, value *time.Duration) {
+	if value == nil {
+		r.add(name, "")
+	} else {
+		r.whole(name, int64(*value))
+	}
+}
+
+// part adds the columns of a part that may be nil.
+func part[T any](r *csvRow, p *T, add func(*T)) {
+	if r.absent = p == nil; r.absent {
+		p = new(T)
+	}
+	add(p)
+	r.absent = false
+}
+
+func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
+	r.names, r.values = r.names[:0], r.values[:0]
+	r.text("workload", t.Workload)
+	r.whole("nodes", int64(t.Nodes))
+	r.text("transport", t.Transport)
+	r.text("network", t.Network)
+	r.whole("trial", int64(t.Number))
+	r.add("seed", strconv.FormatUint(t.Seed, 10))
+	r.link(t.Link)
+	r.text("fault_schedule", strings.Join(t.Schedule, "; "))
+	for _, key := range keys.params {
+		r.text("param_"+key, t.Params[key])
+	}
+	r.text("status", string(t.Status))
+	part(r, t.HostBound, func(bound *bool) { r.add("host_bound", strconv.FormatBool(*bound)) })
+	r.outcome(&t.Outcome)
+	for _, key := range keys.extra {
+		value, ok := t.Extra[key]
+		r.absent = !ok
+		r.real("extra_"+key, value)
+	}
+	r.absent = false
+	r.time("ideal_ns", t.Ideal)
+	r.traffic(&t.Traffic, keys)
+	r.time("setup_ns", &t.Setup)
+	r.time("elapsed_ns", &t.Elapsed)
+	part(r, t.Host, func(h *reports.HostLoad) {
+		r.time("mean_lateness_ns", &h.MeanLateness)
+		r.time("max_lateness_ns", &h.MaxLateness)
+		r.time("cpu_ns", h.CPU)
+		r.time("cpu_wait_ns", h.CPUWait)
+	})
+	r.text("error", t.Error)
+}
+
+func (r *csvRow) link(l reports.Link) {
+	r.text("link", l.Name)
+	r.absent = l.Matrix != "" // a zero would be plotted as a link without delay
+	r.time("delay_ns", &l.Delay)
+	r.absent = false
+	r.real("loss", l.Loss)
+	r.time("jitter_ns", &l.Jitter)
+	r.text("jitter_shape", l.JitterShape)
+	r.real("burst", l.Burst)
+	r.real("duplicate", l.Duplicate)
+	r.real("reorder", l.Reorder)
+	r.whole("rate_bps", l.Rate)
+	r.whole("node_rate_bps", l.NodeRate)
+	r.whole("queue_bytes", int64(l.Queue))
+	r.whole("mtu", int64(l.MTU))
+	r.text("matrix", l.Matrix)
+	r.time("local_rtt_ns", &l.LocalRTT)
+	r.text("overrides", l.Overrides)
+}
+
+func (r *csvRow) outcome(o *reports.Outcome) {
+	r.time("latency_ns", o.Latency)
+	r.absent = o.Hops == 0
+	r.whole("hops", int64(o.Hops))
+	r.absent = false
+	r.time("failover_ns", o.Failover)
+	r.time("detect_ns", o.Detection)
+	part(r, o.Election, func(e *reports.Election) {
+		r.whole("leader", int64(e.Leader))
+		r.time("reelect_ns", e.Reelection)
+		r.time("leaderless_ns", &e.Leaderless)
+		r.time("two_leaders_ns", &e.TwoLeaders)
+		r.whole("leader_changes", int64(e.LeaderChanges))
+		r.whole("false_suspicions", int64(e.FalseSuspicions))
+		r.whole("false_timeouts", int64(e.FalseTimeouts))
+	})
+	part(r, o.Load, func(l *reports.Load) {
+		r.whole("published", l.Published)
+		r.whole("delivered", l.Delivered)
+		r.whole("undelivered", l.Undelivered)
+		r.real("throughput", l.Throughput)
+		r.real("throughput_bytes", l.ByteThroughput)
+		r.real("achieved_rate", l.AchievedRate)
+		r.add("saturated", strconv.FormatBool(l.Saturated))
+		r.time("p99_ns", l.P99)
+		r.time("p999_ns", l.P999)
+		r.time("max_ns", l.MaxLatency)
+		r.absent = l.OfferedRate == 0
+		r.real("offered_rate", l.OfferedRate)
+	})
+	part(r, o.Groups, func(g *reports.Groups) {
+		r.time("announce_ns", &g.Announce)
+		r.time("join_ns", &g.Join)
+		r.whole("filtered", g.Filtered)
+		r.whole("view_changes", int64(g.ViewChanges))
+		r.time("view_change_ns", &g.ViewChange)
+		r.time("blocked_ns", &g.Blocked)
+		r.time("delivery_gap_ns", &g.DeliveryGap)
+	})
+}
+
+func (r *csvRow) traffic(t *reports.Traffic, keys mapKeys) {
+	r.whole("messages", t.TotalMessages())
+	for _, key := range keys.messages {
+		r.whole("messages_"+key, t.Messages[key])
+	}
+	for _, key := range keys.background {
+		r.whole("background_"+key, t.Background[key])
+	}
+	r.whole("bytes", t.Bytes)
+	r.whole("packets_sent", t.Packets.Sent)
+	r.whole("packets_lost", t.Packets.Lost)
+	r.whole("queue_drops", t.Packets.QueueDrops)
+	r.whole("host_drops", t.Packets.HostDrops)
+	r.whole("fault_drops", t.Packets.FaultDrops)
+	r.whole("packets_duplicated", t.Packets.Duplicated)
+	r.whole("retransmits", t.Retransmits)
+	r.whole("broken_links", t.BrokenLinks)
+}

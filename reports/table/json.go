@@ -1,0 +1,99 @@
+package table
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/sheet"
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+type jsonReport struct {
+	Format   int        `json:"format"`
+	Axes     []string   `json:"axes"`
+	Cells    []jsonCell `json:"cells"`
+	Growth   []jsonFit  `json:"growth"`
+	Warnings []string   `json:"warnings"`
+}
+
+type jsonCell struct {
+	reports.Cell
+	Trials      int             `json:"trials"`
+	OK          int             `json:"ok"`
+	Failed      int             `json:"failed"`
+	Timeouts    int             `json:"timeouts"`
+	Violations  int             `json:"violations"`
+	Errors      int             `json:"errors"`
+	HostBound   int             `json:"host_bound"`
+	HostUnknown int             `json:"host_unknown"`
+	Saturated   int             `json:"saturated"`
+	Undelivered int64           `json:"undelivered"`
+	Packets     reports.Packets `json:"packets"`
+
+	Latency    *jsonEstimate `json:"latency_ns,omitempty"`
+	Mean       *jsonEstimate `json:"mean_ns,omitempty"`
+	P99        *jsonEstimate `json:"p99_ns,omitempty"`
+	Max        *jsonEstimate `json:"max_ns,omitempty"`
+	Ideal      *jsonEstimate `json:"ideal_ns,omitempty"`
+	Failover   *jsonEstimate `json:"failover_ns,omitempty"`
+	Throughput *jsonEstimate `json:"throughput,omitempty"`
+	Messages   *jsonEstimate `json:"messages,omitempty"`
+}
+
+type jsonEstimate struct {
+	Value    summary.Number   `json:"value"`
+	Interval []summary.Number `json:"interval,omitempty"`
+}
+
+type jsonFit struct {
+	Series    string     `json:"series"`
+	Metric    string     `json:"metric"`
+	Exponent  float64    `json:"exponent"`
+	Interval  [2]float64 `json:"interval"`
+	HostBound bool       `json:"host_bound"`
+}
+
+func writeJSON(w io.Writer, run *reports.Run, s *summary.Summary, metric summary.Metric) error {
+	report := jsonReport{Format: reports.Format, Axes: append([]string{}, s.Axes...),
+		Cells: []jsonCell{}, Growth: []jsonFit{}, Warnings: append([]string{}, run.Warnings...)}
+	for _, c := range s.Cells {
+		report.Cells = append(report.Cells, newJSONCell(c))
+	}
+	for _, m := range sheet.GrowthMetrics(metric) {
+		for _, fit := range s.Growth(m) {
+			report.Growth = append(report.Growth, jsonFit{Series: fit.Label, Metric: string(m),
+				Exponent: fit.Exponent, Interval: [2]float64{fit.Low, fit.High}, HostBound: fit.HostBound})
+		}
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(report)
+}
+
+func newJSONCell(c *summary.Cell) jsonCell {
+	estimate := func(m summary.Metric) *jsonEstimate {
+		e := c.Estimate(m)
+		if !e.Known() {
+			return nil
+		}
+		out := &jsonEstimate{Value: m.Unit().Stored(e.Value)}
+		if e.HasInterval() {
+			out.Interval = []summary.Number{m.Unit().Stored(e.Low), m.Unit().Stored(e.High)}
+		}
+		return out
+	}
+	cell := jsonCell{
+		Cell: c.Cell, Trials: len(c.Trials), OK: c.OK, Failed: c.Failed(),
+		Timeouts: c.Timeouts, Violations: c.Violations, Errors: c.Errors,
+		HostBound: c.HostBound, HostUnknown: c.HostUnknown, Saturated: c.Saturated,
+		Undelivered: c.Undelivered, Packets: c.Packets(),
+		Latency: estimate(summary.Latency), Mean: estimate(summary.Mean), P99: estimate(summary.P99),
+		Ideal: estimate(summary.Ideal), Failover: estimate(summary.Failover),
+		Throughput: estimate(summary.Throughput), Messages: estimate(summary.Messages),
+	}
+	if slowest := c.MaxLatency(); slowest >= 0 {
+		cell.Max = &jsonEstimate{Value: summary.Seconds.Stored(slowest)}
+	}
+	return cell
+}
