@@ -7,30 +7,32 @@ import (
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
-func caveats(baseName string, base *summary.Cell, otherName string, other *summary.Cell) []string {
-	var all []string
-	note := func(ofBase, ofOther bool, text string) {
-		switch {
-		case ofBase && ofOther:
-			all = append(all, "both "+text)
-		case ofBase:
-			all = append(all, baseName+" "+text)
-		case ofOther:
-			all = append(all, otherName+" "+text)
-		}
+const hadHostBound = "had host-bound trials, which measure this machine more than the network"
+
+// caveat adds one that holds of either side, if it does.
+func (f *Finding) caveat(ofBase, ofOther bool, text string) {
+	switch {
+	case ofBase && ofOther:
+		f.Caveats = append(f.Caveats, "both "+text)
+	case ofBase:
+		f.Caveats = append(f.Caveats, f.Base.Name+" "+text)
+	case ofOther:
+		f.Caveats = append(f.Caveats, f.Other.Name+" "+text)
 	}
-	note(base.HostBound > 0, other.HostBound > 0, "had host-bound trials, which measure this machine more than the network")
-	note(base.Saturated > 0, other.Saturated > 0, "had saturated trials, whose latency grows with their length")
-	note(base.Timeouts > 0, other.Timeouts > 0, "had timeouts, which rank worst")
-	note(base.Undelivered > 0, other.Undelivered > 0, "left messages undelivered, which rank slowest")
-	note(base.Violations+base.Errors > 0, other.Violations+other.Errors > 0, "had violations or errors, which are left out")
+}
+
+func (f *Finding) addCaveats(base, other *summary.Cell) {
+	f.caveat(base.HostBound > 0, other.HostBound > 0, hadHostBound)
+	f.caveat(base.Saturated > 0, other.Saturated > 0, "had saturated trials, whose latency grows with their length")
+	f.caveat(base.Timeouts > 0, other.Timeouts > 0, "had timeouts, which rank worst")
+	f.caveat(base.Undelivered > 0, other.Undelivered > 0, "left messages undelivered, which rank slowest")
+	f.caveat(base.Violations+base.Errors > 0, other.Violations+other.Errors > 0, "had violations or errors, which are left out")
 	if base.Network != other.Network {
-		all = append(all, "the backends differ: "+base.Network+" and "+other.Network)
+		f.Caveats = append(f.Caveats, "the backends differ: "+base.Network+" and "+other.Network)
 	}
 	if (base.Transport == "quic") != (other.Transport == "quic") && (resetsPeers(base) || resetsPeers(other)) {
-		all = append(all, "after a kill, TCP's reset tells peers at once while QUIC must time out (crash treats both alike)")
+		f.Caveats = append(f.Caveats, "after a kill, TCP's reset tells peers at once while QUIC must time out (crash treats both alike)")
 	}
-	return all
 }
 
 // resetsPeers says that a killed node's kernel answers for it. A userspace

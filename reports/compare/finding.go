@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/lossybench/lossybench/reports"
@@ -34,9 +35,25 @@ type Comparison struct {
 	Missing, Added []string
 	// Notes says what else differs between two runs.
 	Notes []string
+	// Gate is set by [Comparison.FailAbove].
+	Gate *Gate
 
 	// unmeasured holds the pairs that lack the metric, whose failures still close a gate.
 	unmeasured []Finding
+}
+
+func (c *Comparison) add(f Finding, measured bool) {
+	if measured {
+		c.Findings = append(c.Findings, f)
+	} else {
+		c.unmeasured = append(c.unmeasured, f)
+	}
+}
+
+func (c *Comparison) noteDifference(setting, base, head string) {
+	if note := fmt.Sprintf("%s is %s in base and %s in head", setting, base, head); !slices.Contains(c.Notes, note) {
+		c.Notes = append(c.Notes, note)
+	}
 }
 
 // A Finding compares two cells.
@@ -57,6 +74,8 @@ type Finding struct {
 	Deciding []string
 
 	contrast contrast
+	// newlyFailing says that Other fails in a way, or to an extent, that Base does not.
+	newlyFailing bool
 }
 
 // A Side is one of the cells of a [Finding].
@@ -178,14 +197,14 @@ func ofCells(label string, m summary.Metric, baseName string, base *summary.Cell
 		Base:   Side{Name: baseName, Cell: base.Cell, Value: a.Value, Trials: len(base.Trials), Failed: base.Failed()},
 		Other:  Side{Name: otherName, Cell: other.Cell, Value: b.Value, Trials: len(other.Trials), Failed: other.Failed()},
 	}
-	var c contrast
 	if m == summary.Mean || m == summary.P99 {
-		c = logContrast{a, b}
-	} else if ranks := (rankContrast{base.Sample(m), other.Sample(m)}); ranks.pairs() > 0 {
-		c = ranks
+		f.judge(logContrast{a, b})
+	} else {
+		f.judge(rankContrast{base.Sample(m), other.Sample(m)}.orNil())
 	}
-	f.judge(c)
-	f.Caveats = caveats(baseName, base, otherName, other)
+	f.addCaveats(base, other)
 	f.Deciding = deciding(base, other)
+	f.newlyFailing = other.Timeouts > 0 && base.Timeouts == 0 || other.Violations > 0 && base.Violations == 0 ||
+		other.Errors > 0 && base.Errors == 0 || other.Undelivered > 0 && base.Undelivered == 0 || other.OK == 0 && base.OK > 0
 	return f
 }

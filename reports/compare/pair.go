@@ -158,13 +158,12 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 			c.Missing = append(c.Missing, label)
 			continue
 		}
-		c.noteDifferences(cell, partner)
-		f := ofCells(label, metric, baseName, cell, headName, partner)
-		if applies(metric, cell, partner) {
-			c.Findings = append(c.Findings, f)
-		} else {
-			c.unmeasured = append(c.unmeasured, f)
+		for _, was := range cell.Settings {
+			if is, ok := summary.Find(partner.Settings, was.Name); ok && is.Text != was.Text {
+				c.noteDifference(was.Name, was.Text, is.Text)
+			}
 		}
+		c.add(ofCells(label, metric, baseName, cell, headName, partner), applies(metric, cell, partner))
 	}
 	for _, cell := range after.Cells {
 		if label := identity.Label(cell.Cell); partners[label] != nil {
@@ -175,18 +174,6 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 		return nil, fmt.Errorf("no trial of these runs measures %s", metric)
 	}
 	return c, nil
-}
-
-func (c *Comparison) noteDifferences(base, head *summary.Cell) {
-	for _, before := range base.Settings {
-		after, ok := summary.Find(head.Settings, before.Name)
-		if !ok || after.Text == before.Text {
-			continue
-		}
-		if note := fmt.Sprintf("%s is %s in base and %s in head", before.Name, before.Text, after.Text); !slices.Contains(c.Notes, note) {
-			c.Notes = append(c.Notes, note)
-		}
-	}
 }
 
 func hostDifference(base, head *reports.Run) []string {

@@ -34,6 +34,14 @@ func quotient(other, base float64) float64 {
 
 func (c rankContrast) pairs() int { return len(c.base) * len(c.other) }
 
+// orNil is nil if either sample is empty.
+func (c rankContrast) orNil() contrast {
+	if c.pairs() == 0 {
+		return nil
+	}
+	return c
+}
+
 // pairRatio returns the ratio of the given rank, from 1, among all pairs. It
 // bisects the floats, whose bits are in the order of their values, because
 // listing the pairs would take quadratic time and memory.

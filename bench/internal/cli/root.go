@@ -53,6 +53,8 @@ input, found before any process started; 130 interrupted.`,
 	root.SetErr(app.stderr)
 	root.AddCommand(
 		newServeCommand(app),
+		newReportCommand(app),
+		newCompareCommand(app),
 		newVersionCommand(app),
 	)
 	markFailures(root)

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/reports/compare"
+	"github.com/lossybench/lossybench/reports/table"
+)
+
+func newCompareCommand(app *app) *cobra.Command {
+	var options compare.Options
+	var format, failAbove string
+	cmd := &cobra.Command{
+		Use:   "compare DIR [DIR]",
+		Short: "Compare transports within a run, or two runs",
+		Long: `Compare the cells of one run along an axis, or a base run with a head run, or two
+files of Go benchmark output. Each pair of cells gets a ratio, its 95% interval,
+a p-value and a verdict. A verdict takes six trials a side.
+
+With --fail-above, the exit status is 1 if a cell is surely worse by more than
+that, is missing or is newly failing, and 2 if there are too few trials to tell.`,
+		Example: `  lossybench compare results --by transport
+  lossybench compare results --by loss --metric p99
+  lossybench compare base head --fail-above 10%
+  lossybench compare old.txt new.txt`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !slices.Contains(compare.Formats(), strings.ToLower(format)) {
+				return usage(suggest.Unknown("format", format, compare.Formats()))
+			}
+			comparison, err := app.compare(args, options)
+			if err != nil {
+				return usage(err)
+			}
+			if cmd.Flags().Changed("fail-above") {
+				threshold, err := parseThreshold(failAbove)
+				if err != nil {
+					return usage(err)
+				}
+				comparison.FailAbove(threshold)
+			} else if len(comparison.Findings) == 0 {
+				return usagef("%s and %s have no cell in common: the first has, for one, %s", args[0], args[1], comparison.Missing[0])
+			}
+			if err := comparison.Write(app.stdout, format); err != nil {
+				return err
+			}
+			return gateError(comparison.Gate)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.By, "by", "", "the `AXIS` to compare along within one run (default transport)")
+	flags.StringVar(&options.Baseline, "baseline", "", "the `VALUE` of that axis to compare the others with")
+	flags.StringVar(&options.Metric, "metric", "latency", "`NAME` of the figure to compare: "+strings.Join(table.Metrics(), ", "))
+	flags.StringVar(&format, "format", "table", "`NAME` of the output format: "+strings.Join(compare.Formats(), ", "))
+	flags.StringVar(&failAbove, "fail-above", "", "fail if a cell is surely worse by more than this `PERCENT`, such as 10%")
+	return cmd
+}
+
+func (a *app) compare(paths []string, options compare.Options) (*compare.Comparison, error) {
+	folders := 0
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, err
+		}
+		if info.IsDir() {
+			folders++
+		}
+	}
+	switch {
+	case len(paths) == 2 && options.By+options.Baseline != "":
+		return nil, errors.New("--by and --baseline compare within one run: give one folder")
+	case len(paths) == 2 && folders == 0:
+		return compare.Files(paths[0], paths[1], options)
+	case folders < len(paths):
+		return nil, errors.New("give one or two result folders, or two files of Go benchmark output")
+	}
+	base, err := a.loadRun(paths[0])
+	if err != nil {
+		return nil, err
+	}
+	if len(paths) == 1 {
+		return compare.Within(base, options)
+	}
+	head, err := a.loadRun(paths[1])
+	if err != nil {
+		return nil, err
+	}
+	return compare.Runs(base, head, options)
+}
+
+// parseThreshold differs from a share in that it may pass 100%.
+func parseThreshold(text string) (float64, error) {
+	number, isPercent := strings.CutSuffix(strings.TrimSpace(text), "%")
+	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if !isPercent || err != nil || percent < 0 || math.IsNaN(percent) || math.IsInf(percent, 0) {
+		return 0, fmt.Errorf("--fail-above %q is not a percentage: write it like 10%%", text)
+	}
+	return percent / 100, nil
+}
+
+func gateError(gate *compare.Gate) error {
+	switch {
+	case gate == nil:
+		return nil
+	case len(gate.Failures) > 0:
+		return fmt.Errorf("the gate failed:\n  %s", strings.Join(gate.Failures, "\n  "))
+	case len(gate.Unjudged) > 0:
+		return usagef("the gate cannot judge %s: run more trials, or compare fewer cells", strings.Join(gate.Unjudged, "; "))
+	}
+	return nil
+}

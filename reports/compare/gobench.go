@@ -1,0 +1,161 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/perf/benchfmt"
+
+	"github.com/lossybench/lossybench/internal/textfile"
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+const benchmarkFileLimit = 256 << 20
+
+// partingKeys are the configuration lines under which results are never pooled.
+func partingKeys() []string { return []string{"pkg", "network", "goos", "goarch", "cpu"} }
+
+// A benchmarkLine is one result of a benchmark.
+type benchmarkLine struct {
+	name   string
+	config map[string]string
+	// values is by unit, as written.
+	values map[string]float64
+}
+
+// A benchmark is all the lines of one name in one file.
+type benchmark []benchmarkLine
+
+// Files compares two files of Go benchmark output, taking each line as a trial.
+func Files(basePath, headPath string, o Options) (*Comparison, error) {
+	metric, err := summary.ParseMetric(o.Metric)
+	if err != nil {
+		return nil, err
+	}
+	c := &Comparison{Metric: string(metric)}
+	baseLines, err := c.readBenchmarks(basePath)
+	if err != nil {
+		return nil, err
+	}
+	headLines, err := c.readBenchmarks(headPath)
+	if err != nil {
+		return nil, err
+	}
+	var parting []string
+	for _, key := range partingKeys() {
+		before, after := baseLines[0].config[key], headLines[0].config[key]
+		if slices.ContainsFunc(baseLines, func(l benchmarkLine) bool { return l.config[key] != before }) ||
+			slices.ContainsFunc(headLines, func(l benchmarkLine) bool { return l.config[key] != after }) {
+			parting = append(parting, key)
+		} else if before != after {
+			c.noteDifference(key, cmp.Or(before, "unset"), cmp.Or(after, "unset"))
+		}
+	}
+	labels, base := groupBenchmarks(baseLines, parting)
+	_, head := groupBenchmarks(headLines, parting)
+	for _, label := range labels {
+		if head[label] == nil {
+			c.Missing = append(c.Missing, label)
+			continue
+		}
+		f, measured := ofBenchmarks(label, metric, base[label], head[label])
+		c.add(f, measured)
+		delete(head, label)
+	}
+	c.Added = slices.Sorted(maps.Keys(head))
+	if len(c.Findings) == 0 && len(c.Missing) == 0 {
+		return nil, fmt.Errorf("no benchmark in these files reports %s", metric.BenchmarkUnit())
+	}
+	return c, nil
+}
+
+func (c *Comparison) readBenchmarks(path string) ([]benchmarkLine, error) {
+	text, err := textfile.Read(path, benchmarkFileLimit)
+	if err != nil {
+		return nil, err
+	}
+	var lines []benchmarkLine
+	reader := benchfmt.NewReader(strings.NewReader(text), path)
+	for reader.Scan() {
+		switch record := reader.Result().(type) {
+		case *benchfmt.SyntaxError:
+			c.Notes = append(c.Notes, "a line is left out: "+record.Error())
+		case *benchfmt.Result:
+			line := benchmarkLine{name: record.Name.String(), config: map[string]string{}, values: map[string]float64{}}
+			for _, key := range partingKeys() {
+				line.config[key] = strings.TrimSpace(record.GetConfig(key))
+			}
+			for _, v := range record.Values {
+				if v.OrigUnit != "" {
+					v.Unit, v.Value = v.OrigUnit, v.OrigValue
+				}
+				line.values[v.Unit] = v.Value
+			}
+			lines = append(lines, line)
+		}
+	}
+	if err := reader.Err(); err != nil {
+		return nil, err
+	}
+	if len(lines) == 0 {
+		return nil, fmt.Errorf("%s holds no Go benchmark results: give the output of go test -bench, or a result folder", path)
+	}
+	return lines, nil
+}
+
+func groupBenchmarks(lines []benchmarkLine, parting []string) (labels []string, byLabel map[string]benchmark) {
+	byLabel = map[string]benchmark{}
+	for _, line := range lines {
+		label := line.name
+		for _, key := range parting {
+			label += " " + key + "=" + line.config[key]
+		}
+		if byLabel[label] == nil {
+			labels = append(labels, label)
+		}
+		byLabel[label] = append(byLabel[label], line)
+	}
+	return labels, byLabel
+}
+
+func (b benchmark) sample(m summary.Metric) summary.Sample {
+	var sample summary.Sample
+	for _, line := range b {
+		if value, ok := line.values[m.BenchmarkUnit()]; ok && value >= 0 {
+			if m.Unit() == summary.Seconds {
+				value /= 1e9
+			}
+			sample = append(sample, value)
+		}
+	}
+	slices.Sort(sample)
+	return sample
+}
+
+// count counts the lines on which a unit is above zero.
+func (b benchmark) count(unit string) (n int) {
+	for _, line := range b {
+		if line.values[unit] > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+func ofBenchmarks(label string, m summary.Metric, base, head benchmark) (f Finding, measured bool) {
+	ranks := rankContrast{base.sample(m), head.sample(m)}
+	f = Finding{
+		Label:  label,
+		Metric: string(m),
+		Base:   Side{Name: baseName, Value: ranks.base.Median(), Trials: len(base), Failed: base.count(summary.FailedUnit)},
+		Other:  Side{Name: headName, Value: ranks.other.Median(), Trials: len(head), Failed: head.count(summary.FailedUnit)},
+	}
+	f.judge(ranks.orNil())
+	f.caveat(base.count(summary.HostBoundUnit) > 0, head.count(summary.HostBoundUnit) > 0, hadHostBound)
+	f.caveat(f.Base.Failed > 0, f.Other.Failed > 0, "had failed trials")
+	f.newlyFailing = f.Other.Failed > 0 && f.Base.Failed == 0
+	return f, len(ranks.base)+len(ranks.other) > 0
+}

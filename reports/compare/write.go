@@ -1,0 +1,160 @@
+package compare
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/reports/internal/sheet"
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+// Formats lists what [Comparison.Write] takes.
+func Formats() []string { return []string{"table", "markdown", "json"} }
+
+// Write writes the comparison in one of [Formats].
+func (c *Comparison) Write(w io.Writer, format string) error {
+	switch strings.ToLower(strings.TrimSpace(cmp.Or(format, "table"))) {
+	case "table":
+		return c.document().WriteText(w)
+	case "markdown":
+		return c.document().WriteMarkdown(w)
+	case "json":
+		return c.writeJSON(w)
+	default:
+		return suggest.Unknown("format", format, Formats())
+	}
+}
+
+func (c *Comparison) document() sheet.Document {
+	metric := summary.Metric(c.Metric)
+	d := sheet.Document{Header: c.Notes}
+	var tables []*sheet.Table
+	byTitle := map[string]*sheet.Table{}
+	var caveats, deciding []string
+	for _, f := range c.Findings {
+		title := fmt.Sprintf("%s against %s: %s", f.Other.Name, f.Base.Name, metric.Title())
+		if byTitle[title] == nil {
+			byTitle[title] = &sheet.Table{Title: title, Labels: 1, Columns: []string{
+				"cell", heading(f.Base.Name, "first"), heading(f.Other.Name, "second"), "ratio", "95% interval", "p", "verdict", "notes"}}
+			tables = append(tables, byTitle[title])
+		}
+		verdict := string(f.Verdict)
+		if f.Winner() != "" {
+			verdict = heading(f.Other.Name, "second") + " is " + verdict
+		}
+		var marks []string
+		for _, caveat := range f.Caveats {
+			marks = append(marks, footnote(&caveats, caveat))
+		}
+		for _, setting := range f.Deciding {
+			footnote(&deciding, setting)
+		}
+		byTitle[title].Rows = append(byTitle[title].Rows, []string{f.Label, metric.Format(f.Base.Value), metric.Format(f.Other.Value),
+			formatRatio(f.Ratio), strings.Replace(f.formatInterval(), " to ", "..", 1), formatP(f.P), verdict,
+			cmp.Or(strings.Join(marks, ","), sheet.Blank)})
+	}
+	for _, t := range tables {
+		d.Add(*t)
+	}
+	if len(deciding) > 0 {
+		d.Header = append(slices.Clone(d.Header), "These findings depend on "+strings.Join(deciding, ", "))
+	}
+	for i, caveat := range caveats {
+		d.Notes = append(d.Notes, fmt.Sprintf("Note %d: %s.", i+1, caveat))
+	}
+	d.Notes = append(d.Notes, c.remarks()...)
+	return d
+}
+
+// heading gives way to a short stand-in when a name would widen the table. The title has it in full.
+func heading(name, standIn string) string {
+	const longest = 12
+	if len(name) > longest {
+		return standIn
+	}
+	return name
+}
+
+// footnote returns the number of a text, which it adds to the list if it is new.
+func footnote(list *[]string, text string) string {
+	if !slices.Contains(*list, text) {
+		*list = append(*list, text)
+	}
+	return strconv.Itoa(slices.Index(*list, text) + 1)
+}
+
+func (c *Comparison) remarks() []string {
+	var lines []string
+	if slices.ContainsFunc(c.Findings, func(f Finding) bool { _, ranked := f.contrast.(rankContrast); return ranked }) {
+		lines = append(lines, "A ratio is the median over all pairs of trials, so it can differ from the ratio of the medians.")
+	}
+	if len(c.Findings) > 1 {
+		lines = append(lines, fmt.Sprintf("Each of these %d verdicts has its own chance, of up to 5%%, of showing a difference where there is none.", len(c.Findings)))
+	}
+	if slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Verdict == Undecided }) {
+		lines = append(lines, fmt.Sprintf("A verdict takes %d measured trials a side. A mean or p99 also needs a finite interval on each.", summary.MinTrials))
+	}
+	if len(c.Missing) > 0 {
+		lines = append(lines, "Only in base: "+strings.Join(c.Missing, "; "))
+	}
+	if len(c.Added) > 0 {
+		lines = append(lines, "Only in head: "+strings.Join(c.Added, "; "))
+	}
+	if c.Gate != nil {
+		lines = append(lines, c.Gate.lines()...)
+	}
+	return lines
+}
+
+type jsonComparison struct {
+	Metric   string        `json:"metric"`
+	Findings []jsonFinding `json:"findings"`
+	Missing  []string      `json:"missing,omitempty"`
+	Added    []string      `json:"added,omitempty"`
+	Notes    []string      `json:"notes,omitempty"`
+	Gate     *Gate         `json:"gate,omitempty"`
+}
+
+type jsonFinding struct {
+	Cell     string           `json:"cell"`
+	Base     jsonSide         `json:"base"`
+	Other    jsonSide         `json:"other"`
+	Ratio    summary.Number   `json:"ratio"`
+	Interval []summary.Number `json:"interval,omitempty"`
+	P        summary.Number   `json:"p"`
+	Verdict  Verdict          `json:"verdict"`
+	Winner   string           `json:"winner,omitempty"`
+	Caveats  []string         `json:"caveats,omitempty"`
+	Deciding []string         `json:"deciding,omitempty"`
+}
+
+type jsonSide struct {
+	Name   string         `json:"name"`
+	Value  summary.Number `json:"value"`
+	Trials int            `json:"trials"`
+	Failed int            `json:"failed"`
+}
+
+func (c *Comparison) writeJSON(w io.Writer) error {
+	side := func(s Side) jsonSide {
+		return jsonSide{Name: s.Name, Value: summary.Metric(c.Metric).Unit().Stored(s.Value), Trials: s.Trials, Failed: s.Failed}
+	}
+	out := jsonComparison{Metric: c.Metric, Findings: []jsonFinding{}, Missing: c.Missing, Added: c.Added, Notes: c.Notes, Gate: c.Gate}
+	for _, f := range c.Findings {
+		finding := jsonFinding{Cell: f.Label, Base: side(f.Base), Other: side(f.Other), Ratio: summary.Number(f.Ratio),
+			P: summary.Number(f.P), Verdict: f.Verdict, Winner: f.Winner(), Caveats: f.Caveats, Deciding: f.Deciding}
+		if f.Verdict != Undecided {
+			finding.Interval = []summary.Number{summary.Number(f.Low), summary.Number(f.High)}
+		}
+		out.Findings = append(out.Findings, finding)
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(out)
+}
