@@ -23,6 +23,17 @@ func Address(node int) netip.Addr {
 	return netip.AddrFrom4([4]byte{198, 18, byte(node >> 8), byte(node)})
 }
 
+// MaxNodes is the number of addresses in the run's /16.
+const MaxNodes = 1<<16 - 2
+
+// NodeAt undoes [Address]. It is 0 for an address outside the run.
+func NodeAt(address [4]byte) int {
+	if address[0] != 198 || address[1] != 18 {
+		return 0
+	}
+	return int(address[2])<<8 | int(address[3])
+}
+
 // A Stack opens sockets. TCP connections have Nagle's algorithm off.
 type Stack interface {
 	ListenTCP(local netip.AddrPort, options TCPOptions) (net.Listener, error)

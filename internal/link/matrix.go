@@ -19,10 +19,10 @@ import (
 //go:embed azure.csv
 var azure string
 
-const (
-	maxMatrixBytes = 8 << 20
-	maxRegions     = 1000
-)
+// MaxMatrixBytes is the size of the largest matrix file.
+const MaxMatrixBytes = 8 << 20
+
+const maxRegions = 1000
 
 // Blank stands in a [Matrix] for a round trip that its file does not give.
 const Blank time.Duration = -1
@@ -36,24 +36,31 @@ type Matrix struct {
 	RTT [][]time.Duration
 }
 
-// LoadMatrix returns the preset "azure", or reads a CSV file.
+// Presets names the built-in matrices.
+func Presets() []string { return []string{"azure"} }
+
+// LoadMatrix returns a preset, or reads a CSV file.
 func LoadMatrix(nameOrPath string) (*Matrix, error) {
-	text := azure
-	if nameOrPath != "azure" {
-		var err error
-		text, err = textfile.Read(nameOrPath, maxMatrixBytes)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("matrix %q is neither a file nor the preset azure", nameOrPath)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("matrix: %w", err)
-		}
+	if nameOrPath == "azure" {
+		return ParseMatrix(nameOrPath, azure)
 	}
+	text, err := textfile.Read(nameOrPath, MaxMatrixBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("matrix %q is neither a file nor the preset azure", nameOrPath)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("matrix: %w", err)
+	}
+	return ParseMatrix(nameOrPath, text)
+}
+
+// ParseMatrix reads the text of a CSV file.
+func ParseMatrix(name, text string) (*Matrix, error) {
 	matrix, err := parseMatrix(text)
 	if err != nil {
-		return nil, fmt.Errorf("matrix %s: %w", nameOrPath, err)
+		return nil, fmt.Errorf("matrix %s: %w", name, err)
 	}
-	matrix.Name = nameOrPath
+	matrix.Name = name
 	return matrix, nil
 }
 

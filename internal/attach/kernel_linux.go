@@ -1,0 +1,181 @@
+package attach
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	tunPath    = "/dev/net/tun"
+	deviceName = "lossy0"
+	// deviceQueue is how many packets may wait for the fabric to read them.
+	// Any more are dropped, and counted in [Counters.HostDrops].
+	deviceQueue = 8192
+)
+
+// Isolate makes a child start in the namespaces that its backend needs.
+func Isolate(b Backend, attr *syscall.SysProcAttr) {
+	if b != Kernel {
+		return
+	}
+	attr.Cloneflags |= unix.CLONE_NEWNET
+	if uid := os.Geteuid(); uid != 0 {
+		// Only the namespace's root keeps its capabilities across exec.
+		attr.Cloneflags |= unix.CLONE_NEWUSER
+		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: uid, Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Getegid(), Size: 1}}
+	}
+}
+
+// A kernelStack is the system's stack in a namespace of its own.
+type kernelStack struct{ systemStack }
+
+func (*kernelStack) Counters() (Counters, error) { return readCounters("self") }
+
+func joinKernel(c Config) (Stack, *os.File, error) {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socket", err)
+	}
+	defer unix.Close(socket)
+	loopback := interfaceRequest("lo")
+	if err := unix.IoctlIfreq(socket, unix.SIOCGIFFLAGS, loopback); err != nil || loopback.Uint16()&unix.IFF_UP != 0 {
+		return nil, nil, errors.New("this process is not in a fresh network namespace, and the host's network must not be changed")
+	}
+	tun, err := unix.Open(tunPath, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, &os.PathError{Op: "open", Path: tunPath, Err: err}
+	}
+	device := os.NewFile(uintptr(tun), tunPath)
+	if err := configure(socket, tun, c); err != nil {
+		device.Close()
+		return nil, nil, err
+	}
+	stack := &kernelStack{systemStack{bufferBytes: c.BufferBytes}}
+	stack.granted.Offload = !c.NoOffload && enableOffloads(tun)
+	return stack, device, nil
+}
+
+func interfaceRequest(name string) *unix.Ifreq {
+	request, _ := unix.NewIfreq(name) // Only a long name fails.
+	return request
+}
+
+func configure(socket, tun int, c Config) error {
+	// A container may mount these read-only; the defaults then serve all but
+	// very long, fast links.
+	for name, value := range map[string]string{
+		"ipv6/conf/default/disable_ipv6": "1",
+		"ipv4/tcp_rmem":                  fmt.Sprint("4096 131072 ", c.BufferBytes),
+		"ipv4/tcp_wmem":                  fmt.Sprint("4096 16384 ", c.BufferBytes),
+	} {
+		_ = os.WriteFile("/proc/sys/net/"+name, []byte(value), 0)
+	}
+
+	request := interfaceRequest(deviceName)
+	request.SetUint16(unix.IFF_TUN | unix.IFF_NO_PI | unix.IFF_VNET_HDR)
+	if err := unix.IoctlIfreq(tun, unix.TUNSETIFF, request); err != nil {
+		return fmt.Errorf("creating a TUN device: %w", err)
+	}
+	// Closing an ordinary device waits some 30 ms for the kernel to remove it, so
+	// that a killed fabric would linger for seconds. A persistent one goes with
+	// its namespace instead, in the background.
+	if err := unix.IoctlSetInt(tun, unix.TUNSETPERSIST, 1); err != nil {
+		return fmt.Errorf("tying the TUN device to its namespace: %w", err)
+	}
+	if err := removeQueueDiscipline(socket); err != nil {
+		return fmt.Errorf("removing the TUN device's queue discipline: %w", err)
+	}
+
+	address := func(bytes []byte) func(*unix.Ifreq) {
+		return func(r *unix.Ifreq) { _ = r.SetInet4Addr(bytes) }
+	}
+	up := func(r *unix.Ifreq) { r.SetUint16(unix.IFF_UP) }
+	for _, step := range []struct {
+		name, what string
+		operation  uint
+		fill       func(*unix.Ifreq)
+	}{
+		{deviceName, "MTU", unix.SIOCSIFMTU, func(r *unix.Ifreq) { r.SetUint32(uint32(c.MTU)) }},
+		{deviceName, "queue length", unix.SIOCSIFTXQLEN, func(r *unix.Ifreq) { r.SetUint32(deviceQueue) }},
+		{deviceName, "address", unix.SIOCSIFADDR, address(Address(c.Node).AsSlice())},
+		{deviceName, "netmask", unix.SIOCSIFNETMASK, address([]byte{255, 255, 0, 0})},
+		{deviceName, "flags", unix.SIOCSIFFLAGS, up},
+		{"lo", "flags", unix.SIOCSIFFLAGS, up},
+	} {
+		request := interfaceRequest(step.name)
+		step.fill(request)
+		if err := unix.IoctlIfreq(socket, step.operation, request); err != nil {
+			return fmt.Errorf("setting the %s of %s: %w", step.what, step.name, err)
+		}
+	}
+	return nil
+}
+
+// removeQueueDiscipline is `tc qdisc add dev lossy0 root noqueue`. The host's
+// default might otherwise pace packets, or drop them uncounted.
+func removeQueueDiscipline(socket int) error {
+	request := interfaceRequest(deviceName)
+	if err := unix.IoctlIfreq(socket, unix.SIOCGIFINDEX, request); err != nil {
+		return err
+	}
+	const rootHandle, kindAttribute = 0xffffffff, 1
+	message := struct {
+		Header                              unix.NlMsghdr
+		Family, Index, Handle, Parent, Info uint32
+		Attribute                           unix.RtAttr
+		Kind                                [8]byte
+	}{Index: request.Uint32(), Parent: rootHandle, Kind: [8]byte([]byte("noqueue\x00"))}
+	message.Attribute = unix.RtAttr{Len: uint16(unix.SizeofRtAttr + len(message.Kind)), Type: kindAttribute}
+	message.Header = unix.NlMsghdr{
+		Len: uint32(binary.Size(message)), Type: unix.RTM_NEWQDISC, Flags: unix.NLM_F_REQUEST | unix.NLM_F_CREATE | unix.NLM_F_ACK,
+	}
+	bytes, err := binary.Append(nil, binary.NativeEndian, message)
+	if err != nil {
+		return err
+	}
+	netlink, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(netlink)
+	if _, err := unix.Write(netlink, bytes); err != nil {
+		return err
+	}
+	reply := make([]byte, 256)
+	if _, err := unix.Read(netlink, reply); err != nil {
+		return err
+	}
+	// A kernel without traffic control has no queue discipline to remove.
+	if code := unix.Errno(-int32(binary.NativeEndian.Uint32(reply[unix.SizeofNlMsghdr:]))); code != 0 && code != unix.EOPNOTSUPP {
+		return code
+	}
+	return nil
+}
+
+// enableOffloads asks for batches of TCP, and from Linux 6.2 of UDP as well.
+func enableOffloads(tun int) bool {
+	const tcp = unix.TUN_F_CSUM | unix.TUN_F_TSO4
+	return unix.IoctlSetInt(tun, unix.TUNSETOFFLOAD, tcp|unix.TUN_F_USO4|unix.TUN_F_USO6) == nil ||
+		unix.IoctlSetInt(tun, unix.TUNSETOFFLOAD, tcp) == nil
+}
+
+// checkKernelTCP tries the options on a socket that is never connected.
+func checkKernelTCP(o TCPOptions) error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return os.NewSyscallError("socket", err)
+	}
+	defer unix.Close(fd)
+	// A node rules its namespace, and so may use what this process may not.
+	if errors.Is(unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, o.Congestion), unix.EPERM) {
+		o.Congestion = ""
+	}
+	_, err = setTCPOptions(fd, o)
+	return err
+}

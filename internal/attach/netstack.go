@@ -1,0 +1,231 @@
+package attach
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"gvisor.dev/gvisor/pkg/tcpip"
+	"gvisor.dev/gvisor/pkg/tcpip/adapters/gonet"
+	"gvisor.dev/gvisor/pkg/tcpip/header"
+	"gvisor.dev/gvisor/pkg/tcpip/network/ipv4"
+	"gvisor.dev/gvisor/pkg/tcpip/stack"
+	"gvisor.dev/gvisor/pkg/tcpip/transport/tcp"
+	"gvisor.dev/gvisor/pkg/tcpip/transport/udp"
+	"gvisor.dev/gvisor/pkg/waiter"
+)
+
+const (
+	nic           = 1
+	listenBacklog = 4096
+)
+
+// A netstack is gVisor's TCP/IP stack, inside the node's process.
+type netstack struct {
+	stack       *stack.Stack
+	bufferBytes int
+
+	mu      sync.Mutex
+	granted Granted
+}
+
+// stackError makes an error of gVisor's own kind, which is not one.
+func stackError(doing string, err tcpip.Error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %s", doing, err)
+}
+
+func joinUserspace(c Config) (Stack, *os.File, error) {
+	conn, device, err := socketPair(streamBufferBytes)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := stack.New(stack.Options{
+		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocol},
+		TransportProtocols: []stack.TransportProtocolFactory{tcp.NewProtocol, udp.NewProtocol},
+		HandleLocal:        true,
+	})
+	wire := newWire(conn, c.MTU)
+	address := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4(Address(c.Node).As4()), PrefixLen: 16}
+	send := tcpip.TCPSendBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultSendBufferSize, Max: c.BufferBytes}
+	receive := tcpip.TCPReceiveBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultReceiveBufferSize, Max: c.BufferBytes}
+	if err := cmp.Or(
+		s.CreateNIC(nic, wire),
+		s.AddProtocolAddress(nic, tcpip.ProtocolAddress{Protocol: ipv4.ProtocolNumber, AddressWithPrefix: address}, stack.AddressProperties{}),
+		s.SetTransportProtocolOption(tcp.ProtocolNumber, &send),
+		s.SetTransportProtocolOption(tcp.ProtocolNumber, &receive),
+	); err != nil {
+		s.Destroy()
+		return nil, nil, errors.Join(stackError("configuring the userspace stack", err), conn.Close(), device.Close())
+	}
+	s.AddRoute(tcpip.Route{Destination: address.Subnet(), NIC: nic})
+	go func() {
+		wire.run()
+		s.Destroy()
+	}()
+	return &netstack{stack: s, bufferBytes: c.BufferBytes}, device, nil
+}
+
+func checkUserspaceTCP(o TCPOptions) error {
+	if o.Congestion != "" && o.Congestion != "reno" && o.Congestion != "cubic" {
+		return fmt.Errorf("tcp-congestion %q is not in the userspace stack, which has reno and cubic", o.Congestion)
+	}
+	if o.RTOMin != 0 && o.RTOMin != defaultRTOMin {
+		return fmt.Errorf("tcp-rto-min needs the kernel backend: the userspace stack's tail probe is fixed at %v", defaultRTOMin)
+	}
+	return nil
+}
+
+func fullAddress(address netip.AddrPort) tcpip.FullAddress {
+	full := tcpip.FullAddress{Port: address.Port()}
+	if ip := address.Addr().Unmap(); ip.IsValid() && !ip.IsUnspecified() {
+		full.Addr = tcpip.AddrFromSlice(ip.AsSlice())
+	}
+	return full
+}
+
+func (n *netstack) newTCP(options TCPOptions) (tcpip.Endpoint, *waiter.Queue, error) {
+	if err := checkUserspaceTCP(options); err != nil {
+		return nil, nil, err
+	}
+	// An accepted connection takes its algorithm from the stack, not the listener.
+	congestion := tcpip.CongestionControlOption(cmp.Or(options.Congestion, "reno"))
+	if err := n.stack.SetTransportProtocolOption(tcp.ProtocolNumber, &congestion); err != nil {
+		return nil, nil, stackError("setting the congestion control", err)
+	}
+	events := new(waiter.Queue)
+	endpoint, err := n.stack.NewEndpoint(tcp.ProtocolNumber, ipv4.ProtocolNumber, events)
+	if err != nil {
+		return nil, nil, stackError("opening a TCP socket", err)
+	}
+	endpoint.SocketOptions().SetReuseAddress(true)
+	giveUp := tcpip.TCPUserTimeoutOption(options.GiveUpAfter)
+	var floor tcpip.TCPMinRTOOption
+	if err := cmp.Or(
+		endpoint.SetSockOpt(&giveUp),
+		endpoint.GetSockOpt(&congestion),
+		n.stack.TransportProtocolOption(tcp.ProtocolNumber, &floor),
+	); err != nil {
+		endpoint.Close()
+		return nil, nil, stackError("configuring a TCP socket", err)
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.granted.TCPCongestion, n.granted.TCPRTOMin = string(congestion), time.Duration(floor)
+	return endpoint, events, nil
+}
+
+func (n *netstack) ListenTCP(local netip.AddrPort, options TCPOptions) (net.Listener, error) {
+	endpoint, events, err := n.newTCP(options)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(endpoint.Bind(fullAddress(local)), endpoint.Listen(listenBacklog)); err != nil {
+		endpoint.Close()
+		return nil, stackError("listening on "+local.String(), err)
+	}
+	return &netstackListener{TCPListener: gonet.NewTCPListener(n.stack, events, endpoint)}, nil
+}
+
+// A netstackListener ends Accept with [net.ErrClosed], as the system's does.
+type netstackListener struct {
+	*gonet.TCPListener
+	closed atomic.Bool
+}
+
+func (l *netstackListener) Accept() (net.Conn, error) {
+	conn, err := l.TCPListener.Accept()
+	if err != nil && l.closed.Load() {
+		return nil, net.ErrClosed
+	}
+	return conn, err
+}
+
+func (l *netstackListener) Close() error {
+	l.closed.Store(true)
+	l.Shutdown()
+	return l.TCPListener.Close()
+}
+
+func (n *netstack) DialTCP(ctx context.Context, remote netip.AddrPort, options TCPOptions) (net.Conn, error) {
+	endpoint, events, err := n.newTCP(options)
+	if err != nil {
+		return nil, err
+	}
+	entry, settled := waiter.NewChannelEntry(waiter.WritableEvents)
+	events.EventRegister(&entry)
+	defer events.EventUnregister(&entry)
+	failure := endpoint.Connect(fullAddress(remote))
+	if _, started := failure.(*tcpip.ErrConnectStarted); started {
+		select {
+		case <-settled:
+			failure = endpoint.LastError()
+		case <-ctx.Done():
+			endpoint.Close()
+			return nil, fmt.Errorf("dialling %v: %w", remote, ctx.Err())
+		}
+	}
+	if failure != nil {
+		endpoint.Close()
+		return nil, stackError("dialling "+remote.String(), failure)
+	}
+	return gonet.NewTCPConn(events, endpoint), nil
+}
+
+func (n *netstack) ListenUDP(local netip.AddrPort) (net.PacketConn, error) {
+	events := new(waiter.Queue)
+	endpoint, err := n.stack.NewEndpoint(udp.ProtocolNumber, ipv4.ProtocolNumber, events)
+	if err != nil {
+		return nil, stackError("opening a UDP socket", err)
+	}
+	if err := endpoint.Bind(fullAddress(local)); err != nil {
+		endpoint.Close()
+		return nil, stackError("listening on "+local.String(), err)
+	}
+	options := endpoint.SocketOptions()
+	options.SetReceiveBufferSize(int64(n.bufferBytes), false)
+	options.SetSendBufferSize(int64(n.bufferBytes), false)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.granted.UDPBuffer = int(options.GetReceiveBufferSize())
+	return netstackUDP{gonet.NewUDPConn(events, endpoint)}, nil
+}
+
+type netstackUDP struct{ *gonet.UDPConn }
+
+// WriteTo shortens an address in the 16-byte form, which gVisor takes for IPv6.
+func (c netstackUDP) WriteTo(datagram []byte, to net.Addr) (int, error) {
+	if address, ok := to.(*net.UDPAddr); ok && len(address.IP) != header.IPv4AddressSize {
+		to = &net.UDPAddr{IP: address.IP.To4(), Port: address.Port}
+	}
+	return c.UDPConn.WriteTo(datagram, to)
+}
+
+// SetReadBuffer keeps quic-go from warning: the buffers exceed what it asks for.
+func (netstackUDP) SetReadBuffer(int) error { return nil }
+
+// SetWriteBuffer is as SetReadBuffer.
+func (netstackUDP) SetWriteBuffer(int) error { return nil }
+
+func (n *netstack) Granted() Granted {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.granted
+}
+
+func (n *netstack) Counters() (Counters, error) {
+	stats := n.stack.Stats()
+	return Counters{
+		TCPRetransmits: int64(stats.TCP.Retransmits.Value()),
+		HostDrops:      int64(stats.UDP.ReceiveBufferErrors.Value() + stats.DroppedPackets.Value()),
+	}, nil
+}

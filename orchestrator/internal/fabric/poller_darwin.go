@@ -1,0 +1,5 @@
+package fabric
+
+import "time"
+
+func newSystemPoller(now func() time.Duration) (poller, error) { return newPortablePoller(now), nil }
