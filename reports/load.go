@@ -138,6 +138,8 @@ func parseTrial(line []byte) (Trial, error) {
 		return t, errors.New("it names no workload")
 	case !slices.Contains([]Status{StatusOK, StatusTimeout, StatusViolation, StatusError}, t.Status):
 		return t, fmt.Errorf("unknown status %.20q", t.Status)
+	case t.Status == StatusOK && t.Latency != nil && *t.Latency < 0:
+		return t, errors.New("its latency is negative")
 	case t.Load != nil && len(t.Histogram.Values) != len(t.Histogram.Counts):
 		return t, errors.New("its histogram has not one count for each value")
 	}

@@ -198,7 +198,7 @@ func ofCells(label string, m summary.Metric, baseName string, base *summary.Cell
 		Other:  Side{Name: otherName, Cell: other.Cell, Value: b.Value, Trials: len(other.Trials), Failed: other.Failed()},
 	}
 	if m == summary.Mean || m == summary.P99 {
-		f.judge(logContrast{a, b})
+		f.judge(errorContrast{a, b})
 	} else {
 		f.judge(rankContrast{base.Sample(m), other.Sample(m)}.orNil())
 	}

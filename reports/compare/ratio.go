@@ -104,38 +104,42 @@ func (c rankContrast) pValue() float64 {
 	return min(1, 2*min(less.P, more.P))
 }
 
-// logContrast compares two means or percentiles by Welch's t on their logarithms.
-type logContrast struct{ base, other summary.Estimate }
+// errorContrast compares two means or percentiles by their standard errors,
+// with Fieller's interval for a ratio. A t test on their logarithms would be
+// simpler, but calls one pair in five different when six trials hold rare stalls.
+type errorContrast struct{ base, other summary.Estimate }
 
-func (c logContrast) ratio() float64 { return quotient(c.other.Value, c.base.Value) }
+func (c errorContrast) ratio() float64 { return quotient(c.other.Value, c.base.Value) }
 
-// spread is the standard error of the ratio's logarithm, and its degrees of freedom.
-func (c logContrast) spread() (deviation, freedom float64) {
-	a, b := c.base.LogError*c.base.LogError, c.other.LogError*c.other.LogError
-	return math.Sqrt(a + b), (a + b) * (a + b) / (a*a/float64(c.base.Trials-1) + b*b/float64(c.other.Trials-1))
-}
+// freedom is that of the smaller sample, since one side's stalls may supply all the variance.
+func (c errorContrast) freedom() float64 { return float64(min(c.base.Trials, c.other.Trials) - 1) }
 
-func (c logContrast) interval(confidence float64) (low, high float64, ok bool) {
-	deviation, freedom := c.spread()
-	if math.IsNaN(deviation) {
+func (c errorContrast) interval(confidence float64) (low, high float64, ok bool) {
+	if math.IsNaN(c.base.RelativeError + c.other.RelativeError) {
 		return 0, 0, false
 	}
-	factor := 1.0
-	if deviation > 0 {
-		factor = math.Exp(summary.StudentT(confidence, freedom) * deviation)
+	t := summary.StudentT(confidence, c.freedom())
+	// A side that cannot be told from zero leaves one end of the interval open.
+	clearOfZero := func(e summary.Estimate) float64 { return 1 - math.Pow(t*e.RelativeError, 2) }
+	base, other := clearOfZero(c.base), clearOfZero(c.other)
+	reach := 1 + math.Sqrt(1-base*other)
+	low, high = 0, math.Inf(1)
+	if other > 0 {
+		low = c.ratio() * other / reach
 	}
-	return c.ratio() / factor, c.ratio() * factor, true
+	if base > 0 {
+		high = c.ratio() * reach / base
+	}
+	return low, high, true
 }
 
-func (c logContrast) pValue() float64 {
-	deviation, freedom := c.spread()
-	switch {
-	case math.IsNaN(deviation):
-		return math.NaN()
-	case c.ratio() == 1:
+func (c errorContrast) pValue() float64 {
+	if c.ratio() == 1 {
 		return 1
-	case deviation == 0:
+	}
+	deviation := math.Hypot(c.base.Value*c.base.RelativeError, c.other.Value*c.other.RelativeError)
+	if deviation == 0 {
 		return 0
 	}
-	return 2 * distuv.StudentsT{Sigma: 1, Nu: freedom}.CDF(-math.Abs(math.Log(c.ratio()))/deviation)
+	return 2 * distuv.StudentsT{Sigma: 1, Nu: c.freedom()}.CDF(-math.Abs(c.other.Value-c.base.Value)/deviation)
 }

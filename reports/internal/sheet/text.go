@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -34,13 +35,13 @@ func (d Document) WriteText(w io.Writer) error {
 		text, err := t.render(
 			tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
 				Borders: tw.BorderNone,
-				Symbols: tw.NewSymbolCustom("plain").WithRow("─").WithColumn(gap).WithCenter(gap),
+				Symbols: tw.NewSymbolCustom("plain").WithRow("─").WithColumn(" ").WithCenter("─"),
 			})),
-			tablewriter.WithPadding(tw.PaddingNone))
+			tablewriter.WithPadding(tw.Padding{Right: " ", Overwrite: true}))
 		if err != nil {
 			return err
 		}
-		blocks = append(blocks, wrap([]string{t.Title})+text+wrap(legend))
+		blocks = append(blocks, wrap([]string{t.Title})+strings.ReplaceAll(text, " \n", "\n")+wrap(legend))
 	}
 	paragraph(d.Notes)
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
@@ -122,23 +123,35 @@ func (t Table) widths() (each []int, total int) {
 		}
 		each, total = append(each, width), total+width+len(gap)
 	}
-	return each, total - len(gap)
+	return each, total - 1 // the last column has its padding but no separator
 }
 
-// fit narrows a table that is too wide by moving its widest labels to a
-// legend, and leaving a numbered case in their place.
+// fit narrows a table that is too wide. A lone label is broken into lines. Of
+// several, the widest move to a legend and leave a numbered case in their place.
 func (t Table) fit() (Table, []string) {
 	widths, total := t.widths()
 	if total <= pageWidth {
 		return t, nil
 	}
+	if t.Labels == 1 {
+		for _, row := range t.Rows {
+			row[0] = strings.Join(breakLines(row[0], widths[0]-(total-pageWidth)), "\n")
+		}
+		return t, nil
+	}
 	const heading = "case"
 	total += max(len(heading), len(fmt.Sprintf("(%d)", len(t.Rows)))) + len(gap)
+	claims := slices.Clone(widths[:t.Labels])
+	for column := range claims {
+		if name := t.Columns[column]; name == summary.Workload || name == summary.Transport {
+			claims[column] = 0 // readers look for these first, so they go last
+		}
+	}
 	var moved []int
 	for total > pageWidth && len(moved) < t.Labels {
-		widest := slices.Index(widths, slices.Max(widths[:t.Labels]))
+		widest := slices.Index(claims, slices.Max(claims))
 		total -= widths[widest] + len(gap)
-		moved, widths[widest] = append(moved, widest), -1
+		moved, claims[widest] = append(moved, widest), -1
 	}
 	slices.Sort(moved)
 
@@ -169,31 +182,30 @@ func (t Table) fit() (Table, []string) {
 	return narrow, legend
 }
 
-// wrap breaks lines at spaces, or inside a word that is longer than the page,
-// and indents what it carries over.
+// wrap fits lines to the page, and indents what it carries over.
 func wrap(lines []string) string {
 	var out strings.Builder
 	for _, line := range lines {
-		width := 0
-		carryOver := func() {
-			out.WriteString("\n" + gap)
-			width = len(gap)
-		}
-		for i, word := range strings.Fields(summary.OneLine(line)) {
-			if i > 0 && width+1+twwidth.Width(word) > pageWidth {
-				carryOver()
-			} else if i > 0 {
-				word = " " + word
-			}
-			for _, r := range word {
-				if width+twwidth.Width(string(r)) > pageWidth {
-					carryOver()
-				}
-				out.WriteRune(r)
-				width += twwidth.Width(string(r))
-			}
-		}
-		out.WriteByte('\n')
+		out.WriteString(strings.Join(breakLines(summary.OneLine(line), pageWidth-len(gap)), "\n"+gap) + "\n")
 	}
 	return out.String()
+}
+
+// breakLines breaks at a space, or failing that after a slash, or failing that anywhere.
+func breakLines(text string, limit int) []string {
+	var lines []string
+	for {
+		end, width := len(text), 0
+		for i, r := range text {
+			if width += twwidth.Width(string(r)); width > limit && i > 0 {
+				end = i
+				break
+			}
+		}
+		if end == len(text) {
+			return append(lines, text)
+		}
+		end = cmp.Or(strings.LastIndexByte(text[:end+1], ' ')+1, strings.LastIndexByte(text[:end], '/')+1, end)
+		lines, text = append(lines, strings.TrimSpace(text[:end])), text[end:]
+	}
 }

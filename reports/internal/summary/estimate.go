@@ -76,9 +76,9 @@ type Estimate struct {
 	Low, High float64
 	// Trials is the number that the estimate rests on.
 	Trials int
-	// LogError is the standard error of ln Value, for a mean or a percentile
+	// RelativeError is the standard error over Value, for a mean or a percentile
 	// that has a finite interval. Medians are compared by rank instead.
-	LogError float64
+	RelativeError float64
 }
 
 // Known says that there is a value, which may be +Inf.
@@ -88,7 +88,7 @@ func (e Estimate) Known() bool { return !math.IsNaN(e.Value) }
 func (e Estimate) HasInterval() bool { return !math.IsNaN(e.Low) }
 
 func point(value float64, trials int) Estimate {
-	return Estimate{Value: value, Low: math.NaN(), High: math.NaN(), Trials: trials, LogError: math.NaN()}
+	return Estimate{Value: value, Low: math.NaN(), High: math.NaN(), Trials: trials, RelativeError: math.NaN()}
 }
 
 // Estimate gives the cell's value of a metric, with an interval from six trials up.
@@ -132,9 +132,9 @@ func (s Sample) EstimateMean() Estimate {
 	return e.within(deviation / math.Sqrt(float64(len(s))) / e.Value)
 }
 
-func (e Estimate) within(logError float64) Estimate {
-	factor := math.Exp(StudentT(Confidence, float64(e.Trials-1)) * logError)
-	e.Low, e.High, e.LogError = e.Value/factor, e.Value*factor, logError
+func (e Estimate) within(relativeError float64) Estimate {
+	factor := math.Exp(StudentT(Confidence, float64(e.Trials-1)) * relativeError)
+	e.Low, e.High, e.RelativeError = e.Value/factor, e.Value*factor, relativeError
 	return e
 }
 
@@ -160,7 +160,7 @@ func estimateTailOfTrials(value float64, sorted Sample) Estimate {
 	}
 	e.Low, e.High = sorted[low], sorted[high]
 	if reach := max(math.Log(e.High/value), math.Log(value/e.Low)); finite(reach) {
-		e.LogError = reach / distuv.UnitNormal.Quantile(1-risk)
+		e.RelativeError = reach / distuv.UnitNormal.Quantile(1-risk)
 	}
 	return e
 }
