@@ -1,0 +1,81 @@
+package control
+
+import (
+	"time"
+
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/driver"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/transport"
+)
+
+const (
+	// NodeVariable marks a process as a node.
+	NodeVariable = "LOSSYBENCH_CONTROL_SOCKET"
+	// Descriptor is where a node finds its control socket.
+	Descriptor = 3
+)
+
+// Body is any struct that a frame can hold.
+type Body interface {
+	Attach | Connect | Prepare | Done | Counts
+}
+
+// Attach puts a node on the network, listening.
+type Attach struct {
+	Network       attach.Config
+	Incarnation   int
+	Transport     transport.Settings
+	Credentials   transport.Credentials
+	RoundTrip     time.Duration
+	LowerPriority bool
+	QlogDir       string
+	ProfileFile   string
+}
+
+// Connect makes a node dial some peers. It is done once they are up and a
+// message has gone to each and back.
+type Connect struct {
+	Peers []node.ID
+}
+
+// Prepare makes a node's protocol, and zeroes its counts.
+type Prepare struct {
+	// Tag, never 0, tells this trial's messages from an earlier one's.
+	Tag        uint8
+	Workload   string
+	Setup      node.Setup
+	Processes  int
+	Neighbours []node.ID
+	Saved      []byte
+	Trace      bool
+	// Progress asks for unasked counts, while the node is busy.
+	Progress bool
+}
+
+// Done answers a command. For Start, At is when the protocol started.
+type Done struct {
+	At time.Duration
+}
+
+// Counts is what a node has done since Prepare.
+type Counts struct {
+	Tally driver.Tally
+	// Links counts protocol messages, on the links that have carried any or broken.
+	Links []LinkCounts
+	// Log is what the trace has gained since the last Counts.
+	Log         driver.Log
+	Retransmits int64
+	HostDrops   int64
+	// Rewired says that a link came, went or broke, so the cluster is no longer as planned.
+	Rewired  bool
+	Settings reports.TransportSettings
+}
+
+// LinkCounts is one end's view of a link.
+type LinkCounts struct {
+	Peer           node.ID
+	Sent, Received int64
+	Broken         bool `json:",omitempty"`
+}

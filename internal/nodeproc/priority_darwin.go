@@ -1,0 +1,6 @@
+package nodeproc
+
+import "golang.org/x/sys/unix"
+
+// lowerPriority keeps busy nodes from starving the fabric.
+func lowerPriority() error { return unix.Setpriority(unix.PRIO_PROCESS, 0, 19) }

@@ -1,0 +1,117 @@
+package nodeproc
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/clock"
+	"github.com/lossybench/lossybench/internal/driver"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/transport"
+)
+
+const soloTag = 1
+
+// A Solo is a node with no orchestrator, on the host's own network, over TCP.
+// Its id and those of its peers are their addresses.
+type Solo struct {
+	loop
+	config driver.Config
+	inputs chan []byte
+}
+
+// IDOf packs an IPv4 address and its port.
+func IDOf(address netip.AddrPort) node.ID {
+	ip := address.Addr().Unmap().As4()
+	return node.ID(binary.BigEndian.Uint32(ip[:]))<<16 | node.ID(address.Port())
+}
+
+// AddressOf is the inverse of IDOf.
+func AddressOf(id node.ID) netip.AddrPort {
+	var ip [4]byte
+	binary.BigEndian.PutUint32(ip[:], uint32(id>>16))
+	return netip.AddrPortFrom(netip.AddrFrom4(ip), uint16(id))
+}
+
+// listening is a stack whose listener is already open, since a node must know
+// its port to know its id.
+type listening struct {
+	attach.Stack
+	listener net.Listener
+}
+
+func (l listening) ListenTCP(netip.AddrPort, attach.TCPOptions) (net.Listener, error) {
+	return l.listener, nil
+}
+
+// Standalone listens, on a free port if the port is 0.
+func Standalone(listen netip.AddrPort) (*Solo, error) {
+	if ip := listen.Addr().Unmap(); !ip.Is4() || ip.IsUnspecified() {
+		return nil, fmt.Errorf("cannot listen on %s: peers know a node by its address, so give one IPv4 address that they can reach", listen)
+	}
+	stack := attach.Host()
+	listener, err := stack.ListenTCP(listen, attach.TCPOptions{})
+	if err != nil {
+		return nil, err
+	}
+	s := &Solo{inputs: make(chan []byte), config: driver.Config{
+		Self:        IDOf(listener.Addr().(*net.TCPAddr).AddrPort()),
+		Incarnation: int(time.Now().UnixMilli()),
+		Seed:        rand.Uint64(),
+	}}
+	s.endpoint, err = transport.Listen(transport.Config{
+		Settings: transport.Settings{Name: "tcp"}, Self: transport.Peer(s.Self()), Incarnation: s.config.Incarnation,
+		Stack:   listening{stack, listener},
+		Address: func(peer transport.Peer) netip.AddrPort { return AddressOf(node.ID(peer)) },
+	})
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return s, nil
+}
+
+// Self is the node's id.
+func (s *Solo) Self() node.ID { return s.config.Self }
+
+// Input waits until the running protocol takes a copy of data.
+func (s *Solo) Input(ctx context.Context, data []byte) error {
+	select {
+	case s.inputs <- slices.Clone(data):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Run drives the protocol until ctx ends, and then closes the node. It calls
+// observe from inside the protocol, with data that is valid only for the call.
+func (s *Solo) Run(ctx context.Context, protocol node.Protocol, observe func(topic string, data []byte)) (err error) {
+	defer s.endpoint.Close()
+	if s.alarm, err = clock.NewAlarm(); err != nil {
+		return err
+	}
+	defer s.alarm.Close()
+	r := newRunner(s.config, protocol, s.endpoint, callback(observe), soloTag)
+	r.ready()
+	for s.endTurn(r); ctx.Err() == nil; s.endTurn(r) {
+		if data, ok := wait(&s.loop, r, s.inputs, ctx.Done()); ok {
+			r.ready().Input(r, data)
+		}
+	}
+	return nil
+}
+
+// A callback is a witness that keeps nothing.
+type callback func(topic string, data []byte)
+
+func (c callback) observe(o driver.Observation) { c(o.Topic, o.Data) }
+func (callback) save([]byte)                    {}
+func (callback) flush()                         {}

@@ -1,0 +1,170 @@
+// Package orchestrator runs trials on real processes. A [Cluster] is one OS
+// process a node, each joined to the fabric and to a private control socket.
+//
+// Its functions take lossybench's internal types: programs use package bench.
+package orchestrator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/clock"
+	"github.com/lossybench/lossybench/internal/nodeproc"
+	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/orchestrator/internal/fabric"
+	"github.com/lossybench/lossybench/transport"
+)
+
+// initialised says that this program, run again, would become a node.
+var initialised bool
+
+var errNotInitialised = errors.New("call bench.Init first in main or TestMain: nodes are this program run again")
+
+// Init must come first in main. It never returns in a node's process.
+func Init(workloads []node.Workload) {
+	attach.Init()
+	nodeproc.Init(workloads)
+	initialised = true
+}
+
+// Config says how a cluster's nodes are attached, and what they leave behind.
+type Config struct {
+	Backend   attach.Backend
+	Transport transport.Settings
+	// LogDir gets a log for each node, which is appended to. It is required.
+	LogDir string
+	// PcapFile, QlogDir and ProfileDir are written if set.
+	PcapFile, QlogDir, ProfileDir string
+	// LowerPriority keeps busy nodes from starving the fabric. Measurements
+	// want it; tests on a shared machine do not.
+	LowerPriority bool
+}
+
+// A Cluster is a set of connected nodes. One goroutine uses it at a time.
+type Cluster struct {
+	config Config
+	// shape is the spec that the cluster was started for.
+	shape     trial.Spec
+	fabric    *fabric.Fabric
+	capture   *os.File
+	authority *transport.Authority
+
+	nodes   []*process // by id; nil while dead
+	linked  map[node.Link]bool
+	events  chan event
+	closing chan struct{}
+	// watchers counts the processes that are not yet reaped.
+	watchers sync.WaitGroup
+
+	// trial is nil between trials.
+	trial *session
+	tag   uint8
+	// spent says that the cluster is no longer as it was planned.
+	spent bool
+	// setup is the time spent on set-up since the last trial.
+	setup time.Duration
+}
+
+// Start starts and connects the nodes that a trial needs.
+func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error) {
+	if !initialised {
+		return nil, errNotInitialised
+	}
+	c := &Cluster{
+		config: config, shape: spec, nodes: make([]*process, spec.Plan.Processes+1), linked: map[node.Link]bool{},
+		events: make(chan event, queuedEvents), closing: make(chan struct{}),
+	}
+	began := clock.Now()
+	if err := c.start(ctx); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	c.setup = clock.Now() - began
+	return c, nil
+}
+
+func (c *Cluster) start(ctx context.Context) (err error) {
+	folders := []string{c.config.LogDir, c.config.QlogDir, c.config.ProfileDir}
+	if c.config.PcapFile != "" {
+		folders = append(folders, filepath.Dir(c.config.PcapFile))
+	}
+	for _, folder := range folders {
+		if folder != "" {
+			if err := os.MkdirAll(folder, 0o777); err != nil {
+				return err
+			}
+		}
+	}
+	config := fabric.Config{Nodes: c.shape.Plan.Processes, Backend: c.config.Backend, Network: c.shape.Network}
+	if c.config.PcapFile != "" {
+		if c.capture, err = os.Create(c.config.PcapFile); err != nil {
+			return err
+		}
+		config.Capture = c.capture
+	}
+	if c.fabric, err = fabric.New(config); err != nil {
+		return fmt.Errorf("starting the fabric: %w", err)
+	}
+	if c.authority, err = transport.NewAuthority(); err != nil {
+		return err
+	}
+	if err := c.spawn(ctx, c.everyone(), 0); err != nil {
+		return err
+	}
+	return c.connect(ctx, c.shape.Plan)
+}
+
+func (c *Cluster) everyone() []node.ID {
+	ids := make([]node.ID, len(c.nodes)-1)
+	for i := range ids {
+		ids[i] = node.ID(i + 1)
+	}
+	return ids
+}
+
+// Suits says that the cluster can run another trial of its cell.
+func (c *Cluster) Suits(spec trial.Spec) bool {
+	return !c.spent && spec.Workload.Name == c.shape.Workload.Name && spec.Plan.Processes == c.shape.Plan.Processes
+}
+
+// Run runs one trial. Its failure is in the report.
+func (c *Cluster) Run(ctx context.Context, spec trial.Spec) trial.Report {
+	// Tag 0 belongs to no trial.
+	c.tag = c.tag%255 + 1
+	s := newSession(ctx, c, spec)
+	c.trial = s
+	report := trial.Run(ctx, s, spec)
+	c.trial = nil
+	s.annotate(&report.Result)
+	report.Setup, c.setup = c.setup, 0
+	c.spent = c.spent || report.Error != "" || len(spec.Faults) > 0
+	c.fabric.Relax()
+	return report
+}
+
+// Close ends every node, and returns once all are gone.
+func (c *Cluster) Close() error {
+	close(c.closing)
+	// Nodes with files to write leave by themselves when their socket closes.
+	gentle := c.config.QlogDir != "" || c.config.ProfileDir != ""
+	for _, p := range c.nodes {
+		if p != nil {
+			p.stop(gentle)
+		}
+	}
+	var err error
+	if c.fabric != nil {
+		err = c.fabric.Close()
+	}
+	c.watchers.Wait()
+	if c.capture != nil {
+		err = errors.Join(err, c.capture.Close())
+	}
+	return err
+}

@@ -1,0 +1,79 @@
+package orchestrator
+
+import (
+	"time"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
+)
+
+// hostShare is the part of a latency that the host may explain.
+const hostShare = 10
+
+// cpuTimes are a process's totals.
+type cpuTimes struct {
+	// ran is over all threads; waited is the time that they were ready to run
+	// and had no core.
+	ran, waited time.Duration
+}
+
+const (
+	spanStart = iota
+	spanEnd
+)
+
+// readCPU reads from outside: asking the nodes would wake them all at once,
+// and make the very wait that it measures.
+func (s *session) readCPU(ids []node.ID, end int) {
+	for _, id := range ids {
+		if p := s.nodes[id]; p != nil {
+			p.cpu[end] = readCPUTimes(p.command.Process.Pid)
+		}
+	}
+}
+
+// hostLoad also returns the longest wait of one node.
+func (s *session) hostLoad() (load *reports.HostLoad, worstWait time.Duration) {
+	load = &reports.HostLoad{MeanLateness: s.judged.MeanLateness, MaxLateness: s.judged.MaxLateness}
+	var ran, waited time.Duration
+	for _, p := range s.incarnations {
+		start, end := p.cpu[spanStart], p.cpu[spanEnd]
+		if start == nil || end == nil {
+			return load, 0
+		}
+		ran += end.ran - start.ran
+		waited += end.waited - start.waited
+		worstWait = max(worstWait, end.waited-start.waited)
+	}
+	load.CPU, load.CPUWait = &ran, &waited
+	return load, worstWait
+}
+
+// hostBound estimates how much of a trial's latency was the host's. Each hop
+// of the path that set the latency pays the fabric's mean lateness and the
+// nodes' mean wait for a core per message received. Summing all nodes' waits
+// instead would count those that overlap.
+func hostBound(result reports.Result, received int64, worstWait time.Duration) *bool {
+	if result.Packets.HostDrops > 0 {
+		return new(true)
+	}
+	var waited time.Duration
+	if result.Host.CPUWait != nil {
+		waited = *result.Host.CPUWait
+	}
+	hops := time.Duration(max(result.Hops, 1))
+	latency, waitOnPath := result.Elapsed, waited
+	if result.Latency != nil {
+		latency, waitOnPath = *result.Latency, hops*waited/time.Duration(max(received, 1))
+	}
+	// All nodes must finish an election, so the one that waited most held it
+	// up. In a load or a failover, most of that wait lies outside the latency.
+	if result.Latency != nil && result.Load == nil && result.Elapsed < 2*latency {
+		waitOnPath = max(waitOnPath, worstWait)
+	}
+	bound := hops*result.Host.MeanLateness+waitOnPath > latency/hostShare
+	if !bound && result.Host.CPUWait == nil {
+		return nil
+	}
+	return &bound
+}
