@@ -1,0 +1,62 @@
+GO ?= go
+BINARY := bin/lossybench
+MAIN := ./bench/cmd/lossybench
+LINTER := bin/golangci-lint-v2.15.0
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+BUILD := CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/lossybench/lossybench/bench/internal/sweep.version=$(VERSION)'
+# The race detector needs cgo, and so a C compiler.
+RACE ?= $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v "$$($(GO) env CC)" >/dev/null && echo -race)
+# Modules of their own, so that the binary does not depend on what they do.
+MODULES := $(patsubst %/go.mod,%,$(wildcard bench/examples/*/go.mod monitoring/*/go.mod scripts/peers/*/go.mod))
+SEEDS ?= 100000
+
+.PHONY: run build install test test-modules test-monitoring test-slurm soak lint bench peers monitor dashboards dist clean
+
+run: build
+	$(BINARY) run --workload bully,ring,yoyo --nodes 5,15 --transport tcp,quic --delay 5ms --loss 1% --trials 6
+
+build:
+	$(BUILD) -o $(BINARY) $(MAIN)
+
+install:
+	$(subst $(GO) build,$(GO) install,$(BUILD)) $(MAIN)
+
+test:
+	$(GO) test $(RACE) ./...
+
+test-modules:
+	for module in $(MODULES); do $(GO) -C $$module test ./... || exit 1; done
+
+test-monitoring:
+	$(GO) test -tags monitoring -count=1 ./monitoring
+
+test-slurm: build
+	scripts/slurm/test.sh
+
+soak:
+	LOSSYBENCH_SOAK=$(SEEDS) $(GO) test -count=1 -timeout 0 -run Soak ./node/...
+
+lint: $(LINTER)
+	$(GO) vet ./...
+	GOOS=darwin GOARCH=arm64 $(GO) vet ./...
+	$(LINTER) run --build-tags monitoring ./...
+	for module in $(MODULES); do (cd $$module && $(GO) vet ./... && "$(CURDIR)/$(LINTER)" run ./...) || exit 1; done
+
+$(LINTER):
+	GOBIN="$(CURDIR)/bin" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(lastword $(subst -, ,$@))
+	mv bin/golangci-lint $@
+
+bench:
+	$(GO) test -run '^$$' -bench . ./bench
+
+peers: build
+	for comparison in fabric mininet nats; do scripts/peers/$$comparison.sh || exit 1; done
+
+monitor:
+	scripts/monitor.sh
+
+dashboards:
+	$(GO) -C monitoring/generate run . ../grafana/dashboards
+
+clean:
+	rm -rf bin dist
