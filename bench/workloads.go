@@ -2,11 +2,13 @@ package bench
 
 import (
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/bare"
 )
 
 // builtIn lists the workloads that every binary has.
 func builtIn() []node.Workload {
 	return []node.Workload{
 		// One line a workload, in the order that `lossybench list` shows.
+		bare.Connect(), bare.Echo(), bare.Stream(),
 	}
 }

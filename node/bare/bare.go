@@ -1,0 +1,165 @@
+// Package bare holds the workloads that measure a transport with no protocol
+// on top: set-up, round trip and throughput. Node 1 is one end of every link.
+package bare
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/lossybench/lossybench/internal/units"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
+)
+
+const hub node.ID = 1
+
+// The topics that nodes observe.
+const (
+	// topicDone says that a spoke has finished, with what it measured.
+	topicDone = "done"
+	// topicWrong describes a message that is not the one expected.
+	topicWrong = "wrong"
+)
+
+// spokes lists every node but the hub.
+func spokes(setup node.Setup) []node.ID {
+	var ids []node.ID
+	for id := hub + 1; int(id) <= setup.Nodes; id++ {
+		ids = append(ids, id)
+	}
+	return ids
+}
+
+// star links the hub to each spoke, and has the spokes begin.
+func star(setup node.Setup) (node.Plan, error) {
+	if setup.Nodes < 2 {
+		return node.Plan{}, fmt.Errorf("it takes at least 2 nodes to measure a link, not %d", setup.Nodes)
+	}
+	plan := node.Plan{Initiators: spokes(setup)}
+	for _, id := range plan.Initiators {
+		plan.Links = append(plan.Links, node.Link{A: hub, B: id})
+	}
+	return plan, nil
+}
+
+func bytesBetween(low, high int) func(string) (string, error) {
+	return func(value string) (string, error) {
+		size, err := units.ParseBytes(value)
+		if err == nil && (size < low || size > high) {
+			err = fmt.Errorf("%q is not from %d to %d bytes", value, low, high)
+		}
+		return strconv.Itoa(size), err
+	}
+}
+
+const serialSize = 8
+
+func sizeParam(byDefault string) node.Param {
+	return node.Param{Name: "size", Help: "bytes in a message", Default: byDefault, Parse: bytesBetween(serialSize, 1<<20)}
+}
+
+// A payload is a message's number, and then bytes that both ends know.
+type payload []byte
+
+func newPayload(setup node.Setup) payload {
+	p := make(payload, setup.Params.Int("size"))
+	for i := range p {
+		// A prime period shows a piece that has moved by the size of a buffer.
+		p[i] = byte(i % 251)
+	}
+	return p
+}
+
+// numbered is valid until the next call.
+func (p payload) numbered(serial int) []byte {
+	binary.BigEndian.PutUint64(p, uint64(serial))
+	return p
+}
+
+// expect says whether data is the message of that number, and tells the checker if not.
+func (p payload) expect(env node.Env, serial int, data []byte) bool {
+	switch {
+	case bytes.Equal(p.numbered(serial), data):
+		return true
+	case len(data) == len(p) && bytes.Equal(p[serialSize:], data[serialSize:]):
+		env.Observe(topicWrong, fmt.Appendf(nil, "message %d where %d was due", binary.BigEndian.Uint64(data), serial))
+	default:
+		env.Observe(topicWrong, fmt.Appendf(nil, "%d damaged bytes where message %d was due", len(data), serial))
+	}
+	return false
+}
+
+// A roll is the part of a checker that waits for each spoke to finish once.
+type roll struct {
+	// unfinished counts down a spoke's reports.
+	unfinished map[node.ID]int
+}
+
+func newRoll(setup node.Setup, reportsEach int) roll {
+	r := roll{unfinished: map[node.ID]int{}}
+	for _, id := range spokes(setup) {
+		r.unfinished[id] = reportsEach
+	}
+	return r
+}
+
+func (r roll) Waiting() []node.ID { return slices.Sorted(maps.Keys(r.unfinished)) }
+
+// tick takes an observation, and says whether it is a report that was awaited.
+// A node that has restarted may report again.
+func (r roll) tick(o node.Observation) (awaited bool, err error) {
+	switch {
+	case o.Topic == topicWrong:
+		return false, fmt.Errorf("node %d got %s", o.Node, o.Data)
+	case r.unfinished[o.Node] > 1:
+		r.unfinished[o.Node]--
+	case r.unfinished[o.Node] == 1:
+		delete(r.unfinished, o.Node)
+	case o.Incarnation == 0:
+		return false, fmt.Errorf("node %d finished more than it was asked to do", o.Node)
+	default:
+		return false, nil
+	}
+	return true, nil
+}
+
+// timed is the outcome of a load with these times, of which there is at least one.
+func timed(times []time.Duration, load reports.Load) node.Outcome {
+	slices.Sort(times)
+	// A percentile needs a sample beyond it.
+	tail := func(oneIn int) *time.Duration {
+		if len(times) < oneIn {
+			return nil
+		}
+		return new(times[len(times)-1-len(times)/oneIn])
+	}
+	load.P99, load.P999, load.MaxLatency = tail(100), tail(1000), new(times[len(times)-1])
+
+	histogram := hdrhistogram.New(1, max(int64(*load.MaxLatency), 2), 3)
+	for _, t := range times {
+		// Only a value above the maximum is refused.
+		_ = histogram.RecordValue(int64(t))
+	}
+	for _, bar := range histogram.Distribution() {
+		if bar.Count > 0 {
+			load.Histogram.Values = append(load.Histogram.Values, time.Duration(bar.To))
+			load.Histogram.Counts = append(load.Histogram.Counts, bar.Count)
+		}
+	}
+	return node.Outcome{Latency: new(times[(len(times)-1)/2]), Load: &load}
+}
+
+// perSecond is 0 for what took no time, as in a simulation with no delay.
+func perSecond(count int, took time.Duration) float64 {
+	if took <= 0 {
+		return 0
+	}
+	return float64(count) / took.Seconds()
+}

@@ -1,0 +1,157 @@
+package bare
+
+import (
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
+)
+
+const (
+	request node.Kind = iota
+	answer
+)
+
+// maxUnanswered keeps the requests of one node well inside its link's queue.
+const maxUnanswered = 16 << 20
+
+// Echo has every other node send node 1 a request, wait for it to come back,
+// and send the next. Its latency is the median round trip.
+func Echo() node.Workload {
+	return node.Workload{
+		Name:     "echo",
+		Summary:  "bare transport: round trips, one request at a time",
+		Messages: []node.MessageType{{Name: "request"}, {Name: "answer"}},
+		Params: []node.Param{
+			sizeParam("128"),
+			{Name: "rounds", Help: "round trips on each stream", Default: "100", Parse: node.IntBetween(1, 100_000)},
+			{Name: "streams", Help: "exchanges that each node runs side by side", Default: "1", Parse: node.IntBetween(1, 64)},
+		},
+		Plan: func(setup node.Setup) (node.Plan, error) {
+			if size, streams := setup.Params.Int("size"), setup.Params.Int("streams"); size*streams > maxUnanswered {
+				return node.Plan{}, fmt.Errorf("%d streams of %d bytes would have over %d MiB under way", streams, size, maxUnanswered>>20)
+			}
+			return star(setup)
+		},
+		New: func(setup node.Setup, self node.ID) node.Protocol {
+			if self == hub {
+				return mirror{}
+			}
+			return &asker{
+				payload: newPayload(setup), rounds: setup.Params.Int("rounds"),
+				exchanges: make([]exchange, setup.Params.Int("streams")),
+			}
+		},
+		Check: func(trial node.Trial) node.Checker {
+			return &echoChecker{roll: newRoll(trial.Setup(), trial.Setup().Params.Int("streams")), trial: trial}
+		},
+	}
+}
+
+// A mirror sends each request back.
+type mirror struct{}
+
+func (mirror) Start(node.Env) {}
+
+func (mirror) Receive(env node.Env, from node.ID, m node.Message) {
+	m.Kind = answer
+	env.Send(from, m)
+}
+
+type asker struct {
+	payload   payload
+	rounds    int
+	exchanges []exchange
+}
+
+// An exchange is the progress of one stream.
+type exchange struct {
+	answered int
+	asked    time.Duration
+	// times holds each round trip, as a varint.
+	times []byte
+}
+
+func (a *asker) Start(env node.Env) {
+	for stream := range a.exchanges {
+		a.exchanges[stream].asked = env.Now()
+		a.ask(env, stream)
+	}
+}
+
+func (a *asker) ask(env node.Env, stream int) {
+	if next := a.exchanges[stream].answered; next < a.rounds {
+		env.Send(hub, node.Message{Kind: request, Stream: uint16(stream), Data: a.payload.numbered(next)})
+	}
+}
+
+func (a *asker) Receive(env node.Env, _ node.ID, m node.Message) {
+	x := &a.exchanges[m.Stream]
+	if !a.payload.expect(env, x.answered, m.Data) {
+		return
+	}
+	x.times = binary.AppendUvarint(x.times, uint64(env.Now()-x.asked))
+	x.answered, x.asked = x.answered+1, env.Now()
+	a.ask(env, int(m.Stream))
+	if x.answered == a.rounds {
+		env.Observe(topicDone, x.times)
+	}
+}
+
+func (a *asker) PeerUp(node.Env, node.ID) {}
+
+// PeerDown asks again. The round trip still counts from the first asking.
+func (a *asker) PeerDown(env node.Env, _ node.ID) {
+	for stream := range a.exchanges {
+		a.ask(env, stream)
+	}
+}
+
+// readTimes returns nil if data is not a list of varints.
+func readTimes(data []byte) (times []time.Duration) {
+	for len(data) > 0 {
+		t, size := binary.Uvarint(data)
+		if size <= 0 {
+			return nil
+		}
+		times, data = append(times, time.Duration(t)), data[size:]
+	}
+	return times
+}
+
+type echoChecker struct {
+	roll
+	trial node.Trial
+	times []time.Duration
+	// rates adds up the round trips a second of each stream.
+	rates float64
+}
+
+func (c *echoChecker) Observe(o node.Observation) error {
+	if awaited, err := c.tick(o); !awaited {
+		return err
+	}
+	times := readTimes(o.Data)
+	if rounds := c.trial.Setup().Params.Int("rounds"); len(times) != rounds {
+		return fmt.Errorf("node %d timed %d round trips, not %d", o.Node, len(times), rounds)
+	}
+	var took time.Duration
+	for _, t := range times {
+		took += t
+	}
+	c.times, c.rates = append(c.times, times...), c.rates+perSecond(len(times), took)
+	return nil
+}
+
+func (c *echoChecker) Outcome() (node.Outcome, error) {
+	setup := c.trial.Setup()
+	each := c.rates / float64(setup.Nodes-1)
+	outcome := timed(c.times, reports.Load{
+		Published: int64(len(c.times)), Delivered: int64(len(c.times)),
+		Throughput: each, ByteThroughput: each * float64(setup.Params.Int("size")), AchievedRate: c.rates,
+	})
+	outcome.Hops = 2
+	return outcome, nil
+}

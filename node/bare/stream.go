@@ -1,0 +1,136 @@
+package bare
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
+)
+
+// turnBytes is how much a source sends one sink before it attends to other things.
+const turnBytes = 256 << 10
+
+// Stream has node 1 send the same messages to every other node, to each as
+// fast as its link takes them. Its latency is the median time of a whole transfer.
+func Stream() node.Workload {
+	return node.Workload{
+		Name:     "stream",
+		Summary:  "bare transport: the throughput of a bulk transfer",
+		Messages: []node.MessageType{{Name: "data"}},
+		Params: []node.Param{
+			sizeParam("16KiB"),
+			{Name: "bytes", Help: "the transfer to each node, rounded up to whole messages", Default: "8MiB", Parse: bytesBetween(1, 1<<40)},
+		},
+		Plan: func(setup node.Setup) (node.Plan, error) {
+			plan, err := star(setup)
+			plan.Initiators = []node.ID{hub}
+			plan.NoSimulation = "virtual links have no limit on their throughput"
+			return plan, err
+		},
+		New: func(setup node.Setup, self node.ID) node.Protocol {
+			if self == hub {
+				return &source{transfer: newTransfer(setup), sent: make([]int, setup.Nodes+1)}
+			}
+			return &sink{transfer: newTransfer(setup)}
+		},
+		Check: func(trial node.Trial) node.Checker {
+			return &streamChecker{roll: newRoll(trial.Setup(), 1), trial: trial}
+		},
+	}
+}
+
+// A transfer starts again if its link breaks, since neither end knows what the other has.
+type transfer struct {
+	payload  payload
+	messages int
+}
+
+func newTransfer(setup node.Setup) transfer {
+	p := newPayload(setup)
+	return transfer{payload: p, messages: (setup.Params.Int("bytes") + len(p) - 1) / len(p)}
+}
+
+func (transfer) PeerUp(node.Env, node.ID) {}
+
+type source struct {
+	transfer
+	// sent counts messages by sink.
+	sent []int
+}
+
+func (s *source) Start(env node.Env) {
+	for to := hub + 1; int(to) < len(s.sent); to++ {
+		s.pour(env, to)
+	}
+}
+
+// pour has a timer for each sink, with its id.
+func (s *source) pour(env node.Env, to node.ID) {
+	for poured := 0; s.sent[to] < s.messages && !env.Congested(to); poured += len(s.payload) {
+		if poured >= turnBytes {
+			env.SetTimer(node.TimerID(to), 0)
+			return
+		}
+		env.Send(to, node.Message{Data: s.payload.numbered(s.sent[to])})
+		s.sent[to]++
+	}
+}
+
+func (s *source) Timer(env node.Env, id node.TimerID)     { s.pour(env, node.ID(id)) }
+func (s *source) Writable(env node.Env, to node.ID)       { s.pour(env, to) }
+func (s *source) Receive(node.Env, node.ID, node.Message) {}
+
+func (s *source) PeerDown(env node.Env, to node.ID) {
+	s.sent[to] = 0
+	s.pour(env, to)
+}
+
+type sink struct {
+	transfer
+	received int
+	done     bool
+}
+
+func (s *sink) Start(node.Env)             {}
+func (s *sink) PeerDown(node.Env, node.ID) { s.received = 0 }
+
+func (s *sink) Receive(env node.Env, _ node.ID, m node.Message) {
+	if !s.payload.expect(env, s.received, m.Data) {
+		return
+	}
+	if s.received++; s.received == s.messages && !s.done {
+		s.done = true
+		env.Observe(topicDone, nil)
+	}
+}
+
+type streamChecker struct {
+	roll
+	trial    node.Trial
+	finished []time.Duration
+}
+
+func (c *streamChecker) Observe(o node.Observation) error {
+	awaited, err := c.tick(o)
+	if awaited {
+		c.finished = append(c.finished, o.At)
+	}
+	return err
+}
+
+func (c *streamChecker) Outcome() (node.Outcome, error) {
+	t := newTransfer(c.trial.Setup())
+	load := reports.Load{Published: int64(t.messages), Delivered: int64(t.messages * len(c.finished))}
+	var times []time.Duration
+	for _, at := range c.finished {
+		took := at - c.trial.Started()
+		times = append(times, took)
+		load.Throughput += perSecond(t.messages, took) / float64(len(c.finished))
+	}
+	load.ByteThroughput = load.Throughput * float64(len(t.payload))
+	load.AchievedRate = perSecond(t.messages, slices.Max(times))
+	outcome := timed(times, load)
+	outcome.Hops = 1
+	return outcome, nil
+}
