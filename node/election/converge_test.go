@@ -1,0 +1,100 @@
+package election_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/seed"
+	"github.com/lossybench/lossybench/internal/sim"
+	"github.com/lossybench/lossybench/internal/trial/trialtest"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/election"
+	"github.com/lossybench/lossybench/reports"
+)
+
+var replay = flag.Int("replay", -1, "run the random fault schedule of this seed only, and print its transcript")
+
+func workloads() []node.Workload {
+	return []node.Workload{election.Bully(), election.Ring(), election.YoYo()}
+}
+
+func pick(random *rand.Rand, choices ...string) string { return choices[random.IntN(len(choices))] }
+
+func randomLayout(random *rand.Rand, workload string) []string {
+	if workload == "yoyo" {
+		return []string{"topology=" + pick(random, "tree", "path", "ring", "star", "grid", "complete", "random"), "density=0.7"}
+	}
+	return []string{"initiator=" + pick(random, "lowest", "highest", "random", "all")}
+}
+
+// randomFaults mixes faults that fall within an election with ones that outlast
+// the timeouts. One-way cuts end, since no leader can serve a node that it cannot
+// reach. Fewer faults than nodes leave a node running.
+func randomFaults(random *rand.Rand, nodes int) []string {
+	var lines []string
+	window := []int{20, 300, 3000}[random.IntN(3)]
+	for range 1 + random.IntN(nodes-1) {
+		length := fmt.Sprintf(" for %dms", 1+random.IntN([]int{50, 700, 4000, 15000}[random.IntN(4)]))
+		side := fmt.Sprintf("1-%d", 1+random.IntN(nodes-1))
+		lines = append(lines, fmt.Sprintf("%dms %s", random.IntN(window), pick(random,
+			"kill random", "crash random", "kill leader", "crash leader", "restart random", "restart leader", "restart dead",
+			"pause random", "pause random"+length, "pause leader"+length,
+			"partition "+side, "partition "+side+length, "partition random"+length, "partition leader"+length,
+			"cut random>rest"+length, "cut rest>random"+length, "cut random|random"+length,
+			"link random|rest delay=300ms"+length,
+		)))
+	}
+	return lines
+}
+
+func converge(t *testing.T, workload node.Workload, trialSeed int) (transcript string) {
+	t.Helper()
+	random := seed.Rand(uint64(trialSeed), "schedule")
+	nodes := 3 + random.IntN(7)
+	lines := slices.Concat(randomLayout(random, workload.Name), randomFaults(random, nodes))
+	spec := seeded(t, trialtest.Spec(t, workload, nodes, lines...), trialSeed)
+	spec.Timeout = 2 * time.Minute
+	options := sim.Options{Disorder: time.Duration(random.IntN(20)) * time.Millisecond, LoseTails: true}
+	var written strings.Builder
+	if *replay >= 0 {
+		options.Transcript = &written
+	}
+	if report := sim.Run(t.Context(), spec, options); report.Status != reports.StatusOK {
+		t.Errorf("%d nodes, %q: %s: %s\nreplay: go test ./node/election -v -run RandomFaultsConverge/%s -replay %d",
+			nodes, lines, report.Status, report.Error, workload.Name, trialSeed)
+	}
+	return written.String()
+}
+
+func convergeAll(t *testing.T, seeds int) {
+	t.Helper()
+	for _, workload := range workloads() {
+		t.Run(workload.Name, func(t *testing.T) {
+			if *replay >= 0 {
+				t.Log("\n" + converge(t, workload, *replay))
+				return
+			}
+			t.Parallel()
+			for trialSeed := range seeds {
+				converge(t, workload, trialSeed)
+			}
+		})
+	}
+}
+
+func TestRandomFaultsConverge(t *testing.T) { convergeAll(t, 200) }
+
+func TestRandomFaultsSoak(t *testing.T) {
+	seeds, err := strconv.Atoi(os.Getenv("LOSSYBENCH_SOAK"))
+	if err != nil {
+		t.Skip("set LOSSYBENCH_SOAK to a number of seeds")
+	}
+	convergeAll(t, seeds)
+}
