@@ -3,12 +3,16 @@ package bench
 import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/bare"
+	"github.com/lossybench/lossybench/node/election"
 )
 
 // builtIn lists the workloads that every binary has.
 func builtIn() []node.Workload {
 	return []node.Workload{
 		// One line a workload, in the order that `lossybench list` shows.
+		election.Bully(),
+		election.Ring(),
+		election.YoYo(),
 		bare.Connect(), bare.Echo(), bare.Stream(),
 	}
 }
