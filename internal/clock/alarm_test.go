@@ -1,0 +1,52 @@
+package clock
+
+import (
+	"testing"
+	"time"
+)
+
+func TestAlarm(t *testing.T) {
+	for name, newTimer := range map[string]func(func()) (timer, error){"system": newSystemTimer, "portable": newPortableTimer} {
+		t.Run(name, func(t *testing.T) {
+			alarm, err := newAlarm(newTimer)
+			if err != nil {
+				t.Fatal(err)
+			}
+			// Each time replaces one that would never come. The first two have passed.
+			for _, at := range []time.Duration{0, Now(), Now() + 2*time.Millisecond, Now() + 20*time.Millisecond} {
+				alarm.Set(Now() + time.Hour)
+				alarm.Set(at)
+				select {
+				case <-alarm.C:
+				case <-time.After(time.Minute):
+					t.Fatal("the alarm never rang")
+				}
+				if early := at - Now(); early > 0 {
+					t.Errorf("the alarm rang %v early", early)
+				}
+			}
+			alarm.Close()
+			alarm.Close()
+			alarm.Set(0)
+			if len(alarm.C) > 0 {
+				t.Error("a closed alarm rang")
+			}
+		})
+	}
+}
+
+func BenchmarkAlarmLateness(b *testing.B) {
+	alarm, err := NewAlarm()
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer alarm.Close()
+	var late time.Duration
+	for b.Loop() {
+		at := Now() + 200*time.Microsecond
+		alarm.Set(at)
+		<-alarm.C
+		late += Now() - at
+	}
+	b.ReportMetric(float64(late)/float64(b.N), "ns-late/op")
+}
