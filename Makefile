@@ -2,8 +2,8 @@ GO ?= go
 BINARY := bin/lossybench
 MAIN := ./bench/cmd/lossybench
 LINTER := bin/golangci-lint-v2.15.0
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-BUILD := CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/lossybench/lossybench/bench/internal/sweep.version=$(VERSION)'
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+BUILD := CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/lossybench/lossybench/bench/internal/sweep.release=$(VERSION)'
 # The race detector needs cgo, and so a C compiler.
 RACE ?= $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v "$$($(GO) env CC)" >/dev/null && echo -race)
 # Modules of their own, so that the binary does not depend on what they do.
@@ -57,6 +57,9 @@ monitor:
 
 dashboards:
 	$(GO) -C monitoring/generate run . ../grafana/dashboards
+
+dist:
+	scripts/dist.sh $(VERSION) $(BUILD)
 
 clean:
 	rm -rf bin dist

@@ -28,6 +28,7 @@ func Init(workloads []node.Workload) {
 	if os.Getenv(control.NodeVariable) == "" {
 		return
 	}
+	takeName()
 	if err := serve(workloads); err != nil {
 		fatal(err)
 	}

@@ -3,6 +3,7 @@ package nodeproc
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -34,3 +35,7 @@ func lowerPriority() error {
 		}
 	}
 }
+
+// takeName makes top and pgrep show the program's name, and not "exe", which
+// is what starting from /proc/self/exe leaves.
+func takeName() { _ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0) }

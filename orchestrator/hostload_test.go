@@ -1,0 +1,52 @@
+package orchestrator
+
+import (
+	"testing"
+	"time"
+
+	"github.com/lossybench/lossybench/reports"
+)
+
+func TestTheHostBoundVerdict(t *testing.T) {
+	const ms = time.Millisecond
+	// Ten hops and twenty messages in 100 ms.
+	trial := func(lateness time.Duration, waited *time.Duration) reports.Result {
+		return reports.Result{
+			Outcome: reports.Outcome{Latency: new(100 * ms), Hops: 10}, Elapsed: 100 * ms,
+			Host: &reports.HostLoad{MeanLateness: lateness, CPUWait: waited},
+		}
+	}
+	dropping, timedOut, failover := trial(0, nil), trial(0, new(15*ms)), trial(0, new(15*ms))
+	dropping.Packets.HostDrops = 1
+	timedOut.Outcome = reports.Outcome{}
+	failover.Elapsed = time.Second
+
+	for name, c := range map[string]struct {
+		result    reports.Result
+		worstWait time.Duration
+		want      *bool
+	}{
+		"an idle host":                        {trial(ms/20, new(ms)), ms / 10, new(false)},
+		"a late fabric":                       {trial(2*ms, new(ms)), 0, new(true)},
+		"all nodes wait":                      {trial(0, new(30*ms)), 2 * ms, new(true)},
+		"two causes that add up":              {trial(ms*6/10, new(12*ms)), ms, new(true)},
+		"one node waits":                      {trial(0, new(15*ms)), 15 * ms, new(true)},
+		"one node waits, over a longer trial": {failover, 15 * ms, new(false)},
+		"a timeout":                           {timedOut, 5 * ms, new(true)},
+		"a drop that the model did not order": {dropping, 0, new(true)},
+		"no scheduler statistics":             {trial(0, nil), 0, nil},
+		"no statistics, and a late fabric":    {trial(2*ms, nil), 0, new(true)},
+	} {
+		got := hostBound(c.result, 20, c.worstWait)
+		if (got == nil) != (c.want == nil) || got != nil && *got != *c.want {
+			t.Errorf("%s: got %s, want %s", name, verdict(got), verdict(c.want))
+		}
+	}
+}
+
+func verdict(bound *bool) string {
+	if bound == nil {
+		return "unknown"
+	}
+	return map[bool]string{true: "host-bound", false: "clear"}[*bound]
+}
