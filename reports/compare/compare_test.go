@@ -112,6 +112,21 @@ func TestGate(t *testing.T) {
 	}
 }
 
+func TestGateSeesFailuresGrowWhereTheBaseHadSome(t *testing.T) {
+	withErrors := func(count int) *reports.Run {
+		trials := fixture.Elections(fixture.Cell("ring", 5, "tcp"), slices.Repeat([]float64{50}, 20)...)
+		for i := range count {
+			trials[i].Result = reports.Result{Status: reports.StatusError}
+		}
+		return fixture.Run(trials)
+	}
+	wantLines(t, must(Runs(withErrors(1), withErrors(3), Options{})).FailAbove(0.1).Failures)
+	c := must(Runs(withErrors(1), withErrors(9), Options{}))
+	wantLines(t, c.FailAbove(0.1).Failures, "ring nodes=5 is newly failing: head failed 9 of 20 trials, and base 1 of 20")
+	// In R: fisher.test(matrix(c(9, 11, 1, 19), 2), alternative = "greater")
+	wantLines(t, []string{fmt.Sprintf("%.6f", chanceOfFailures(c.Findings[0].Base, c.Findings[0].Other))}, "0.004181")
+}
+
 func TestGateOnThroughputFailsWhenItFalls(t *testing.T) {
 	at := func(throughput float64) *reports.Run {
 		run := fixture.Run(fixture.NoisyLoads(rand.New(rand.NewPCG(1, 1)), fixture.Cell("ftps", 5, "tcp"), 6))
@@ -163,6 +178,13 @@ func TestFilesKeepBackendsApart(t *testing.T) {
 	c := must(Files(base, saveText(t, output("userspace", 500)+output("kernel", 150)), Options{}))
 	wantLines(t, outline(c), "Ring-2 network=kernel: head/base 1.50 worse", "Ring-2 network=userspace: head/base 1.00 no difference shown")
 	wantLines(t, c.Missing, "Gone network=userspace")
+}
+
+func TestGateSeesABenchmarkThatSometimesFails(t *testing.T) {
+	good := strings.Repeat("BenchmarkRing/nodes=5-2 10 100 ns/op\nBenchmarkRing/nodes=50-2 10 100 ns/op\n", 8)
+	head := good + "BenchmarkRing/nodes=5-2 \t--- FAIL: BenchmarkRing/nodes=5\n--- FAIL: BenchmarkRing/nodes=5-2\n--- FAIL: BenchmarkRing\n"
+	wantLines(t, must(Files(saveText(t, good), saveText(t, head), Options{})).FailAbove(0.1).Failures,
+		"Ring/nodes=5-2 is newly failing: head failed 1 of 9 trials, and base 0 of 8")
 }
 
 func TestBenchmarkFormatComparesAsTheRunsDo(t *testing.T) {

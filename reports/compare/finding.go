@@ -63,8 +63,8 @@ type Finding struct {
 	Metric      string
 	Base, Other Side
 	// Ratio is Other over Base, with its 95% interval from Low to High. For a
-	// median it is the median ratio over all pairs of trials. These and P are
-	// NaN where the samples cannot give them.
+	// median it is the median ratio over pairs of trials. These and P are NaN
+	// where the samples cannot give them.
 	Ratio, Low, High float64
 	P                float64
 	Verdict          Verdict
@@ -74,7 +74,7 @@ type Finding struct {
 	Deciding []string
 
 	contrast contrast
-	// newlyFailing says that Other fails in a way, or to an extent, that Base does not.
+	// newlyFailing says that Other fails in a way that Base does not.
 	newlyFailing bool
 }
 
@@ -121,6 +121,12 @@ func (f *Finding) judge(c contrast) {
 	default:
 		f.Verdict = Worse
 	}
+}
+
+// bySeed says that trials were paired by their seeds.
+func (f Finding) bySeed() bool {
+	_, paired := f.contrast.(seedContrast)
+	return paired
 }
 
 // Winner names the better side, and is empty if neither was shown to be.
@@ -200,7 +206,7 @@ func ofCells(label string, m summary.Metric, baseName string, base *summary.Cell
 	if m == summary.Mean || m == summary.P99 {
 		f.judge(errorContrast{a, b})
 	} else {
-		f.judge(rankContrast{base.Sample(m), other.Sample(m)}.orNil())
+		f.judge(medianContrast(m, base, other))
 	}
 	f.addCaveats(base, other)
 	f.Deciding = deciding(base, other)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/aclements/go-moremath/stats"
+
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
@@ -34,16 +36,31 @@ func (c *Comparison) FailAbove(threshold float64) *Gate {
 		g.Failures = append(g.Failures, label+" is missing")
 	}
 	for _, f := range slices.Concat(c.Findings, c.unmeasured) {
-		if f.newlyFailing {
-			g.Failures = append(g.Failures, fmt.Sprintf("%s is newly failing: %s has failed trials or undelivered messages (%d of %d trials failed)",
-				f.Label, f.Other.Name, f.Other.Failed, f.Other.Trials))
+		if !f.newlyFailing && chanceOfFailures(f.Base, f.Other) > (1-g.Confidence)/2 {
+			continue
 		}
+		how := fmt.Sprintf("%s failed %d of %d trials, and %s %d of %d",
+			f.Other.Name, f.Other.Failed, f.Other.Trials, f.Base.Name, f.Base.Failed, f.Base.Trials)
+		if f.Other.Failed == 0 {
+			how = f.Other.Name + " left messages undelivered"
+		}
+		g.Failures = append(g.Failures, f.Label+" is newly failing: "+how)
 	}
 	for _, f := range c.Findings {
 		g.judge(f)
 	}
 	c.Gate = g
 	return g
+}
+
+// chanceOfFailures is Fisher's exact test: how likely it is that so many of the
+// failures are the other side's, if both sides fail equally often.
+func chanceOfFailures(base, other Side) float64 {
+	if other.Failed == 0 {
+		return 1
+	}
+	failures := stats.HypergeometicDist{N: base.Trials + other.Trials, K: base.Failed + other.Failed, Draws: other.Trials}
+	return 1 - failures.CDF(float64(other.Failed-1))
 }
 
 func (g *Gate) judge(f Finding) {

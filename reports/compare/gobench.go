@@ -103,7 +103,33 @@ func (c *Comparison) readBenchmarks(path string) ([]benchmarkLine, error) {
 	if len(lines) == 0 {
 		return nil, fmt.Errorf("%s holds no Go benchmark results: give the output of go test -bench, or a result folder", path)
 	}
-	return lines, nil
+	return append(lines, failedRuns(text, lines)...), nil
+}
+
+// failedRuns makes a line for each run that go test reported as failed, which
+// leaves no result of its own. A benchmark whose runs all failed is just missing.
+func failedRuns(text string, results []benchmarkLine) []benchmarkLine {
+	reported := map[string]int{}
+	for line := range strings.Lines(text) {
+		if _, name, ok := strings.Cut(line, "--- FAIL: Benchmark"); ok {
+			reported[strings.TrimSpace(name)]++
+		}
+	}
+	var failed []benchmarkLine
+	for _, result := range results {
+		// A failure is reported with the name's -GOMAXPROCS, or without it, or both.
+		stem := strings.TrimSuffix(strings.TrimRight(result.name, "0123456789"), "-")
+		if !strings.HasPrefix(result.name, stem+"-") {
+			stem = result.name
+		}
+		result.values = map[string]float64{summary.FailedUnit: 1}
+		for range max(reported[result.name], reported[stem]) {
+			failed = append(failed, result)
+		}
+		delete(reported, result.name)
+		delete(reported, stem)
+	}
+	return failed
 }
 
 func groupBenchmarks(lines []benchmarkLine, parting []string) (labels []string, byLabel map[string]benchmark) {

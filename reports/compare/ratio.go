@@ -48,29 +48,33 @@ func (c rankContrast) orNil() contrast {
 func (c rankContrast) pairRatio(rank int) float64 {
 	low, high := uint64(0), math.Float64bits(math.Inf(1))
 	for low < high {
-		middle := low + (high-low)/2
+		guess := low + (high-low)/2
 		count, within := 0, 0
 		for _, base := range c.base {
-			for within < len(c.other) && quotient(c.other[within], base) <= math.Float64frombits(middle) {
+			for within < len(c.other) && quotient(c.other[within], base) <= math.Float64frombits(guess) {
 				within++
 			}
 			count += within
 		}
 		if count >= rank {
-			high = middle
+			high = guess
 		} else {
-			low = middle + 1
+			low = guess + 1
 		}
 	}
 	return math.Float64frombits(low)
 }
 
 func (c rankContrast) ratio() float64 {
-	below, above := c.pairRatio((c.pairs()+1)/2), c.pairRatio(c.pairs()/2+1)
+	return middle(c.pairRatio((c.pairs()+1)/2), c.pairRatio(c.pairs()/2+1))
+}
+
+// middle is geometric, so that swapping the samples inverts it.
+func middle(below, above float64) float64 {
 	if below == 0 && math.IsInf(above, 1) {
 		return 1
 	}
-	return math.Sqrt(below * above) // so that swapping the samples inverts it
+	return math.Sqrt(below * above)
 }
 
 func (c rankContrast) interval(confidence float64) (low, high float64, ok bool) {

@@ -49,6 +49,9 @@ func (c *Comparison) document() sheet.Document {
 			verdict = heading(f.Other.Name, "second") + " is " + verdict
 		}
 		var marks []string
+		if f.bySeed() {
+			marks = append(marks, "paired")
+		}
 		for _, caveat := range f.Caveats {
 			marks = append(marks, footnote(&caveats, caveat))
 		}
@@ -94,6 +97,9 @@ func (c *Comparison) remarks() []string {
 	if slices.ContainsFunc(c.Findings, func(f Finding) bool { _, ranked := f.contrast.(rankContrast); return ranked }) {
 		lines = append(lines, "A ratio is the median over all pairs of trials, so it can differ from the ratio of the medians.")
 	}
+	if slices.ContainsFunc(c.Findings, Finding.bySeed) {
+		lines = append(lines, "Paired: the seed changes this cell's ideal, so each trial is compared with the one of the same seed.")
+	}
 	if len(c.Findings) > 1 {
 		lines = append(lines, fmt.Sprintf("Each of these %d verdicts has its own chance, of up to 5%%, of showing a difference where there is none.", len(c.Findings)))
 	}
@@ -128,6 +134,7 @@ type jsonFinding struct {
 	Ratio    summary.Number   `json:"ratio"`
 	Interval []summary.Number `json:"interval,omitempty"`
 	P        summary.Number   `json:"p"`
+	Paired   bool             `json:"paired"`
 	Verdict  Verdict          `json:"verdict"`
 	Winner   string           `json:"winner,omitempty"`
 	Caveats  []string         `json:"caveats,omitempty"`
@@ -148,7 +155,7 @@ func (c *Comparison) writeJSON(w io.Writer) error {
 	out := jsonComparison{Metric: c.Metric, Findings: []jsonFinding{}, Missing: c.Missing, Added: c.Added, Notes: c.Notes, Gate: c.Gate}
 	for _, f := range c.Findings {
 		finding := jsonFinding{Cell: f.Label, Base: side(f.Base), Other: side(f.Other), Ratio: summary.Number(f.Ratio),
-			P: summary.Number(f.P), Verdict: f.Verdict, Winner: f.Winner(), Caveats: f.Caveats, Deciding: f.Deciding}
+			P: summary.Number(f.P), Paired: f.bySeed(), Verdict: f.Verdict, Winner: f.Winner(), Caveats: f.Caveats, Deciding: f.Deciding}
 		if f.Verdict != Undecided {
 			finding.Interval = []summary.Number{summary.Number(f.Low), summary.Number(f.High)}
 		}
