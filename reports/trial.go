@@ -112,7 +112,7 @@ type Traffic struct {
 	Bytes   int64   `json:"bytes"`
 	Packets Packets `json:"packets"`
 	// Retransmits is the TCP stack's own count of segments sent again, or
-	// quic-go's count of packets that it declared lost and so sent again.
+	// the packets that quic-go declared lost and whose data it sent again.
 	Retransmits int64 `json:"retransmits"`
 	// BrokenLinks counts the PeerDown events that nodes saw.
 	BrokenLinks int64 `json:"broken_links"`

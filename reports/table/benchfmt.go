@@ -18,8 +18,10 @@ import (
 func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary) error {
 	out := bufio.NewWriter(w)
 	if len(run.Manifests) > 0 {
-		host := run.Manifests[0].Host
-		fmt.Fprintf(out, "goos: %s\ngoarch: %s\ncpu: %s\n", host.OS, host.Arch, summary.OneLine(host.CPU))
+		fmt.Fprintf(out, "goos: %s\ngoarch: %s\ncpu: %s\n",
+			summary.OfHosts(run, func(h reports.Host) string { return h.OS }),
+			summary.OfHosts(run, func(h reports.Host) string { return h.Arch }),
+			summary.OfHosts(run, func(h reports.Host) string { return h.CPU }))
 	}
 	// benchstat makes a table of each unit, so these appear only where they say something.
 	anyFailed := slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.Failed() > 0 })

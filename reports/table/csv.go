@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,11 +73,24 @@ func (r *csvRow) add(name, value string) {
 
 // text keeps a spreadsheet from taking a user's words for a formula.
 func (r *csvRow) text(name, value string) {
-	value = strings.TrimSpace(summary.OneLine(value))
-	if _, err := strconv.ParseFloat(value, 64); err != nil && strings.IndexAny(value, "=+-@") == 0 {
-		value = "'" + value
+	// Where the decimal mark is a comma, a spreadsheet starts a cell at each semicolon.
+	cells := strings.Split(strings.TrimSpace(summary.OneLine(value)), ";")
+	for i, cell := range cells {
+		number, err := strconv.ParseFloat(cell, 64)
+		if (err != nil || math.IsInf(number, 0)) && strings.IndexAny(strings.TrimLeft(cell, ` "`), "=+-@") == 0 {
+			cells[i] = "'" + cell
+		}
 	}
-	r.add(name, value)
+	r.add(name, strings.Join(cells, ";"))
+}
+
+// limit is empty for none, which a zero would plot as the tightest of all.
+func (r *csvRow) limit(name string, value int64) {
+	if value == 0 {
+		r.add(name, "")
+	} else {
+		r.whole(name, value)
+	}
 }
 
 func (r *csvRow) whole(name string, value int64) { r.add(name, strconv.FormatInt(value, 10)) }
@@ -148,10 +162,10 @@ func (r *csvRow) link(l reports.Link) {
 	r.real("burst", l.Burst)
 	r.real("duplicate", l.Duplicate)
 	r.real("reorder", l.Reorder)
-	r.whole("rate_bps", l.Rate)
-	r.whole("node_rate_bps", l.NodeRate)
-	r.whole("queue_bytes", int64(l.Queue))
-	r.whole("mtu", int64(l.MTU))
+	r.limit("rate_bps", l.Rate)
+	r.limit("node_rate_bps", l.NodeRate)
+	r.limit("queue_bytes", int64(l.Queue))
+	r.limit("mtu", int64(l.MTU))
 	r.text("matrix", l.Matrix)
 	r.time("local_rtt_ns", &l.LocalRTT)
 	r.text("overrides", l.Overrides)

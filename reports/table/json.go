@@ -30,6 +30,7 @@ type jsonCell struct {
 	Saturated   int             `json:"saturated"`
 	Undelivered int64           `json:"undelivered"`
 	Packets     reports.Packets `json:"packets"`
+	Retransmits int64           `json:"retransmits"`
 
 	Latency    *jsonEstimate `json:"latency_ns,omitempty"`
 	Mean       *jsonEstimate `json:"mean_ns,omitempty"`
@@ -91,6 +92,9 @@ func newJSONCell(c *summary.Cell) jsonCell {
 		Latency: estimate(summary.Latency), Mean: estimate(summary.Mean), P99: estimate(summary.P99),
 		Ideal: estimate(summary.Ideal), Failover: estimate(summary.Failover),
 		Throughput: estimate(summary.Throughput), Messages: estimate(summary.Messages),
+	}
+	for _, t := range c.Trials {
+		cell.Retransmits += t.Retransmits
 	}
 	if slowest := c.MaxLatency(); slowest >= 0 {
 		cell.Max = &jsonEstimate{Value: summary.Seconds.Stored(slowest)}

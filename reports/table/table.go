@@ -62,6 +62,10 @@ func Write(w io.Writer, run *reports.Run, o Options) error {
 	document := sheet.Of(s, metric)
 	document.Header = append(sheet.Describe(run), document.Header...)
 	if format == "markdown" {
+		// It is pasted elsewhere, away from the terminal that showed these.
+		for _, warning := range run.Warnings {
+			document.Notes = append(document.Notes, "Warning: "+warning)
+		}
 		return document.WriteMarkdown(w)
 	}
 	return document.WriteText(w)

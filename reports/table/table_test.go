@@ -64,6 +64,25 @@ func TestTableShowsTroubleInPlainSight(t *testing.T) {
 	wantText(t, write(t, troubledRun(), Options{Metric: "failover"}), "No trial measures failover")
 }
 
+func TestRowsSayWhatTheyRestOn(t *testing.T) {
+	faulty := fixture.Cell("ring", 5, "tcp")
+	faulty.Schedule = []string{"1s kill random"}
+	elections := fixture.Elections(faulty, 0, 0, 30)
+	elections[2].Failover, elections[2].Extra = elections[2].Latency, map[string]float64{"vote_ns": 2e6, "terms": 0.004}
+	load := fixture.Load(fixture.Cell("ftps", 5, "quic"), 0, map[time.Duration]int64{time.Millisecond: 10}, 0)
+	run := fixture.Run(elections, []reports.Trial{load}, fixture.Elections(fixture.Cell("ftps", 5, "tcp"), math.Inf(1)))
+	wantText(t, write(t, run, Options{}), "failovers", "30.0ms 0 1/3 0/3", "terms 0.004", "vote 2.00ms")
+	wantText(t, write(t, run, Options{Metric: "throughput"}), "ftps none tcp - 1/1")
+}
+
+func TestMixedHostsAreAllNamed(t *testing.T) {
+	run := troubledRun()
+	run.Manifests[0].Resumed = []reports.Resumption{{Host: reports.Host{CPU: "Other CPU"}}}
+	run.Warnings = []string{"missing shards: 1/2"}
+	wantText(t, write(t, run, Options{Format: "benchfmt"}), "cpu: Other CPU; Some CPU")
+	wantText(t, write(t, run, Options{Format: "markdown"}), "host: Other CPU", "Some CPU, 2 cores", "Warning: missing shards: 1/2")
+}
+
 func TestTableFitsWhateverTheAxes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for round := range 10 {
@@ -123,6 +142,7 @@ func TestCSVHasARowATrial(t *testing.T) {
 		"host_bound": ",true,false,false,false,false,false,,false",
 		"leader":     ",5,5,5,5,5,5,,",
 		"throughput": "1000,,,,,,,,",
+		"rate_bps":   ",,,,,,,,",
 		"messages":   "10,10,10,10,10,10,10,0,10",
 	} {
 		if got := strings.Join(column(name), ","); got != want {
@@ -132,8 +152,8 @@ func TestCSVHasARowATrial(t *testing.T) {
 }
 
 func TestCSVHoldsNoFormula(t *testing.T) {
-	got := readCSV(t, withTopology("-1.5", "=1+1", "\t@SUM(A1)", "+A1", "-A1", `a,"b"`))("param_topology")
-	if want := []string{"-1.5", "'=1+1", "'@SUM(A1)", "'+A1", "'-A1", `a,"b"`}; !slices.Equal(got, want) {
+	got := readCSV(t, withTopology("-1.5", "=1+1", "\t@SUM(A1)", "+A1", "-A1", "+Inf", "a;=1", `a,"b"`))("param_topology")
+	if want := []string{"-1.5", "'=1+1", "'@SUM(A1)", "'+A1", "'-A1", "'+Inf", "a;'=1", `a,"b"`}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -78,6 +78,16 @@ func falseAlarms() column {
 	})
 }
 
+// failovers is blank if every trial had one. Otherwise the row's figures are of those that did.
+func failovers() column {
+	return column{"failovers", func(c *summary.Cell) string {
+		if n := len(c.Sample(summary.Failover)); n < c.OK+c.Timeouts {
+			return fmt.Sprintf("%d/%d", n, len(c.Trials))
+		}
+		return Blank
+	}}
+}
+
 func failed() column {
 	return column{"failed", func(c *summary.Cell) string { return fmt.Sprintf("%d/%d", c.Failed(), len(c.Trials)) }}
 }

@@ -55,15 +55,29 @@ func (c *Cell) Sample(m Metric) Sample {
 	return sample
 }
 
+// Extras returns, by name, the workload's own figures from the trials that ended well.
+func (c *Cell) Extras() map[string]Sample {
+	extras := map[string]Sample{}
+	for _, t := range c.Trials {
+		for name, value := range t.Extra {
+			if t.Status == reports.StatusOK {
+				extras[name] = append(extras[name], value)
+			}
+		}
+	}
+	return extras
+}
+
 // Has says that the metric means something for the cell. Timeouts alone do
-// not show that it has a throughput.
+// not show that it has a throughput, nor a failover that its good trials lack.
 func (c *Cell) Has(m Metric) bool {
 	if m == P99 {
 		m = Mean // a sample too small for a percentile still has latencies
 	}
+	timeoutsShow := m != Throughput && (m != Failover || c.OK == 0)
 	return slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool {
 		_, ok := m.Of(t)
-		return ok && (t.Status != reports.StatusTimeout || m != Throughput)
+		return ok && (t.Status != reports.StatusTimeout || timeoutsShow)
 	})
 }
 

@@ -7,6 +7,7 @@ package summary
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lossybench/lossybench/reports"
 )
@@ -46,6 +47,19 @@ func Of(run *reports.Run) *Summary {
 	s.Layout = NewLayout(plain)
 	s.sort(s.Cells)
 	return &s
+}
+
+// OfHosts lists, on one line, the different descriptions of the machines that had a part in a run.
+func OfHosts(run *reports.Run, describe func(reports.Host) string) string {
+	var texts []string
+	for _, m := range run.Manifests {
+		texts = append(texts, describe(m.Host))
+		for _, part := range m.Resumed {
+			texts = append(texts, describe(part.Host))
+		}
+	}
+	slices.Sort(texts)
+	return OneLine(strings.Join(slices.Compact(texts), "; "))
 }
 
 // Name is a cell's label, or its workload in a run of one cell.

@@ -1,0 +1,54 @@
+package sheet
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+// GrowthMetrics lists what is fitted against the node count in a report on a metric.
+func GrowthMetrics(m summary.Metric) []summary.Metric {
+	return slices.Compact([]summary.Metric{summary.Messages, m})
+}
+
+func (d *Document) addGrowth(s *summary.Summary, metric summary.Metric) {
+	axes := labelAxes(s, summary.Nodes)
+	t := Table{Title: "Growth with the node count, fitted as n^k", Columns: slices.Clone(axes), Labels: len(axes)}
+	metrics := GrowthMetrics(metric)
+	fits := map[summary.Metric]map[string]summary.Fit{}
+	for _, m := range metrics {
+		t.Columns = append(t.Columns, string(m), "95% interval of k")
+		fits[m] = map[string]summary.Fit{}
+		for _, fit := range s.Growth(m) {
+			fits[m][fit.Label] = fit
+		}
+	}
+	t.Columns = append(t.Columns, "marks")
+	for _, series := range s.Along(summary.Nodes) {
+		row, mark, fitted := labels(series.Cells[0], axes), Blank, false
+		for _, m := range metrics {
+			fit, ok := fits[m][series.Label]
+			if !ok {
+				row = append(row, Blank, Blank)
+				continue
+			}
+			fitted = true
+			row = append(row, "n^"+exponent(fit.Exponent), exponent(fit.Low)+".."+exponent(fit.High))
+			if fit.HostBound {
+				mark = markHostBound
+			}
+		}
+		if fitted {
+			t.Rows = append(t.Rows, append(row, mark))
+		}
+	}
+	d.Add(t)
+}
+
+func exponent(k float64) string {
+	if text := fmt.Sprintf("%.2f", k); text != "-0.00" {
+		return text
+	}
+	return "0.00"
+}
