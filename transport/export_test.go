@@ -2,11 +2,7 @@ package transport
 
 import "time"
 
-const (
-	MaxQueued   = maxQueued
-	MaxGreeting = maxGreeting
-	MaxDials    = maxDials
-)
+const MaxQueued = maxQueued
 
 // ListenWith returns a Listen that has other timeouts.
 func ListenWith(handshake, reach, giveUp time.Duration) func(Config) (*Endpoint, error) {

@@ -105,10 +105,10 @@ func Configure(name string, params map[string]string) (Settings, error) {
 
 // Check refuses settings that a backend cannot honour on this machine.
 func (s Settings) Check(b attach.Backend) error {
-	if b == attach.Userspace && s.TCPRTOMin != 0 {
-		return fmt.Errorf("the %s backend cannot lower tcp-rto-min", b)
+	if s.tcpOptions() == (attach.TCPOptions{}) {
+		return nil
 	}
-	return nil
+	return attach.CheckTCPOptions(b, s.tcpOptions())
 }
 
 func (s Settings) tcpOptions() attach.TCPOptions {

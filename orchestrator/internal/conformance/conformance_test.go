@@ -1,0 +1,113 @@
+// Package conformance runs the transports' suite through a lossy fabric. All
+// peers live in the test's process, each on a stack of its own.
+package conformance
+
+import (
+	"flag"
+	"net/netip"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/link"
+	"github.com/lossybench/lossybench/internal/transporttest"
+	"github.com/lossybench/lossybench/orchestrator/internal/fabric"
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/transport"
+)
+
+func TestMain(m *testing.M) {
+	attach.Init()
+	// These tests mostly wait for retransmission timers.
+	if err := flag.Set("test.parallel", "32"); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// A network is a fabric with its peers attached.
+type network struct {
+	*fabric.Fabric
+	stacks map[transport.Peer]attach.Stack
+}
+
+type joiner func(testing.TB, attach.Config) (attach.Stack, *os.File, error)
+
+func joinUserspace(_ testing.TB, c attach.Config) (attach.Stack, *os.File, error) {
+	return attach.Join(c)
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newNetwork(t testing.TB, config fabric.Config, join joiner) *network {
+	config.Nodes = transporttest.MaxPeers
+	f, err := fabric.New(config)
+	must(t, err)
+	t.Cleanup(func() { must(t, f.Close()) })
+	n := &network{Fabric: f, stacks: map[transport.Peer]attach.Stack{}}
+	for node := 1; node <= config.Nodes; node++ {
+		stack, device, err := join(t, attach.Config{Backend: config.Backend, Node: node})
+		must(t, err)
+		must(t, f.Attach(node, device))
+		n.stacks[transport.Peer(node)] = stack
+	}
+	return n
+}
+
+func (n *network) Stack(p transport.Peer) attach.Stack { return n.stacks[p] }
+func (n *network) Leave(transport.Peer)                {}
+
+func (n *network) Address(p transport.Peer) netip.AddrPort {
+	return netip.AddrPortFrom(attach.Address(int(p)), 7000)
+}
+
+// conform runs the suite, and checks that the network did its worst.
+func conform(t *testing.T, config fabric.Config, join joiner) {
+	config.Network.Model = link.Model{Delay: 500 * time.Microsecond, Loss: 0.01, Duplicate: 0.01, Reorder: 0.01}
+	var (
+		mu    sync.Mutex
+		seed  uint64
+		total reports.Packets
+	)
+	t.Cleanup(func() {
+		if total.Sent > 5000 && (total.Lost == 0 || total.Duplicated == 0) {
+			t.Errorf("the network was not lossy: %+v", total)
+		}
+	})
+	transporttest.Run(t, func(t *testing.T) transporttest.Network {
+		n := newNetwork(t, config, join)
+		t.Cleanup(func() {
+			packets := n.Stats().Packets
+			mu.Lock()
+			defer mu.Unlock()
+			total.Sent += packets.Sent
+			total.Lost += packets.Lost
+			total.Duplicated += packets.Duplicated
+		})
+		mu.Lock()
+		defer mu.Unlock()
+		seed++
+		n.Impair(seed)
+		return n
+	})
+}
+
+func TestUserspace(t *testing.T) {
+	t.Parallel()
+	conform(t, fabric.Config{Backend: attach.Userspace}, joinUserspace)
+}
+
+// This is how macOS runs.
+func TestUserspaceWithPortableTimers(t *testing.T) {
+	t.Parallel()
+	conform(t, fabric.Config{Backend: attach.Userspace, Portable: true}, joinUserspace)
+}
