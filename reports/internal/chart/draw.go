@@ -1,0 +1,264 @@
+package chart
+
+import (
+	"image/color"
+	"math"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/text"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+)
+
+const (
+	lineHeight   vg.Length = 13
+	swatchWidth  vg.Length = 18
+	markerRadius vg.Length = 3
+	// mostTitleLines leaves room for the plot under any title.
+	mostTitleLines = 3
+)
+
+var (
+	ink  = color.Gray{Y: 0x22}
+	grey = color.Gray{Y: 0x70}
+	// Colours are Okabe and Ito's, which most colour-blind readers tell apart.
+	Colours = [...]color.RGBA{
+		{0x00, 0x72, 0xb2, 0xff}, {0xd5, 0x5e, 0x00, 0xff}, {0x00, 0x9e, 0x73, 0xff}, {0xcc, 0x79, 0xa7, 0xff},
+		{0xe6, 0x9f, 0x00, 0xff}, {0x56, 0xb4, 0xe9, 0xff}, {0x00, 0x00, 0x00, 0xff},
+	}
+)
+
+func colour(style int) color.Color {
+	if style == Neutral {
+		return grey
+	}
+	return Colours[style%len(Colours)]
+}
+
+func lettering(size vg.Length) text.Style {
+	return text.Style{Color: ink, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: plot.DefaultTextHandler}
+}
+
+func dashed(style int) draw.LineStyle {
+	return draw.LineStyle{Color: colour(style), Width: 1, Dashes: []vg.Length{4, 3}}
+}
+
+func (s Series) line() draw.LineStyle {
+	if s.Shape == Dashes {
+		return dashed(s.Style)
+	}
+	line := draw.LineStyle{Color: colour(s.Style), Width: 1.4}
+	if s.Shape == Steps { // no markers tell these apart in black and white
+		line.Dashes = [][]vg.Length{nil, {6, 1.5}, {2, 1.5}, {6, 1.5, 1.5, 1.5}}[s.Style%4]
+	}
+	return line
+}
+
+func (c *Chart) draw(canvas draw.Canvas) {
+	canvas.SetColor(color.White)
+	canvas.Fill(canvas.Rectangle.Path())
+	canvas = draw.Crop(canvas, 4, -6, 4, -4)
+	c.drawTitle(&canvas)
+	c.drawLegend(&canvas)
+	canvas.Max.Y -= 8
+
+	var xs, ys []float64
+	for _, s := range c.Series {
+		for _, p := range s.Points {
+			xs, ys = append(xs, p.X), append(ys, p.Y)
+			if p.High > p.Low {
+				ys = append(ys, p.Low, p.High)
+			}
+		}
+	}
+	for _, rule := range c.Rules {
+		xs = append(xs, rule.X)
+	}
+	for _, tick := range c.X.Ticks {
+		xs = append(xs, tick.Value)
+	}
+	p := plot.New()
+	p.BackgroundColor = nil
+	c.X.apply(&p.X, xs)
+	c.Y.apply(&p.Y, ys)
+	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
+		axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 3, 4
+		axis.Color, axis.Tick.Color = grey, grey
+		axis.Label.TextStyle.Font, axis.Tick.Label.Font = lettering(10).Font, lettering(9.5).Font
+	}
+	p.Add(&plotter.Grid{Horizontal: draw.LineStyle{Color: color.Gray{Y: 0xe4}, Width: 0.5}}, data{c})
+	p.Draw(canvas)
+}
+
+// drawTitle wraps the title at spaces, and takes its room off the canvas.
+func (c *Chart) drawTitle(canvas *draw.Canvas) {
+	style, room := lettering(11), canvas.Size().X
+	var lines []string
+	for word := range strings.FieldsSeq(c.Title) {
+		if last := len(lines) - 1; last >= 0 && (len(lines) == mostTitleLines || style.Width(lines[last]+" "+word) <= room) {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	for _, line := range lines {
+		canvas.Max.Y -= lineHeight
+		canvas.FillText(style, vg.Point{X: canvas.Min.X, Y: canvas.Max.Y}, shorten(style, line, room))
+	}
+}
+
+func shorten(style text.Style, line string, room vg.Length) string {
+	const longest = 100 // more than fits, and quick to measure
+	letters := []rune(line)
+	for keep := min(len(letters), longest); len(letters) > longest || style.Width(line) > room; keep-- {
+		letters = letters[:keep]
+		line = string(letters) + "…"
+	}
+	return line
+}
+
+// drawLegend puts the names above the plot, where they can hide no data.
+func (c *Chart) drawLegend(canvas *draw.Canvas) {
+	style := lettering(9.5)
+	style.YAlign = text.YCenter
+	x := canvas.Max.X
+	entry := func(name string, swatch func(left, right vg.Point)) {
+		name = shorten(style, name, canvas.Size().X-swatchWidth-4)
+		length := swatchWidth + 4 + style.Width(name)
+		if x+length > canvas.Max.X {
+			x, canvas.Max.Y = canvas.Min.X, canvas.Max.Y-lineHeight
+		}
+		y := canvas.Max.Y + 4
+		swatch(vg.Point{X: x, Y: y}, vg.Point{X: x + swatchWidth, Y: y})
+		canvas.FillText(style, vg.Point{X: x + swatchWidth + 4, Y: y + 1}, name)
+		x += length + 10
+	}
+	for _, s := range c.Series {
+		if s.Name == "" {
+			continue
+		}
+		entry(s.Name, func(left, right vg.Point) {
+			canvas.StrokeLines(s.line(), []vg.Point{left, right})
+			if s.Shape == Markers {
+				drawMarker(canvas, left.Add(right).Scale(0.5), s.Style, false)
+			}
+		})
+	}
+	if c.has(func(p Point) bool { return p.Doubtful && !math.IsInf(p.Y, 1) }) {
+		entry("host-bound or saturated", func(_, right vg.Point) { drawMarker(canvas, right.Sub(vg.Point{X: 4}), Neutral, true) })
+	}
+	if c.has(func(p Point) bool { return math.IsInf(p.Y, 1) }) {
+		entry("never finished", func(_, right vg.Point) { drawCross(canvas, right.Sub(vg.Point{X: 4}), Neutral) })
+	}
+}
+
+func (c *Chart) has(is func(Point) bool) bool {
+	return slices.ContainsFunc(c.Series, func(s Series) bool { return slices.ContainsFunc(s.Points, is) })
+}
+
+// data draws the series itself, since gonum's plotters refuse infinite values.
+type data struct{ *Chart }
+
+func (d data) Plot(canvas draw.Canvas, p *plot.Plot) {
+	toX, toY := p.Transforms(&canvas)
+	place := func(x, y float64) vg.Point {
+		if math.IsInf(y, 1) {
+			return vg.Point{X: toX(x), Y: canvas.Max.Y + markerRadius}
+		}
+		return vg.Point{X: toX(x), Y: toY(y)}
+	}
+	d.drawRules(canvas, toX)
+	for _, s := range d.Series {
+		canvas.StrokeLines(s.line(), s.path(place)...)
+	}
+	for _, s := range d.Series {
+		if s.Shape != Markers {
+			continue
+		}
+		for _, point := range s.Points {
+			if point.High > point.Low {
+				drawInterval(&canvas, place(point.X, point.Low), place(point.X, point.High), s.Style, math.IsInf(point.High, 1))
+			}
+			if math.IsInf(point.Y, 1) {
+				drawCross(&canvas, place(point.X, point.Y), s.Style)
+			} else if !math.IsNaN(point.Y) {
+				drawMarker(&canvas, place(point.X, point.Y), s.Style, point.Doubtful)
+			}
+		}
+	}
+}
+
+// path breaks the line at each point that has no finite value.
+func (s Series) path(place func(x, y float64) vg.Point) [][]vg.Point {
+	lines := [][]vg.Point{nil}
+	for _, p := range s.Points {
+		if math.IsNaN(p.Y) || math.IsInf(p.Y, 0) {
+			lines = append(lines, nil)
+			continue
+		}
+		line, at := &lines[len(lines)-1], place(p.X, p.Y)
+		if s.Shape == Steps && len(*line) > 0 {
+			*line = append(*line, vg.Point{X: at.X, Y: (*line)[len(*line)-1].Y})
+		}
+		*line = append(*line, at)
+	}
+	return lines
+}
+
+func (d data) drawRules(canvas draw.Canvas, toX func(float64) vg.Length) {
+	style := lettering(8.5)
+	style.Rotation, style.Color = math.Pi/2, grey
+	for _, rule := range d.Rules {
+		x := toX(rule.X)
+		canvas.StrokeLine2(dashed(rule.Style), x, canvas.Min.Y, x, canvas.Max.Y)
+		if rule.Label != "" {
+			canvas.FillText(style, vg.Point{X: x - 3, Y: canvas.Min.Y + 4}, shorten(style, rule.Label, canvas.Size().Y-8))
+		}
+	}
+}
+
+// drawInterval leaves the cap off an interval that has no upper end.
+func drawInterval(canvas *draw.Canvas, low, high vg.Point, style int, open bool) {
+	half := vg.Point{X: markerRadius}
+	lines := [][]vg.Point{{low, high}, {low.Sub(half), low.Add(half)}}
+	if !open {
+		lines = append(lines, []vg.Point{high.Sub(half), high.Add(half)})
+	}
+	canvas.StrokeLines(draw.LineStyle{Color: colour(style), Width: 0.8}, lines...)
+}
+
+func drawCross(canvas *draw.Canvas, at vg.Point, style int) {
+	up, down := vg.Point{X: markerRadius, Y: markerRadius}, vg.Point{X: markerRadius, Y: -markerRadius}
+	canvas.StrokeLines(draw.LineStyle{Color: colour(style), Width: 1.6},
+		[]vg.Point{at.Sub(up), at.Add(up)}, []vg.Point{at.Sub(down), at.Add(down)})
+}
+
+// drawMarker draws a disc, a triangle, a square, a diamond or a triangle upside down.
+func drawMarker(canvas *draw.Canvas, at vg.Point, style int, hollow bool) {
+	shape := [...]struct{ corners, turn float64 }{{12, 0}, {3, 0}, {4, 0.5}, {4, 0}, {3, 0.5}}[max(style, 0)%5]
+	radius := markerRadius * vg.Length(0.9+1/shape.corners) // so that all look as large
+	var outline vg.Path
+	for i := 0.0; i < shape.corners; i++ {
+		sin, cos := math.Sincos(2 * math.Pi * (i + shape.turn) / shape.corners)
+		corner := at.Add(vg.Point{X: vg.Length(sin), Y: vg.Length(cos)}.Scale(radius))
+		if i == 0 {
+			outline.Move(corner)
+		} else {
+			outline.Line(corner)
+		}
+	}
+	outline.Close()
+	if !hollow {
+		canvas.SetColor(colour(style))
+		canvas.Fill(outline)
+		return
+	}
+	canvas.SetColor(color.White)
+	canvas.Fill(outline)
+	canvas.SetLineStyle(draw.LineStyle{Color: colour(style), Width: 1.1})
+	canvas.Stroke(outline)
+}

@@ -1,0 +1,187 @@
+package page
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/compare"
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+const (
+	// openFindings is as many as are shown unfolded, so that the plots stay near the top.
+	openFindings = 12
+	// A bar's scale, in percent of its width, runs from one end to the other.
+	barMiddle, barReach = 50.0, 46.0
+)
+
+// A contest is two transports' findings on one metric, over all cells.
+type contest struct {
+	Base, Other, Metric string
+	// Outcome says who won how often.
+	Outcome  string
+	Open     bool
+	Findings []finding
+	// Deciding names the parameters that the outcome depends on.
+	Deciding string
+	Caveats  []string
+}
+
+// A finding is one cell of a contest.
+type finding struct {
+	Label, Winner, Verdict, Values, Change, Certainty string
+	// Notes holds the numbers of its caveats.
+	Notes string
+	Bar   *bar
+}
+
+// A bar is a ratio and its interval on a logarithmic scale with 1 in the middle.
+type bar struct{ Low, At, High float64 }
+
+// contests compares the transports. Beside the median go the mean where packets
+// are lost, and the throughput where a load runs as fast as it can.
+func contests(run *reports.Run, s *summary.Summary, metric summary.Metric) []contest {
+	cells := map[string]*summary.Cell{}
+	for _, c := range s.Cells {
+		cells[c.Key()] = c
+	}
+	var all []contest
+	rows := 0
+	add := func(m summary.Metric, applies func(*summary.Cell) bool) {
+		if !slices.ContainsFunc(s.Cells, applies) {
+			return
+		}
+		comparison, err := compare.Within(run, compare.Options{Metric: string(m)})
+		if err != nil {
+			return // The run has no two transports with this metric.
+		}
+		findings := where(comparison.Findings, func(f compare.Finding) bool { return applies(cells[f.Base.Cell.Key()]) })
+		for _, pair := range groupBy(findings, func(f compare.Finding) string { return f.Base.Name + "\n" + f.Other.Name }) {
+			c := newContest(m, pair)
+			rows += len(pair)
+			c.Open = rows <= openFindings
+			all = append(all, c)
+		}
+	}
+	add(metric, func(*summary.Cell) bool { return true })
+	if metric == summary.Latency {
+		add(summary.Mean, func(c *summary.Cell) bool { return c.Link.Loss > 0 })
+		add(summary.Throughput, func(c *summary.Cell) bool { return c.Loads > 0 && !c.Has(summary.OfferedRate) })
+	}
+	return all
+}
+
+func newContest(m summary.Metric, findings []compare.Finding) contest {
+	c := contest{Base: findings[0].Base.Name, Other: findings[0].Other.Name, Metric: m.Title(), Outcome: outcome(findings)}
+	var deciding []string
+	for _, f := range findings {
+		for _, setting := range f.Deciding {
+			deciding = appendNew(deciding, setting)
+		}
+	}
+	c.Deciding = strings.Join(deciding, ", ")
+	findings = findings[:min(mostRows, len(findings))]
+	reach := widestRatio(findings)
+	for _, f := range findings {
+		row := finding{
+			Label: f.Label, Winner: f.Winner(), Verdict: string(f.Verdict),
+			Values: m.Format(f.Other.Value) + " against " + m.Format(f.Base.Value),
+		}
+		if f.Verdict != compare.Undecided {
+			row.Change = change(f.Ratio)
+			row.Certainty = fmt.Sprintf("%s to %s, %s", change(f.Low), change(f.High), chance(f.P))
+			row.Bar = newBar(f, reach)
+		}
+		var notes []string
+		for _, caveat := range f.Caveats {
+			c.Caveats = appendNew(c.Caveats, caveat)
+			notes = append(notes, fmt.Sprint(slices.Index(c.Caveats, caveat)+1))
+		}
+		row.Notes = strings.Join(notes, ",")
+		c.Findings = append(c.Findings, row)
+	}
+	return c
+}
+
+// outcome is as in "quic is better in 2 of 3 cells, by 12% to 40%; no difference shown in 1."
+func outcome(findings []compare.Finding) string {
+	var clauses []string
+	for _, verdict := range []compare.Verdict{compare.Better, compare.Worse, compare.NoDifference, compare.Undecided} {
+		alike := where(findings, func(f compare.Finding) bool { return f.Verdict == verdict })
+		if len(alike) == 0 {
+			continue
+		}
+		places := fmt.Sprint(len(alike))
+		if len(clauses) == 0 {
+			places += " of " + count(len(findings), "cell")
+		}
+		if winner := alike[0].Winner(); winner != "" {
+			clauses = append(clauses, fmt.Sprintf("%s is better in %s, %s", winner, places, margins(alike)))
+		} else {
+			clauses = append(clauses, fmt.Sprintf("%s in %s", verdict, places))
+		}
+	}
+	return strings.Join(clauses, "; ") + "."
+}
+
+// margins gives the least and the greatest of some wins as factors, which read
+// the same from either side, and says how many are in doubt.
+func margins(wins []compare.Finding) string {
+	var factors []float64
+	for _, f := range wins {
+		factors = append(factors, max(f.Ratio, 1/f.Ratio))
+	}
+	text := "by " + strings.Join(slices.Compact([]string{change(slices.Min(factors)), change(slices.Max(factors))}), " to ")
+	if doubtful := where(wins, func(f compare.Finding) bool { return len(f.Caveats) > 0 }); len(doubtful) > 0 {
+		text += fmt.Sprintf(" (%d with a caveat)", len(doubtful))
+	}
+	return text
+}
+
+// change writes a ratio with enough digits to tell it from 1.
+func change(ratio float64) string {
+	switch distance := math.Abs(ratio - 1); {
+	case math.IsInf(ratio, 1):
+		return "∞"
+	case ratio >= 10:
+		return fmt.Sprintf("%.0f×", ratio)
+	case ratio < 0.1:
+		return fmt.Sprintf("%.2g×", ratio)
+	case distance < 0.05:
+		return fmt.Sprintf("%.3f×", ratio)
+	default:
+		return fmt.Sprintf("%.2f×", ratio)
+	}
+}
+
+func chance(p float64) string {
+	if p < 0.001 {
+		return "p < 0.001"
+	}
+	return fmt.Sprintf("p = %.3f", p)
+}
+
+// widestRatio is the logarithm of the finite bound that lies furthest from 1. It
+// has a floor, so that a trifling difference does not fill the bar.
+func widestRatio(findings []compare.Finding) float64 {
+	reach := math.Log(1.25)
+	for _, f := range findings {
+		for _, bound := range []float64{f.Low, f.Ratio, f.High} {
+			if bound > 0 && !math.IsInf(bound, 1) {
+				reach = max(reach, math.Abs(math.Log(bound)))
+			}
+		}
+	}
+	return reach
+}
+
+func newBar(f compare.Finding, reach float64) *bar {
+	if math.IsNaN(f.Low + f.Ratio + f.High) {
+		return nil
+	}
+	place := func(ratio float64) float64 { return tenths(min(max(barMiddle+barReach*math.Log(ratio)/reach, 0), 100)) }
+	return &bar{place(f.Low), place(f.Ratio), place(f.High)}
+}

@@ -1,0 +1,154 @@
+// Package page draws a run: as one self-contained HTML page, as plots for a
+// paper, and as traces for Perfetto.
+package page
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"fmt"
+	"html/template"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/sheet"
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+// These keep the page of a large sweep quick to open. It says what it leaves out.
+const (
+	mostPanels = 12
+	mostRows   = 300
+)
+
+//go:embed layout
+var layout embed.FS
+
+// Options chooses what is drawn.
+type Options struct {
+	// Metric is what the findings, plots and tables show: mean, p99, throughput,
+	// messages or failover. The default, latency, shows all that was measured.
+	Metric string
+	// Traces are drawn as space-time diagrams. [reports.LoadTraces] reads them.
+	Traces []reports.Trace
+}
+
+// content is all that layout/page.html shows.
+type content struct {
+	Title, Scope string
+	// Alerts are what a reader must know before any figure.
+	Alerts   []string
+	Contests []contest
+	Figures  []drawnFigure
+	Traces   []tracedTrial
+	Sheet    sheet.Document
+	Setups   []setup
+}
+
+type drawnFigure struct {
+	Title, Caption string
+	Panels         []drawnPanel
+	Omitted        int
+}
+
+type drawnPanel struct {
+	Label string
+	SVG   template.HTML
+}
+
+// Save replaces the file at path with a run's report. The page has no script,
+// and loads nothing.
+func Save(path string, run *reports.Run, o Options) error {
+	metric, err := summary.ParseMetric(o.Metric)
+	if err != nil {
+		return err
+	}
+	// Parsed here, since every node would pay for an initialiser.
+	templates := template.Must(template.ParseFS(layout, "layout/*"))
+	var page bytes.Buffer
+	if err := templates.ExecuteTemplate(&page, "page.html", contentOf(run, metric, o.Traces)); err != nil {
+		return fmt.Errorf("laying out %s: %w", path, err)
+	}
+	return os.WriteFile(path, page.Bytes(), 0o666)
+}
+
+func contentOf(run *reports.Run, metric summary.Metric, traces []reports.Trace) content {
+	s := summary.Of(run)
+	c := content{
+		Title:    title(run, s),
+		Scope:    fmt.Sprintf("%s in %s", count(len(run.Trials), "trial"), count(len(s.Cells), "cell")),
+		Alerts:   slices.Concat(alerts(s), run.Warnings),
+		Contests: contests(run, s, metric),
+		Traces:   tracedTrials(s, traces),
+		Sheet:    sheet.Of(s, metric),
+		Setups:   setups(run),
+	}
+	for _, f := range figures(s, metric) {
+		c.Figures = append(c.Figures, f.draw())
+	}
+	for i, table := range c.Sheet.Tables {
+		if len(table.Rows) > mostRows {
+			c.Sheet.Tables[i].Rows = table.Rows[:mostRows]
+			c.Sheet.Tables[i].Title += fmt.Sprintf(" (the first %d of %d rows; lossybench report prints all)", mostRows, len(table.Rows))
+		}
+	}
+	return c
+}
+
+func (f figure) draw() drawnFigure {
+	shown := spread(f.panels, mostPanels, func(p panel) string { return p.workload })
+	drawn := drawnFigure{Title: f.title, Caption: f.caption, Omitted: len(f.panels) - len(shown)}
+	for _, p := range shown {
+		// The canvas escapes all text that it is given.
+		drawn.Panels = append(drawn.Panels, drawnPanel{f.title + ": " + p.label, template.HTML(p.chart().SVG())})
+	}
+	return drawn
+}
+
+// title is the scenarios' names, or else the workloads'.
+func title(run *reports.Run, s *summary.Summary) string {
+	var names, workloads []string
+	for _, m := range run.Manifests {
+		names = appendNew(names, m.Name)
+	}
+	for _, c := range s.Cells {
+		workloads = appendNew(workloads, c.Workload)
+	}
+	return cmp.Or(strings.Join(names, ", "), strings.Join(workloads, ", "), "no results")
+}
+
+func alerts(s *summary.Summary) []string {
+	var lines []string
+	tally := func(what string, of func(*summary.Cell) int) {
+		var trials int
+		for _, c := range s.Cells {
+			trials += of(c)
+		}
+		if trials > 0 {
+			lines = append(lines, count(trials, "trial")+" "+what)
+		}
+	}
+	tally("broke a safety property, and gave no timing.", func(c *summary.Cell) int { return c.Violations })
+	tally("ended in an error.", func(c *summary.Cell) int { return c.Errors })
+	tally("timed out. Timeouts rank slower than any measurement.", func(c *summary.Cell) int { return c.Timeouts })
+	tally("came out host-bound: the machine, not the emulated network, set the time.", func(c *summary.Cell) int { return c.HostBound })
+	tally("saturated: the backlog grew, so latency depends on a trial's length.", func(c *summary.Cell) int { return c.Saturated })
+	return lines
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// appendNew leaves out an empty text, and one that the list has.
+func appendNew(list []string, text string) []string {
+	if text == "" || slices.Contains(list, text) {
+		return list
+	}
+	return append(list, text)
+}

@@ -1,0 +1,131 @@
+package page
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/lossybench/lossybench/reports/internal/chart"
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+const lossAxis = "loss"
+
+// sweepFigures plots a metric against one numeric axis. With latency go the
+// other metrics that say something along that axis.
+func sweepFigures(s *summary.Summary, axis string, chosen summary.Metric) []figure {
+	numeric := where(s.Cells, func(c *summary.Cell) bool { return len(c.Trials) > 0 && setting(c, axis).Numeric })
+	// A line needs two points. Other workloads may have the setting and not sweep it.
+	series := where(groupBy(numeric, func(c *summary.Cell) string { return s.Label(c.Cell, axis) }),
+		func(cells []*summary.Cell) bool { return len(cells) > 1 })
+	subject := strings.TrimPrefix(axis, "set.")
+	if slices.ContainsFunc(series, setsOfferedLoad) {
+		subject = "offered load (" + subject + ")"
+	}
+	isLoad := func(c *summary.Cell) bool { return c.Loads > 0 }
+	var all []figure
+	add := func(m summary.Metric, caption string, telling func(*summary.Cell) bool) {
+		applies := func(c *summary.Cell) bool { return m == chosen || chosen == summary.Latency && telling(c) }
+		cells := slices.Concat(where(series, func(cells []*summary.Cell) bool {
+			return slices.ContainsFunc(cells, func(c *summary.Cell) bool { return c.Has(m) && applies(c) })
+		})...)
+		title := m.Title() + " against " + subject
+		compared := lineAxes(s, cells, axis)
+		if m == summary.Messages && s.Varies(summary.Workload) {
+			compared = append(compared, summary.Workload)
+		}
+		all = append(all, figure{
+			title: strings.ToUpper(title[:1]) + title[1:], caption: caption,
+			panels: panels(s, cells, axis, compared, func(lines []line) *chart.Chart { return sweepChart(lines, axis, m) }),
+		})
+	}
+	add(summary.Latency, "Bars are 95% intervals, from six trials up. The ideal is the same protocol in virtual time, with delay only.",
+		func(*summary.Cell) bool { return true })
+	add(summary.Mean, "A median hides the trials that waited for a retransmission; a mean does not.",
+		func(c *summary.Cell) bool { return axis == lossAxis && !isLoad(c) })
+	add(summary.Messages, "Protocol messages in a trial, without heartbeats or retransmissions.",
+		func(c *summary.Cell) bool { return axis == summary.Nodes && !isLoad(c) })
+	add(summary.P99, "Of all deliveries, from the scheduled send time. Undelivered messages rank slowest.", isLoad)
+	add(summary.Throughput, "Messages a second that each subscriber received.", isLoad)
+	// An election's failover is its latency.
+	add(summary.Failover, "From the last fault to the last survivor's knowing.", isLoad)
+	return all
+}
+
+// setsOfferedLoad says that the cells of a series were offered different rates.
+func setsOfferedLoad(cells []*summary.Cell) bool {
+	first, last := cells[0].Estimate(summary.OfferedRate), cells[len(cells)-1].Estimate(summary.OfferedRate)
+	return first.Known() && last.Known() && first.Value != last.Value && cells[0].Nodes == cells[len(cells)-1].Nodes
+}
+
+func sweepChart(lines []line, axis string, m summary.Metric) *chart.Chart {
+	c := &chart.Chart{X: chart.Axis{Label: strings.TrimPrefix(axis, "set.")}, Y: quantity(m.Title(), m.Unit())}
+	if m == summary.Throughput {
+		c.Y.Label += " (messages/s)"
+	}
+	if m == summary.Messages {
+		lines = mergeTransports(lines, axis)
+	}
+	var ideals []chart.Series
+	for _, l := range lines {
+		c.Series = append(c.Series, chart.Series{Name: l.name, Style: l.style, Points: points(l.cells, axis, m)})
+		if m == summary.Latency && slices.ContainsFunc(l.cells, func(c *summary.Cell) bool { return c.Has(summary.Ideal) }) {
+			ideals = append(ideals, chart.Series{Style: l.style, Shape: chart.Dashes, Points: values(l.cells, axis, summary.Ideal)})
+		}
+		for _, cell := range l.cells {
+			s := setting(cell, axis)
+			c.X.Ticks = append(c.X.Ticks, chart.Tick{Value: s.Number, Label: s.Text})
+		}
+	}
+	slices.SortFunc(c.X.Ticks, func(a, b chart.Tick) int { return cmp.Compare(a.Value, b.Value) })
+	c.X.Ticks = slices.Compact(c.X.Ticks)
+	if len(ideals) > 0 {
+		if !slices.ContainsFunc(ideals, func(s chart.Series) bool { return !slices.Equal(s.Points, ideals[0].Points) }) {
+			ideals = []chart.Series{{Style: chart.Neutral, Shape: chart.Dashes, Points: ideals[0].Points}}
+		}
+		c.Series = slices.Concat(c.Series, ideals, []chart.Series{{Name: "ideal", Style: chart.Neutral, Shape: chart.Dashes}})
+	}
+	return c
+}
+
+// mergeTransports draws a workload once if it sent the same messages on every transport.
+func mergeTransports(lines []line, axis string) []line {
+	var merged []line
+	for _, alike := range groupBy(lines, func(l line) string { return l.cells[0].Workload }) {
+		first := alike[0]
+		if len(alike) > 1 && !slices.ContainsFunc(alike, func(l line) bool {
+			return !slices.Equal(values(l.cells, axis, summary.Messages), values(first.cells, axis, summary.Messages))
+		}) {
+			first.name = summary.OneLine(first.cells[0].Workload)
+			alike = []line{first}
+		}
+		merged = append(merged, alike...)
+	}
+	assignStyles(merged)
+	return merged
+}
+
+// points are a metric's estimates along an axis. A busy host changes no count of messages.
+func points(cells []*summary.Cell, axis string, m summary.Metric) []chart.Point {
+	all := make([]chart.Point, len(cells))
+	for i, c := range cells {
+		e := c.Estimate(m)
+		all[i] = chart.Point{
+			X: setting(c, axis).Number, Y: e.Value, Low: e.Low, High: e.High,
+			Doubtful: m != summary.Messages && c.HostBound+c.Saturated > 0,
+		}
+	}
+	return all
+}
+
+// values are the known medians alone, which can be compared with ==.
+func values(cells []*summary.Cell, axis string, m summary.Metric) []chart.Point {
+	var all []chart.Point
+	for _, c := range cells {
+		if value := c.Sample(m).Median(); !math.IsNaN(value) {
+			all = append(all, chart.Point{X: setting(c, axis).Number, Y: value})
+		}
+	}
+	return all
+}

@@ -1,0 +1,140 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/summary"
+)
+
+const (
+	mostTraces = 8
+	// slowHops is how many of the critical path's messages are listed.
+	slowHops = 3
+	// closeUpShare is the part of a trial below which its critical path is also drawn enlarged.
+	closeUpShare = 0.4
+)
+
+// A tracedTrial is one trace on the page.
+type tracedTrial struct {
+	Title string
+	// Notes say what the critical path spent its time on, and what the trace lacks.
+	Notes    []string
+	Diagrams []diagram
+}
+
+// tracedTrials draws the slowest traced trial of some cells.
+func tracedTrials(s *summary.Summary, traces []reports.Trace) []tracedTrial {
+	type candidate struct {
+		trace *reports.Trace
+		trial *reports.Trial
+		cell  *summary.Cell
+	}
+	byCell := map[string]map[int]*reports.Trace{}
+	for i, t := range traces {
+		key := t.Key()
+		if byCell[key] == nil {
+			byCell[key] = map[int]*reports.Trace{}
+		}
+		byCell[key][t.Number] = &traces[i]
+	}
+	var slowest []candidate
+	for _, c := range s.Cells {
+		traced := byCell[c.Key()]
+		if trials := where(c.Trials, func(t *reports.Trial) bool { return traced[t.Number] != nil }); len(trials) > 0 {
+			t := slices.MaxFunc(trials, func(a, b *reports.Trial) int { return cmp.Compare(slowness(a), slowness(b)) })
+			slowest = append(slowest, candidate{traced[t.Number], t, c})
+		}
+	}
+	var all []tracedTrial
+	for _, c := range spread(slowest, mostTraces, func(c candidate) string { return c.cell.Workload }) {
+		outcome := string(c.trial.Status)
+		if c.trial.Latency != nil {
+			outcome = "latency " + duration(*c.trial.Latency)
+		}
+		all = append(all, traced(fmt.Sprintf("%s, trial %d: %s", cellName(s, c.cell.Cell), c.trial.Number, outcome), *c.trace))
+	}
+	return all
+}
+
+// slowness puts a failed trial first, since that is the one to look into.
+func slowness(t *reports.Trial) float64 {
+	if t.Status != reports.StatusOK {
+		return math.Inf(1)
+	}
+	latency, _ := summary.Latency.Of(t)
+	return latency
+}
+
+func traced(title string, t reports.Trace) tracedTrial {
+	whole := span(t)
+	shown := tracedTrial{Title: title, Diagrams: []diagram{newDiagram(t, whole)}}
+	if path := where(t.Messages, func(m reports.TraceMessage) bool { return m.Critical && m.Received != nil }); len(path) > 0 {
+		if part := span(reports.Trace{Messages: path}); part.length() > 0 && float64(part.length()) < closeUpShare*float64(whole.length()) {
+			room := part.length() / 10
+			closeUp := newDiagram(t, window{part.from - room, part.to + room})
+			closeUp.Caption = "The critical path, enlarged. " + closeUp.Caption
+			shown.Diagrams = append(shown.Diagrams, closeUp)
+		}
+		shown.Notes = append(shown.Notes, describePath(path))
+	}
+	if t.Truncated {
+		shown.Notes = append(shown.Notes, "A node had more messages than a trace holds, so later ones are missing or seem never to arrive.")
+	}
+	return shown
+}
+
+func describePath(path []reports.TraceMessage) string {
+	slices.SortStableFunc(path, func(a, b reports.TraceMessage) int { return cmp.Compare(flight(b), flight(a)) })
+	text := fmt.Sprintf("The critical path has %s. Slowest", count(len(path), "message"))
+	for i, m := range path[:min(slowHops, len(path))] {
+		text += fmt.Sprintf("%c %s took %s", ":;"[min(i, 1)], hop(m), duration(flight(m)))
+	}
+	return text + "."
+}
+
+// A window is a part of a trial's time.
+type window struct{ from, to time.Duration }
+
+func (w window) length() time.Duration { return w.to - w.from }
+
+func (w window) holds(at time.Duration) bool { return w.from <= at && at <= w.to }
+
+// span runs from a trace's first event to its last.
+func span(t reports.Trace) window {
+	var times []time.Duration
+	for _, m := range t.Messages {
+		times = append(times, m.Sent, m.Sent+flight(m))
+	}
+	for _, mark := range t.Marks {
+		times = append(times, mark.At)
+	}
+	for _, fault := range t.Faults {
+		times = append(times, fault.At)
+	}
+	if len(times) == 0 {
+		return window{}
+	}
+	return window{slices.Min(times), slices.Max(times)}
+}
+
+// flight is zero for a message that never arrived.
+func flight(m reports.TraceMessage) time.Duration {
+	if m.Received == nil {
+		return 0
+	}
+	return *m.Received - m.Sent
+}
+
+func hop(m reports.TraceMessage) string { return fmt.Sprintf("%s %d→%d", m.Type, m.From, m.To) }
+
+func duration(d time.Duration) string {
+	if d < 0 {
+		return "-" + duration(-d)
+	}
+	return summary.Seconds.Format(d.Seconds())
+}
