@@ -13,6 +13,7 @@ import (
 
 	"github.com/lossybench/lossybench/bench/internal/cli"
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/orchestrator"
 )
 
 // registered is nil until Init has run.
@@ -36,6 +37,7 @@ func Init(extra ...node.Workload) {
 	if err := checkWorkloads(workloads); err != nil {
 		panic("bench.Init: " + err.Error())
 	}
+	orchestrator.Init(workloads)
 	registered = workloads
 }
 

@@ -80,7 +80,7 @@ func (a *app) exitStatus(ctx context.Context, command *cobra.Command, err error)
 		fmt.Fprintln(a.stderr, "lossybench:", err)
 	}
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !a.workDone:
 		return exitInterrupted
 	case err == nil:
 		return exitOK

@@ -18,6 +18,8 @@ import (
 type app struct {
 	workloads      []node.Workload
 	stdout, stderr io.Writer
+	// workDone says that a signal now cuts short only a wait, and so leaves the exit status alone.
+	workDone bool
 }
 
 // warnf tells the user of something that does not stop the command.
@@ -52,6 +54,8 @@ input, found before any process started; 130 interrupted.`,
 	root.SetOut(app.stdout)
 	root.SetErr(app.stderr)
 	root.AddCommand(
+		newRunCommand(app),
+		newListCommand(app),
 		newServeCommand(app),
 		newReportCommand(app),
 		newCompareCommand(app),

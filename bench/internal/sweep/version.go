@@ -4,13 +4,13 @@ import "runtime/debug"
 
 const module = "github.com/lossybench/lossybench"
 
-// release is set by the linker in packaged builds.
-var release string
+// version is set by the linker in packaged builds.
+var version string
 
 // Version is the version of lossybench in this binary, which may be a user's own.
 func Version() string {
-	if release != "" {
-		return release
+	if version != "" {
+		return version
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {

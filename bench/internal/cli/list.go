@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/transport"
+)
+
+func newListCommand(app *app) *cobra.Command {
+	var known []string
+	for _, w := range app.workloads {
+		known = append(known, w.Name)
+	}
+	known = append(known, transport.Names()...)
+	return &cobra.Command{
+		Use:       "list [NAME...]",
+		Short:     "List the workloads and transports, with the parameters that --set takes",
+		Example:   "  lossybench list\n  lossybench list yoyo quic",
+		ValidArgs: known,
+		RunE: func(_ *cobra.Command, names []string) error {
+			if len(names) == 0 {
+				names = known
+			}
+			var sections []string
+			for _, name := range names {
+				i := slices.Index(known, strings.ToLower(name))
+				if i < 0 {
+					return usage(suggest.Unknown("workload or transport", name, known))
+				}
+				sections = append(sections, app.describe(i, known[i]))
+			}
+			out := tabwriter.NewWriter(app.stdout, 0, 0, 2, ' ', 0)
+			fmt.Fprint(out, strings.Join(sections, "\n"))
+			return out.Flush()
+		},
+	}
+}
+
+// describe takes an index into the workloads, beyond which lie the transports.
+func (a *app) describe(index int, name string) string {
+	var text strings.Builder
+	param := func(name, byDefault, help string) {
+		fmt.Fprintf(&text, "  %s\t%s (default: %s)\n", name, help, byDefault)
+	}
+	if index >= len(a.workloads) {
+		fmt.Fprintf(&text, "transport %s\n", name)
+		for _, p := range transport.Params(name) {
+			param(p.Name, p.Default, p.Help)
+		}
+		return text.String()
+	}
+	w := a.workloads[index]
+	fmt.Fprintf(&text, "workload %s: %s\n", name, w.Summary)
+	for _, p := range w.Params {
+		param(p.Name, p.Default, p.Help)
+	}
+	if len(w.Roles) > 0 {
+		fmt.Fprintf(&text, "  faults may target: %s\n", strings.Join(w.Roles, ", "))
+	}
+	return text.String()
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/bench/internal/sweep"
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/table"
+)
+
+func newRunCommand(app *app) *cobra.Command {
+	var draft scenario.Draft
+	cmd := &cobra.Command{
+		Use:   "run [SCENARIO.yaml]",
+		Short: "Run a sweep of workloads, sizes, transports and networks",
+		Long: `Run every combination of the values given, and store each trial in a result folder.
+A comma list in --workload, --nodes, --transport, --network, --set or any link
+setting is an axis of the sweep. Flags override the scenario file, which may also
+be an earlier run's manifest.json or its folder.`,
+		Example: `  lossybench run --workload bully,ring,yoyo --nodes 15,30 --transport tcp,quic --delay 5ms --loss 1%
+  lossybench run --workload bully --nodes 15 --delay 5ms --fault '500ms crash leader'
+  lossybench run --workload yoyo --nodes 5..60:5 --set topology=tree,grid --network sim --delay 1ms
+  lossybench run scenario.yaml --dry-run
+  lossybench run --resume --out results/interrupted`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, path := range args {
+				if err := draft.ReadFile(path); err != nil {
+					return usage(err)
+				}
+			}
+			if err := draft.ReadResumed(); err != nil {
+				return usage(err)
+			}
+			s, err := app.prepare(&draft)
+			if err != nil {
+				return err
+			}
+			if s.DryRun {
+				return app.dryRun(cmd.Context(), s)
+			}
+			return app.sweep(cmd.Context(), s, func(run *reports.Run) error { return table.Write(app.stdout, run, s.Table) })
+		},
+	}
+	addScenarioFlags(cmd, &draft, scenario.Keys())
+	app.completeScenarioFlags(cmd)
+	return cmd
+}
+
+// prepare refuses bad input with status 2, and passes on the sweep's notes.
+func (a *app) prepare(draft *scenario.Draft) (*sweep.Sweep, error) {
+	s, err := sweep.Prepare(draft, a.workloads)
+	if err != nil {
+		return nil, usage(err)
+	}
+	for _, note := range s.Notes {
+		fmt.Fprintln(a.stderr, note)
+	}
+	return s, nil
+}
+
+// sweep runs s with a progress bar, and gives its results, if there are any, to
+// show. A failed trial is an error, once they are shown.
+func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run) error) (err error) {
+	session, err := s.Open()
+	if err != nil {
+		return usage(err)
+	}
+	defer func() { err = errors.Join(err, session.Close()) }()
+	if session.MetricsURL != "" {
+		fmt.Fprintln(a.stderr, "metrics at", session.MetricsURL)
+	}
+	progress := newProgress(a.stderr, session)
+	session.Observe = progress.observe
+	run, err := session.Run(ctx)
+	progress.finish()
+	if run != nil && len(run.Trials) > 0 {
+		err = errors.Join(err, show(run))
+	}
+	fmt.Fprintf(a.stderr, "%d of %d trials are in %s\n", session.Stored, session.Planned, session.Dir)
+	if session.Stored < session.Planned {
+		fmt.Fprintln(a.stderr, "to finish: lossybench run --resume --out", session.Dir)
+	}
+	if err == nil {
+		err = sweep.Failures(run)
+	}
+	a.workDone = ctx.Err() == nil && session.MetricsURL != ""
+	session.Linger(ctx)
+	return err
+}
+
+func (a *app) dryRun(ctx context.Context, s *sweep.Sweep) error {
+	estimate, err := s.Estimate(ctx)
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	for _, c := range s.Cells {
+		fmt.Fprintf(&text, "%4d  %s\n", c.Index, c)
+	}
+	fmt.Fprintf(&text, "%d cells, %d trials, each limited to %s\nestimated time: %s, and more under loss\n",
+		len(s.Cells), len(s.Cells)*s.Trials, s.Timeout, max(estimate.Round(time.Second), time.Second))
+	_, err = fmt.Fprint(a.stdout, text.String())
+	return err
+}

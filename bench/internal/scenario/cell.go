@@ -1,0 +1,111 @@
+package scenario
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/fault"
+	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/transport"
+)
+
+// The values of --network that attach no node themselves.
+const (
+	Auto = "auto"
+	Sim  = "sim"
+)
+
+// noTransport is what the simulator records.
+const noTransport = "none"
+
+// A Setting is a cell's value on one axis.
+type Setting struct{ Key, Value string }
+
+// A Cell is one combination of a scenario's axes.
+type Cell struct {
+	// Index is the cell's place in the whole sweep. Group is shared by
+	// neighbours that differ only in transport and backend.
+	Index, Group int
+	Workload     node.Workload
+	Nodes        int
+	// Backend is as it was asked for, so it may be [Auto].
+	Backend   string
+	Transport transport.Settings
+	// Varying holds the cell's settings in which some other cell differs.
+	Varying []Setting
+
+	network         network
+	schedule        schedule
+	params          node.Params
+	transportParams map[string]string
+}
+
+// A schedule is one point on the axis of faults.
+type schedule struct {
+	faults  []fault.Fault
+	written []value
+}
+
+func (s schedule) texts() []string {
+	var texts []string
+	for _, f := range s.faults {
+		texts = append(texts, strings.ToLower(f.Text))
+	}
+	return texts
+}
+
+// Record describes the cell for the result files.
+func (c Cell) Record() reports.Cell {
+	record := reports.Cell{
+		Workload: c.Workload.Name, Nodes: c.Nodes, Transport: c.Transport.Name, Network: c.Backend,
+		Link: c.network.Record(), Params: map[string]string{}, Schedule: c.schedule.texts(),
+	}
+	record.Link.Name = c.network.name
+	maps.Copy(record.Params, c.params.Values)
+	maps.Copy(record.Params, c.transportParams)
+	return record
+}
+
+// String names the cell among those of its sweep.
+func (c Cell) String() string {
+	words := []string{c.Workload.Name, fmt.Sprintf("nodes=%d", c.Nodes)}
+	for _, s := range c.Varying {
+		if s.Key != "workload" && s.Key != "nodes" {
+			words = append(words, s.Key+"="+s.Value)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// Spec lays out the cell's trial for one seed, all but its timeout.
+func (c Cell) Spec(seed uint64) (trial.Spec, error) {
+	setup := node.Setup{Nodes: c.Nodes, Seed: seed, Params: c.params, Faults: len(c.schedule.faults) > 0}
+	plan, err := trial.Layout(c.Workload, setup)
+	if err != nil {
+		return trial.Spec{}, fmt.Errorf("%s with %d nodes: %w", c.Workload.Name, c.Nodes, err)
+	}
+	spec := trial.Spec{Workload: c.Workload, Setup: setup, Plan: plan, Network: c.network.Network, Faults: c.schedule.faults}
+	return spec, c.network.validate(plan.Processes)
+}
+
+// CheckFaults refuses a fault that can never apply.
+func (c Cell) CheckFaults(processes int, timeout time.Duration) error {
+	err := fault.Validate(c.schedule.faults, processes, c.Workload.Roles, timeout)
+	if err == nil {
+		return nil
+	}
+	blamed := slices.IndexFunc(c.schedule.faults, func(f fault.Fault) bool {
+		return strings.HasPrefix(err.Error(), fmt.Sprintf("fault %q", f.Text))
+	})
+	return c.schedule.written[max(blamed, 0)].errorf("%s with %d nodes: %w", c.Workload.Name, c.Nodes, err)
+}
+
+// Kills says that a fault kills a node without first silencing its links.
+func (c Cell) Kills() bool {
+	return slices.ContainsFunc(c.schedule.faults, func(f fault.Fault) bool { return f.Action == node.FaultKill })
+}

@@ -1,0 +1,259 @@
+package scenario
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/fault"
+	"github.com/lossybench/lossybench/internal/link"
+	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/transport"
+)
+
+// jitterAllowance is how many times its jitter a link is taken to add at worst.
+const jitterAllowance = 3
+
+// A resolver is a draft on its way to being a scenario.
+type resolver struct {
+	*Draft
+	workloads    []node.Workload
+	files        shelf
+	matrices     map[value]*link.Matrix
+	usedDefaults map[string]map[string]string
+}
+
+// Backends lists what --network takes.
+func Backends() []string {
+	return []string{Auto, string(attach.Kernel), string(attach.Userspace), Sim}
+}
+
+// names reads an axis of known names, in any letter case.
+func (r *resolver) names(key string, known []string) ([]string, error) {
+	var names []string
+	for _, v := range r.get(key) {
+		name := strings.ToLower(v.text)
+		if !slices.Contains(known, name) {
+			return nil, v.wrap(suggest.Unknown(key, v.text, known))
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+func (r *resolver) expand() ([]Cell, error) {
+	var known []string
+	for _, w := range r.workloads {
+		known = append(known, w.Name)
+	}
+	if r.get("workload") == nil {
+		return nil, errors.New("say what to run with --workload, or workload in a scenario file: " + strings.Join(known, ", "))
+	}
+	used, err := r.names("workload", known)
+	if err != nil {
+		return nil, err
+	}
+	carriers, err := r.expandCarriers()
+	if err != nil {
+		return nil, err
+	}
+	var groups []Cell
+	for _, name := range used {
+		if groups, err = r.expandWorkload(groups, r.workloads[slices.Index(known, name)]); err != nil {
+			return nil, err
+		}
+	}
+	if len(groups)*len(carriers) > maxCells {
+		return nil, errTooManyCells
+	}
+	for _, c := range carriers {
+		used = append(used, c.Transport.Name)
+	}
+	if err := r.checkParams(used); err != nil {
+		return nil, err
+	}
+	worst := r.worstCase(groups)
+	for i, g := range groups {
+		if groups[i].params, err = r.withDefaults(owner{g.Workload.Name, g.Workload.Params}, g.params, worst); err != nil {
+			return nil, err
+		}
+	}
+	return cross(distinct(groups), distinct(carriers)), nil
+}
+
+// expandCarriers returns cells that have only a backend and a transport.
+func (r *resolver) expandCarriers() ([]Cell, error) {
+	backends, err := r.names("network", Backends())
+	if err != nil {
+		return nil, err
+	}
+	transports, err := r.names("transport", transport.Names())
+	if err != nil {
+		return nil, err
+	}
+	var carriers []Cell
+	for _, backend := range backends {
+		names := transports
+		if backend == Sim {
+			names = []string{noTransport}
+		}
+		for _, name := range names {
+			choices, err := r.choices(transportOwner(name))
+			if err != nil {
+				return nil, err
+			}
+			for _, chosen := range choices {
+				params, err := r.withDefaults(transportOwner(name), chosen.Params, node.Sweep{})
+				settings := transport.Settings{Name: name}
+				if err == nil && backend != Sim {
+					settings, err = transport.Configure(name, params.Values)
+				}
+				if err != nil {
+					return nil, err
+				}
+				carriers = append(carriers, Cell{
+					Backend: backend, Transport: settings, transportParams: params.Values,
+					Varying: append([]Setting{{"network", backend}, {"transport", name}}, chosen.settings...),
+				})
+			}
+		}
+	}
+	return carriers, nil
+}
+
+// expandWorkload adds a workload's cells, which as yet lack a carrier and defaults.
+func (r *resolver) expandWorkload(groups []Cell, w node.Workload) ([]Cell, error) {
+	counts, err := parseCounts(r.get("nodes"))
+	if err != nil {
+		return nil, err
+	}
+	networks, err := r.expandNetworks()
+	if err != nil {
+		return nil, err
+	}
+	schedules, err := r.parseSchedules()
+	if err != nil {
+		return nil, err
+	}
+	choices, err := r.choices(owner{w.Name, w.Params})
+	if err != nil {
+		return nil, err
+	}
+	if len(groups)+len(counts)*len(networks)*len(schedules)*len(choices) > maxCells {
+		return nil, errTooManyCells
+	}
+	for _, nodes := range counts {
+		for _, n := range networks {
+			for _, s := range schedules {
+				for _, chosen := range choices {
+					groups = append(groups, Cell{
+						Workload: w, Nodes: nodes, network: n, schedule: s, params: chosen.Params,
+						Varying: slices.Concat([]Setting{{"workload", w.Name}, {"nodes", strconv.Itoa(nodes)}}, n.settings,
+							chosen.settings, []Setting{{"faults", cmp.Or(strings.Join(s.texts(), "; "), "none")}}),
+					})
+				}
+			}
+		}
+	}
+	return groups, nil
+}
+
+func (d *Draft) writtenSchedules() [][]value {
+	if d.flags.schedules != nil {
+		return d.flags.schedules
+	}
+	return d.file.schedules
+}
+
+func (d *Draft) parseSchedules() ([]schedule, error) {
+	schedules := make([]schedule, max(len(d.writtenSchedules()), 1))
+	for i, written := range d.writtenSchedules() {
+		schedules[i].written = written
+		for _, v := range written {
+			f, err := fault.Parse(v.text)
+			if err != nil {
+				return nil, v.wrap(err)
+			}
+			schedules[i].faults = append(schedules[i].faults, f)
+		}
+	}
+	return schedules, nil
+}
+
+// worstCase leaves out what link faults do: they are the surprise that the
+// timeouts are tested against.
+func (r *resolver) worstCase(groups []Cell) node.Sweep {
+	var worst node.Sweep
+	for _, g := range groups {
+		worst.MaxNodes = max(worst.MaxNodes, g.Nodes)
+		worst.Faults = worst.Faults || len(g.schedule.faults) > 0
+	}
+	// A workload may start more processes than nodes, and so reach further links.
+	processes := map[string]int{}
+	for _, g := range groups {
+		key := Cell{Workload: g.Workload, params: g.params}.Record().Key()
+		if processes[key] == 0 {
+			processes[key] = r.mostProcesses(g, worst)
+		}
+		// What is wrong with a network is reported when its trial is laid out.
+		if g.network.Validate(processes[key]) == nil {
+			model := g.network.Worst(processes[key])
+			worst.MaxDelay = max(worst.MaxDelay, model.Delay+jitterAllowance*model.Jitter)
+			worst.MaxLoss = max(worst.MaxLoss, model.Loss)
+		}
+	}
+	return worst
+}
+
+func (r *resolver) mostProcesses(g Cell, worst node.Sweep) int {
+	params, err := r.withDefaults(owner{g.Workload.Name, g.Workload.Params}, g.params, worst)
+	if err != nil {
+		return worst.MaxNodes
+	}
+	spec, _ := Cell{Workload: g.Workload, Nodes: worst.MaxNodes, params: params}.Spec(0)
+	return max(spec.Plan.Processes, worst.MaxNodes)
+}
+
+// distinct drops cells that two spellings of one value made twice.
+func distinct(cells []Cell) []Cell {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(cells, func(c Cell) bool {
+		key := c.Record().Key()
+		repeat := seen[key]
+		seen[key] = true
+		return repeat
+	})
+}
+
+func cross(groups, carriers []Cell) []Cell {
+	var cells []Cell
+	for group, g := range groups {
+		for _, carrier := range carriers {
+			c := g
+			c.Index, c.Group = len(cells), group
+			c.Backend, c.Transport, c.transportParams = carrier.Backend, carrier.Transport, carrier.transportParams
+			c.Varying = slices.Concat(g.Varying, carrier.Varying)
+			cells = append(cells, c)
+		}
+	}
+	first, varies := map[string]string{}, map[string]bool{}
+	for _, c := range cells {
+		for _, s := range c.Varying {
+			if earlier, seen := first[s.Key]; !seen {
+				first[s.Key] = s.Value
+			} else if earlier != s.Value {
+				varies[s.Key] = true
+			}
+		}
+	}
+	for i := range cells {
+		cells[i].Varying = slices.DeleteFunc(cells[i].Varying, func(s Setting) bool { return !varies[s.Key] })
+	}
+	return cells
+}

@@ -1,0 +1,101 @@
+package scenario
+
+import (
+	"slices"
+
+	"github.com/lossybench/lossybench/internal/link"
+)
+
+// A Form is how many values a key takes, and what several of them mean.
+type Form int
+
+// The forms of keys.
+const (
+	// Single takes one value.
+	Single Form = iota
+	// Switch is on or off.
+	Switch
+	// Axis takes a list, and makes cells for each value.
+	Axis
+	// List takes a list that is one value.
+	List
+	// Repeated is given once for each value, since its values hold commas.
+	Repeated
+)
+
+// A Key is both a flag of `lossybench run` and a key of scenario files.
+type Key struct {
+	Name string
+	Form Form
+	// Placeholder stands for the value in help.
+	Placeholder, Help string
+	// Default is the value when none is given, if that can be written down.
+	Default string
+}
+
+// Keys lists every key, in the order of the help.
+func Keys() []Key { return append(recordedKeys(), invocationKeys()...) }
+
+// recordedKeys say what is measured, so the manifest holds them.
+func recordedKeys() []Key {
+	return slices.Concat([]Key{
+		{"workload", Axis, "NAMES", "workloads to run; 'lossybench list' shows them", ""},
+		{"nodes", Axis, "COUNTS", "cluster sizes, such as 15,30,60 or 5..60:5", "5"},
+		{"transport", Axis, "NAMES", "tcp, tls or quic", "tcp"},
+		{"network", Axis, "BACKEND", "auto, kernel, userspace or sim", "auto"},
+	}, NetworkKeys(), []Key{
+		{"set", Repeated, "KEY=VALUES", "a parameter of a workload or transport (repeatable)", ""},
+		{"fault", Repeated, "FAULT", "'AT ACTION TARGET', such as '500ms crash leader' (repeatable)", ""},
+		{"trials", Single, "N", "trials in each cell", "20"},
+		{"warmup", Single, "N", "trials in each cell that run first and are not counted", "0"},
+		{"seed", Single, "N", "seed of topologies, initiators, loss and faults", "1"},
+		{"timeout", Single, "TIME", "limit on one trial (default 30s, and more for long trials)", ""},
+		{"reuse", Switch, "", "keep a cluster for several trials: faster, but congestion state carries over", ""},
+		{"trace", Switch, "", "record every message, for space-time diagrams and Perfetto", ""},
+		{"pcap", Switch, "", "capture each trial's packets in the result folder", ""},
+		{"qlog", Switch, "", "keep QUIC's event logs in the result folder", ""},
+		{"cpuprofile", Switch, "", "keep CPU profiles of the orchestrator and every node in the result folder", ""},
+		{"name", Single, "TEXT", "title of the results", ""},
+	})
+}
+
+// invocationKeys may differ between the shards and resumptions of one sweep.
+func invocationKeys() []Key {
+	return []Key{
+		{"out", Single, "DIR", "result folder (default: a new one under results/)", ""},
+		{"resume", Switch, "", "finish the sweep in --out", ""},
+		{"shard", Single, "I/N", "run only part I, from 0, of N", ""},
+		{"dry-run", Switch, "", "print the cells and a time estimate, and run nothing", ""},
+		{"format", Single, "FORMAT", "table, markdown, csv, json or benchfmt", "table"},
+		{"metric", Single, "NAME", "what the table shows: latency, mean, p99, throughput, messages or failover", ""},
+		{"metrics-addr", Single, "HOST:PORT", "serve Prometheus metrics there during the run", ""},
+		{"metrics-linger", Single, "TIME", "go on serving them that long after it, for a last scrape", "5s"},
+	}
+}
+
+// NetworkKeys lists the keys that describe the emulated network.
+func NetworkKeys() []Key {
+	var keys []Key
+	for _, key := range link.Keys() {
+		keys = append(keys, Key{Name: key.Name, Form: Axis, Placeholder: "VALUE", Help: key.Help})
+	}
+	return append(keys,
+		Key{"matrix", Axis, "azure|FILE", "round trips between regions, in place of --delay", ""},
+		Key{"regions", List, "NAMES", "regions of the matrix that nodes take in turn (default all)", ""})
+}
+
+func findKey(keys []Key, name string) (Key, bool) {
+	i := slices.IndexFunc(keys, func(k Key) bool { return k.Name == name })
+	if i < 0 {
+		return Key{}, false
+	}
+	return keys[i], true
+}
+
+func keyNames(keys []Key) []string {
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = key.Name
+	}
+	return names
+}

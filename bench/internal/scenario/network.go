@@ -1,0 +1,172 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/lossybench/lossybench/internal/link"
+)
+
+// A network is one point on the axes of the emulated network.
+type network struct {
+	link.Network
+	name     string
+	settings []Setting
+	// where is the place to blame when its settings do not hold together.
+	where value
+}
+
+// A linkAxis is a key of the whole network, or of one of its overrides.
+type linkAxis struct {
+	key string
+	// override indexes the network's overrides, or is -1.
+	override int
+}
+
+// Network resolves only the link settings, which must describe one network.
+func (d *Draft) Network(nodes int) (link.Network, error) {
+	if d.err != nil {
+		return link.Network{}, d.err
+	}
+	networks, err := (&resolver{Draft: d, files: shelf{}}).expandNetworks()
+	if err != nil {
+		return link.Network{}, err
+	}
+	if len(networks) > 1 {
+		return link.Network{}, errors.New("give each link setting one value: only run takes a list")
+	}
+	return networks[0].Network, networks[0].validate(nodes)
+}
+
+func (r *resolver) expandNetworks() ([]network, error) {
+	named := r.networks
+	if named == nil {
+		named = []namedLayer{{}}
+	}
+	var all []network
+	for _, n := range named {
+		some, err := r.expandNetwork(n)
+		if err != nil {
+			return nil, err
+		}
+		if all = append(all, some...); len(all) > maxCells {
+			return nil, errTooManyCells
+		}
+	}
+	return all, nil
+}
+
+// networkValues lets a flag override a named network, and that the file's top level.
+func (r *resolver) networkValues(n namedLayer, key string) []value {
+	if own := n.values[key]; own != nil && r.flags.values[key] == nil {
+		return own
+	}
+	return r.get(key)
+}
+
+func (r *resolver) expandNetwork(named namedLayer) ([]network, error) {
+	base := network{name: named.name}
+	var axes []linkAxis
+	var values [][]value
+	for _, key := range NetworkKeys() {
+		given := r.networkValues(named, key.Name)
+		if key.Form == List {
+			base.Regions = texts(given)
+		} else if given != nil {
+			axes, values = append(axes, linkAxis{key.Name, -1}), append(values, given)
+		}
+		if given != nil {
+			base.where = given[0]
+		}
+	}
+	for i, o := range slices.Concat(r.file.links, named.links) {
+		ends, err := o.ends()
+		if err != nil {
+			return nil, err
+		}
+		base.Overrides, base.where = append(base.Overrides, ends), o.at
+		before := len(axes)
+		for _, key := range link.Keys() {
+			if given := o.values[key.Name]; given != nil {
+				axes, values = append(axes, linkAxis{key.Name, i}), append(values, given)
+			}
+		}
+		if len(axes) == before {
+			return nil, o.at.errorf("it changes nothing: add a setting, such as 'delay: 80ms'")
+		}
+	}
+	points, err := combinations(values)
+	if err != nil {
+		return nil, err
+	}
+	networks := make([]network, len(points))
+	for i, point := range points {
+		n := base
+		n.Overrides = slices.Clone(base.Overrides)
+		if n.name != "" {
+			n.settings = []Setting{{"link", n.name}}
+		}
+		for a, axis := range axes {
+			if err := r.setLink(&n, axis, point[a]); err != nil {
+				return nil, point[a].wrap(err)
+			}
+		}
+		networks[i] = n
+	}
+	return networks, nil
+}
+
+func (r *resolver) setLink(n *network, axis linkAxis, v value) (err error) {
+	setting := Setting{axis.key, strings.ToLower(strings.Join(strings.Fields(v.text), ""))}
+	switch {
+	case axis.key == "matrix":
+		setting.Value = v.text
+		n.Matrix, err = r.matrix(v)
+	case axis.override < 0:
+		err = n.Set(axis.key, v.text)
+	default:
+		err = new(link.Model).Set(axis.key, v.text)
+		o := &n.Overrides[axis.override]
+		o.Settings = append(o.Settings, link.Setting(setting))
+		setting.Key = fmt.Sprintf("links.%d.%s", axis.override+1, axis.key)
+	}
+	n.settings = append(n.settings, setting)
+	if cause := errors.Unwrap(err); cause != nil && axis.key != "matrix" {
+		return cause // without the key, which the value's place already names
+	}
+	return err
+}
+
+func (r *resolver) matrix(v value) (*link.Matrix, error) {
+	if preset := strings.ToLower(v.text); slices.Contains(link.Presets(), preset) {
+		return link.LoadMatrix(preset)
+	}
+	if r.matrices[v] == nil {
+		text, err := r.files.read(v, link.MaxMatrixBytes)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("%q is neither a file nor a preset (%s)", v.path(), strings.Join(link.Presets(), ", "))
+		} else if err != nil {
+			return nil, err
+		}
+		matrix, err := link.ParseMatrix(v.text, text)
+		if err != nil {
+			return nil, err
+		}
+		put(&r.matrices, v, matrix)
+	}
+	return r.matrices[v], nil
+}
+
+func (n network) validate(processes int) error {
+	err := n.Validate(processes)
+	switch {
+	case err == nil || n.where.source == nil:
+		return err
+	case n.name != "":
+		err = fmt.Errorf("in the network %s: %w", n.name, err)
+	}
+	return n.where.wrap(err)
+}

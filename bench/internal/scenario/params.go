@@ -1,0 +1,185 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/transport"
+)
+
+// An owner is a workload or a transport, with the parameters that it declares.
+type owner struct {
+	name   string
+	params []node.Param
+}
+
+func transportOwner(name string) owner {
+	o := owner{name: name}
+	for _, p := range transport.Params(name) {
+		o.params = append(o.params, node.Param{Name: p.Name, Default: p.Default, Parse: p.Parse})
+	}
+	return o
+}
+
+func (o owner) declares(key string) bool {
+	return slices.ContainsFunc(o.params, func(p node.Param) bool { return p.Name == key })
+}
+
+func (r *resolver) owners() []owner {
+	var all []owner
+	for _, w := range r.workloads {
+		all = append(all, owner{w.Name, w.Params})
+	}
+	for _, name := range transport.Names() {
+		all = append(all, transportOwner(name))
+	}
+	return all
+}
+
+func (d *Draft) setValues(key string) []value {
+	if values := d.flags.params[key]; values != nil {
+		return values
+	}
+	return d.file.params[key]
+}
+
+// checkParams refuses a parameter that nothing in use declares. When flags
+// narrow a file, the file may still set parameters of what they left out.
+func (r *resolver) checkParams(used []string) error {
+	inFile := slices.Clone(used)
+	for _, v := range slices.Concat(r.file.values["workload"], r.file.values["transport"]) {
+		inFile = append(inFile, strings.ToLower(v.text))
+	}
+	if err := r.checkDeclared(r.flags.params, used); err != nil {
+		return err
+	}
+	if err := r.checkDeclared(r.file.params, inFile); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.defaults)) {
+		for _, key := range slices.Sorted(maps.Keys(r.defaults[name])) {
+			if !slices.ContainsFunc(r.owners(), func(o owner) bool { return o.name == name && o.declares(key) }) {
+				return r.defaults[name][key].errorf("no workload or transport called %q has this parameter", name)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *resolver) checkDeclared(set map[string][]value, used []string) error {
+	for _, key := range slices.Sorted(maps.Keys(set)) {
+		var known, elsewhere []string
+		for _, o := range r.owners() {
+			if slices.Contains(used, o.name) {
+				for _, p := range o.params {
+					known = append(known, p.Name)
+				}
+			} else if o.declares(key) {
+				elsewhere = append(elsewhere, o.name)
+			}
+		}
+		_, isKey := findKey(Keys(), key)
+		switch at := set[key][0]; {
+		case slices.Contains(known, key):
+		case elsewhere != nil:
+			return at.errorf("nothing in this run has that parameter: it belongs to %s", strings.Join(elsewhere, ", "))
+		case isKey:
+			return at.errorf("that is no parameter, but a flag and a top-level key: --%s", key)
+		default:
+			slices.Sort(known)
+			return at.wrap(suggest.Unknown("parameter", key, slices.Compact(known)))
+		}
+	}
+	return nil
+}
+
+// A choice is one value for each parameter of an owner that was set.
+type choice struct {
+	node.Params
+	settings []Setting
+}
+
+func (r *resolver) choices(o owner) ([]choice, error) {
+	var set []node.Param
+	var axes [][]value
+	for _, p := range o.params {
+		if values := r.setValues(p.Name); values != nil {
+			set, axes = append(set, p), append(axes, values)
+		}
+	}
+	points, err := combinations(axes)
+	if err != nil {
+		return nil, err
+	}
+	choices := make([]choice, len(points))
+	for i, point := range points {
+		c := &choices[i]
+		for a, p := range set {
+			if err := r.setParam(&c.Params, p, point[a]); err != nil {
+				return nil, err
+			}
+			c.settings = append(c.settings, Setting{p.Name, c.Values[p.Name]})
+		}
+	}
+	return choices, nil
+}
+
+func (r *resolver) setParam(params *node.Params, p node.Param, v value) error {
+	put(&params.Values, p.Name, v.text)
+	if p.Parse == nil {
+		return nil
+	}
+	parsed, parseErr := p.Parse(v.text)
+	if parseErr == nil {
+		params.Values[p.Name] = parsed
+		return nil
+	}
+	if !p.File {
+		return v.wrap(parseErr)
+	}
+	text, err := r.files.read(v, trial.MaxParamFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return v.errorf("%w; nor is %s a file", parseErr, v.path())
+	} else if err != nil {
+		return v.wrap(err)
+	}
+	put(&params.Files, p.Name, text)
+	return nil
+}
+
+// withDefaults completes a choice, and notes each default for the manifest.
+func (r *resolver) withDefaults(o owner, chosen node.Params, worst node.Sweep) (node.Params, error) {
+	params := node.Params{Values: maps.Clone(chosen.Values), Files: maps.Clone(chosen.Files)}
+	for _, p := range o.params {
+		if r.setValues(p.Name) != nil {
+			continue
+		}
+		v, stored := r.defaults[o.name][p.Name]
+		if !stored || p.Derive != nil && r.flagsMoveWorstCase() {
+			v = value{text: p.Default, where: fmt.Sprintf("the default %s of %s", p.Name, o.name)}
+			if p.Derive != nil {
+				v.text = p.Derive(worst)
+			}
+		}
+		if err := r.setParam(&params, p, v); err != nil {
+			return params, err
+		}
+		noted := r.usedDefaults[o.name]
+		put(&noted, p.Name, params.Values[p.Name])
+		put(&r.usedDefaults, o.name, noted)
+	}
+	return params, nil
+}
+
+// flagsMoveWorstCase says that the timeouts in a manifest were derived for another sweep.
+func (d *Draft) flagsMoveWorstCase() bool {
+	given := func(k Key) bool { return d.flags.values[k.Name] != nil }
+	return d.flags.schedules != nil || given(Key{Name: "nodes"}) || slices.ContainsFunc(NetworkKeys(), given)
+}

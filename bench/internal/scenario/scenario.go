@@ -1,0 +1,159 @@
+package scenario
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/internal/units"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports/table"
+)
+
+// A Scenario is a resolved draft. Its fields are those of [Keys].
+type Scenario struct {
+	Name           string
+	Cells          []Cell
+	Trials, Warmup int
+	Seed           uint64
+	// Timeout is zero if none was given.
+	Timeout                              time.Duration
+	Reuse, Trace, Pcap, Qlog, CPUProfile bool
+	// Record is all of the above as a scenario file, with the files that it names.
+	Record json.RawMessage
+
+	Out            string
+	Resume, DryRun bool
+	Shard          Shard
+	Table          table.Options
+	MetricsAddr    string
+	MetricsLinger  time.Duration
+}
+
+// Resolve checks every value and expands the axes.
+func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
+	if d.err != nil {
+		return nil, d.err
+	}
+	s, err := d.readSingles()
+	if err != nil {
+		return nil, err
+	}
+	r := &resolver{Draft: d, workloads: workloads, files: shelf{}}
+	if s.Cells, err = r.expand(); err != nil {
+		return nil, err
+	}
+	if err := s.checkWhole(); err != nil {
+		return nil, err
+	}
+	s.Record, err = json.Marshal(r.record(s.Cells))
+	return s, err
+}
+
+func (d *Draft) readSingles() (*Scenario, error) {
+	s := &Scenario{Shard: Shard{Count: 1}}
+	text := func(text string) (string, error) { return text, nil }
+	if out := d.get("out"); out != nil {
+		s.Out = out[0].path()
+	}
+	return s, cmp.Or(
+		single(d, "name", &s.Name, text),
+		single(d, "trials", &s.Trials, atLeast(1)),
+		single(d, "warmup", &s.Warmup, atLeast(0)),
+		single(d, "seed", &s.Seed, parseSeed),
+		single(d, "timeout", &s.Timeout, parseTimeout),
+		single(d, "reuse", &s.Reuse, parseSwitch),
+		single(d, "trace", &s.Trace, parseSwitch),
+		single(d, "pcap", &s.Pcap, parseSwitch),
+		single(d, "qlog", &s.Qlog, parseSwitch),
+		single(d, "cpuprofile", &s.CPUProfile, parseSwitch),
+		single(d, "resume", &s.Resume, parseSwitch),
+		single(d, "dry-run", &s.DryRun, parseSwitch),
+		single(d, "shard", &s.Shard, parseShard),
+		single(d, "format", &s.Table.Format, oneOf("format", table.Formats())),
+		single(d, "metric", &s.Table.Metric, parseMetric),
+		single(d, "metrics-addr", &s.MetricsAddr, text),
+		single(d, "metrics-linger", &s.MetricsLinger, units.ParseDuration),
+	)
+}
+
+func single[T any](d *Draft, key string, into *T, parse func(string) (T, error)) (err error) {
+	for _, v := range d.get(key) {
+		if *into, err = parse(v.text); err != nil {
+			return v.wrap(err)
+		}
+	}
+	return nil
+}
+
+func atLeast(least int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < least || n > maxTrials {
+			return 0, fmt.Errorf("%.60q is not a whole number from %d to %d", text, least, maxTrials)
+		}
+		return n, nil
+	}
+}
+
+func oneOf(thing string, known []string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if name := strings.ToLower(text); slices.Contains(known, name) {
+			return name, nil
+		}
+		return "", suggest.Unknown(thing, text, known)
+	}
+}
+
+func parseMetric(text string) (string, error) {
+	return text, table.Check(table.Options{Metric: text})
+}
+
+func parseSeed(text string) (uint64, error) {
+	seed, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%.60q is not a whole number from 0 to 2^64-1", text)
+	}
+	return seed, nil
+}
+
+func parseTimeout(text string) (time.Duration, error) {
+	const longest = 1000 * time.Hour
+	timeout, err := units.ParseDuration(text)
+	if err == nil && (timeout == 0 || timeout > longest) {
+		err = fmt.Errorf("%q must be above zero and at most 1000h", text)
+	}
+	return timeout, err
+}
+
+func parseSwitch(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%.60q is neither true nor false", text)
+}
+
+// checkWhole refuses settings that would do nothing, or too much.
+func (s *Scenario) checkWhole() error {
+	some := func(is func(Cell) bool) bool { return slices.ContainsFunc(s.Cells, is) }
+	switch total := len(s.Cells) * (s.Trials + s.Warmup); {
+	case total > maxTrials:
+		return fmt.Errorf("%d cells make %d trials, more than the limit of %d", len(s.Cells), total, maxTrials)
+	case s.Resume && s.Out == "":
+		return errors.New("--resume needs --out, the folder of the sweep to finish")
+	case s.Qlog && !some(func(c Cell) bool { return c.Transport.Name == "quic" }):
+		return errors.New("--qlog logs QUIC connections, and this run has none: add --transport quic")
+	case s.Pcap && !some(func(c Cell) bool { return c.Backend != Sim }):
+		return errors.New("--pcap captures packets, and --network sim has none")
+	}
+	return nil
+}

@@ -1,0 +1,167 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/sim"
+	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/orchestrator"
+	"github.com/lossybench/lossybench/reports"
+)
+
+// signalGrace is how long a signal to a whole job may take to reach this
+// process after it has ended a node. Such a trial is interrupted, not failed.
+const signalGrace = 200 * time.Millisecond
+
+// A Runner runs a sweep's trials one at a time, and stores none.
+type Runner struct {
+	sweep *Sweep
+	// dir gets logs, captures and profiles.
+	dir string
+	// live, if set, gets snapshots of counted trials.
+	live func(reports.Cell, reports.Live)
+
+	// cluster is kept between trials of the cell at clusterCell, under --reuse.
+	cluster     *orchestrator.Cluster
+	clusterCell int
+	// ideals holds, by trial, those of the group at idealGroup.
+	ideals     map[int]*time.Duration
+	idealGroup int
+}
+
+// NewRunner returns a runner that keeps its nodes' logs under dir.
+func (s *Sweep) NewRunner(dir string) *Runner {
+	return &Runner{sweep: s, dir: dir, ideals: map[int]*time.Duration{}}
+}
+
+// Trial runs one trial; a negative number is a warm-up. A failure of the trial
+// is in its record. An error is an interruption or a host that cannot go on.
+func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (reports.Trial, *reports.Trace, error) {
+	record := reports.Trial{Cell: c.Record(), Number: number, Seed: r.sweep.seedOf(number)}
+	spec, err := c.Spec(record.Seed)
+	spec.Timeout, spec.Trace = r.sweep.Timeout, r.sweep.Trace && number >= 0
+	var report trial.Report
+	switch {
+	case err != nil:
+		report, err = failed(err), nil
+	case c.Backend == scenario.Sim:
+		report = sim.Run(ctx, spec, sim.Options{})
+		report.Ideal = report.Latency
+	default:
+		if r.live != nil && number >= 0 {
+			spec.Live = func(snapshot reports.Live) { r.live(record.Cell, snapshot) }
+		}
+		report, err = r.onProcesses(ctx, c, spec, number)
+	}
+	if ctx.Err() != nil {
+		return record, nil, ctx.Err()
+	}
+	record.Result, record.Regions, record.Finished = report.Result, spec.Network.RegionsOf(spec.Plan.Processes), time.Now().UTC()
+	if report.Trace != nil {
+		report.Trace.Cell, report.Trace.Number = record.Cell, number
+	}
+	return record, report.Trace, err
+}
+
+func failed(err error) trial.Report {
+	return trial.Report{Result: reports.Result{Status: reports.StatusError, Error: err.Error()}}
+}
+
+func (r *Runner) onProcesses(ctx context.Context, c scenario.Cell, spec trial.Spec, number int) (report trial.Report, err error) {
+	if r.cluster != nil && (r.clusterCell != c.Index || !r.cluster.Suits(spec)) {
+		if err := r.Release(); err != nil {
+			return report, err
+		}
+	}
+	ideal := r.ideal(ctx, c, spec, number)
+	if r.cluster == nil {
+		r.cluster, err = orchestrator.Start(ctx, r.config(c, number), spec)
+		r.clusterCell = c.Index
+	}
+	switch {
+	case isDiskFull(err):
+		return report, err
+	case err != nil:
+		report, err = failed(err), nil
+	default:
+		report = r.cluster.Run(ctx, spec)
+	}
+	report.Ideal = ideal
+	if !r.sweep.Reuse || report.Status != reports.StatusOK {
+		err = r.Release()
+	}
+	if report.Status == reports.StatusError {
+		pause(ctx, signalGrace)
+	}
+	return report, err
+}
+
+// ideal runs before the trial, and clears away its garbage, so that neither the
+// simulator nor the collector competes with the fabric.
+func (r *Runner) ideal(ctx context.Context, c scenario.Cell, spec trial.Spec, number int) *time.Duration {
+	if r.idealGroup != c.Group {
+		r.idealGroup = c.Group
+		clear(r.ideals)
+	}
+	if _, known := r.ideals[number]; !known && number >= 0 {
+		r.ideals[number] = sim.Ideal(ctx, spec)
+	}
+	runtime.GC()
+	return r.ideals[number]
+}
+
+func (r *Runner) config(c scenario.Cell, number int) orchestrator.Config {
+	s := r.sweep
+	cell := fmt.Sprintf("%d-%s-%d-%s", c.Index, c.Workload.Name, c.Nodes, c.Transport.Name)
+	config := orchestrator.Config{
+		Backend: attach.Backend(c.Backend), Transport: c.Transport, LowerPriority: s.LowerPriority,
+		LogDir: filepath.Join(r.dir, "logs", cell),
+	}
+	// A kept cluster's files are named after its first trial.
+	name := fmt.Sprintf("trial-%d", number)
+	if number < 0 {
+		if !s.Reuse {
+			return config
+		}
+		name = fmt.Sprintf("warmup-%d", -number)
+	}
+	if s.Pcap {
+		config.PcapFile = filepath.Join(r.dir, "pcap", cell, name+".pcap")
+	}
+	if s.Qlog && c.Transport.Name == "quic" {
+		config.QlogDir = filepath.Join(r.dir, "qlog", cell, name)
+	}
+	if s.CPUProfile {
+		config.ProfileDir = filepath.Join(r.dir, profilesDir, cell, name)
+	}
+	return config
+}
+
+// Release ends the cluster that --reuse kept, if there is one.
+func (r *Runner) Release() error {
+	if r.cluster == nil {
+		return nil
+	}
+	err := r.cluster.Close()
+	r.cluster = nil
+	return err
+}
+
+func isDiskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

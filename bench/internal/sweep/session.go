@@ -1,0 +1,242 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/metrics"
+	"github.com/lossybench/lossybench/reports/page"
+)
+
+const (
+	defaultParent = "results"
+	profilesDir   = "profiles"
+)
+
+// A Session is a sweep with its result folder open.
+type Session struct {
+	*Sweep
+	// Dir is the result folder.
+	Dir string
+	// Stored counts the trials in it, and Planned those that it will hold.
+	Stored, Planned int
+	// MetricsURL is empty unless metrics are served.
+	MetricsURL string
+	// Observe, if set, is called after each trial, warm-ups too.
+	Observe func(scenario.Cell, reports.Trial)
+
+	writer   *reports.Writer
+	done     map[trialID]bool
+	exporter *metrics.Exporter
+	server   *metrics.Server
+}
+
+// Open claims the result folder and the metrics address. No node has started
+// if it fails.
+func (s *Sweep) Open() (_ *Session, err error) {
+	session := &Session{Sweep: s, Dir: s.Out, Planned: len(s.Cells) * s.Trials, exporter: metrics.New()}
+	// The address comes first, so that a busy port leaves no folder behind.
+	if s.MetricsAddr != "" {
+		if session.server, err = session.exporter.Serve(s.MetricsAddr); err != nil {
+			return nil, err
+		}
+		session.MetricsURL = session.server.URL()
+	}
+	if err := session.openFolder(); err != nil {
+		return nil, errors.Join(err, session.Close())
+	}
+	return session, nil
+}
+
+func (s *Session) openFolder() (err error) {
+	manifest := s.manifest()
+	if s.Dir == "" {
+		if s.Dir, err = newFolder(manifest.Started.Local()); err != nil {
+			return fmt.Errorf("cannot make a result folder (%w): choose one with --out", err)
+		}
+	}
+	var stored []reports.Trial
+	if s.Resume {
+		s.writer, stored, err = reports.Resume(s.Dir, manifest)
+	} else {
+		s.writer, err = reports.Create(s.Dir, manifest)
+	}
+	if err != nil {
+		return err
+	}
+	indexes := map[string]int{}
+	for i, c := range s.Cells {
+		indexes[manifest.Cells[i].Key()] = c.Index
+		s.declare(c)
+	}
+	s.done = map[trialID]bool{}
+	for _, t := range stored {
+		if index, planned := indexes[t.Key()]; planned {
+			s.done[trialID{index, t.Number}] = true
+		}
+	}
+	s.Stored = len(s.done)
+	s.exporter.Begin(metrics.RunName(s.Dir), manifest, stored)
+	return nil
+}
+
+func (s *Session) declare(c scenario.Cell) {
+	names := map[bool][]string{}
+	for _, m := range c.Workload.Messages {
+		names[m.Background] = append(names[m.Background], m.Name)
+	}
+	s.exporter.Declare(c.Workload.Name, names[false], names[true])
+}
+
+func (s *Sweep) manifest() reports.Manifest {
+	m := reports.Manifest{
+		Name: s.Name, Version: Version(), Started: time.Now().UTC(), Command: os.Args, Host: describeHost(),
+		Seed: s.Seed, Trials: s.Trials, Timeout: s.Timeout, Scenario: s.Record, Cells: make([]reports.Cell, len(s.Cells)),
+	}
+	for i, c := range s.Cells {
+		m.Cells[i] = c.Record()
+	}
+	if s.Shard.Count > 1 {
+		m.Shard = new(reports.Shard(s.Shard))
+	}
+	return m
+}
+
+// newFolder makes a folder that no other run has, even one of the same second.
+func newFolder(now time.Time) (string, error) {
+	if err := os.MkdirAll(defaultParent, 0o777); err != nil {
+		return "", err
+	}
+	base := filepath.Join(defaultParent, now.Format("20060102-150405"))
+	for dir, n := base, 2; ; dir, n = fmt.Sprintf("%s-%d", base, n), n+1 {
+		if err := os.Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
+			return dir, err
+		}
+	}
+}
+
+// Run runs the trials that the folder lacks, and writes what derives from them.
+// It returns what the folder then holds, even beside an error, if that can be read.
+func (s *Session) Run(ctx context.Context) (*reports.Run, error) {
+	err := s.profiled(func() error { return s.runTrials(ctx) })
+	state := metrics.StateFinished
+	if ctx.Err() != nil {
+		state = metrics.StateInterrupted
+	} else if err != nil {
+		state = metrics.StateFailed
+	}
+	s.exporter.End(metrics.RunName(s.Dir), state)
+	run, deriveErr := s.derive()
+	if err == nil {
+		err = deriveErr
+	}
+	if isDiskFull(err) && !strings.Contains(err.Error(), "the disk is full") {
+		err = fmt.Errorf("the disk is full (%w): the trials already in %s are safe; free some space and add --resume", err, s.Dir)
+	}
+	return run, err
+}
+
+func (s *Session) runTrials(ctx context.Context) (err error) {
+	name, runner := metrics.RunName(s.Dir), s.NewRunner(s.Dir)
+	defer func() { err = errors.Join(err, runner.Release()) }()
+	if s.server != nil {
+		runner.live = func(cell reports.Cell, snapshot reports.Live) { s.exporter.Live(name, cell, snapshot) }
+	}
+	for step := range s.steps(s.done) {
+		record, trace, err := runner.Trial(ctx, step.cell, step.number)
+		// The trace goes first: a resumed run will not repeat a stored trial.
+		if err == nil && trace != nil {
+			err = s.writer.SaveTrace(*trace)
+		}
+		if err != nil {
+			return err
+		}
+		if step.number >= 0 {
+			if err := s.writer.Append(record); err != nil {
+				return err
+			}
+			s.Stored++
+			s.exporter.Finished(name, record)
+		}
+		if s.Observe != nil {
+			s.Observe(step.cell, record)
+		}
+	}
+	return nil
+}
+
+func (s *Session) profiled(run func() error) error {
+	if !s.CPUProfile || s.Stored == s.Planned {
+		return run()
+	}
+	dir := filepath.Join(s.Dir, profilesDir)
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	file, err := os.Create(filepath.Join(dir, "orchestrator.pprof"))
+	if err != nil {
+		return err
+	}
+	if err = pprof.StartCPUProfile(file); err == nil {
+		err = run()
+		pprof.StopCPUProfile()
+	}
+	return errors.Join(err, file.Close())
+}
+
+func (s *Session) derive() (*reports.Run, error) {
+	run, err := reports.LoadRun(s.Dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.exporter.WriteFile(filepath.Join(s.Dir, "metrics.prom")); err != nil {
+		return run, err
+	}
+	traces, err := reports.LoadTraces(s.Dir)
+	if err == nil && len(traces) > 0 {
+		err = page.SaveChromeTraces(filepath.Join(s.Dir, "perfetto"), run, traces)
+	}
+	if err != nil {
+		return run, err
+	}
+	return run, page.Save(filepath.Join(s.Dir, "report.html"), run, page.Options{Metric: s.Table.Metric, Traces: traces})
+}
+
+// Linger goes on serving metrics for as long as the scenario asks.
+func (s *Session) Linger(ctx context.Context) {
+	if s.server != nil {
+		pause(ctx, s.MetricsLinger)
+	}
+}
+
+// Close frees the folder and the metrics address.
+func (s *Session) Close() (err error) {
+	if s.writer != nil {
+		err = s.writer.Close()
+	}
+	if s.server != nil {
+		err = errors.Join(err, s.server.Close())
+	}
+	return err
+}
+
+// Failures returns an error if any trial of a run failed.
+func Failures(run *reports.Run) error {
+	failed := slices.DeleteFunc(slices.Clone(run.Trials), func(t reports.Trial) bool { return t.Status == reports.StatusOK })
+	if len(failed) == 0 {
+		return nil
+	}
+	first := failed[0]
+	return fmt.Errorf("%d of %d trials failed; the first was trial %d of %s with %d nodes: %s: %s",
+		len(failed), len(run.Trials), first.Number, first.Workload, first.Nodes, first.Status, first.Error)
+}

@@ -1,0 +1,151 @@
+// Package sweep runs the cells of a scenario on this host, in interleaved
+// rounds, and fills a result folder.
+package sweep
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/seed"
+	"github.com/lossybench/lossybench/internal/sim"
+	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/orchestrator"
+)
+
+const (
+	// baseTimeout is what a trial gets beyond the time that it is meant to take.
+	baseTimeout = 30 * time.Second
+	// maxSimulatedLinks keeps the simulator within a gigabyte or two.
+	maxSimulatedLinks = 2_000_000
+)
+
+// A Sweep is a scenario that this host can run. Its Cells are those of its
+// shard, on the backend that they will really use, and its Timeout is set.
+type Sweep struct {
+	scenario.Scenario
+	// Notes are what the user should know before it runs, one line each.
+	Notes []string
+	// LowerPriority keeps nodes from starving the fabric. It starts off in
+	// tests, which other work on the machine would starve in turn.
+	LowerPriority bool
+}
+
+// Prepare resolves a draft, and refuses all that can be refused before a node starts.
+func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
+	resolved, err := draft.Resolve(workloads)
+	if nodes, ok := errors.AsType[scenario.TooManyNodes](err); ok {
+		err = errors.Join(err, orchestrator.Fits(orchestrator.Config{}, trial.Spec{Plan: node.Plan{Processes: int(nodes)}}))
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &Sweep{Scenario: *resolved, LowerPriority: !testing.Testing()}
+	if err := s.chooseBackends(); err != nil {
+		return nil, err
+	}
+	if err := s.checkCells(); err != nil {
+		return nil, err
+	}
+	groups := s.Cells[len(s.Cells)-1].Group + 1
+	if s.Cells = slices.DeleteFunc(s.Cells, func(c scenario.Cell) bool { return !s.Shard.Holds(c) }); len(s.Cells) == 0 {
+		s.notef("shard %d/%d has nothing to run: this sweep splits into %d at most", s.Shard.Index, s.Shard.Count, groups)
+	}
+	if s.comparesKills() {
+		s.notef("warning: kill favours TCP, whose reset tells peers at once while QUIC has to time out; crash silences both alike")
+	}
+	return s, nil
+}
+
+func (s *Sweep) notef(format string, args ...any) {
+	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
+}
+
+func (s *Sweep) chooseBackends() error {
+	chosen := map[string]string{scenario.Sim: scenario.Sim}
+	for i, c := range s.Cells {
+		if chosen[c.Backend] == "" {
+			backend, why, err := orchestrator.ChooseBackend(c.Backend)
+			if err != nil {
+				return err
+			}
+			if chosen[c.Backend] = string(backend); why != "" {
+				s.notef("using the userspace network, since the kernel one is not available: %s", why)
+			}
+		}
+		s.Cells[i].Backend = chosen[c.Backend]
+	}
+	if auto := chosen[scenario.Auto]; auto != "" && chosen[auto] != "" {
+		return fmt.Errorf("--network lists both auto and %s, which are the same here", auto)
+	}
+	return nil
+}
+
+// checkCells looks at all shards' cells, so that all get one timeout and one verdict.
+func (s *Sweep) checkCells() error {
+	var spec trial.Spec
+	var timeout time.Duration
+	processes := map[int]int{}
+	// The largest cell is the likeliest to be refused, and the slowest to lay out.
+	for _, c := range slices.SortedStableFunc(slices.Values(s.Cells), func(a, b scenario.Cell) int { return b.Nodes - a.Nodes }) {
+		if processes[c.Group] == 0 {
+			var err error
+			if spec, err = c.Spec(s.seedOf(0)); err != nil {
+				return err
+			}
+			processes[c.Group], timeout = spec.Plan.Processes, max(timeout, defaultTimeout(spec))
+		}
+		if err := s.checkBackend(c, spec); err != nil {
+			return err
+		}
+	}
+	s.Timeout = cmp.Or(s.Timeout, timeout)
+	for _, c := range s.Cells {
+		if err := c.CheckFaults(processes[c.Group], s.Timeout); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// defaultTimeout has room for a message to visit every node several times over.
+func defaultTimeout(spec trial.Spec) time.Duration {
+	const laps = 4
+	worst := spec.Network.Worst(spec.Plan.Processes)
+	travel := laps * time.Duration(spec.Plan.Processes) * (worst.Delay + worst.Jitter)
+	return (baseTimeout + spec.Plan.Duration + travel).Round(time.Second)
+}
+
+func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
+	switch {
+	case c.Backend == scenario.Sim && len(spec.Plan.Links) > maxSimulatedLinks:
+		return fmt.Errorf("%s has %d links, more than the simulator's limit of %d", c, len(spec.Plan.Links), maxSimulatedLinks)
+	case c.Backend == scenario.Sim:
+		return sim.Check(spec)
+	case !s.Shard.Holds(c):
+		return nil
+	}
+	config := orchestrator.Config{Backend: attach.Backend(c.Backend), Transport: c.Transport}
+	return cmp.Or(orchestrator.Fits(config, spec), c.Transport.Check(config.Backend))
+}
+
+// comparesKills ignores userspace, where a dead node's stack dies with it.
+func (s *Sweep) comparesKills() bool {
+	overQUIC := map[bool]bool{}
+	for _, c := range s.Cells {
+		if c.Kills() && c.Backend == string(attach.Kernel) {
+			overQUIC[c.Transport.Name == "quic"] = true
+		}
+	}
+	return len(overQUIC) == 2
+}
+
+// seedOf depends on no cell, so that all meet the same topologies and
+// initiators. Warm-up trials have negative numbers.
+func (s *Sweep) seedOf(number int) uint64 { return seed.Derive(s.Seed, "trial", number) }
