@@ -32,6 +32,7 @@ type Checker interface {
 	Observe(Observation) error
 	// Waiting lists the nodes that keep the trial from being over. The trial
 	// ends when it is empty, all faults are applied and messages have drained.
+	// It is asked after observations and faults, and once a [Plan.Heartbeat].
 	Waiting() []ID
 	// Outcome is called once, when the trial is over. An error is a violation.
 	Outcome() (Outcome, error)

@@ -139,6 +139,9 @@ func (c *conductor) follow(ctx context.Context, deadline time.Duration) error {
 		if settled {
 			wake = min(wake, drainDue)
 		}
+		if beat := c.spec.Plan.Heartbeat; beat > 0 {
+			wake = min(wake, now+beat)
+		}
 		if c.spec.Live != nil {
 			if now >= liveDue {
 				c.reportLive()
