@@ -37,15 +37,16 @@ that, is missing or is newly failing, and 2 if there are too few trials to tell.
 			if !slices.Contains(compare.Formats(), strings.ToLower(format)) {
 				return usage(suggest.Unknown("format", format, compare.Formats()))
 			}
+			gated := cmd.Flags().Changed("fail-above")
+			threshold, err := parseThreshold(failAbove, options.Metric)
+			if gated && err != nil {
+				return usage(err)
+			}
 			comparison, err := app.compare(args, options)
 			if err != nil {
 				return usage(err)
 			}
-			if cmd.Flags().Changed("fail-above") {
-				threshold, err := parseThreshold(failAbove)
-				if err != nil {
-					return usage(err)
-				}
+			if gated {
 				comparison.FailAbove(threshold)
 			} else if len(comparison.Findings) == 0 {
 				return usagef("%s and %s have no cell in common: the first has, for one, %s", args[0], args[1], comparison.Missing[0])
@@ -99,11 +100,14 @@ func (a *app) compare(paths []string, options compare.Options) (*compare.Compari
 }
 
 // parseThreshold differs from a share in that it may pass 100%.
-func parseThreshold(text string) (float64, error) {
+func parseThreshold(text, metric string) (float64, error) {
 	number, isPercent := strings.CutSuffix(strings.TrimSpace(text), "%")
 	percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 	if !isPercent || err != nil || percent < 0 || math.IsNaN(percent) || math.IsInf(percent, 0) {
 		return 0, fmt.Errorf("--fail-above %q is not a percentage: write it like 10%%", text)
+	}
+	if percent >= 100 && strings.EqualFold(strings.TrimSpace(metric), "throughput") {
+		return 0, fmt.Errorf("throughput cannot fall by more than %s, so this gate could never fail", text)
 	}
 	return percent / 100, nil
 }
