@@ -49,8 +49,9 @@ $(LINTER):
 bench:
 	$(GO) test -run '^$$' -bench . ./bench
 
+# A missed target does not hide the comparisons after it.
 peers: build
-	for comparison in fabric mininet nats; do scripts/peers/$$comparison.sh || exit 1; done
+	missed=0; for comparison in scripts/peers/*.sh; do $$comparison || missed=1; done; exit $$missed
 
 monitor:
 	scripts/monitor.sh
