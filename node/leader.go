@@ -30,12 +30,12 @@ func ReportSuspicion(env Env, peer ID) {
 // timeout counts as false if one of the awaited was running and reachable all
 // the while or, when none is named, if no fault fell within the wait.
 func ReportTimeout(env Env, waited time.Duration, awaited ...ID) {
-	env.Observe(topicTimeout, appendIDs(binary.AppendVarint(nil, int64(waited)), awaited...))
+	env.Observe(topicTimeout, appendIDs(binary.AppendUvarint(nil, uint64(waited)), awaited...))
 }
 
 func appendIDs(data []byte, ids ...ID) []byte {
 	for _, id := range ids {
-		data = binary.AppendVarint(data, int64(id))
+		data = binary.AppendUvarint(data, uint64(id))
 	}
 	return data
 }
@@ -44,11 +44,11 @@ func appendIDs(data []byte, ids ...ID) []byte {
 func varints(data []byte) []int64 {
 	var numbers []int64
 	for len(data) > 0 {
-		number, size := binary.Varint(data)
+		number, size := binary.Uvarint(data)
 		if size <= 0 {
 			return nil
 		}
-		numbers, data = append(numbers, number), data[size:]
+		numbers, data = append(numbers, int64(number)), data[size:]
 	}
 	return numbers
 }

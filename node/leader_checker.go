@@ -192,7 +192,10 @@ func (c *LeaderChecker) decided(members []ID) bool {
 // for [LeaderRule.Settle], so that Outcome can report it once messages have drained.
 func (c *LeaderChecker) Waiting() []ID {
 	if len(c.components) == 0 {
-		return firstEra(c.nodes).runningNodes()
+		if running := c.era().runningNodes(); len(running) > 0 {
+			return running
+		}
+		return c.eras[0].runningNodes()
 	}
 	now, last := c.trial.Now(), !c.trial.FaultsPending()
 	settled := !c.faulted() || now >= c.era().from+c.rule.Settle

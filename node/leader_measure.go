@@ -105,6 +105,15 @@ func (c *LeaderChecker) measureReigns(election *reports.Election, agreed time.Du
 		latest          ID
 		now             time.Duration
 	)
+	passTo := func(at time.Duration) {
+		switch span := min(at, agreed) - min(now, agreed); {
+		case len(leading) > 1:
+			election.TwoLeaders += span
+		case len(leading) == 0 && latest != 0:
+			election.Leaderless += span
+		}
+		now = at
+	}
 	for len(claims) > 0 || len(coming) > 0 {
 		var at time.Duration
 		if len(claims) == 0 || len(coming) > 0 && coming[0].from <= claims[0].at {
@@ -117,14 +126,9 @@ func (c *LeaderChecker) measureReigns(election *reports.Election, agreed time.Du
 				standing[next.node] = next.incarnation
 			}
 		}
-		switch span := min(at, agreed) - min(now, agreed); {
-		case len(leading) > 1:
-			election.TwoLeaders += span
-		case len(leading) == 0 && latest != 0:
-			election.Leaderless += span
-		}
+		passTo(at)
 		before := leading
-		now, leading = at, nil
+		leading = nil
 		for id, incarnation := range standing {
 			if current.running[id] && current.incarnations[id] == incarnation {
 				leading = append(leading, id)
@@ -140,4 +144,5 @@ func (c *LeaderChecker) measureReigns(election *reports.Election, agreed time.Du
 			}
 		}
 	}
+	passTo(agreed)
 }

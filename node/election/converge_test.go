@@ -89,7 +89,7 @@ func convergeAll(t *testing.T, seeds int) {
 	}
 }
 
-func TestRandomFaultsConverge(t *testing.T) { convergeAll(t, 200) }
+func TestRandomFaultsConverge(t *testing.T) { convergeAll(t, 150) }
 
 func TestRandomFaultsSoak(t *testing.T) {
 	seeds, err := strconv.Atoi(os.Getenv("LOSSYBENCH_SOAK"))

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -75,7 +76,8 @@ func yoyoVectors(t *testing.T) []exact {
 		t.Fatalf("got %d vectors: %v", len(vectors), err)
 	}
 	var cases []exact
-	for name, vector := range vectors {
+	for _, name := range slices.Sorted(maps.Keys(vectors)) {
+		vector := vectors[name]
 		var edges strings.Builder
 		nodes := 0
 		for _, edge := range vector.Edges {

@@ -22,7 +22,7 @@ func parseEdgeList(text string, n int) ([]node.Link, error) {
 		words := strings.FieldsFunc(strings.TrimSuffix(strings.TrimSpace(line), "{}"), func(r rune) bool {
 			return unicode.IsSpace(r) || strings.ContainsRune(`,;"`, r)
 		})
-		if heading := len(links) == 0 && !strings.ContainsFunc(line, unicode.IsDigit); heading || len(words) == 0 {
+		if heading := len(links) == 0 && !slices.ContainsFunc(words, startsWithDigit); heading || len(words) == 0 {
 			continue
 		}
 		link, err := parseLink(words, n)
@@ -38,6 +38,8 @@ func parseEdgeList(text string, n int) ([]node.Link, error) {
 	}
 	return links, checkConnected(links, n)
 }
+
+func startsWithDigit(word string) bool { return '0' <= word[0] && word[0] <= '9' }
 
 func parseLink(words []string, n int) (node.Link, error) {
 	if len(words) != 2 {

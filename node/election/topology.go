@@ -110,13 +110,17 @@ func randomTree(n int, random *rand.Rand) []node.Link {
 // randomGraph adds random links to a random tree, so that it is connected.
 func randomGraph(n, size int, random *rand.Rand) []node.Link {
 	links := randomTree(n, random)
-	parent := make([]node.ID, n+1)
+	taken := make(map[node.Link]bool, size)
 	for _, l := range links {
-		parent[l.B] = l.A
+		taken[l] = true
 	}
-	others := slices.DeleteFunc(node.CompleteGraph(n), func(l node.Link) bool { return parent[l.B] == l.A })
-	random.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
-	return append(links, others[:size-len(links)]...)
+	for len(links) < size {
+		a, b := node.ID(1+random.IntN(n)), node.ID(1+random.IntN(n))
+		if l := (node.Link{A: min(a, b), B: max(a, b)}); a != b && !taken[l] {
+			taken[l], links = true, append(links, l)
+		}
+	}
+	return links
 }
 
 func neighboursOf(self node.ID, links []node.Link) []node.ID {
