@@ -86,8 +86,13 @@ func (d *Draft) Flag(name, text string) {
 	d.err = cmp.Or(d.err, d.flags.addFlag(name, text))
 }
 
-// Empty says that the draft names nothing to run.
-func (d *Draft) Empty() bool { return d.source == nil && d.flags.values["workload"] == nil }
+// LinkFlag is [Draft.Flag] for one of [NetworkKeys].
+func (d *Draft) LinkFlag(name, text string) {
+	if _, known := findKey(NetworkKeys(), name); !known {
+		d.err = cmp.Or(d.err, suggest.Unknown("link setting", name, keyNames(NetworkKeys())))
+	}
+	d.Flag(name, text)
+}
 
 func (l *layer) addFlag(name, text string) error {
 	key, known := findKey(Keys(), name)

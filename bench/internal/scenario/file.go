@@ -33,7 +33,7 @@ func (d *Draft) ReadFile(path string) error {
 // --resume and --out from that folder. It leaves any other draft alone.
 func (d *Draft) ReadResumed() error {
 	out := d.get("out")
-	if !d.Empty() || out == nil || d.get("resume") == nil {
+	if d.source != nil || d.get("workload") != nil || out == nil || d.get("resume") == nil {
 		return nil
 	}
 	manifest, err := d.read(filepath.Join(out[0].path(), manifestName))

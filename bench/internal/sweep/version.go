@@ -4,13 +4,13 @@ import "runtime/debug"
 
 const module = "github.com/lossybench/lossybench"
 
-// version is set by the linker in packaged builds.
-var version string
+// release is set by the linker in packaged builds.
+var release string
 
 // Version is the version of lossybench in this binary, which may be a user's own.
 func Version() string {
-	if version != "" {
-		return version
+	if release != "" {
+		return release
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {
