@@ -1,0 +1,3 @@
+module github.com/lossybench/lossybench/scripts/peers/echo
+
+go 1.26.0
