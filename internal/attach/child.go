@@ -18,6 +18,9 @@ import (
 // childVariable marks a child that this package started, and holds its task.
 const childVariable = "LOSSYBENCH_ATTACH"
 
+// childName is what ps shows for such a child.
+const childName = "node-keeper"
+
 // UDPPort is the port of the socket that [JoinUDP] returns.
 const UDPPort = 7000
 
@@ -101,7 +104,7 @@ func startChild(cmd *exec.Cmd, t task) (*net.UnixConn, error) {
 		return nil, err
 	}
 	defer far.Close()
-	cmd.Args = append([]string{cmd.Path}, cmd.Args...)
+	cmd.Args = append([]string{childName}, cmd.Args...)
 	cmd.Env = append(cmd.Environ(), childVariable+"="+string(text))
 	cmd.ExtraFiles = []*os.File{far}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -2,6 +2,7 @@ package attach
 
 import (
 	"errors"
+	"net"
 	"os"
 	"syscall"
 )
@@ -16,6 +17,5 @@ func Probe() error { return errNotLinux }
 
 func joinKernel(Config) (Stack, *os.File, error) { return nil, nil, errNotLinux }
 func checkKernelTCP(TCPOptions) error            { return errNotLinux }
-func adoptOrphans() error                        { return errNotLinux }
-func childProcesses() []int                      { return nil }
+func supervise(*net.UnixConn, []string) error    { return errNotLinux }
 func readCounters(string) (Counters, error)      { return Counters{}, errNotLinux }

@@ -8,16 +8,11 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"os/signal"
 	"strconv"
-	"syscall"
-	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // The one-byte orders that a supervisor takes. It answers only once, with the
-// program's exit status, and takes the end of the stream as the order to kill.
+// exit status as a shell gives it, and takes the stream's end as the order to kill.
 const (
 	orderStart byte = iota
 	orderPause
@@ -68,14 +63,17 @@ func (p *Program) Pause() { p.order(orderPause) }
 // Resume undoes Pause.
 func (p *Program) Resume() { p.order(orderResume) }
 
-// Wait returns the command's exit status as a shell would give it. What the
-// command left in the background runs on until Close.
-func (p *Program) Wait() (int, error) {
+// Wait returns when the command ends, with an error unless it succeeded. What
+// it left in the background runs on until Close.
+func (p *Program) Wait() error {
 	var status [1]byte
 	if _, err := io.ReadFull(p.orders, status[:]); err != nil {
-		return 0, fmt.Errorf("the command's supervisor ended first: %w", err)
+		return errors.New("the command's supervisor was ended")
 	}
-	return int(status[0]), nil
+	if status[0] != 0 {
+		return fmt.Errorf("exit status %d", status[0])
+	}
+	return nil
 }
 
 // Counters reads the totals of the node's stack.
@@ -87,102 +85,4 @@ func (p *Program) Counters() (Counters, error) {
 func (p *Program) Close() error {
 	p.orders.Close()
 	return p.supervisor.Wait()
-}
-
-// supervise is the child's side of a [Program].
-func supervise(parent *net.UnixConn, args []string) error {
-	if err := adoptOrphans(); err != nil {
-		return err
-	}
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
-	go func() {
-		<-signals
-		parent.Close()
-	}()
-	deaths := make(chan os.Signal, 1)
-	signal.Notify(deaths, unix.SIGCHLD)
-	orders := make(chan byte)
-	go func() {
-		defer close(orders)
-		for order := make([]byte, 1); ; orders <- order[0] {
-			if _, err := parent.Read(order); err != nil {
-				return
-			}
-		}
-	}()
-
-	if _, ordered := <-orders; !ordered {
-		return nil
-	}
-	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdout, os.Stderr, &syscall.SysProcAttr{Setpgid: true}
-	// If the parent has gone, the orders end too, so a report may fail.
-	report := func(status int) { _, _ = parent.Write([]byte{byte(status)}) }
-	if err := cmd.Start(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		report(127)
-		return nil
-	}
-	group := cmd.Process.Pid
-	for {
-		select {
-		case <-deaths:
-			reap(func(pid, status int) {
-				if pid == group {
-					report(status)
-				}
-			})
-		case order, open := <-orders:
-			switch {
-			case !open:
-				killDescendants(deaths)
-				return nil
-			case order == orderPause:
-				signalChildren(unix.SIGSTOP)
-			case order == orderResume:
-				signalChildren(unix.SIGCONT)
-			}
-		}
-	}
-}
-
-// reap collects the children that have ended, and says whether any is left.
-func reap(ended func(pid, status int)) bool {
-	for {
-		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, unix.WNOHANG, nil)
-		switch {
-		case pid <= 0:
-			return err == nil
-		case status.Signaled():
-			ended(pid, 128+int(status.Signal()))
-		default:
-			ended(pid, status.ExitStatus())
-		}
-	}
-}
-
-// signalChildren reaches each child's whole process group. Only this goroutine
-// reaps, so no id can have passed to another process meanwhile.
-func signalChildren(s unix.Signal) {
-	for _, pid := range childProcesses() {
-		if group, err := unix.Getpgid(pid); err == nil && group != unix.Getpgrp() {
-			pid = -group
-		}
-		_ = unix.Kill(pid, s)
-	}
-}
-
-// killDescendants also finds daemons that left the process group: each becomes
-// a child of this process when its own parent dies.
-func killDescendants(deaths <-chan os.Signal) {
-	for reap(func(int, int) {}) {
-		signalChildren(unix.SIGKILL)
-		// A grandchild's death may hand over orphans without a signal.
-		select {
-		case <-deaths:
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
 }

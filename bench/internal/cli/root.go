@@ -59,6 +59,8 @@ input, found before any process started; 130 interrupted.`,
 		newServeCommand(app),
 		newReportCommand(app),
 		newCompareCommand(app),
+		newExecCommand(app),
+		newDoctorCommand(app),
 		newVersionCommand(app),
 	)
 	markFailures(root)

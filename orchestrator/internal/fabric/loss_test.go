@@ -86,7 +86,7 @@ func TestLossIsPerWirePacket(t *testing.T) {
 				// Independent losses come in runs too, but not in whole batches.
 				want := max(m.Burst, 1/(1-m.Loss))
 				mean, standardError := stat.Mean(bursts, nil), math.Sqrt(want*(want-1)/float64(len(bursts)))
-				t.Logf("%d of %d lost, in bursts of %.3f", lost, lossSample, mean)
+				t.Logf("%-17s asked %4g%% in bursts of %.3f, lost %5d of %d in bursts of %.3f", s.name, 100*m.Loss, want, lost, lossSample, mean)
 				if m.Loss >= 0.01 {
 					near(t, "the mean burst", mean, want, 4*standardError)
 				}

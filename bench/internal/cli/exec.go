@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lossybench/lossybench/internal/fault"
+	"github.com/lossybench/lossybench/internal/units"
+	"github.com/lossybench/lossybench/orchestrator"
+)
+
+type execFlags struct {
+	config                 orchestrator.ExecConfig
+	faults                 []string
+	backend, pcap, timeout string
+}
+
+func newExecCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "exec [flags] -- COMMAND [ARG...]",
+		Short: "Run any program on every node of an emulated network",
+		Long: `Run one command on every node, each in a network namespace whose only way out
+is the emulated network. Each line of output starts with its node. The command sees:
+
+  LOSSYBENCH_NODE   its node, from 1
+  LOSSYBENCH_NODES  the number of nodes
+  LOSSYBENCH_ADDR   its address: 198.18.0.0 plus its node
+  LOSSYBENCH_PEERS  the other nodes' addresses, parted by spaces
+
+When the last command ends, all that they left running is killed. The exit status
+is 1 if any failed, unless a fault killed it. exec needs the kernel backend; see
+lossybench doctor.`,
+		Example: `  lossybench exec --delay 5ms --loss 1% -- sh -c 'ping -c 5 $LOSSYBENCH_PEERS'
+  lossybench exec --nodes 5 --matrix azure --fault '2s partition 1-2 for 3s' --pcap run.pcap -- ./my-server`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	var f execFlags
+	network := addNetworkFlags(cmd)
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.IntVar(&f.config.Nodes, "nodes", 2, "number of nodes")
+	flags.StringArrayVar(&f.faults, "fault", nil, "'AT ACTION TARGET', such as '1s crash 2' (repeatable)")
+	flags.Uint64Var(&f.config.Seed, "seed", 0, "seed of the links' random streams (default: a fresh one, which is printed)")
+	flags.StringVar(&f.timeout, "timeout", "", "fail if a command still runs after this long (default: no limit)")
+	flags.StringVar(&f.pcap, "pcap", "", "write every delivered packet to this new file")
+	flags.BoolVar(&f.config.NoOffload, "no-offload", false, "make the nodes' kernels send packets one by one, not in batches")
+	flags.StringVar(&f.backend, "network", "kernel", "backend: only kernel can run other programs")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		f.config.Command, f.config.Stdout, f.config.Stderr = args, app.stdout, app.stderr
+		if !flags.Changed("seed") {
+			f.config.Seed = uint64(rand.Uint32())
+		}
+		if f.config.Network, err = network(f.config.Nodes); err != nil {
+			return usage(err)
+		}
+		if err := f.complete(); err != nil {
+			return usage(err)
+		}
+		if f.pcap != "" {
+			capture, createErr := os.OpenFile(f.pcap, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+			if createErr != nil {
+				return usagef("--pcap: %w", createErr)
+			}
+			defer func() { err = errors.Join(err, capture.Close()) }()
+			f.config.Capture = capture
+		}
+		result, err := orchestrator.Exec(cmd.Context(), f.config)
+		app.summariseExec(result, f.config.Seed)
+		return err
+	}
+	return cmd
+}
+
+// complete reads the flags that are still text, and checks the whole.
+func (f *execFlags) complete() (err error) {
+	if f.backend != "kernel" && f.backend != "auto" {
+		return fmt.Errorf("exec cannot use --network %s: only the kernel backend keeps a program off the host's real network, so leave the flag out", f.backend)
+	}
+	if f.timeout != "" {
+		if f.config.Timeout, err = units.ParseDuration(f.timeout); err != nil {
+			return fmt.Errorf("--timeout: %w", err)
+		}
+	}
+	for _, text := range f.faults {
+		parsed, err := fault.Parse(text)
+		if err != nil {
+			return err
+		}
+		f.config.Faults = append(f.config.Faults, parsed)
+	}
+	return f.config.Check()
+}
+
+func (a *app) summariseExec(result orchestrator.ExecResult, seed uint64) {
+	p := result.Packets
+	fmt.Fprintf(a.stderr, "packets: %d sent, %d lost, %d duplicated, %d queue drops, %d fault drops, %d host drops; mean lateness %v; seed %d\n",
+		p.Sent, p.Lost, p.Duplicated, p.QueueDrops, p.FaultDrops, p.HostDrops, result.MeanLateness.Round(time.Microsecond), seed)
+	if p.HostDrops > 0 {
+		a.warnf("the host dropped %d packets that the link model did not: send more slowly, or give the program larger socket buffers", p.HostDrops)
+	}
+	for _, text := range result.Unapplied {
+		a.warnf("the commands ended before fault %q was over", text)
+	}
+}

@@ -1,0 +1,24 @@
+package orchestrator_test
+
+import (
+	"testing"
+
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/attach/attachtest"
+	"github.com/lossybench/lossybench/orchestrator"
+)
+
+func TestCalibrationMeasuresEachBackend(t *testing.T) {
+	for _, backend := range []attach.Backend{attach.Kernel, attach.Userspace} {
+		t.Run(string(backend), func(t *testing.T) {
+			if backend == attach.Kernel {
+				attachtest.NeedKernel(t)
+			}
+			c, err := orchestrator.Calibrate(t.Context(), backend, 3000)
+			// The seed is fresh, and 30 losses are expected: chance fails this once in a billion runs.
+			if err != nil || c.MedianExcess <= 0 || c.MaxExcess < c.MedianExcess || c.PacketRate <= 0 || c.Lost < 3 || c.Lost > 70 {
+				t.Errorf("got %+v, %v", c, err)
+			}
+		})
+	}
+}
