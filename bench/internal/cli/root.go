@@ -55,6 +55,7 @@ input, found before any process started; 130 interrupted.`,
 	root.SetErr(app.stderr)
 	root.AddCommand(
 		newRunCommand(app),
+		newPaperCommand(app),
 		newListCommand(app),
 		newServeCommand(app),
 		newReportCommand(app),
