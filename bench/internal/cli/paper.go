@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,7 +47,7 @@ It takes a minute or two.`,
 	flags := cmd.Flags()
 	flags.StringVar(&options.transport, "transport", "tcp", "`NAME` of the transport: tcp, tls or quic")
 	flags.StringVar(&options.network, "network", "auto", "`BACKEND`: auto, kernel, userspace or sim")
-	flags.StringVar(&options.delay, "delay", "5ms", "one-way `TIME` of every link")
+	flags.StringVar(&options.delay, "delay", "3ms", "one-way `TIME` of every link")
 	flags.StringVar(&options.seed, "seed", "1", "seed `N` of graphs and initiators")
 	flags.StringVar(&options.out, "out", "", "`DIR` that gets a result folder for each size (default: a new one under results/)")
 	flags.BoolVar(&options.resume, "resume", false, "finish the experiment in --out, given the same flags, or show it again")
@@ -73,9 +74,14 @@ func (a *app) preparePaper(o paperOptions) ([]*sweep.Sweep, error) {
 		}...) {
 			draft.Flag(flag[0], flag[1])
 		}
-		s, err := a.prepare(&draft)
+		s, err := sweep.Prepare(&draft, a.workloads)
 		if err != nil {
-			return nil, err
+			return nil, usage(err)
+		}
+		for _, note := range s.Notes {
+			if len(sweeps) == 0 || !slices.Contains(sweeps[0].Notes, note) {
+				fmt.Fprintln(a.stderr, note)
+			}
 		}
 		sweeps = append(sweeps, s)
 	}
@@ -93,6 +99,7 @@ func (a *app) runPaper(ctx context.Context, sweeps []*sweep.Sweep) error {
 		})
 		// Failed trials are shown in the table, but missing ones leave no experiment.
 		if err != nil && (len(trials) < planned || ctx.Err() != nil) {
+			fmt.Fprintln(a.stderr, "to finish all sizes: lossybench paper, with the same flags and --resume --out", filepath.Dir(s.Out))
 			return err
 		}
 		failures = errors.Join(failures, err)

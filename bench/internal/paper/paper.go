@@ -78,8 +78,25 @@ type Comparison struct {
 	rows map[variant][len(Sizes)]row
 }
 
-// Compare sorts trials into the paper's scenarios. Each needs two that were correct.
+// Compare sets trials beside theory. Each scenario needs two that were correct.
 func Compare(ctx context.Context, trials []reports.Trial) (Comparison, error) {
+	c, err := tally(trials)
+	if err != nil {
+		return Comparison{}, err
+	}
+	for v, rows := range c.rows {
+		for i, size := range Sizes {
+			if rows[i].theory, err = expect(ctx, v, size.Nodes); err != nil {
+				return Comparison{}, err
+			}
+		}
+		c.rows[v] = rows
+	}
+	return c, nil
+}
+
+// tally sorts trials into the paper's scenarios.
+func tally(trials []reports.Trial) (Comparison, error) {
 	c := Comparison{rows: map[variant][len(Sizes)]row{}}
 	for _, v := range variants {
 		var rows [len(Sizes)]row
@@ -92,10 +109,6 @@ func Compare(ctx context.Context, trials []reports.Trial) (Comparison, error) {
 			}
 			if correct := len(rows[i].messages); correct < 2 {
 				return Comparison{}, fmt.Errorf("%s (%s) at %d nodes has %d correct trials, too few to compare", v.name, v.graph, size.Nodes, correct)
-			}
-			var err error
-			if rows[i].theory, err = expect(ctx, v, size.Nodes); err != nil {
-				return Comparison{}, err
 			}
 		}
 		c.rows[v] = rows
