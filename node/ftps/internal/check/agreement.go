@@ -1,0 +1,182 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/history"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+func (c *Checker) runs(id node.ID) bool { return c.trial.Alive(id) && !c.trial.Paused(id) }
+
+func (c *Checker) running(m wire.Member) bool {
+	return c.runs(m.Node) && c.trial.Incarnation(m.Node) == m.Incarnation
+}
+
+func (c *Checker) connected(a, b node.ID) bool {
+	return c.runs(a) && c.runs(b) && (a == b || c.trial.Reaches(a, b) && c.trial.Reaches(b, a))
+}
+
+// those lists the running clients and servers that pass a test.
+func (c *Checker) those(test func(*process) bool) (ids []node.ID) {
+	for id := node.ID(1); id < c.config.Gossip(); id++ {
+		if c.runs(id) && test(c.latest(id)) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (p *process) anyStay(test func(*stay) bool) bool {
+	for _, s := range p.stays {
+		if !s.left && test(s) {
+			return true
+		}
+	}
+	return false
+}
+
+// Waiting implements [node.Checker].
+func (c *Checker) Waiting() []node.ID {
+	if !c.opened {
+		return orAll(c.those(func(p *process) bool { return c.config.IsServer(p.Node) && p.state == nil }), c.config.Clients)
+	}
+	if !c.load.Load {
+		return orAll(slices.Concat(c.unready(), c.apart()), c.config.Clients)
+	}
+	if busy := c.those(func(p *process) bool { return c.config.IsClient(p.Node) && !p.finished }); busy != nil {
+		return busy
+	}
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.unready(), c.apart(), c.behind()))))
+}
+
+// orAll keeps a trial whose load has not begun from being over.
+func orAll(ids []node.ID, clients int) []node.ID {
+	if len(ids) == 0 {
+		for id := range clients {
+			ids = append(ids, node.ID(id+1))
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(ids)))
+}
+
+func (c *Checker) judgeAgreement() error {
+	if ids := c.apart(); ids != nil {
+		return violated(9, "nodes %v are not in one view with those that they reach", ids)
+	}
+	if ids := c.behind(); ids != nil {
+		return violated(9, "nodes %v have not delivered all that was sent in their last view", ids)
+	}
+	return nil
+}
+
+// unready lists the clients that wait for a topic. Once the load runs, one that
+// cannot be served has only to be told so.
+func (c *Checker) unready() []node.ID {
+	return c.those(func(p *process) bool {
+		if !c.load.Load && c.config.IsClient(p.Node) && len(p.claims) < c.claims(p.Node) {
+			return true
+		}
+		for key, open := range p.claims {
+			if open.stage != history.Ready && (!c.load.Load || c.servable(p.Node, key, open)) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func (c *Checker) claims(id node.ID) (count int) {
+	if c.config.Publishes(id) {
+		count += c.config.Topics
+	}
+	if c.config.IsSubscriber(id) {
+		count += c.config.Subscriptions
+	}
+	return count
+}
+
+// servable says that a claim is still worth waiting for. Servers that have lost
+// a topic keep its subscribers waiting, and never fail them.
+func (c *Checker) servable(id node.ID, key claimKey, open *claim) bool {
+	first := c.coordinator()
+	if first == 0 || !c.connected(id, first) || !c.connected(id, c.config.Gossip()) || !c.connected(first, c.config.Gossip()) {
+		return !open.failed && c.forgotten() == never
+	}
+	_, exists := c.latest(first).state[key.topic]
+	return exists || key.announce
+}
+
+// apart lists the processes that are in a view with one that they do not reach,
+// or that is in another; or are not in the view of one that they do reach.
+func (c *Checker) apart() []node.ID {
+	return c.those(func(p *process) bool {
+		if c.config.IsServer(p.Node) && p.stays[wire.Servers] == nil {
+			return true
+		}
+		return p.anyStay(func(s *stay) bool { return s.blocked != 0 || !c.whole(s) || c.shouldMerge(s) })
+	})
+}
+
+func (c *Checker) whole(s *stay) bool {
+	return !slices.ContainsFunc(s.view.stays, func(other *stay) bool {
+		return other == nil || other.next != nil || other.left || !c.running(other.process.Member) || !c.connected(s.process.Node, other.process.Node)
+	})
+}
+
+// shouldMerge finds another view of the group, all of whose members reach all
+// of this one's. Two that were never together need the gossip service to meet.
+func (c *Checker) shouldMerge(s *stay) bool {
+	self := s.process
+	if s.view.members[0] != self.Member {
+		return false
+	}
+	for id := node.ID(1); id < c.config.Gossip(); id++ {
+		other := c.latest(id).stays[s.view.group]
+		if other == nil || other.left || other.view == s.view || other.view.members[0].Node != id || !c.meshed(s.view, other.view) {
+			continue
+		}
+		gossip := c.config.Gossip()
+		if c.connected(self.Node, gossip) && c.connected(id, gossip) || s.joining == 0 && wereTogether(s, other) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Checker) meshed(a, b *view) bool {
+	for _, m := range a.members {
+		if slices.ContainsFunc(b.members, func(other wire.Member) bool { return !c.connected(m.Node, other.Node) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// wereTogether says that two processes have shared a view since they last joined.
+func wereTogether(a, b *stay) bool {
+	for ; a != nil; a = a.previous {
+		for s := b; s != nil && s.view.id.Counter >= a.view.id.Counter; s = s.previous {
+			if s.view == a.view {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// behind lists the members that have not told of delivering all that the
+// others have told of sending.
+func (c *Checker) behind() []node.ID {
+	return c.those(func(p *process) bool {
+		return p.anyStay(func(s *stay) bool {
+			for rank, from := range s.view.stays {
+				if from != nil && s.delivered[rank] < from.sent {
+					return true
+				}
+			}
+			return false
+		})
+	})
+}

@@ -1,0 +1,193 @@
+// Package check judges an FTPS trial from its history, and measures it. It
+// shares no logic with the layers. The properties are numbered as in docs/ftps.md:
+// views.go has 1 to 5, servers.go 6 and 7, topics.go 8, and agreement.go 9.
+package check
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/history"
+	"github.com/lossybench/lossybench/node/ftps/internal/load"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// lead is the time that the word to start gets to reach the clients.
+const lead = 20 * time.Millisecond
+
+// A Checker is the [node.Checker] of one trial.
+type Checker struct {
+	trial  node.Trial
+	config load.Config
+
+	// processes holds every incarnation, in the order first heard from.
+	processes []*process
+	byMember  map[wire.Member]*process
+	views     map[viewKey]*view
+	viewList  []*view
+	directory directory
+
+	// opened says that the clients were told to open their topics.
+	opened bool
+	load   history.Command
+	meter  meter
+}
+
+// A process is one incarnation of a client or a server.
+type process struct {
+	wire.Member
+	// stays holds its latest stay in each group.
+	stays map[wire.Group]*stay
+	// claims holds its announcements and subscriptions that are open or have failed.
+	claims   map[claimKey]*claim
+	finished bool
+	// state is a server's replica, by topic. It is nil until one is adopted.
+	state map[int]wire.Group
+}
+
+func (p *process) String() string { return name(p.Member) }
+
+func name(m wire.Member) string {
+	if m.Incarnation == 0 {
+		return fmt.Sprintf("node %d", m.Node)
+	}
+	return fmt.Sprintf("node %d (incarnation %d)", m.Node, m.Incarnation)
+}
+
+// violated names the property that a history breaks.
+func violated(property int, format string, args ...any) error {
+	return fmt.Errorf("property %d: %s", property, fmt.Sprintf(format, args...))
+}
+
+// New returns the checker of a trial.
+func New(trial node.Trial, config load.Config) *Checker {
+	return &Checker{
+		trial: trial, config: config, byMember: map[wire.Member]*process{}, views: map[viewKey]*view{},
+		directory: directory{announced: map[int]time.Duration{}}, meter: newMeter(config),
+	}
+}
+
+func (c *Checker) process(m wire.Member) *process {
+	if c.byMember[m] == nil {
+		c.byMember[m] = &process{Member: m, stays: map[wire.Group]*stay{}, claims: map[claimKey]*claim{}}
+		c.processes = append(c.processes, c.byMember[m])
+	}
+	return c.byMember[m]
+}
+
+func (c *Checker) latest(id node.ID) *process {
+	return c.process(wire.Member{Node: id, Incarnation: c.trial.Incarnation(id)})
+}
+
+// Observe implements [node.Checker].
+func (c *Checker) Observe(o node.Observation) error {
+	record, err := history.Read(o.Topic, o.Data)
+	if err != nil {
+		return err
+	}
+	p := c.process(wire.Member{Node: o.Node, Incarnation: o.Incarnation})
+	switch r := record.(type) {
+	case *history.Checkpoint:
+		return c.checkpoint(p, r)
+	case *history.Install:
+		err = c.install(p, o.At, r)
+	case *history.Event:
+		c.event(p, o.At, r)
+	case *history.Topic:
+		c.topic(p, o.At, r)
+	case *history.State:
+		err = c.change(p, o.At, r)
+	}
+	c.advance()
+	return err
+}
+
+func (c *Checker) checkpoint(p *process, r *history.Checkpoint) error {
+	for _, traffic := range r.Groups {
+		if err := c.traffic(p, traffic); err != nil {
+			return err
+		}
+	}
+	for _, count := range r.Topics {
+		if err := c.filtered(p, count); err != nil {
+			return err
+		}
+	}
+	p.finished = p.finished || r.Finished
+	return c.meter.add(p.Node, r)
+}
+
+// advance moves the set-up on. Clients wait for the servers, so that the time
+// to announce is not the time that those take to find each other.
+func (c *Checker) advance() {
+	switch {
+	case !c.opened:
+		if c.opened = c.coordinator() != 0; c.opened {
+			c.command()
+		}
+	case !c.load.Load:
+		if len(c.unready()) == 0 && len(c.apart()) == 0 {
+			c.load = history.Command{Load: true, Start: c.trial.Now() + lead}
+			c.meter.start = c.load.Start
+			c.command()
+		}
+	}
+	if c.meter.recovering && len(c.apart()) == 0 {
+		c.meter.recovered()
+	}
+}
+
+func (c *Checker) command() {
+	for id := node.ID(1); c.config.IsClient(id); id++ {
+		c.tell(id)
+	}
+}
+
+func (c *Checker) tell(id node.ID) { c.trial.Input(id, new(wire.Coder).Encode(nil, &c.load)) }
+
+// Fault implements [node.FaultChecker].
+func (c *Checker) Fault(f node.Fault) {
+	for _, id := range f.Nodes {
+		switch {
+		case f.Action == node.FaultRestart && c.opened && c.config.IsClient(id):
+			c.tell(id)
+		case (f.Action == node.FaultKill || f.Action == node.FaultCrash) && c.config.IsServer(id):
+			c.directory.deaths = append(c.directory.deaths, death{id, f.At})
+		case f.Action == node.FaultResume:
+			c.meter.nodes[id].resumed = f.At
+		}
+	}
+	c.meter.fault(f.At, len(c.apart()) > 0)
+	c.advance()
+}
+
+// Progress implements [node.LoadChecker].
+func (c *Checker) Progress() node.Progress {
+	return node.Progress{Began: c.load.Load, Published: c.meter.published, Delivered: c.meter.delivered}
+}
+
+// Outcome implements [node.Checker]. It judges what takes several processes'
+// histories, which reach the checker in no common order.
+func (c *Checker) Outcome() (node.Outcome, error) {
+	for _, v := range c.viewList {
+		if err := c.judgeView(v); err != nil {
+			return node.Outcome{}, err
+		}
+	}
+	unchecked, err := c.judgeDirectory()
+	if err != nil {
+		return node.Outcome{}, err
+	}
+	if err := c.judgeAgreement(); err != nil {
+		return node.Outcome{}, err
+	}
+	for _, p := range c.processes {
+		if c.config.IsClient(p.Node) && !c.running(p.Member) && len(p.stays) > 0 {
+			unchecked = append(unchecked, fmt.Sprintf("what %s sent and delivered in its last %s", p, history.Step))
+		}
+	}
+	outcome := c.meter.outcome(c.trial)
+	outcome.Unchecked = unchecked
+	return outcome, nil
+}

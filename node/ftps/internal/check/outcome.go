@@ -1,0 +1,136 @@
+package check
+
+import (
+	"time"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/history"
+	"github.com/lossybench/lossybench/reports"
+)
+
+// maxSteps keeps the timeline of a long load short.
+const maxSteps = 200
+
+func (m *meter) outcome(trial node.Trial) node.Outcome {
+	c := m.config
+	outcome := node.Outcome{
+		Hops: 1, Failover: m.failover,
+		Load: &reports.Load{Delivered: m.delivered, OfferedRate: c.Rate * float64(c.Publishers)},
+		Groups: &reports.Groups{
+			Announce: median(m.announces), Join: median(m.joins), Filtered: m.filtered,
+			ViewChanges: m.viewChanges, ViewChange: m.viewChange,
+		},
+	}
+	// Under a sequencer, only its own deliveries take one hop.
+	if c.QoS.Total && c.Clients-c.Publishers != 1 {
+		outcome.Hops = 2
+	}
+	if m.detectedAt != 0 {
+		outcome.Detection = new(m.detectedAt - m.faultAt)
+	}
+	owed := m.measurePublishers(&outcome)
+
+	// Visitors and the dead are owed nothing, and are in no average.
+	var subscribers []node.ID
+	for id := node.ID(1); c.IsClient(id); id++ {
+		if c.IsSubscriber(id) && !c.Visits(id) && trial.Alive(id) {
+			subscribers = append(subscribers, id)
+		}
+	}
+	for _, id := range subscribers {
+		m.measureSubscriber(&outcome, id, owed, trial.Incarnation(id) == 0)
+	}
+	outcome.Throughput /= float64(max(len(subscribers), 1))
+	outcome.ByteThroughput = outcome.Throughput * float64(c.Size)
+	outcome.Timeline = m.timeline(subscribers, trial.Started())
+	m.measureLatency(&outcome)
+	return outcome
+}
+
+// measurePublishers returns how many publications fell due on each topic.
+func (m *meter) measurePublishers(outcome *node.Outcome) (owed []int64) {
+	c := m.config
+	for topic := range c.Topics {
+		// A publisher's death erases its last count, but not its messages.
+		var published, seen, abandoned int64
+		for _, t := range m.nodes[1 : c.Clients+1] {
+			n := t.topics[topic]
+			published, abandoned, seen = published+n.Published, abandoned+n.Abandoned, max(seen, n.Published+n.Others.Arrived)
+		}
+		outcome.Published += max(published, seen)
+		owed = append(owed, max(published, seen)+abandoned)
+		outcome.Saturated = outcome.Saturated || abandoned > 0
+	}
+	took := c.Duration
+	for _, t := range m.nodes[1 : c.Publishers+1] {
+		took = max(took, t.lastPublished-m.start)
+		outcome.Blocked += t.blocked / time.Duration(c.Publishers)
+	}
+	outcome.AchievedRate = float64(outcome.Published) / took.Seconds()
+	return owed
+}
+
+func (m *meter) measureSubscriber(outcome *node.Outcome, id node.ID, owed []int64, survived bool) {
+	c, t := m.config, &m.nodes[id]
+	missing := -t.delivered
+	for topic, own := range t.topics {
+		if c.Subscribes(id, topic) {
+			missing += owed[topic] - own.Published - own.Abandoned
+		}
+	}
+	outcome.Undelivered += max(missing, 0)
+	outcome.Throughput += float64(t.delivered) / max(c.Duration, t.last-t.first).Seconds()
+	if survived {
+		outcome.DeliveryGap = max(outcome.DeliveryGap, t.gap, m.start+c.Duration-max(t.last, m.start))
+	}
+	// A stall raises the least latency once; a backlog that grows, in every quarter.
+	grew := func(quarter int) bool {
+		return t.least[quarter-1] > 0 && t.least[quarter]-t.least[quarter-1] > c.Duration/200
+	}
+	outcome.Saturated = outcome.Saturated || c.Rate > 0 && grew(1) && grew(2) && grew(3)
+}
+
+func (m *meter) timeline(subscribers []node.ID, started time.Duration) reports.Timeline {
+	steps := int(m.config.Duration / history.Step)
+	for _, id := range subscribers {
+		steps = max(steps, len(m.nodes[id].steps))
+	}
+	merged := max(1, (steps+maxSteps-1)/maxSteps)
+	line := reports.Timeline{
+		Start: m.start - started, Step: time.Duration(merged) * history.Step,
+		Throughput: make([]float64, (steps+merged-1)/merged),
+	}
+	for _, id := range subscribers {
+		for step, count := range m.nodes[id].steps {
+			line.Throughput[step/merged] += float64(count) / line.Step.Seconds() / float64(len(subscribers))
+		}
+	}
+	return line
+}
+
+func (m *meter) measureLatency(outcome *node.Outcome) {
+	h := &outcome.Histogram
+	for _, bar := range m.latencies.Distribution() {
+		if bar.Count > 0 {
+			h.Values, h.Counts = append(h.Values, min(time.Duration(bar.To), m.slowest)), append(h.Counts, bar.Count)
+		}
+	}
+	// The undelivered rank above all others. A percentile needs a sample beyond it.
+	total := outcome.Delivered + outcome.Undelivered
+	leaving := func(beyond int64) *time.Duration {
+		rank := total - beyond
+		for i, count := range h.Counts {
+			if rank -= count; rank <= 0 {
+				return new(h.Values[i])
+			}
+		}
+		return nil
+	}
+	outcome.Latency, outcome.MaxLatency = leaving(total/2), leaving(0)
+	if total >= 100 {
+		outcome.P99 = leaving(total / 100)
+	}
+	if total >= 1000 {
+		outcome.P999 = leaving(total / 1000)
+	}
+}

@@ -1,0 +1,166 @@
+// Package client is what publishers and subscribers run. It asks the servers
+// once for each topic's group (connect.go), joins that, and filters what the
+// group delivers (member.go).
+package client
+
+import (
+	"slices"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/directory"
+	"github.com/lossybench/lossybench/node/ftps/internal/group"
+	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// Config describes a client.
+type Config struct {
+	Timing wire.Timing
+	Gossip node.ID
+	// AnyLookups spreads subscriptions over the servers.
+	AnyLookups bool
+}
+
+// A Publication is valid only during the call that hands it over.
+type Publication struct {
+	From wire.Member
+	// Label is a header of the application's, of at most 255 bytes.
+	Topic, Label, Payload []byte
+}
+
+// An Application uses a client. Its methods may call any of the client's but Flush.
+type Application interface {
+	// Placed says that a server has named the topic's group. Ready follows once
+	// that is joined, or else Failed, which closes the topic.
+	Placed(*Topic)
+	Ready(*Topic)
+	Failed(*Topic, error)
+	// Receive hands over a publication on a ready subscription.
+	Receive(*Topic, *Publication)
+	// Writable says that a blocked publication is worth trying again.
+	Writable()
+	// Present is a subscriber's answer to [Client.Census].
+	Present(topic string, subscriber wire.Member)
+
+	// Install, Notify and Arrive show a group as it is below the filter.
+	Install(wire.Group, wire.View)
+	Notify(wire.Group, wire.Event)
+	Arrive(wire.Group, *Publication)
+}
+
+// A Topic is one announcement or subscription.
+type Topic struct {
+	request directory.Request
+	search  search
+	member  *member
+	ready   bool
+}
+
+// Name is the topic's.
+func (t *Topic) Name() string { return t.request.Topic }
+
+// Group is known from [Application.Placed] until the topic is closed.
+func (t *Topic) Group() wire.Group { return t.member.id }
+
+// Ready says that the topic is open, and its group joined.
+func (t *Topic) Ready() bool { return t.ready }
+
+// A Client is one process's use of FTPS. Its owner passes it the process's events.
+type Client struct {
+	config  Config
+	hub     *group.Hub
+	app     Application
+	members []*member
+	head    []byte
+	filter  map[string]*Topic
+	// recent spares a run of publications on one topic the look-up in filter.
+	recent *Topic
+	finder
+}
+
+// New starts a client. It takes the timers that [group.Hub] does.
+func New(env node.Env, config Config, app Application) *Client {
+	c := &Client{config: config, app: app, filter: map[string]*Topic{}, hub: group.NewHub(env, config.Timing, config.Gossip)}
+	// A reply to an earlier incarnation must match no request of this one.
+	c.lastID, c.located = int(env.Rand().Int32()), -1
+	return c
+}
+
+// Announce makes ready to publish, and creates the topic if need be.
+func (c *Client) Announce(name string, qos stack.Stack) *Topic {
+	return c.open(directory.Request{Intent: directory.Announce, Topic: name, Stack: qos})
+}
+
+// Subscribe never creates the topic: it fails on an unknown one, or waits for
+// it. A client has one subscription to a topic at a time.
+func (c *Client) Subscribe(name string, wait bool) *Topic {
+	if wait {
+		return c.open(directory.Request{Intent: directory.Await, Topic: name})
+	}
+	return c.open(directory.Request{Intent: directory.Subscribe, Topic: name})
+}
+
+// Close unsubscribes, or ends an announcement. With its last topic the client
+// leaves a group, once all that it published there is stable.
+func (c *Client) Close(t *Topic) {
+	c.asking = slices.DeleteFunc(c.asking, func(other *Topic) bool { return other == t })
+	if t.member != nil {
+		t.member.remove(t)
+	}
+}
+
+// Publish copies a publication into the current view of the topic's group.
+func (c *Client) Publish(t *Topic, label, payload []byte) error {
+	switch {
+	case len(payload) > wire.MaxPayload:
+		return ErrTooLarge
+	case !t.ready || t.request.Intent != directory.Announce:
+		return ErrNotReady
+	case !t.member.multicast(publication, t.Name(), label, payload):
+		return ErrBlocked
+	}
+	return nil
+}
+
+// Census asks a ready topic's subscribers to show themselves. It is best
+// effort, so a caller that waits for some repeats it.
+func (c *Client) Census(t *Topic) { t.member.multicast(census, t.Name(), nil, nil) }
+
+// Flush sends what was published without waiting for more.
+func (c *Client) Flush() { c.hub.Flush() }
+
+// Receive implements [node.Protocol].
+func (c *Client) Receive(_ node.Env, from node.ID, m node.Message) {
+	switch m.Kind {
+	case wire.Reply:
+		c.onReply(from, m.Data)
+	case wire.Hints:
+		c.onHints(from, m.Data)
+		c.hub.Receive(from, m)
+	default:
+		c.hub.Receive(from, m)
+	}
+}
+
+// Timer implements [node.TimerHandler].
+func (c *Client) Timer(_ node.Env, id node.TimerID) {
+	c.hub.Timer(id)
+	if id == wire.TickTimer {
+		c.watchRequests()
+		for _, m := range c.members {
+			m.watchJoin()
+		}
+	}
+}
+
+// PeerUp implements [node.LinkHandler].
+func (c *Client) PeerUp(_ node.Env, peer node.ID) { c.hub.PeerUp(peer) }
+
+// PeerDown implements [node.LinkHandler].
+func (c *Client) PeerDown(_ node.Env, peer node.ID) {
+	c.hub.PeerDown(peer)
+	c.loseServer(peer)
+}
+
+// Writable implements [node.WritableHandler].
+func (c *Client) Writable(node.Env, node.ID) { c.hub.Writable() }

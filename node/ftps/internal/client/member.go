@@ -1,0 +1,150 @@
+package client
+
+import (
+	"slices"
+
+	"github.com/lossybench/lossybench/node/ftps/internal/directory"
+	"github.com/lossybench/lossybench/node/ftps/internal/group"
+	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// A multicast is its purpose, the lengths of its topic and its label, a byte
+// each, and then those two and the payload.
+const envelopeBytes = 3
+
+type purpose byte
+
+const (
+	publication purpose = iota
+	census              // who subscribes to this topic?
+	presence            // I do
+)
+
+// A member is a client's place in one group.
+type member struct {
+	client *Client
+	id     wire.Group
+	stack  stack.Stack
+	group  *group.Group
+	topics []*Topic
+
+	since           int
+	joined, leaving bool
+	arrival         Publication
+}
+
+// place puts a topic in the group that a server has named.
+func (c *Client) place(t *Topic, entry directory.Entry) {
+	id := entry.Group()
+	i := slices.IndexFunc(c.members, func(m *member) bool { return m.id == id })
+	if i < 0 {
+		i, c.members = len(c.members), append(c.members, &member{client: c, id: id, stack: entry.Stack})
+		c.members[i].join()
+	}
+	m := c.members[i]
+	t.member, m.topics = m, append(m.topics, t)
+	c.app.Placed(t)
+	m.admit(t)
+}
+
+func (m *member) join() {
+	m.since, m.joined, m.leaving = m.client.hub.Ticks, false, false
+	m.group = m.client.hub.Join(m.id, m.stack, m)
+}
+
+// admit makes a topic ready, if it is still open and the group is joined.
+func (m *member) admit(t *Topic) {
+	if t.member != m || !m.joined || m.leaving {
+		return
+	}
+	t.ready = true
+	if t.request.Intent != directory.Announce {
+		m.client.filter[t.Name()] = t
+	}
+	m.client.app.Ready(t)
+}
+
+func (m *member) remove(t *Topic) {
+	if m.client.filter[t.Name()] == t {
+		delete(m.client.filter, t.Name())
+	}
+	t.member, t.ready, m.client.recent = nil, false, nil
+	if m.topics = slices.DeleteFunc(m.topics, func(other *Topic) bool { return other == t }); len(m.topics) == 0 {
+		m.leaving = true
+		m.group.Leave()
+	}
+}
+
+// watchJoin gives up on a join, which only a silent gossip service holds up for long.
+func (m *member) watchJoin() {
+	if hub := m.client.hub; !m.joined && hub.Ticks-m.since > giveUpTimeouts*hub.Patience {
+		for len(m.topics) > 0 && !m.leaving {
+			m.client.fail(m.topics[0], ErrNoGossip)
+		}
+	}
+}
+
+func (m *member) multicast(p purpose, topic string, label, payload []byte) bool {
+	c := m.client
+	c.head = append(append(append(c.head[:0], byte(p), byte(len(topic)), byte(len(label))), topic...), label...)
+	return m.group.Multicast(c.head, payload)
+}
+
+// Deliver implements [group.Application].
+func (m *member) Deliver(from wire.Member, data []byte) {
+	if len(data) < envelopeBytes {
+		return
+	}
+	labelAt := envelopeBytes + int(data[1])
+	payloadAt := labelAt + int(data[2])
+	if payloadAt > len(data) {
+		return
+	}
+	c, p := m.client, &m.arrival
+	p.From, p.Topic, p.Label, p.Payload = from, data[envelopeBytes:labelAt], data[labelAt:payloadAt], data[payloadAt:]
+	switch purpose(data[0]) {
+	case publication:
+		c.app.Arrive(m.id, p)
+		if t := c.subscription(p.Topic); t != nil && (m.stack.LoopBack || from != c.hub.Self()) {
+			c.app.Receive(t, p)
+		}
+	case census:
+		if t := c.subscription(p.Topic); t != nil {
+			m.multicast(presence, t.Name(), nil, nil)
+		}
+	case presence:
+		c.app.Present(string(p.Topic), from)
+	}
+}
+
+// subscription is the topic filter.
+func (c *Client) subscription(topic []byte) *Topic {
+	if c.recent == nil || c.recent.Name() != string(topic) {
+		c.recent = c.filter[string(topic)]
+	}
+	return c.recent
+}
+
+// Install implements [group.Application].
+func (m *member) Install(view wire.View) { m.client.app.Install(m.id, view) }
+
+// Writable implements [group.Application].
+func (m *member) Writable() { m.client.app.Writable() }
+
+// Notify implements [group.Application].
+func (m *member) Notify(event wire.Event) {
+	c := m.client
+	c.app.Notify(m.id, event)
+	switch {
+	case event == wire.Joined:
+		m.joined = true
+		for _, t := range slices.Clone(m.topics) {
+			m.admit(t)
+		}
+	case event == wire.Left && len(m.topics) > 0: // wanted again meanwhile
+		m.join()
+	case event == wire.Left:
+		c.members = slices.DeleteFunc(c.members, func(other *member) bool { return other == m })
+	}
+}

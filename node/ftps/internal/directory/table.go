@@ -1,0 +1,112 @@
+// Package directory holds the paper's lists T (topic → group) and G (group →
+// QoS), and the messages with which clients consult them.
+package directory
+
+import (
+	"slices"
+
+	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+const (
+	// MinGroups is one more than the number of built-in QoS.
+	MinGroups = 3
+	// MaxGroups keeps a process's work for each tick small.
+	MaxGroups = 256
+	// MaxTopics bounds a server's memory.
+	MaxTopics = 100_000
+)
+
+// An Entry is one change to T, and to G if its group is new.
+type Entry struct {
+	Topic string
+	// Number is the group's, from 1.
+	Number int
+	Stack  stack.Stack
+}
+
+// Code describes the format.
+func (e *Entry) Code(c *wire.Codec) {
+	c.String(&e.Topic, wire.MaxTopic)
+	wire.Int(c, &e.Number)
+	e.Stack.Code(c)
+	c.Require(e.Number >= 1 && e.Number <= MaxGroups)
+}
+
+// Group names the entry's group.
+func (e Entry) Group() wire.Group { return e.Stack.Group(uint16(e.Number)) }
+
+// A Table is T and G, as the entries that made them. Its zero value is empty.
+type Table struct {
+	entries []Entry
+	index   map[string]int
+	groups  []groupUse // by number, from 1
+}
+
+type groupUse struct {
+	stack  stack.Stack
+	topics int
+}
+
+// Entries returns the table in the order in which it grew.
+func (t *Table) Entries() []Entry { return t.entries }
+
+// Len is the number of topics.
+func (t *Table) Len() int { return len(t.entries) }
+
+// Find returns the place of a topic in Entries.
+func (t *Table) Find(topic string) (index int, found bool) {
+	index, found = t.index[topic]
+	return index, found
+}
+
+// Place chooses a new topic's group: a new one while that leaves a slot for
+// each built-in QoS that has none, and then the least loaded of its QoS.
+func (t *Table) Place(topic string, s stack.Stack, limit int) (entry Entry, ok bool) {
+	free := limit - len(t.groups)
+	for _, other := range stack.BuiltIn() {
+		if other != s && !slices.ContainsFunc(t.groups, func(g groupUse) bool { return g.stack == other }) {
+			free--
+		}
+	}
+	entry = Entry{Topic: topic, Stack: s}
+	if free > 0 {
+		entry.Number = len(t.groups) + 1
+	} else {
+		for i, g := range t.groups {
+			if g.stack == s && (entry.Number == 0 || g.topics < t.groups[entry.Number-1].topics) {
+				entry.Number = i + 1
+			}
+		}
+	}
+	return entry, entry.Number != 0 && t.Len() < MaxTopics
+}
+
+// Append adds an entry, unless it is one that Place could not have chosen.
+func (t *Table) Append(e Entry) {
+	if _, known := t.index[e.Topic]; known || e.Number > len(t.groups)+1 || t.Len() == MaxTopics {
+		return
+	}
+	if t.index == nil {
+		t.index = map[string]int{}
+	}
+	if e.Number > len(t.groups) {
+		t.groups = append(t.groups, groupUse{stack: e.Stack})
+	}
+	t.groups[e.Number-1].topics++
+	t.index[e.Topic] = len(t.entries)
+	t.entries = append(t.entries, e)
+}
+
+// Truncate takes back all but the first entries.
+func (t *Table) Truncate(length int) {
+	for t.Len() > length {
+		last := t.entries[t.Len()-1]
+		t.entries = t.entries[:t.Len()-1]
+		delete(t.index, last.Topic)
+		if t.groups[last.Number-1].topics--; t.groups[last.Number-1].topics == 0 {
+			t.groups = t.groups[:last.Number-1]
+		}
+	}
+}

@@ -1,0 +1,195 @@
+// Package gossip is the service through which groups and servers are found.
+// All that it knows is refreshed by adverts, so a restart loses nothing.
+package gossip
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// MaxHints is the most nodes that one answer names.
+const MaxHints = 32
+
+// maxEntries bounds the registry, over all groups.
+const maxEntries = 1 << 16
+
+// An Advert says who is in a view. Its coordinator sends it. With no members,
+// it says that the sender has left the group.
+type Advert struct {
+	Group wire.Group
+	// Token comes back in the answer.
+	Token int
+	// Joining says that the sender is alone and looking for the others.
+	Joining bool
+	// Lifetime is how long to believe the advert.
+	Lifetime time.Duration
+	Members  []node.ID
+}
+
+// Code describes the format.
+func (a *Advert) Code(c *wire.Codec) {
+	wire.Int(c, &a.Group)
+	wire.Int(c, &a.Token)
+	c.Bool(&a.Joining)
+	wire.Int(c, &a.Lifetime)
+	wire.List(c, &a.Members, wire.MaxMembers, wire.Int)
+}
+
+// Locate asks who the servers are.
+type Locate struct{}
+
+// Code describes the format.
+func (Locate) Code(*wire.Codec) {}
+
+// Hints answers an Advert or a Locate with nodes to try, the best first.
+type Hints struct {
+	Group wire.Group
+	Token int
+	// Complete is false while a restarted service is being refilled.
+	Complete bool
+	Nodes    []node.ID
+}
+
+// Code describes the format.
+func (h *Hints) Code(c *wire.Codec) {
+	wire.Int(c, &h.Group)
+	wire.Int(c, &h.Token)
+	c.Bool(&h.Complete)
+	wire.List(c, &h.Nodes, MaxHints, wire.Int)
+}
+
+type standing int
+
+const (
+	coordinator standing = iota
+	member
+	joiner
+)
+
+type entry struct {
+	node     node.ID
+	standing standing
+	expires  int
+}
+
+// Service is the gossip process.
+type Service struct {
+	timing  wire.Timing
+	port    *wire.Port
+	groups  map[wire.Group][]entry // oldest first
+	entries int
+}
+
+// New returns a service that knows nobody.
+func New(timing wire.Timing) *Service {
+	return &Service{timing: timing, groups: map[wire.Group][]entry{}}
+}
+
+// Start implements [node.Protocol].
+func (s *Service) Start(env node.Env) { s.port = wire.Open(env, s.timing) }
+
+// Receive implements [node.Protocol].
+func (s *Service) Receive(env node.Env, from node.ID, m node.Message) {
+	hints := Hints{Complete: env.Incarnation() == 0 || s.port.Ticks > s.port.Patience/2}
+	switch m.Kind {
+	case wire.Locate:
+		hints.Nodes = best(s.groups[wire.Servers], func(entry) bool { return true })
+	case wire.Advert:
+		var advert Advert
+		if !s.port.Decode(m.Data, &advert) {
+			return
+		}
+		if len(advert.Members) == 0 {
+			s.forget(advert.Group, func(e entry) bool { return e.node == from })
+			return
+		}
+		s.register(advert)
+		hints.Group, hints.Token, hints.Nodes = advert.Group, advert.Token, s.others(from, advert)
+	default:
+		return
+	}
+	s.port.Repeat(from, wire.Hints, hints.Group, &hints)
+}
+
+func (s *Service) register(advert Advert) {
+	expires := s.port.Ticks + 1 + s.timing.Ticks(min(advert.Lifetime, time.Hour))
+	if advert.Joining {
+		// One that comes back queues behind those who are joining already.
+		s.forget(advert.Group, func(e entry) bool { return e.node == advert.Members[0] && e.standing != joiner })
+	}
+	for rank, id := range advert.Members {
+		fresh := entry{node: id, standing: member, expires: expires}
+		if advert.Joining {
+			fresh.standing = joiner
+		} else if rank == 0 {
+			fresh.standing = coordinator
+		}
+		known := s.groups[advert.Group]
+		if i := slices.IndexFunc(known, func(e entry) bool { return e.node == id }); i >= 0 {
+			known[i] = fresh
+		} else if s.entries < maxEntries && len(known) < 4*wire.MaxMembers {
+			s.groups[advert.Group] = append(known, fresh)
+			s.entries++
+		}
+	}
+}
+
+// others returns whom an advertiser should merge with. A joiner hears only of
+// the joiners that came before it, so two never wait for each other.
+func (s *Service) others(from node.ID, advert Advert) []node.ID {
+	earlier := true
+	return best(s.groups[advert.Group], func(e entry) bool {
+		earlier = earlier && e.node != from
+		if slices.Contains(advert.Members, e.node) {
+			return false
+		}
+		return e.standing == coordinator || advert.Joining && (e.standing == member || earlier)
+	})
+}
+
+func best(entries []entry, wanted func(entry) bool) []node.ID {
+	var chosen []entry
+	for _, e := range entries {
+		if wanted(e) {
+			chosen = append(chosen, e)
+		}
+	}
+	slices.SortStableFunc(chosen, func(a, b entry) int {
+		if a.standing == coordinator && b.standing == coordinator {
+			return cmp.Compare(b.expires, a.expires) // the one heard from last is the likeliest to live
+		}
+		return cmp.Compare(a.standing, b.standing)
+	})
+	nodes := make([]node.ID, min(len(chosen), MaxHints))
+	for i := range nodes {
+		nodes[i] = chosen[i].node
+	}
+	return nodes
+}
+
+func (s *Service) forget(group wire.Group, gone func(entry) bool) {
+	before := s.groups[group]
+	after := slices.DeleteFunc(before, gone)
+	s.entries -= len(before) - len(after)
+	if s.groups[group] = after; len(after) == 0 {
+		delete(s.groups, group)
+	}
+}
+
+// Timer implements [node.TimerHandler].
+func (s *Service) Timer(node.Env, node.TimerID) {
+	s.port.Tick()
+	for group := range s.groups {
+		s.forget(group, func(e entry) bool { return e.expires < s.port.Ticks })
+	}
+}
+
+// PeerUp implements [node.LinkHandler].
+func (s *Service) PeerUp(_ node.Env, peer node.ID) { s.port.PeerUp(peer) }
+
+// PeerDown implements [node.LinkHandler].
+func (s *Service) PeerDown(_ node.Env, peer node.ID) { s.port.PeerDown(peer) }

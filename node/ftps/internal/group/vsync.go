@@ -1,0 +1,152 @@
+package group
+
+import (
+	"slices"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// A proposal is a change of view as a participant sees it.
+type proposal struct {
+	view wire.View
+	// foreign says that the leader is in another view, which this one merges into.
+	foreign bool
+	since   int
+	cut     []int
+	// doubted are the members suspected since this one was ready.
+	doubted []wire.Member
+}
+
+func (p *proposal) leader() node.ID { return p.view.ID.Creator.Node }
+
+func (g *Group) onPropose(from node.ID, m *message) {
+	next := &proposal{view: m.other, foreign: m.view != g.view.ID, since: g.hub.Ticks}
+	if !g.accepts(from, next) || !slices.Contains(m.parents, g.view.ID) {
+		g.refuse(from, next.view.ID)
+		return
+	}
+	if f := g.following; f != nil && f.leader() != from {
+		g.refuse(f.leader(), f.view.ID)
+	}
+	g.following = next
+	if !g.blocked {
+		g.sendBatch()
+		g.blocked = true
+		g.app.Notify(wire.Blocked)
+	}
+	holds := make([]int, len(g.peers))
+	for rank := range g.peers {
+		holds[rank] = g.peers[rank].log.received()
+	}
+	g.send(from, message{kind: wire.Report, about: next.view.ID, counts: holds})
+}
+
+// accepts puts this view's coordinator before any leader from outside, and
+// among those the first to ask.
+func (g *Group) accepts(from node.ID, p *proposal) bool {
+	if p.leader() != from || p.view.ID.Counter <= g.view.ID.Counter || !slices.Contains(p.view.Members, g.hub.self) {
+		return false
+	}
+	if !p.foreign {
+		return g.peers[g.coordinator()].Node == from
+	}
+	return !g.doomed && g.leading == nil && (g.following == nil || g.following.leader() == from)
+}
+
+func (g *Group) refuse(leader node.ID, id wire.ViewID) {
+	if leader != g.hub.self.Node {
+		g.send(leader, message{kind: wire.Refuse, about: id})
+	}
+}
+
+func (g *Group) onCut(from node.ID, m *message) {
+	f := g.following
+	if f == nil || f.leader() != from || f.view.ID != m.about || f.cut != nil || len(m.counts) != len(g.peers) {
+		g.refuse(from, m.about)
+		return
+	}
+	f.cut = m.counts
+	sent := map[repair]bool{}
+	for _, r := range m.repairs {
+		pair := repair{origin: r.origin, to: r.to}
+		if r.origin >= len(g.peers) || r.to >= len(g.peers) || r.to == g.rank || sent[pair] {
+			continue
+		}
+		sent[pair] = true
+		log := &g.peers[r.origin].log
+		for had := max(r.after, log.released); had < min(f.cut[r.origin], log.received()); had++ {
+			g.sendRaw(r.to, wire.Repair, log.at(had+1).raw)
+		}
+	}
+	g.checkReady()
+}
+
+func (g *Group) checkReady() {
+	f := g.following
+	if f == nil || f.cut == nil || f == g.prepared {
+		return
+	}
+	for rank, last := range f.cut {
+		if g.peers[rank].log.received() < last {
+			return
+		}
+	}
+	g.prepared = f
+	g.send(f.leader(), message{kind: wire.Ready, about: f.view.ID})
+}
+
+// install ends the current view at the prepared cut, and starts the next.
+func (g *Group) install() {
+	next, old, oldPeers := g.prepared, g.view, g.peers
+	g.order.finish(g, next.cut)
+	if g.leading != nil && g.leading.view.ID != next.view.ID {
+		g.resign()
+	}
+	abandoned := g.following
+	g.enter(next.view)
+	if abandoned != nil && abandoned != next {
+		g.refuse(abandoned.leader(), abandoned.view.ID)
+	}
+	for i := range oldPeers {
+		if p := &oldPeers[i]; !p.left && next.view.Rank(p.Node) < 0 {
+			g.send(p.Node, message{kind: wire.Absent, about: old.ID, reason: evictedYou})
+			g.remember(p.Node)
+		}
+	}
+	for _, m := range next.doubted {
+		if rank := slices.Index(g.view.Members, m); rank >= 0 && g.suspect(rank) {
+			g.shareSuspicions()
+		}
+	}
+	g.finishJoin()
+}
+
+func (g *Group) onAbort(from node.ID, m *message) {
+	if f := g.following; f != nil && f.foreign && f.leader() == from && f.view.ID == m.about {
+		g.abandon()
+	}
+}
+
+// abandon gives up a merge. The view is blocked, so its own coordinator must
+// replace it.
+func (g *Group) abandon() {
+	g.refuse(g.following.leader(), g.following.view.ID)
+	g.following = nil
+	g.doom()
+	g.shareSuspicions()
+}
+
+// watchFollowing outwaits the leader's own time limits, and then gives up on it.
+func (g *Group) watchFollowing() {
+	f := g.following
+	if f == nil {
+		return
+	}
+	waited := g.hub.Ticks - f.since
+	if f.foreign && waited > 2*g.hub.Patience {
+		g.abandon()
+	} else if waited > 3*g.evictionTicks() {
+		g.detect(g.view.Rank(f.leader()))
+	}
+}

@@ -1,0 +1,179 @@
+package load
+
+import (
+	"errors"
+	"time"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/client"
+	"github.com/lossybench/lossybench/node/ftps/internal/history"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+const (
+	checkpointTimer = wire.TickTimer + 1 + iota
+	publishTimer
+	visitTimer
+	endTimer
+)
+
+// meanStay is how many heartbeats pass, on average, between a visitor's moves.
+const meanStay = 5
+
+// A participant is the protocol of a client process.
+type participant struct{ user }
+
+// A user is the application above a client.
+type user struct {
+	recorder
+	config  Config
+	client  *client.Client
+	topics  []interest
+	opened  bool
+	running bool
+	pacer
+}
+
+// An interest is what a client has to do with one topic.
+type interest struct {
+	announcement, subscription *client.Topic
+	// known says that a server has named its group, and away that a visitor has left it.
+	known, away bool
+}
+
+func newParticipant(c Config) *participant {
+	return &participant{user: user{
+		config: c, topics: make([]interest, c.Topics),
+		recorder: recorder{pad: newPad(c.Size), groups: map[wire.Group]*ledger{}, counts: make([]history.Count, c.Topics+1)},
+	}}
+}
+
+func (p *participant) Start(env node.Env) {
+	c := p.config
+	p.env, p.self = env, wire.Member{Node: env.Self(), Incarnation: env.Incarnation()}
+	p.client = client.New(env, client.Config{Timing: c.Timing, Gossip: c.Gossip(), AnyLookups: c.AnyLookups}, &p.user)
+}
+
+func (p *participant) Input(env node.Env, data []byte) {
+	var command history.Command
+	if !p.coder.Decode(data, &command) {
+		return
+	}
+	p.opened = true
+	p.openTopics()
+	if !command.Load {
+		return
+	}
+	p.checkpoint()
+	p.origin, p.running = command.Start, true
+	if p.config.Publishes(p.self.Node) {
+		p.startPacing()
+	} else {
+		env.SetTimer(endTimer, p.end()-env.Now())
+	}
+	if p.config.Visits(p.self.Node) {
+		p.planVisit()
+	}
+}
+
+func (p *participant) Receive(env node.Env, from node.ID, m node.Message) {
+	p.client.Receive(env, from, m)
+}
+
+func (p *participant) PeerUp(env node.Env, peer node.ID)   { p.client.PeerUp(env, peer) }
+func (p *participant) PeerDown(env node.Env, peer node.ID) { p.client.PeerDown(env, peer) }
+func (p *participant) Writable(env node.Env, peer node.ID) { p.client.Writable(env, peer) }
+
+func (p *participant) Timer(env node.Env, id node.TimerID) {
+	switch id {
+	case checkpointTimer:
+		p.checkpoint()
+	case publishTimer:
+		p.publishDue()
+		p.client.Flush()
+	case visitTimer:
+		p.visit()
+	case endTimer:
+		p.finish()
+	default:
+		p.client.Timer(env, id)
+		if id == wire.TickTimer && p.opened {
+			p.openTopics() // those that failed
+		}
+	}
+}
+
+func (u *user) end() time.Duration { return u.origin + u.config.Duration }
+
+func (u *user) finish() {
+	u.running = false
+	u.open(u.env.Now())
+	u.next.Finished = true
+	u.checkpoint()
+}
+
+func (u *user) openTopics() {
+	for topic := range u.topics {
+		t := &u.topics[topic]
+		if t.away {
+			continue
+		}
+		if t.announcement == nil && u.config.Publishes(u.self.Node) {
+			u.tell(&history.Topic{Topic: topic, Announce: true})
+			t.announcement = u.client.Announce(topicName(topic), u.config.QoS)
+		}
+		if t.subscription == nil && u.config.Subscribes(u.self.Node, topic) {
+			u.tell(&history.Topic{Topic: topic})
+			t.subscription = u.client.Subscribe(topicName(topic), !t.known)
+		}
+	}
+}
+
+func (u *user) planVisit() {
+	u.env.SetTimer(visitTimer, time.Duration(u.env.Rand().ExpFloat64()*meanStay*float64(u.config.Timing.Heartbeat)))
+}
+
+// visit leaves a topic, or comes back to it.
+func (u *user) visit() {
+	if !u.running || u.env.Now() >= u.end() {
+		return
+	}
+	t := &u.topics[u.env.Rand().IntN(len(u.topics))]
+	t.away = !t.away
+	for _, open := range []*client.Topic{t.announcement, t.subscription} {
+		if open != nil && t.away {
+			u.reach(open, history.Closed)
+			u.client.Close(open)
+			u.Writable() // the publication that waits may be on this topic
+		}
+	}
+	u.openTopics()
+	u.planVisit()
+}
+
+func (u *user) reach(t *client.Topic, stage history.Stage) {
+	record := history.Topic{Topic: topicNumber(t.Name(), len(u.topics)), Stage: stage}
+	mine := &u.topics[record.Topic]
+	record.Announce = t == mine.announcement
+	switch {
+	case stage == history.Placed:
+		record.Group, mine.known = t.Group(), true
+	case stage >= history.Denied && record.Announce:
+		mine.announcement = nil
+	case stage >= history.Denied:
+		mine.subscription, mine.known = nil, mine.known && stage != history.Denied
+	}
+	u.tell(&record)
+}
+
+func (u *user) Placed(t *client.Topic)      { u.reach(t, history.Placed) }
+func (u *user) Ready(t *client.Topic)       { u.reach(t, history.Ready) }
+func (u *user) Present(string, wire.Member) {}
+
+func (u *user) Failed(t *client.Topic, err error) {
+	if errors.Is(err, client.ErrUnknownTopic) || errors.As(err, new(client.QoSError)) {
+		u.reach(t, history.Denied)
+	} else {
+		u.reach(t, history.Failed)
+	}
+}

@@ -1,0 +1,172 @@
+package load
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/client"
+	"github.com/lossybench/lossybench/node/ftps/internal/history"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// maxNoted ranges or latencies bring a checkpoint forward, to keep it small.
+const maxNoted = 1 << 14
+
+// A recorder folds a client's publications and deliveries into checkpoints.
+type recorder struct {
+	pen
+	self wire.Member
+	pad  pad
+
+	groups map[wire.Group]*ledger
+	recent *ledger
+	// counts is by topic, with one more for names that are no topic's.
+	counts []history.Count
+	// touched and counted list what the next checkpoint holds.
+	touched []*ledger
+	counted []int
+	ranges  int
+	next    history.Checkpoint
+
+	// origin is where steps count from. stepEnd is 0 while there is nothing to tell.
+	origin, stepEnd time.Duration
+}
+
+// A ledger is a client's traffic in a group's current view.
+type ledger struct {
+	history.Traffic
+	view    uint32
+	touched bool
+	// latest is the place in Ranges of each sender's last, from 1, and tail the one used last.
+	latest map[node.ID]int
+	tail   int
+}
+
+func (r *recorder) ledger(g wire.Group) *ledger {
+	if r.recent == nil || r.recent.Group != g {
+		if r.groups[g] == nil {
+			r.groups[g] = &ledger{Traffic: history.Traffic{Group: g}, latest: map[node.ID]int{}}
+		}
+		r.recent = r.groups[g]
+	}
+	return r.recent
+}
+
+func (r *recorder) touch(l *ledger) {
+	if !l.touched {
+		l.touched, r.touched = true, append(r.touched, l)
+	}
+}
+
+// count must be followed by adding to what it returns.
+func (r *recorder) count(topic int) *history.Count {
+	n := &r.counts[topic]
+	if n.Topic == 0 { // until the checkpoint, it holds a mark
+		n.Topic, r.counted = 1, append(r.counted, topic)
+	}
+	return n
+}
+
+// open makes sure of a checkpoint at the end of the step that now is in.
+func (r *recorder) open(now time.Duration) {
+	if now < r.stepEnd && r.ranges < maxNoted && len(r.next.Latencies) < maxNoted {
+		return
+	}
+	r.checkpoint()
+	left := history.Step - ((now-r.origin)%history.Step+history.Step)%history.Step
+	r.stepEnd = now + left
+	r.env.SetTimer(checkpointTimer, left)
+}
+
+func (r *recorder) checkpoint() {
+	if r.stepEnd == 0 {
+		return
+	}
+	next := &r.next
+	for _, l := range r.touched {
+		next.Groups = append(next.Groups, l.Traffic)
+		l.Ranges, l.touched, l.tail = l.Ranges[:0], false, 0
+		clear(l.latest)
+	}
+	for _, topic := range r.counted {
+		r.counts[topic].Topic = topic
+		next.Topics = append(next.Topics, r.counts[topic])
+		r.counts[topic] = history.Count{}
+	}
+	r.write(next)
+	*next = history.Checkpoint{Groups: next.Groups[:0], Topics: next.Topics[:0], Latencies: next.Latencies[:0]}
+	r.touched, r.counted, r.ranges, r.stepEnd = r.touched[:0], r.counted[:0], 0, 0
+}
+
+// tell writes a record, after all that came before it.
+func (r *recorder) tell(record history.Record) {
+	r.checkpoint()
+	r.write(record)
+}
+
+// Install implements [client.Application].
+func (r *recorder) Install(g wire.Group, view wire.View) {
+	r.tell(&history.Install{Group: g, View: view})
+	l := r.ledger(g)
+	l.view, l.Sent, l.Order = uint32(view.ID.Counter), 0, 0
+}
+
+// Notify implements [client.Application].
+func (r *recorder) Notify(g wire.Group, event wire.Event) {
+	r.tell(&history.Event{Group: g, Event: event})
+}
+
+// Arrive implements [client.Application].
+func (r *recorder) Arrive(g wire.Group, p *client.Publication) {
+	r.open(r.env.Now())
+	mark, topic := readLabel(p.Label), topicNumber(p.Topic, len(r.counts)-1)
+	altered := mark.seal != mark.sealFor(p.From, topic) || !bytes.Equal(p.Payload, r.pad.payload(mark))
+	r.crossing(topic, p.From).Arrived++
+
+	l := r.ledger(g)
+	l.Order = mix(l.Order, uint64(p.From.Node)<<48^uint64(mark.serial))
+	if l.tail == 0 || l.Ranges[l.tail-1].Sender.Node != p.From.Node {
+		l.tail = l.latest[p.From.Node]
+	}
+	if l.tail > 0 {
+		last := &l.Ranges[l.tail-1]
+		if last.First+last.Count == mark.serial && last.SentIn == int(mark.view) && last.Sender == p.From && !altered {
+			last.Count++
+			return
+		}
+	}
+	r.touch(l)
+	r.ranges++
+	l.Ranges = append(l.Ranges, history.Range{Sender: p.From, SentIn: int(mark.view), First: mark.serial, Count: 1, Altered: altered})
+	l.tail, l.latest[p.From.Node] = len(l.Ranges), len(l.Ranges)
+}
+
+func (r *recorder) crossing(topic int, from wire.Member) *history.Crossing {
+	if from == r.self {
+		return &r.count(topic).Own
+	}
+	return &r.count(topic).Others
+}
+
+// Receive implements [client.Application]. It counts the publication for the
+// subscription that got it, whatever its own topic.
+func (r *recorder) Receive(t *client.Topic, p *client.Publication) {
+	r.crossing(topicNumber(t.Name(), len(r.counts)-1), p.From).Passed++
+	if p.From == r.self {
+		return
+	}
+	next, now := &r.next, r.env.Now()
+	took := now - readLabel(p.Label).due
+	if len(next.Latencies) == 0 {
+		next.First, next.Last = now, now
+	}
+	next.Gap, next.Last = max(next.Gap, now-next.Last), now
+	if n := len(next.Latencies); n > 0 {
+		if last := &next.Latencies[n-1]; took <= last.Took && took >= last.Took-last.Took>>10 {
+			last.Count++
+			return
+		}
+	}
+	next.Latencies = append(next.Latencies, history.Latency{Took: took, Count: 1})
+}

@@ -1,0 +1,98 @@
+// Package stack reads the XML that describes a quality of service: which
+// layers a group runs, and with what settings.
+package stack
+
+import (
+	_ "embed" // for the built-in stacks
+	"hash/crc32"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// A Stack is a checked description of a group's layers.
+type Stack struct {
+	Name string
+	// Total and LoopBack say that the optional layers are present.
+	Total, LoopBack bool
+	// Batch is the size at which a batch of multicasts leaves at once.
+	Batch int
+	// Window bounds the bytes that are sent but not yet delivered everywhere.
+	// The members that are sending share it.
+	Window int
+	// EvictAfter is how long a member may hold the group up.
+	EvictAfter time.Duration
+}
+
+// MaxName is the longest name of a QoS.
+const MaxName = 64
+
+const (
+	maxBatch             = 512 << 10
+	minWindow, maxWindow = 1 << 10, 16 << 20
+	minEvict, maxEvict   = 10 * time.Millisecond, 24 * time.Hour
+)
+
+// Code describes a stack as servers store it and tell it to clients.
+func (s *Stack) Code(c *wire.Codec) {
+	c.String(&s.Name, MaxName)
+	c.Bool(&s.Total)
+	c.Bool(&s.LoopBack)
+	wire.Int(c, &s.Batch)
+	wire.Int(c, &s.Window)
+	wire.Int(c, &s.EvictAfter)
+	c.Require(s.Batch <= maxBatch && s.Window <= maxWindow && s.EvictAfter <= maxEvict)
+}
+
+// Group returns the name of the group that has a number and runs this stack.
+func (s Stack) Group(number uint16) wire.Group {
+	c := wire.Writer(nil)
+	s.Code(&c)
+	return wire.Group(crc32.ChecksumIEEE(c.Bytes())<<16 | uint32(number))
+}
+
+var (
+	//go:embed sv.xml
+	viewSynchronyXML string
+	//go:embed sv-ot.xml
+	totalOrderXML string
+	//go:embed servers.xml
+	serversXML string
+
+	builtIn = sync.OnceValue(func() [3]Stack {
+		return [3]Stack{
+			mustParse(viewSynchronyXML, clientLayers),
+			mustParse(totalOrderXML, clientLayers),
+			mustParse(serversXML, serverLayers),
+		}
+	})
+)
+
+// BuiltIn returns sv and sv+ot.
+func BuiltIn() []Stack { return []Stack{builtIn()[0], builtIn()[1]} }
+
+// Named returns a built-in QoS.
+func Named(name string) (Stack, error) {
+	var names []string
+	for _, s := range BuiltIn() {
+		if strings.EqualFold(strings.TrimSpace(name), s.Name) {
+			return s, nil
+		}
+		names = append(names, s.Name)
+	}
+	return Stack{}, suggest.Unknown("QoS", name, names)
+}
+
+// Servers returns the stack of the servers' own group.
+func Servers() Stack { return builtIn()[2] }
+
+func mustParse(text string, layers []string) Stack {
+	s, err := parse(text, layers)
+	if err != nil {
+		panic(err)
+	}
+	return s
+}
