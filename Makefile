@@ -14,6 +14,7 @@ SEEDS ?= 100000
 
 run: build
 	$(BINARY) run --workload bully,ring,yoyo --nodes 5,15 --transport tcp,quic --delay 5ms --loss 1% --trials 6
+	$(BINARY) run --workload ftps --nodes 5 --set qos=sv,sv+ot --set duration=500ms --transport tcp,quic --delay 5ms --loss 1% --trials 3
 
 build:
 	$(BUILD) -o $(BINARY) $(MAIN)

@@ -4,6 +4,7 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/bare"
 	"github.com/lossybench/lossybench/node/election"
+	"github.com/lossybench/lossybench/node/ftps"
 )
 
 // builtIn lists the workloads that every binary has.
@@ -13,6 +14,7 @@ func builtIn() []node.Workload {
 		election.Bully(),
 		election.Ring(),
 		election.YoYo(),
+		ftps.Workload(),
 		bare.Connect(), bare.Echo(), bare.Stream(),
 	}
 }

@@ -1,0 +1,118 @@
+package ftps
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/stall"
+	"github.com/lossybench/lossybench/internal/units"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/client"
+	"github.com/lossybench/lossybench/node/ftps/internal/directory"
+	"github.com/lossybench/lossybench/node/ftps/internal/load"
+	"github.com/lossybench/lossybench/node/ftps/internal/server"
+	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+const (
+	maxTopics   = 1000
+	maxRate     = 1e8
+	maxDuration = 24 * time.Hour
+)
+
+func params() []node.Param {
+	return []node.Param{
+		{Name: "publishers", Help: "clients that publish; the others subscribe, or all if none is left", Default: "1", Parse: node.IntBetween(1, wire.MaxMembers)},
+		{Name: "servers", Help: "replicas of the list of topics", Default: "3", Parse: node.IntBetween(1, server.MaxServers)},
+		{Name: "topics", Help: "topics that each publisher announces", Default: "1", Parse: node.IntBetween(1, maxTopics)},
+		{Name: "subscriptions", Help: "topics that each subscriber takes, or all", Default: "all", Parse: wordOr("all", node.IntBetween(1, maxTopics))},
+		{Name: "popularity", Help: "how publications fall on topics: uniform or zipf", Default: "uniform", Parse: node.OneOf("uniform", "zipf")},
+		{Name: "groups", Help: "the most groups that the servers create", Default: "8", Parse: node.IntBetween(directory.MinGroups, directory.MaxGroups)},
+		{Name: "qos", Help: "sv (view synchrony), sv+ot (with total order), or an XML file of layers", Default: "sv", Parse: parseQoS, File: true},
+		{Name: "size", Help: "bytes in a payload, up to 1MiB", Default: "128", Parse: parseSize},
+		{Name: "publish-rate", Help: "messages a second from each publisher, open-loop; or max", Default: "1000", Parse: wordOr("max", node.FloatBetween(0.01, maxRate))},
+		{Name: "duration", Help: "length of the load", Default: "2s", Parse: node.DurationAtLeast(10 * time.Millisecond)},
+		{Name: "lookups", Help: "who answers subscribers: coordinator, or any server", Default: "coordinator", Parse: node.OneOf("coordinator", "any")},
+		{Name: "churn", Help: "clients that keep leaving topics and coming back", Default: "0", Parse: node.IntBetween(0, wire.MaxMembers)},
+		{
+			Name: "heartbeat", Help: "time between a quiet member's heartbeats", Default: "100ms, or 10ms a node",
+			Parse: node.DurationAtLeast(time.Millisecond), Derive: func(s node.Sweep) string { return defaultHeartbeat(s).String() },
+		},
+		{
+			Name: "suspect-after", Help: "silence after which a member is excluded", Default: "from nodes, delay and loss",
+			Parse: node.DurationAtLeast(time.Millisecond), Derive: func(s node.Sweep) string { return defaultSuspectAfter(s).String() },
+		},
+	}
+}
+
+// defaultHeartbeat grows with the group, whose members all hear from each other.
+func defaultHeartbeat(sweep node.Sweep) time.Duration {
+	return max(100*time.Millisecond, time.Duration(sweep.MaxNodes)*10*time.Millisecond)
+}
+
+func defaultSuspectAfter(sweep node.Sweep) time.Duration {
+	return (10*defaultHeartbeat(sweep) + 8*sweep.MaxDelay + stall.Longest(sweep)).Round(10 * time.Millisecond)
+}
+
+func wordOr(word string, parse func(string) (string, error)) func(string) (string, error) {
+	return func(value string) (string, error) {
+		if strings.EqualFold(strings.TrimSpace(value), word) {
+			return word, nil
+		}
+		parsed, err := parse(value)
+		if err != nil {
+			return "", fmt.Errorf("%w, nor %s", err, word)
+		}
+		return parsed, nil
+	}
+}
+
+func parseQoS(value string) (string, error) {
+	s, err := stack.Named(value)
+	return s.Name, err
+}
+
+func parseSize(value string) (string, error) {
+	size, err := units.ParseBytes(value)
+	if err == nil && size > wire.MaxPayload {
+		err = fmt.Errorf("%q: %w", value, client.ErrTooLarge)
+	}
+	return strconv.Itoa(size), err
+}
+
+func configure(setup node.Setup) (c load.Config, err error) {
+	p := setup.Params
+	c = load.Config{
+		Clients: setup.Nodes, Publishers: p.Int("publishers"), Servers: p.Int("servers"), Visitors: p.Int("churn"),
+		Topics: p.Int("topics"), Subscriptions: p.Int("subscriptions"), Groups: p.Int("groups"),
+		Zipf: p.String("popularity") == "zipf", AnyLookups: p.String("lookups") == "any",
+		Size: p.Int("size"), Rate: p.Float("publish-rate"), Duration: p.Duration("duration"),
+		Timing: wire.Timing{Heartbeat: p.Duration("heartbeat"), Timeout: p.Duration("suspect-after")},
+	}
+	if c.Subscriptions == 0 {
+		c.Subscriptions = c.Topics
+	}
+	if text, ok := p.File("qos"); ok {
+		c.QoS, err = stack.Parse(text)
+	} else {
+		c.QoS, err = stack.Named(p.String("qos"))
+	}
+	switch {
+	case err != nil:
+		return c, fmt.Errorf("qos=%s: %w", p.String("qos"), err)
+	case c.Clients < 2 || c.Clients > wire.MaxMembers:
+		return c, fmt.Errorf("ftps takes 2 to %d clients, not %d", wire.MaxMembers, c.Clients)
+	case c.Publishers > c.Clients:
+		return c, fmt.Errorf("publishers=%d is more than the %d clients", c.Publishers, c.Clients)
+	case c.Visitors >= c.Clients || c.Visitors > 0 && !c.IsSubscriber(node.ID(c.Clients-c.Visitors)):
+		return c, fmt.Errorf("churn=%d leaves no subscriber that stays, to be measured", c.Visitors)
+	case c.Subscriptions > c.Topics:
+		return c, fmt.Errorf("subscriptions=%d is more than topics=%d", c.Subscriptions, c.Topics)
+	case c.Duration > maxDuration:
+		return c, fmt.Errorf("duration=%s is more than %s", c.Duration, maxDuration)
+	}
+	return c, c.Timing.Check()
+}

@@ -1,0 +1,124 @@
+package ftps_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/seed"
+	"github.com/lossybench/lossybench/internal/sim"
+	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/internal/trial/trialtest"
+	"github.com/lossybench/lossybench/node/ftps"
+	"github.com/lossybench/lossybench/reports"
+)
+
+var replay = flag.Int64("seed", -1, "run only this seed of TestRandomFaults, and print its transcript")
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+// stormy is how long faults go on. The load outlasts them.
+const stormy = 500
+
+// randomTrial draws a system, a load and the faults that hit it.
+func randomTrial(t testing.TB, trialSeed uint64) (spec trial.Spec, options sim.Options, lines []string) {
+	random := seed.Rand(trialSeed, "trial")
+	clients, servers, topics := 2+random.IntN(5), pick(random, 1, 2, 3, 3, 3, 4, 5), pick(random, 1, 1, 2, 5)
+	publishers := 1 + random.IntN(clients)
+	churn := random.IntN(clients - publishers%clients)
+	lines = []string{
+		fmt.Sprint("publishers=", publishers), fmt.Sprint("servers=", servers), fmt.Sprint("topics=", topics),
+		fmt.Sprint("subscriptions=", 1+random.IntN(topics)), fmt.Sprint("churn=", churn), "groups=3",
+		"qos=" + pick(random, "sv", "sv+ot", "sv+ot", "testdata/narrow.xml"), "lookups=" + pick(random, "coordinator", "any"),
+		"size=" + pick(random, "0", "40", "700"), "publish-rate=" + pick(random, "30", "150"), "duration=700ms",
+		"heartbeat=20ms", "suspect-after=" + pick(random, "100ms", "140ms"),
+	}
+	lines = append(lines, randomFaults(random, clients, servers)...)
+	spec = trialtest.Spec(t, ftps.Workload(), clients, lines...)
+	spec.Setup.Seed, spec.Timeout = trialSeed, 10*time.Second
+	options = sim.Options{Disorder: pick[time.Duration](random, 0, 3, 8, 15) * time.Millisecond, LoseTails: true}
+	return spec, options, append(lines, fmt.Sprintf("(%d clients)", clients))
+}
+
+// randomFaults come in bursts, so that they land in each other's view changes.
+// In the end the network is whole, and the servers and the gossip service run.
+func randomFaults(random *rand.Rand, clients, servers int) (lines []string) {
+	anchor, at, processes := pick(random, "", "elected+"), 0, clients+servers+1
+	for range 1 + random.IntN(10) {
+		if at += random.IntN(30); random.IntN(3) == 0 || at > stormy {
+			at = random.IntN(stormy)
+		}
+		client, server := strconv.Itoa(1+random.IntN(clients)), strconv.Itoa(clients+1+random.IntN(servers))
+		// The highest client leads its groups.
+		target := pick(random, client, client, strconv.Itoa(clients), server, "random")
+		length := fmt.Sprintf(" for %dms", 1+random.IntN(pick(random, 30, 300)))
+		var side []string
+		for _, id := range random.Perm(processes)[:1+random.IntN(processes-1)] {
+			side = append(side, strconv.Itoa(id+1))
+		}
+		lines = append(lines, fmt.Sprintf("%s%dms %s", anchor, at, pick(random,
+			"kill "+target, "crash "+target, "restart "+target, "restart dead", "pause "+target+length,
+			"partition "+target+"|rest"+length, "partition "+strings.Join(side, ",")+"|rest"+length,
+			"cut "+target+">random"+length, "link "+target+"|random delay=40ms"+length,
+		)))
+	}
+	return append(lines, fmt.Sprintf("%s%dms restart dead", anchor, stormy+1))
+}
+
+func simulate(t *testing.T, trialSeed uint64) {
+	spec, options, lines := randomTrial(t, trialSeed)
+	if *replay >= 0 {
+		options.Transcript = os.Stdout
+	}
+	if report := sim.Run(t.Context(), spec, options); report.Status != reports.StatusOK {
+		t.Errorf("%s: %s\n%q\nreplay: go test ./node/ftps -run TestRandomFaults -seed %d", report.Status, report.Error, lines, trialSeed)
+	}
+}
+
+func simulateMany(t *testing.T, seeds int) {
+	workers := runtime.GOMAXPROCS(0)
+	for worker := range workers {
+		t.Run(strconv.Itoa(worker), func(t *testing.T) {
+			t.Parallel()
+			for i := worker; i < seeds && !t.Failed(); i += workers {
+				simulate(t, uint64(i))
+			}
+		})
+	}
+}
+
+func TestRandomFaults(t *testing.T) {
+	if *replay >= 0 {
+		simulate(t, uint64(*replay))
+		return
+	}
+	simulateMany(t, 200)
+}
+
+func TestRandomFaultsSoak(t *testing.T) {
+	seeds, err := strconv.Atoi(os.Getenv("LOSSYBENCH_SOAK"))
+	if err != nil {
+		t.Skip("LOSSYBENCH_SOAK gives the number of seeds; `make soak` sets it")
+	}
+	simulateMany(t, seeds)
+}
+
+func TestASeedReplays(t *testing.T) {
+	for trialSeed := range uint64(5) {
+		var transcripts [2]strings.Builder
+		for i := range transcripts {
+			spec, options, _ := randomTrial(t, trialSeed)
+			options.Transcript = &transcripts[i]
+			sim.Run(t.Context(), spec, options)
+		}
+		if transcripts[0].String() != transcripts[1].String() {
+			t.Errorf("seed %d ran differently the second time", trialSeed)
+		}
+	}
+}
