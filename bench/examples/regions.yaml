@@ -8,5 +8,5 @@ networks:
   healthy: {loss: 0%}
   bad-uplink:
     links:
-      - {from: 9, loss: 10%, rate: 1mbit}
+      - {from: 3, loss: 10%, rate: 1mbit}
 trials: 10

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/lossybench/lossybench/internal/suggest"
 )
@@ -72,6 +74,19 @@ func refuseUnknownSubcommand(cmd *cobra.Command, args []string) error {
 		names = append(names, sub.Name())
 	}
 	return suggest.Unknown("command", args[0], names)
+}
+
+func (a *app) suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok || unknown.GetSpecifiedShortnames() != "" {
+		return err
+	}
+	if name := unknown.GetSpecifiedName(); cmd.Flags().Lookup("set") != nil && slices.Contains(a.paramPrefixes(), name+"=") {
+		return fmt.Errorf("%s is a parameter, not a flag: write --set %[1]s=VALUE", name)
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
+	return suggest.Unknown("flag", "--"+unknown.GetSpecifiedName(), names)
 }
 
 // exitStatus reports err and chooses the status for it.

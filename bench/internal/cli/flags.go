@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -48,10 +49,10 @@ func addNetworkFlags(cmd *cobra.Command) func(nodes int) (link.Network, error) {
 	return draft.Network
 }
 
-func (a *app) completeScenarioFlags(cmd *cobra.Command) {
-	var workloads, params []string
+// paramPrefixes lists each KEY= that --set takes.
+func (a *app) paramPrefixes() []string {
+	var params []string
 	for _, w := range a.workloads {
-		workloads = append(workloads, w.Name)
 		for _, p := range w.Params {
 			params = append(params, p.Name+"=")
 		}
@@ -61,6 +62,15 @@ func (a *app) completeScenarioFlags(cmd *cobra.Command) {
 			params = append(params, p.Name+"=")
 		}
 	}
+	slices.Sort(params)
+	return slices.Compact(params)
+}
+
+func (a *app) completeScenarioFlags(cmd *cobra.Command) {
+	var workloads []string
+	for _, w := range a.workloads {
+		workloads = append(workloads, w.Name)
+	}
 	for flag, complete := range map[string]cobra.CompletionFunc{
 		"workload":  completeList(workloads),
 		"transport": completeList(transport.Names()),
@@ -68,7 +78,7 @@ func (a *app) completeScenarioFlags(cmd *cobra.Command) {
 		"format":    cobra.FixedCompletions(table.Formats(), cobra.ShellCompDirectiveNoFileComp),
 		"metric":    cobra.FixedCompletions(table.Metrics(), cobra.ShellCompDirectiveNoFileComp),
 		"matrix":    cobra.FixedCompletions(link.Presets(), cobra.ShellCompDirectiveDefault),
-		"set":       cobra.FixedCompletions(params, cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace),
+		"set":       cobra.FixedCompletions(a.paramPrefixes(), cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace),
 	} {
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, complete))
 	}

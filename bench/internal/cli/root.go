@@ -53,6 +53,7 @@ input, found before any process started; 130 interrupted.`,
 	}
 	root.SetOut(app.stdout)
 	root.SetErr(app.stderr)
+	root.SetFlagErrorFunc(app.suggestFlag)
 	root.AddCommand(
 		newRunCommand(app),
 		newPaperCommand(app),
@@ -64,6 +65,7 @@ input, found before any process started; 130 interrupted.`,
 		newDoctorCommand(app),
 		newVersionCommand(app),
 	)
+	addCompletionCommand(root)
 	markFailures(root)
 	return root
 }

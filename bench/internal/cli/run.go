@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -86,7 +87,7 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 	}
 	fmt.Fprintf(a.stderr, "%d of %d trials are in %s\n", session.Stored, session.Planned, session.Dir)
 	if session.Stored < session.Planned {
-		fmt.Fprintln(a.stderr, "to finish: lossybench run --resume --out", session.Dir)
+		fmt.Fprintln(a.stderr, "to finish: lossybench run --resume --out", shellWord(session.Dir))
 	}
 	if err == nil {
 		err = sweep.Failures(run)
@@ -94,6 +95,13 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 	a.workDone = ctx.Err() == nil && session.MetricsURL != ""
 	session.Linger(ctx)
 	return err
+}
+
+func shellWord(text string) string {
+	if regexp.MustCompile(`^[\w./-]+$`).MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func (a *app) dryRun(ctx context.Context, s *sweep.Sweep) error {
@@ -105,7 +113,7 @@ func (a *app) dryRun(ctx context.Context, s *sweep.Sweep) error {
 	for _, c := range s.Cells {
 		fmt.Fprintf(&text, "%4d  %s\n", c.Index, c)
 	}
-	fmt.Fprintf(&text, "%d cells, %d trials, each limited to %s\nestimated time: %s, and more under loss\n",
+	fmt.Fprintf(&text, "cells: %d\ntrials: %d, each limited to %s\nestimated time: %s, and more under loss\n",
 		len(s.Cells), len(s.Cells)*s.Trials, s.Timeout, max(estimate.Round(time.Second), time.Second))
 	_, err = fmt.Fprint(a.stdout, text.String())
 	return err

@@ -22,6 +22,8 @@ type Draft struct {
 	networks    []namedLayer
 	// defaults holds values by workload or transport, which yield to any set.
 	defaults map[string]map[string]value
+	// stray is the file's first unknown key, which only the workloads can explain.
+	stray *entry
 	// err is the first mistake in a flag.
 	err error
 }

@@ -57,7 +57,7 @@ func (d *Draft) read(path string) (manifest reports.Manifest, err error) {
 	}
 	text, err := textfile.Read(path, limit)
 	if err != nil {
-		return manifest, err
+		return manifest, fmt.Errorf("cannot read the scenario: %w", err)
 	}
 	d.source = &source{path: path}
 	if json.Unmarshal([]byte(text), &manifest) == nil && manifest.Scenario != nil {
@@ -100,14 +100,27 @@ func (d *Draft) readText(text string) error {
 	for _, e := range entries {
 		if read := sections[e.key]; read != nil {
 			err = read(e)
+		} else if _, known := findKey(Keys(), e.key); known {
+			err = d.readKey(&d.file, e, Keys())
 		} else {
-			err = d.readKey(&d.file, e, Keys(), "faults", "links", "networks", "defaults", "files")
+			d.stray = cmp.Or(d.stray, &e)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (r *resolver) explainStray() error {
+	if r.stray == nil {
+		return nil
+	}
+	key, at := r.stray.key, value{where: fmt.Sprintf("%s:%d", r.source.path, r.stray.line)}
+	if slices.ContainsFunc(r.owners(), func(o owner) bool { return o.declares(key) }) {
+		return at.errorf("%s is a parameter: put it under set", key)
+	}
+	return at.wrap(suggest.Unknown("key", key, append(keyNames(Keys()), "faults", "links", "networks", "defaults", "files")))
 }
 
 // readKey reads one of keys. The others are named only to be suggested.
@@ -123,6 +136,9 @@ func (d *Draft) readKey(into *layer, e entry, keys []Key, others ...string) erro
 		values, err := d.list(e)
 		put(&into.values, e.key, values)
 		return err
+	}
+	if items := e.asList(); len(items) == 1 {
+		e.tree = items[0]
 	}
 	v, err := d.one(e.key, e.tree)
 	put(&into.values, e.key, []value{v})

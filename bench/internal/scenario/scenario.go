@@ -38,14 +38,14 @@ type Scenario struct {
 
 // Resolve checks every value and expands the axes.
 func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
-	if d.err != nil {
-		return nil, d.err
+	r := &resolver{Draft: d, workloads: workloads, files: shelf{}}
+	if err := cmp.Or(d.err, r.explainStray()); err != nil {
+		return nil, err
 	}
 	s, err := d.readSingles()
 	if err != nil {
 		return nil, err
 	}
-	r := &resolver{Draft: d, workloads: workloads, files: shelf{}}
 	if s.Cells, err = r.expand(); err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/lossybench/lossybench/internal/trial"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator"
+	"github.com/lossybench/lossybench/transport"
 )
 
 const (
@@ -41,7 +42,8 @@ type Sweep struct {
 func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 	resolved, err := draft.Resolve(workloads)
 	if nodes, ok := errors.AsType[scenario.TooManyNodes](err); ok {
-		err = errors.Join(err, orchestrator.Fits(orchestrator.Config{}, trial.Spec{Plan: node.Plan{Processes: int(nodes)}}))
+		unconnected := trial.Spec{Plan: node.Plan{Processes: int(nodes)}}
+		err = errors.Join(err, orchestrator.Fits(orchestrator.Config{Transport: transport.Settings{Name: "tcp"}}, unconnected))
 	}
 	if err != nil {
 		return nil, err

@@ -1,0 +1,49 @@
+package examples_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lossybench/lossybench/bench"
+	"github.com/lossybench/lossybench/internal/attach/attachtest"
+)
+
+func TestMain(m *testing.M) {
+	bench.Init()
+	m.Run()
+}
+
+// TestExamples runs one trial of each example's cells, made small.
+func TestExamples(t *testing.T) {
+	smaller := map[string]bench.Scenario{
+		"bulk-loss.yaml":  {Params: map[string]string{"bytes": "64KiB"}},
+		"failover.yaml":   {Nodes: []int{3}, Transports: []string{"quic"}},
+		"regions.yaml":    {Nodes: []int{3}, Workloads: []string{"bully"}},
+		"rto-floor.yaml":  {Nodes: []int{2}},
+		"scaling.yaml":    {Network: "sim"},
+		"transports.yaml": {Nodes: []int{2}, Workloads: []string{"bully"}},
+	}
+	files, _ := filepath.Glob("*.yaml")
+	if len(files) < len(smaller) {
+		t.Fatalf("found only %v", files)
+	}
+	for _, file := range files {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			if text, _ := os.ReadFile(file); strings.Contains(string(text), "network: kernel") {
+				attachtest.NeedKernel(t)
+			}
+			s := smaller[file]
+			s.File, s.Trials = file, 1
+			run, err := bench.Run(t.Context(), s)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if cells := len(run.Manifests[0].Cells); cells < 2 || len(run.Trials) != cells {
+				t.Errorf("got %d trials of %d cells", len(run.Trials), cells)
+			}
+		})
+	}
+}
