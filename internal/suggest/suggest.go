@@ -24,5 +24,9 @@ func Unknown(thing, name string, known []string) error {
 		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(to))
 	}
 	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	// A name that shares so little is no slip of the hand, and a guess would mislead.
+	if 3*distance(nearest) > 2*max(len(name), len(nearest)) {
+		return fmt.Errorf("unknown %s %q (known: %s)", thing, name, strings.Join(known, ", "))
+	}
 	return fmt.Errorf("unknown %s %q: did you mean %q? (known: %s)", thing, name, nearest, strings.Join(known, ", "))
 }
