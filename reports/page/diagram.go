@@ -29,9 +29,12 @@ const (
 	mostCritical     = 400
 )
 
+// arrowColours has no amber, which the critical path's yellow would hide.
+var arrowColours = [...]string{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#5b3a9e", "#56b4e9", "#7a5c1e", "#a3004f"}
+
 // A diagram is a space-time diagram, laid out for diagram.html.
 type diagram struct {
-	Caption                  string
+	Heading, Caption         string
 	Left, Right, Top, Bottom float64
 	Height                   float64
 	Lanes, Ticks             []spot
@@ -105,9 +108,7 @@ func (d *diagram) addMessages(c canvas, messages []reports.TraceMessage) {
 	inside := where(messages, func(m reports.TraceMessage) bool { return m.Sent <= c.to && m.Sent+flight(m) >= c.from })
 	var thinned []string
 	for _, kind := range groupBy(inside, func(m reports.TraceMessage) string { return m.Type }) {
-		// Black, the last colour, is kept for marks.
-		rgb := chart.Colours[styles[kind[0].Type]%(len(chart.Colours)-1)]
-		look := arrows{Name: kind[0].Type, Colour: fmt.Sprintf("#%02x%02x%02x", rgb.R, rgb.G, rgb.B)}
+		look := arrows{Name: kind[0].Type, Colour: arrowColours[styles[kind[0].Type]%len(arrowColours)]}
 		limit := mostArrowsOfType
 		if kind[0].Background {
 			look.Colour, look.Background, limit = "#b8b8b8", true, mostBackground

@@ -131,11 +131,12 @@ func groupBy[T any](items []T, key func(T) string) [][]T {
 }
 
 // spread picks at most limit items, in their order, taking from each group in
-// turn so that no group is left out for another's sake.
+// turn so that no group is left out for another's sake. It takes the last first:
+// a sweep ends with its largest clusters and its worst links.
 func spread[T any](items []T, limit int, group func(T) string) []T {
 	turns, order := make([]int, len(items)), make([]int, len(items))
 	taken := map[string]int{}
-	for i, item := range items {
+	for i, item := range slices.Backward(items) {
 		order[i], turns[i] = i, taken[group(item)]
 		taken[group(item)]++
 	}

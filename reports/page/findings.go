@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -14,6 +15,8 @@ import (
 const (
 	// openFindings is as many as are shown unfolded, so that the plots stay near the top.
 	openFindings = 12
+	// leadingWins is as many of each side's wins as stand for a folded contest.
+	leadingWins = 4
 	// A bar's scale, in percent of its width, runs from one end to the other.
 	barMiddle, barReach = 50.0, 46.0
 )
@@ -22,12 +25,18 @@ const (
 type contest struct {
 	Base, Other, Metric string
 	// Outcome says who won how often.
-	Outcome  string
-	Open     bool
-	Findings []finding
+	Outcome string
+	// Shown is every cell, or else the widest wins, with every cell in Folded.
+	Shown, Folded findingTable
 	// Deciding names the parameters that the outcome depends on.
 	Deciding string
 	Caveats  []string
+}
+
+// A findingTable is what layout/findings.html shows.
+type findingTable struct {
+	Base, Other string
+	Rows        []finding
 }
 
 // A finding is one cell of a contest.
@@ -60,10 +69,8 @@ func contests(run *reports.Run, s *summary.Summary, metric summary.Metric) []con
 		}
 		findings := where(comparison.Findings, func(f compare.Finding) bool { return applies(cells[f.Base.Cell.Key()]) })
 		for _, pair := range groupBy(findings, func(f compare.Finding) string { return f.Base.Name + "\n" + f.Other.Name }) {
-			c := newContest(m, pair)
 			rows += len(pair)
-			c.Open = rows <= openFindings
-			all = append(all, c)
+			all = append(all, newContest(m, pair, rows > openFindings))
 		}
 	}
 	add(metric, func(*summary.Cell) bool { return true })
@@ -74,7 +81,7 @@ func contests(run *reports.Run, s *summary.Summary, metric summary.Metric) []con
 	return all
 }
 
-func newContest(m summary.Metric, findings []compare.Finding) contest {
+func newContest(m summary.Metric, findings []compare.Finding, folded bool) contest {
 	c := contest{Base: findings[0].Base.Name, Other: findings[0].Other.Name, Metric: m.Title(), Outcome: outcome(findings)}
 	var deciding []string
 	for _, f := range findings {
@@ -83,8 +90,29 @@ func newContest(m summary.Metric, findings []compare.Finding) contest {
 		}
 	}
 	c.Deciding = strings.Join(deciding, ", ")
-	findings = findings[:min(mostRows, len(findings))]
-	reach := widestRatio(findings)
+	if listed := findings[:min(mostRows, len(findings))]; folded {
+		c.Shown, c.Folded = c.table(m, widestWins(findings)), c.table(m, listed)
+	} else {
+		c.Shown = c.table(m, listed)
+	}
+	return c
+}
+
+func widestWins(findings []compare.Finding) []compare.Finding {
+	var widest []compare.Finding
+	for _, wins := range groupBy(where(findings, func(f compare.Finding) bool { return f.Winner() != "" }), compare.Finding.Winner) {
+		slices.SortStableFunc(wins, func(a, b compare.Finding) int { return cmp.Compare(factor(b), factor(a)) })
+		widest = append(widest, wins[:min(leadingWins, len(wins))]...)
+	}
+	return widest
+}
+
+// factor is the size of a win, which reads the same from either side.
+func factor(f compare.Finding) float64 { return max(f.Ratio, 1/f.Ratio) }
+
+// table adds the findings' caveats to the contest's.
+func (c *contest) table(m summary.Metric, findings []compare.Finding) findingTable {
+	table, reach := findingTable{Base: c.Base, Other: c.Other}, widestRatio(findings)
 	for _, f := range findings {
 		row := finding{
 			Label: f.Label, Winner: f.Winner(), Verdict: string(f.Verdict),
@@ -101,12 +129,12 @@ func newContest(m summary.Metric, findings []compare.Finding) contest {
 			notes = append(notes, fmt.Sprint(slices.Index(c.Caveats, caveat)+1))
 		}
 		row.Notes = strings.Join(notes, ",")
-		c.Findings = append(c.Findings, row)
+		table.Rows = append(table.Rows, row)
 	}
-	return c
+	return table
 }
 
-// outcome is as in "quic is better in 2 of 3 cells, by 12% to 40%; no difference shown in 1."
+// outcome is as in "quic is better in 2 of 3 cells, by 1.12× to 1.40×; no difference shown in 1."
 func outcome(findings []compare.Finding) string {
 	var clauses []string
 	for _, verdict := range []compare.Verdict{compare.Better, compare.Worse, compare.NoDifference, compare.Undecided} {
@@ -127,12 +155,11 @@ func outcome(findings []compare.Finding) string {
 	return strings.Join(clauses, "; ") + "."
 }
 
-// margins gives the least and the greatest of some wins as factors, which read
-// the same from either side, and says how many are in doubt.
+// margins gives the least and the greatest of some wins, and says how many are in doubt.
 func margins(wins []compare.Finding) string {
 	var factors []float64
 	for _, f := range wins {
-		factors = append(factors, max(f.Ratio, 1/f.Ratio))
+		factors = append(factors, factor(f))
 	}
 	text := "by " + strings.Join(slices.Compact([]string{change(slices.Min(factors)), change(slices.Max(factors))}), " to ")
 	if doubtful := where(wins, func(f compare.Finding) bool { return len(f.Caveats) > 0 }); len(doubtful) > 0 {

@@ -272,3 +272,15 @@ func TestCommandSurvivesAShell(t *testing.T) {
 		t.Errorf("the shell read %q (%v), want %q", got, err, want)
 	}
 }
+
+func TestFoldedFindingsStillShowTheWidestWinsOfEachSide(t *testing.T) {
+	var cells [][]reports.Trial
+	for nodes := 2; nodes < 22; nodes++ {
+		cells = append(cells, around(fixture.Cell("ring", nodes, "tcp"), 600), around(fixture.Cell("ring", nodes, "quic"), 200*float64(nodes)))
+	}
+	unfolded, _, _ := strings.Cut(render(t, fixture.Run(cells...), Options{}), "<details>")
+	wantText(t, unfolded, "nodes=2<", "nodes=21<", "nodes=18<")
+	if strings.Contains(unfolded, "nodes=17<") {
+		t.Error("more than four wins of one side are unfolded")
+	}
+}

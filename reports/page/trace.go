@@ -15,8 +15,11 @@ const (
 	mostTraces = 8
 	// slowHops is how many of the critical path's messages are listed.
 	slowHops = 3
-	// closeUpShare is the part of a trial below which its critical path is also drawn enlarged.
+	// closeUpShare is the part of a trial below which a stretch is also drawn enlarged.
 	closeUpShare = 0.4
+	mostCloseUps = 3
+	// silenceShare is the part of a trial without a message that ends a burst.
+	silenceShare = 0.1
 )
 
 // A tracedTrial is one trace on the page.
@@ -73,13 +76,21 @@ func slowness(t *reports.Trial) float64 {
 func traced(title string, t reports.Trace) tracedTrial {
 	whole := span(t)
 	shown := tracedTrial{Title: title, Diagrams: []diagram{newDiagram(t, whole)}}
-	if path := where(t.Messages, func(m reports.TraceMessage) bool { return m.Critical && m.Received != nil }); len(path) > 0 {
-		if part := span(reports.Trace{Messages: path}); part.length() > 0 && float64(part.length()) < closeUpShare*float64(whole.length()) {
-			room := part.length() / 10
-			closeUp := newDiagram(t, window{part.from - room, part.to + room})
-			closeUp.Caption = "The critical path, enlarged. " + closeUp.Caption
-			shown.Diagrams = append(shown.Diagrams, closeUp)
-		}
+	path := where(t.Messages, func(m reports.TraceMessage) bool { return m.Critical && m.Received != nil })
+	parts := bursts(t, time.Duration(silenceShare*float64(whole.length())))
+	if len(parts) < 2 {
+		parts = []window{span(reports.Trace{Messages: path})}
+	}
+	parts = where(parts, func(w window) bool {
+		return w.length() > 0 && float64(w.length()) < closeUpShare*float64(whole.length())
+	})
+	for _, part := range parts[max(len(parts)-mostCloseUps, 0):] {
+		room := part.length() / 20
+		closeUp := newDiagram(t, window{max(part.from-room, whole.from), part.to + room})
+		closeUp.Heading = fmt.Sprintf("From %s, enlarged", duration(part.from))
+		shown.Diagrams = append(shown.Diagrams, closeUp)
+	}
+	if len(path) > 0 {
 		shown.Notes = append(shown.Notes, describePath(path))
 	}
 	if t.Truncated {
@@ -88,9 +99,27 @@ func traced(title string, t reports.Trace) tracedTrial {
 	return shown
 }
 
+// bursts are the stretches in which protocol messages fly. Between them nodes
+// wait for a timer or a fault, often for a hundred times as long.
+func bursts(t reports.Trace, silence time.Duration) []window {
+	messages := where(t.Messages, func(m reports.TraceMessage) bool { return !m.Background && m.Received != nil })
+	slices.SortFunc(messages, func(a, b reports.TraceMessage) int { return cmp.Compare(a.Sent, b.Sent) })
+	var all []window
+	for _, m := range messages {
+		if last := len(all) - 1; last >= 0 && m.Sent-all[last].to <= silence {
+			all[last].to = max(all[last].to, *m.Received)
+		} else {
+			all = append(all, window{m.Sent, *m.Received})
+		}
+	}
+	return all
+}
+
 func describePath(path []reports.TraceMessage) string {
+	covered := span(reports.Trace{Messages: path})
 	slices.SortStableFunc(path, func(a, b reports.TraceMessage) int { return cmp.Compare(flight(b), flight(a)) })
-	text := fmt.Sprintf("The critical path has %s. Slowest", count(len(path), "message"))
+	text := fmt.Sprintf("The critical path has %s, and covers the %s from %s. Slowest",
+		count(len(path), "message"), duration(covered.length()), duration(covered.from))
 	for i, m := range path[:min(slowHops, len(path))] {
 		text += fmt.Sprintf("%c %s took %s", ":;"[min(i, 1)], hop(m), duration(flight(m)))
 	}

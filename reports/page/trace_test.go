@@ -103,3 +103,17 @@ func TestChromeTracePairsEachArrow(t *testing.T) {
 		t.Errorf("the critical path lasts %v µs and the fault is at %v", critical, fault)
 	}
 }
+
+func TestBurstsBetweenTimeoutsAreEnlarged(t *testing.T) {
+	trace := reports.Trace{Processes: 2, Messages: []reports.TraceMessage{
+		{From: 1, To: 2, Type: "election", Received: new(5 * ms)},
+		{From: 2, To: 1, Type: "heartbeat", Background: true, Sent: 400 * ms, Received: new(405 * ms)},
+		{From: 1, To: 2, Type: "election", Sent: 900 * ms, Received: new(905 * ms), Critical: true},
+		{From: 2, To: 1, Type: "leader", Sent: 905 * ms, Received: new(910 * ms), Critical: true},
+	}}
+	shown := traced("title", trace)
+	if len(shown.Diagrams) != 3 || shown.Diagrams[2].Heading != "From 900ms, enlarged" || len(shown.Diagrams[2].Critical) != 2 {
+		t.Errorf("want the whole trial and its two bursts, and got %+v", shown.Diagrams)
+	}
+	wantText(t, shown.Notes[0], "covers the 10.0ms from 900ms")
+}

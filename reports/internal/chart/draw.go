@@ -44,7 +44,7 @@ func lettering(size vg.Length) text.Style {
 }
 
 func dashed(style int) draw.LineStyle {
-	return draw.LineStyle{Color: colour(style), Width: 1, Dashes: []vg.Length{4, 3}}
+	return draw.LineStyle{Color: colour(style), Width: 0.9, Dashes: []vg.Length{2.5, 2.5}}
 }
 
 func (s Series) line() draw.LineStyle {
@@ -53,7 +53,7 @@ func (s Series) line() draw.LineStyle {
 	}
 	line := draw.LineStyle{Color: colour(s.Style), Width: 1.4}
 	if s.Shape == Steps { // no markers tell these apart in black and white
-		line.Dashes = [][]vg.Length{nil, {6, 1.5}, {2, 1.5}, {6, 1.5, 1.5, 1.5}}[s.Style%4]
+		line.Dashes = [][]vg.Length{nil, {9, 2}, {5, 1.5, 1.5, 1.5}, {4.5, 1.5}}[s.Style%4]
 	}
 	return line
 }
@@ -90,6 +90,15 @@ func (c *Chart) draw(canvas draw.Canvas) {
 		axis.Color, axis.Tick.Color = grey, grey
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font = lettering(10).Font, lettering(9.5).Font
 	}
+	// Gonum would make room for this label around the mean of the axis's ends,
+	// which on a logarithmic one is near the top.
+	upright, label := lettering(10), p.Y.Label.Text
+	upright.Rotation, upright.XAlign, upright.YAlign = math.Pi/2, text.XCenter, text.YTop
+	p.Y.Label.Text = ""
+	left := canvas.Min.X
+	canvas.Min.X += lineHeight + 2
+	area := p.DataCanvas(canvas)
+	canvas.FillText(upright, vg.Point{X: left, Y: area.Center().Y}, label)
 	p.Add(&plotter.Grid{Horizontal: draw.LineStyle{Color: color.Gray{Y: 0xe4}, Width: 0.5}}, data{c})
 	p.Draw(canvas)
 }
@@ -165,20 +174,24 @@ type data struct{ *Chart }
 
 func (d data) Plot(canvas draw.Canvas, p *plot.Plot) {
 	toX, toY := p.Transforms(&canvas)
-	place := func(x, y float64) vg.Point {
-		if math.IsInf(y, 1) {
-			return vg.Point{X: toX(x), Y: canvas.Max.Y + markerRadius}
+	placer := func(series int) func(x, y float64) vg.Point {
+		aside := d.aside(series)
+		return func(x, y float64) vg.Point {
+			if math.IsInf(y, 1) {
+				return vg.Point{X: toX(x) + aside, Y: canvas.Max.Y + markerRadius}
+			}
+			return vg.Point{X: toX(x) + aside, Y: toY(y)}
 		}
-		return vg.Point{X: toX(x), Y: toY(y)}
 	}
 	d.drawRules(canvas, toX)
-	for _, s := range d.Series {
-		canvas.StrokeLines(s.line(), s.path(place)...)
+	for i, s := range d.Series {
+		canvas.StrokeLines(s.line(), s.path(placer(i))...)
 	}
-	for _, s := range d.Series {
+	for i, s := range d.Series {
 		if s.Shape != Markers {
 			continue
 		}
+		place := placer(i)
 		for _, point := range s.Points {
 			if point.High > point.Low {
 				drawInterval(&canvas, place(point.X, point.Low), place(point.X, point.High), s.Style, math.IsInf(point.High, 1))
@@ -190,6 +203,23 @@ func (d data) Plot(canvas draw.Canvas, p *plot.Plot) {
 			}
 		}
 	}
+}
+
+// aside moves a series a little off its ticks, so that its markers and intervals
+// hide no other's.
+func (c *Chart) aside(series int) vg.Length {
+	const step, widest vg.Length = 3.5, 12
+	var marked []int
+	for i, s := range c.Series {
+		if s.Shape == Markers {
+			marked = append(marked, i)
+		}
+	}
+	rank, gaps := slices.Index(marked, series), vg.Length(len(marked)-1)
+	if rank < 0 || gaps == 0 {
+		return 0
+	}
+	return (vg.Length(rank) - gaps/2) * min(step, widest/gaps)
 }
 
 // path breaks the line at each point that has no finite value.
