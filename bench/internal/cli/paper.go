@@ -99,7 +99,9 @@ func (a *app) runPaper(ctx context.Context, sweeps []*sweep.Sweep) error {
 		})
 		// Failed trials are shown in the table, but missing ones leave no experiment.
 		if err != nil && (len(trials) < planned || ctx.Err() != nil) {
-			fmt.Fprintln(a.stderr, "to finish all sizes: lossybench paper, with the same flags and --resume --out", filepath.Dir(s.Out))
+			if len(trials) > 0 {
+				fmt.Fprintln(a.stderr, "to finish all sizes: lossybench paper, with the same flags and --resume --out", filepath.Dir(s.Out))
+			}
 			return err
 		}
 		failures = errors.Join(failures, err)
