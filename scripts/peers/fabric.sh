@@ -7,12 +7,11 @@
 # backend and an idle machine. The exit status is 1 if a target is missed.
 
 cd "$(dirname "$0")/../.." || exit
-# shellcheck source=scripts/peers/harness.sh
-source scripts/peers/harness.sh
+# shellcheck source=scripts/peers/harness.bash
+source scripts/peers/harness.bash
 
 tools=$PWD/bin/peers
 toxiproxy=$tools/toxiproxy-v2.11.0
-known=(delay mathis rate throughput loss allocations)
 server=198.18.0.1
 
 prepare() {
@@ -148,12 +147,4 @@ compare_allocations() {
 	echo "$count allocations a packet, from socket to socket: $verdict"
 }
 
-(($#)) || set -- "${known[@]}"
-for comparison; do
-	[[ " ${known[*]} " == *" $comparison "* ]] || fail "unknown comparison '$comparison': choose from ${known[*]}"
-done
-isolate "$@"
-for comparison; do
-	"compare_$comparison"
-done
-finish
+compare "delay mathis rate throughput loss allocations" "$@"

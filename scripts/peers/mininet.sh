@@ -6,8 +6,8 @@
 # if lossybench is not ten times faster.
 
 cd "$(dirname "$0")/../.." || exit
-# shellcheck source=scripts/peers/harness.sh
-source scripts/peers/harness.sh
+# shellcheck source=scripts/peers/harness.bash
+source scripts/peers/harness.bash
 
 prepare() {
 	((EUID == 0)) || fail "Mininet needs root"

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What fabric.sh and mininet.sh share. They source it from the top of the checkout.
+# What the comparisons share. They source it from the top of the checkout.
 
 set -euo pipefail
 shopt -s inherit_errexit
@@ -56,3 +56,20 @@ judge() {
 }
 
 finish() { return "$missed"; }
+
+# compare 'KNOWN...' ASKED... runs the script's function compare_NAME for each name
+# that was asked for, or for all.
+compare() {
+	local known=$1 comparison
+	shift
+	# shellcheck disable=SC2086 # A list of words.
+	(($#)) || set -- $known
+	for comparison; do
+		[[ " $known " == *" $comparison "* ]] || fail "unknown comparison '$comparison': choose from $known"
+	done
+	isolate "$@"
+	for comparison; do
+		"compare_$comparison"
+	done
+	finish
+}
