@@ -34,6 +34,7 @@ func TestMatrixAsPeopleSaveIt(t *testing.T) {
 		"clean":          ",Oslo,São Paulo,Lima\nOslo,,12.5,30\nSão Paulo,12.5,,40\nLima,30,40,\n",
 		"rows reordered": "From,Oslo,São Paulo,Lima\nlima,30,40,\nOslo,,12.5,30\nSÃO PAULO,12.5,,40",
 		"windows":        "\ufeff,Oslo,São Paulo,Lima\r\n\r\nOslo,,12.5,30\r\n,,,\r\nSão Paulo,12.5,,40\r\nLima,30,40,\r\n",
+		"macintosh":      ",Oslo,São Paulo,Lima\rOslo,,12.5,30\rSão Paulo,12.5,,40\rLima,30,40,\r",
 		"title and note": "Round trips, in ms\nOslo office,2026\n\n,Oslo,São Paulo,Lima\nOslo,,12.5,30\nSão Paulo,12.5,,40\nLima,30,40,\nSource: ping\n",
 		"semicolons":     ";Oslo;São Paulo;Lima\nOslo;;12,5;30\nSão Paulo;12,500;;40\nLima;30;40;\n",
 		"tabs":           "\tOslo\tSão Paulo\tLima\nOslo\t\t12.5\t30\nSão Paulo\t12.5\t\t40\nLima\t30\t40\t\n",

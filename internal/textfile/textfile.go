@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
-// Read returns a file's text as UTF-8 without a byte order mark, and refuses a
-// file of more than limit bytes.
+// Read returns a file's text as UTF-8, with no byte order mark and lines that end
+// in \n. It refuses a file of more than limit bytes.
 func Read(path string, limit int64) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -29,5 +30,5 @@ func Read(path string, limit int64) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", path, err)
 	}
-	return string(text), nil
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
 }
