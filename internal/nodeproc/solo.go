@@ -81,7 +81,7 @@ func Standalone(listen netip.AddrPort) (*Solo, error) {
 // Self is the node's id.
 func (s *Solo) Self() node.ID { return s.config.Self }
 
-// Input waits until the running protocol takes a copy of data.
+// Input waits until the running protocol takes a copy of data, which it may keep.
 func (s *Solo) Input(ctx context.Context, data []byte) error {
 	select {
 	case s.inputs <- slices.Clone(data):
@@ -91,15 +91,14 @@ func (s *Solo) Input(ctx context.Context, data []byte) error {
 	}
 }
 
-// Run drives the protocol until ctx ends, and then closes the node. It calls
-// observe from inside the protocol, with data that is valid only for the call.
-func (s *Solo) Run(ctx context.Context, protocol node.Protocol, observe func(topic string, data []byte)) (err error) {
+// Run drives the protocol until ctx ends, and then closes the node.
+func (s *Solo) Run(ctx context.Context, protocol node.Protocol) (err error) {
 	defer s.endpoint.Close()
 	if s.alarm, err = clock.NewAlarm(); err != nil {
 		return err
 	}
 	defer s.alarm.Close()
-	r := newRunner(s.config, protocol, s.endpoint, callback(observe), soloTag)
+	r := newRunner(s.config, protocol, s.endpoint, nobody{}, soloTag)
 	r.ready()
 	for s.endTurn(r); ctx.Err() == nil; s.endTurn(r) {
 		if data, ok := wait(&s.loop, r, s.inputs, ctx.Done()); ok {
@@ -109,9 +108,9 @@ func (s *Solo) Run(ctx context.Context, protocol node.Protocol, observe func(top
 	return nil
 }
 
-// A callback is a witness that keeps nothing.
-type callback func(topic string, data []byte)
+// nobody is a witness that keeps nothing.
+type nobody struct{}
 
-func (c callback) observe(o driver.Observation) { c(o.Topic, o.Data) }
-func (callback) save([]byte)                    {}
-func (callback) flush()                         {}
+func (nobody) observe(driver.Observation) {}
+func (nobody) save([]byte)                {}
+func (nobody) flush()                     {}

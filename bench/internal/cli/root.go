@@ -62,6 +62,7 @@ input, found before any process started; 130 interrupted.`,
 		newReportCommand(app),
 		newCompareCommand(app),
 		newExecCommand(app),
+		newFTPSCommand(app),
 		newDoctorCommand(app),
 		newVersionCommand(app),
 	)

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lossybench/lossybench/internal/nodeproc"
+	"github.com/lossybench/lossybench/node/ftps/byhand"
+)
+
+const (
+	defaultGossipAddress = "127.0.0.1:7400"
+	anyLoopbackPort      = "127.0.0.1:0"
+)
+
+func newFTPSCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "ftps",
+		Short: "Use fault-tolerant publish/subscribe by hand, over TCP",
+		Long: `Run the processes of FTPS one by one, on this machine's own network: a gossip
+service, its servers, publishers and subscribers. To measure FTPS, use
+lossybench run --workload ftps.
+
+There is no authentication and no encryption. Whoever reaches a port can read,
+publish and disrupt, so every process listens on loopback unless told otherwise.`,
+		Example: `  lossybench ftps gossip &
+  lossybench ftps server --gossip 127.0.0.1:7400 --servers 1 &
+  lossybench ftps sub news --gossip 127.0.0.1:7400 --wait &
+  echo hello | lossybench ftps pub news --gossip 127.0.0.1:7400 --subscribers 1`,
+	}
+	cmd.AddCommand(newGossipCommand(app), newFTPSServerCommand(app), newPubCommand(app), newSubCommand(app))
+	return cmd
+}
+
+func newGossipCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "gossip",
+		Short: "Run the service through which servers and groups are found",
+		Long: `Run the service through which servers and groups are found. It stores nothing:
+started again at the same address, it is refilled by the others.`,
+		Example: `  lossybench ftps gossip --listen 127.0.0.1:7400`,
+		Args:    cobra.NoArgs,
+	}
+	listen := addListenFlag(cmd, defaultGossipAddress)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		address, err := resolve("--listen", *listen)
+		if err != nil {
+			return err
+		}
+		return app.play(cmd, byhand.Gossip, address, byhand.Process{})
+	}
+	return cmd
+}
+
+func newFTPSServerCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "server --gossip HOST:PORT",
+		Short: "Run one replica of the list of topics",
+		Long: `Run one replica of the list of topics. The servers start to serve once all that
+are configured have met, and go on creating topics while a majority is together.`,
+		Example: `  lossybench ftps server --gossip 127.0.0.1:7400 --servers 3`,
+		Args:    cobra.NoArgs,
+	}
+	servers := cmd.Flags().Int("servers", 3, "the configured number `N` of servers: give each the same")
+	return app.withGossip(cmd, func([]string) (byhand.Role, error) { return byhand.Server(*servers) })
+}
+
+func newPubCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pub TOPIC --gossip HOST:PORT",
+		Short: "Publish the lines of standard input",
+		Long: `Announce a topic, wait for its subscribers, and publish each line of standard
+input, of up to 1 MiB. The exit status is 0 once all are stable: every member
+that is still in the group has delivered them. Nothing is stored for subscribers
+that come later. Views go to standard error.`,
+		Example: `  seq 1000 | lossybench ftps pub numbers --gossip 127.0.0.1:7400 --qos sv+ot --subscribers 2`,
+		Args:    cobra.ExactArgs(1),
+	}
+	qos := cmd.Flags().String("qos", "sv", "the topic's `QOS`: sv (view synchrony), sv+ot (with total order), or an XML file of layers")
+	subscribers := cmd.Flags().Int("subscribers", 0, "wait for `N` subscribers before publishing")
+	return app.withGossip(cmd, func(args []string) (byhand.Role, error) { return byhand.Publisher(args[0], *qos, *subscribers) })
+}
+
+func newSubCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "sub TOPIC... --gossip HOST:PORT",
+		Short: "Print what is published on some topics",
+		Long: `Subscribe to topics, and print each payload on a line until interrupted. Views go
+to standard error. A subscriber whose output blocks for two seconds is evicted,
+is told so, and misses what is published until it has joined again.`,
+		Example: `  lossybench ftps sub numbers news --gossip 127.0.0.1:7400 --wait`,
+		Args:    cobra.MinimumNArgs(1),
+	}
+	wait := cmd.Flags().Bool("wait", false, "wait for a topic that nobody has announced yet, instead of failing")
+	return app.withGossip(cmd, func(args []string) (byhand.Role, error) { return byhand.Subscriber(args, *wait) })
+}
+
+func addListenFlag(cmd *cobra.Command, byDefault string) *string {
+	return cmd.Flags().String("listen", byDefault, "IPv4 `HOST:PORT` at which the others reach this process, with no authentication; port 0 is any")
+}
+
+// withGossip completes the command of a role that needs the gossip service.
+func (a *app) withGossip(cmd *cobra.Command, newRole func(args []string) (byhand.Role, error)) *cobra.Command {
+	listenFlag := addListenFlag(cmd, anyLoopbackPort)
+	gossipFlag := cmd.Flags().String("gossip", "", "`HOST:PORT` of the gossip service (required)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		role, err := newRole(args)
+		if err != nil {
+			return usage(err)
+		}
+		if *gossipFlag == "" {
+			return usagef("--gossip is required: give the address that 'lossybench ftps gossip' printed, such as %s", defaultGossipAddress)
+		}
+		listen, listenErr := resolve("--listen", *listenFlag)
+		gossip, gossipErr := resolve("--gossip", *gossipFlag)
+		switch {
+		case listenErr != nil || gossipErr != nil:
+			return errors.Join(listenErr, gossipErr)
+		case gossip.Port() == 0:
+			return usagef("--gossip %s needs the port that the service printed", *gossipFlag)
+		case gossip == listen:
+			return usagef("--listen and --gossip are both %s: each process needs an address of its own", listen)
+		case listen.Addr().IsLoopback() && !gossip.Addr().IsLoopback():
+			return usagef("the gossip service at %s is not on loopback: give --listen an address at which its other clients can reach this one", gossip)
+		}
+		return a.play(cmd, role, listen, byhand.Process{Gossip: nodeproc.IDOf(gossip)})
+	}
+	return cmd
+}
+
+// resolve finds the one address by which a process is known.
+func resolve(flag, hostPort string) (netip.AddrPort, error) {
+	address, err := net.ResolveTCPAddr("tcp4", hostPort)
+	if err != nil {
+		return netip.AddrPort{}, usagef("%s takes an IPv4 HOST:PORT: %w", flag, err)
+	}
+	if address.IP == nil || address.IP.IsUnspecified() {
+		return netip.AddrPort{}, usagef("%s %q names no one host: processes know each other by address, so write it out, as in %s", flag, hostPort, defaultGossipAddress)
+	}
+	return netip.AddrPortFrom(address.AddrPort().Addr().Unmap(), address.AddrPort().Port()), nil
+}
+
+func (a *app) play(cmd *cobra.Command, role byhand.Role, listen netip.AddrPort, p byhand.Process) (err error) {
+	if p.Node, err = nodeproc.Standalone(listen); err != nil {
+		return err
+	}
+	fmt.Fprintln(a.stderr, "listening on", nodeproc.AddressOf(p.Node.Self()))
+	if !listen.Addr().IsLoopback() {
+		a.warnf("there is no authentication: whoever reaches this port can read, publish and disrupt")
+	}
+	p.In, p.Out, p.Log = cmd.InOrStdin(), a.stdout, a.stderr
+	return role(cmd.Context(), p)
+}
