@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,10 +18,14 @@ import (
 	"github.com/lossybench/lossybench/internal/trial"
 	"github.com/lossybench/lossybench/internal/trial/trialtest"
 	"github.com/lossybench/lossybench/node/ftps"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/reports"
 )
 
-var replay = flag.Int64("seed", -1, "run only this seed of TestRandomFaults, and print its transcript")
+var (
+	replay    = flag.Int64("seed", -1, "run only this seed of TestRandomFaults, and print its transcript")
+	firstSeed = flag.Uint64("first-seed", 0, "where the random trials start, to go on from an earlier soak")
+)
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
@@ -39,17 +45,38 @@ func randomTrial(t testing.TB, trialSeed uint64) (spec trial.Spec, options sim.O
 		"size=" + pick(random, "0", "40", "700"), "publish-rate=" + pick(random, "30", "150"), "duration=700ms",
 		"heartbeat=20ms", "suspect-after=" + pick(random, "100ms", "140ms"),
 	}
-	lines = append(lines, randomFaults(random, clients, servers)...)
-	spec = trialtest.Spec(t, ftps.Workload(), clients, lines...)
+	anchor := pick(random, "", "elected+")
+	traps, trapFaults := randomTraps(random, anchor)
+	lines = slices.Concat(lines, trapFaults, randomFaults(random, anchor, clients, servers))
+	spec = trialtest.Spec(t, withTraps(ftps.Workload(), traps), clients, lines...)
 	spec.Setup.Seed, spec.Timeout = trialSeed, 10*time.Second
 	options = sim.Options{Disorder: pick[time.Duration](random, 0, 3, 8, 15) * time.Millisecond, LoseTails: true}
-	return spec, options, append(lines, fmt.Sprintf("(%d clients)", clients))
+	return spec, options, append(lines, fmt.Sprintf("(%d clients; traps %v)", clients, traps))
+}
+
+// randomTraps strike in mid-multicast, or in some step of a change of view.
+func randomTraps(random *rand.Rand, anchor string) (traps []*trap, lines []string) {
+	for i := range random.IntN(4) {
+		t := &trap{
+			kind:   pick(random, wire.Data, wire.Data, wire.Order, wire.Repair, wire.Suspect, wire.Propose, wire.Report, wire.Cut, wire.Ready, wire.Install, wire.Install),
+			spared: random.IntN(5), after: time.Duration(random.IntN(pick(random, 1, 300))) * time.Millisecond,
+		}
+		// Topics are created during the set-up.
+		if t.servers = t.kind != wire.Order && random.IntN(pick(random, 2, 4)) == 0; t.servers && t.kind == wire.Data && anchor == "" {
+			t.spared, t.after = random.IntN(40), 0
+		}
+		victim, length := trapRole(i), fmt.Sprintf(" for %dms", 1+random.IntN(300))
+		action := pick(random, "kill "+victim, "crash "+victim, "restart "+victim, "pause "+victim+length, "partition "+victim+"|rest"+length)
+		t.fatal = !strings.HasSuffix(action, length)
+		traps, lines = append(traps, t), append(lines, anchor+"0ms "+action)
+	}
+	return traps, lines
 }
 
 // randomFaults come in bursts, so that they land in each other's view changes.
 // In the end the network is whole, and the servers and the gossip service run.
-func randomFaults(random *rand.Rand, clients, servers int) (lines []string) {
-	anchor, at, processes := pick(random, "", "elected+"), 0, clients+servers+1
+func randomFaults(random *rand.Rand, anchor string, clients, servers int) (lines []string) {
+	at, processes := 0, clients+servers+1
 	for range 1 + random.IntN(10) {
 		if at += random.IntN(30); random.IntN(3) == 0 || at > stormy {
 			at = random.IntN(stormy)
@@ -71,23 +98,30 @@ func randomFaults(random *rand.Rand, clients, servers int) (lines []string) {
 	return append(lines, fmt.Sprintf("%s%dms restart dead", anchor, stormy+1))
 }
 
-func simulate(t *testing.T, trialSeed uint64) {
+func simulate(t *testing.T, trialSeed uint64) (ok bool) {
 	spec, options, lines := randomTrial(t, trialSeed)
 	if *replay >= 0 {
 		options.Transcript = os.Stdout
 	}
-	if report := sim.Run(t.Context(), spec, options); report.Status != reports.StatusOK {
+	report := sim.Run(t.Context(), spec, options)
+	if report.Status != reports.StatusOK {
 		t.Errorf("%s: %s\n%q\nreplay: go test ./node/ftps -run TestRandomFaults -seed %d", report.Status, report.Error, lines, trialSeed)
 	}
+	return report.Status == reports.StatusOK
 }
+
+// maxFailures ends a worker's share early.
+const maxFailures = 5
 
 func simulateMany(t *testing.T, seeds int) {
 	workers := runtime.GOMAXPROCS(0)
 	for worker := range workers {
 		t.Run(strconv.Itoa(worker), func(t *testing.T) {
 			t.Parallel()
-			for i := worker; i < seeds && !t.Failed(); i += workers {
-				simulate(t, uint64(i))
+			for i, failures := worker, 0; i < seeds && failures < maxFailures; i += workers {
+				if !simulate(t, *firstSeed+uint64(i)) {
+					failures++
+				}
 			}
 		})
 	}
@@ -106,6 +140,9 @@ func TestRandomFaultsSoak(t *testing.T) {
 	if err != nil {
 		t.Skip("LOSSYBENCH_SOAK gives the number of seeds; `make soak` sets it")
 	}
+	// A trial keeps so little that the default would collect several times in each.
+	previous := debug.SetGCPercent(800)
+	t.Cleanup(func() { debug.SetGCPercent(previous) })
 	simulateMany(t, seeds)
 }
 

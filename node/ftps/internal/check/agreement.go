@@ -37,7 +37,8 @@ func (p *process) anyStay(test func(*stay) bool) bool {
 	return false
 }
 
-// Waiting implements [node.Checker].
+// Waiting implements [node.Checker], and property 9. No wait proves that members
+// will never agree, so a trial that breaks it ends as a timeout that names them.
 func (c *Checker) Waiting() []node.ID {
 	if !c.opened {
 		return orAll(c.those(func(p *process) bool { return c.config.IsServer(p.Node) && p.state == nil }), c.config.Clients)
@@ -61,25 +62,19 @@ func orAll(ids []node.ID, clients int) []node.ID {
 	return slices.Compact(slices.Sorted(slices.Values(ids)))
 }
 
-func (c *Checker) judgeAgreement() error {
-	if ids := c.apart(); ids != nil {
-		return violated(9, "nodes %v are not in one view with those that they reach", ids)
-	}
-	if ids := c.behind(); ids != nil {
-		return violated(9, "nodes %v have not delivered all that was sent in their last view", ids)
-	}
-	return nil
-}
-
 // unready lists the clients that wait for a topic. Once the load runs, one that
-// cannot be served has only to be told so.
+// cannot be served has only to be told so. Nor does the load wait for a
+// subscriber whose topic the servers have lost.
 func (c *Checker) unready() []node.ID {
 	return c.those(func(p *process) bool {
 		if !c.load.Load && c.config.IsClient(p.Node) && len(p.claims) < c.claims(p.Node) {
 			return true
 		}
 		for key, open := range p.claims {
-			if open.stage != history.Ready && (!c.load.Load || c.servable(p.Node, key, open)) {
+			if open.stage == history.Ready {
+				continue
+			}
+			if !c.load.Load && (key.announce || c.forgotten() == never) || c.servable(p.Node, key, open) {
 				return true
 			}
 		}

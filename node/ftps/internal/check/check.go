@@ -179,9 +179,6 @@ func (c *Checker) Outcome() (node.Outcome, error) {
 	if err != nil {
 		return node.Outcome{}, err
 	}
-	if err := c.judgeAgreement(); err != nil {
-		return node.Outcome{}, err
-	}
 	for _, p := range c.processes {
 		if c.config.IsClient(p.Node) && !c.running(p.Member) && len(p.stays) > 0 {
 			unchecked = append(unchecked, fmt.Sprintf("what %s sent and delivered in its last %s", p, history.Step))
