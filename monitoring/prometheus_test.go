@@ -30,7 +30,7 @@ var sweeps = []struct {
 	{"elections", strings.Fields("--workload bully,ring --nodes 3,5 --transport tcp,quic --delay 5ms --loss 2% --trials 6 --warmup 1")},
 	{"failover", append(strings.Fields("--workload bully --nodes 4 --transport tcp --delay 5ms --trials 2 --fault"), "elected+100ms crash leader")},
 	// The load outlasts two scrapes.
-	{"load", strings.Fields("--workload ftps --nodes 3 --transport tcp,quic --delay 2ms --trials 1 --warmup 0 --set duration=5s --set rate=200")},
+	{"load", strings.Fields("--workload ftps --nodes 3 --transport tcp,quic --delay 2ms --trials 1 --warmup 0 --set duration=5s --set publish-rate=200")},
 }
 
 func TestConfigurationAndAlerts(t *testing.T) {

@@ -69,7 +69,9 @@ func TestProcessesFailOver(t *testing.T) {
 				lines = append(lines, "topology=ring")
 			}
 			report := runOnProcesses(t, c.transport, trialtest.Spec(t, c.workload, 4, lines...))
-			if trialtest.Expect(t, report, reports.StatusOK); report.Leader != c.heir || report.Failover == nil || report.Background["heartbeat"] == 0 {
+			// Only Bully's leader sends heartbeats, and this one may die before its first.
+			beat := report.Background["heartbeat"] > 0 || c.workload.Name == "bully"
+			if trialtest.Expect(t, report, reports.StatusOK); report.Leader != c.heir || report.Failover == nil || !beat {
 				t.Errorf("got %+v, the failover %v and the heartbeats %v", report.Election, report.Failover, report.Background)
 			}
 		})
