@@ -62,7 +62,8 @@ func (g *Group) advertise() {
 func (g *Group) seekOthers() {
 	h := &g.heal
 	if j := h.joining; j != nil {
-		if j.complete {
+		// Time lost in a merge that fails says nothing of the other hints.
+		if j.complete && !g.blocked {
 			j.waited++
 		}
 		g.advertise()

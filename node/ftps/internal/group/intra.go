@@ -90,10 +90,13 @@ func (g *Group) plan() *change {
 			}
 		}
 	}
-	for _, offer := range g.heal.offers {
-		merge(offer.view)
+	// Two joiners that merged would take each other for the whole group.
+	if g.heal.joining == nil {
+		for _, offer := range g.heal.offers {
+			merge(offer.view)
+		}
+		g.heal.offers = nil
 	}
-	g.heal.offers = nil
 	// A server that joins goes last. Clients are sorted, so that who orders
 	// messages, and hence their latency, does not depend on who came first.
 	if g.id != wire.Servers {

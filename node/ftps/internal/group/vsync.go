@@ -30,6 +30,10 @@ func (g *Group) onPropose(from node.ID, m *message) {
 		g.refuse(f.leader(), f.view.ID)
 	}
 	g.following = next
+	// The author of a suspicion may have died before it told the leader.
+	if slices.ContainsFunc(g.peers, func(p peer) bool { return p.suspected && slices.Contains(next.view.Members, p.Member) }) {
+		g.shareSuspicions()
+	}
 	if !g.blocked {
 		g.sendBatch()
 		g.blocked = true
