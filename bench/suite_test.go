@@ -37,6 +37,21 @@ func BenchmarkElection(b *testing.B) {
 	}
 }
 
+// BenchmarkFTPS has one publisher send four subscribers 1,000 messages a second.
+func BenchmarkFTPS(b *testing.B) {
+	for _, qos := range []string{"sv", "sv+ot"} {
+		everywhere(b, "qos="+qos, bench.Scenario{Workloads: []string{"ftps"}, Params: map[string]string{"qos": qos, "duration": "500ms"}}, 5)
+	}
+}
+
+// BenchmarkFTPSMax shows, as deliveries/s, the most that they can take.
+func BenchmarkFTPSMax(b *testing.B) {
+	bench.Benchmark(b, bench.Scenario{
+		Workloads: []string{"ftps"}, Transports: transports,
+		Params: map[string]string{"qos": "sv,sv+ot", "publish-rate": "max", "duration": "1s"},
+	})
+}
+
 func BenchmarkTransport(b *testing.B) {
 	everywhere(b, "workload=connect", bench.Scenario{Workloads: []string{"connect"}}, 2)
 	everywhere(b, "workload=echo", bench.Scenario{Workloads: []string{"echo"}, Params: map[string]string{"rounds": "25"}}, 2)

@@ -18,12 +18,13 @@ func TestMain(m *testing.M) {
 // TestExamples runs one trial of each example's cells, made small.
 func TestExamples(t *testing.T) {
 	smaller := map[string]bench.Scenario{
-		"bulk-loss.yaml":  {Params: map[string]string{"bytes": "64KiB"}},
-		"failover.yaml":   {Nodes: []int{3}, Transports: []string{"quic"}},
-		"regions.yaml":    {Nodes: []int{3}, Workloads: []string{"bully"}},
-		"rto-floor.yaml":  {Nodes: []int{2}},
-		"scaling.yaml":    {Network: "sim"},
-		"transports.yaml": {Nodes: []int{2}, Workloads: []string{"bully"}},
+		"bulk-loss.yaml":    {Params: map[string]string{"bytes": "64KiB"}},
+		"failover.yaml":     {Nodes: []int{3}, Transports: []string{"quic"}},
+		"offered-load.yaml": {Network: "userspace", Nodes: []int{2}, Transports: []string{"tls"}, Params: map[string]string{"qos": "sv", "publish-rate": "100,4000", "duration": "100ms"}},
+		"regions.yaml":      {Nodes: []int{3}, Workloads: []string{"bully"}},
+		"rto-floor.yaml":    {Nodes: []int{2}},
+		"scaling.yaml":      {Network: "sim"},
+		"transports.yaml":   {Nodes: []int{2}, Workloads: []string{"bully"}},
 	}
 	files, _ := filepath.Glob("*.yaml")
 	if len(files) < len(smaller) {

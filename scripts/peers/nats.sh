@@ -26,7 +26,7 @@ gossip=127.0.0.1:7400
 
 prepare() {
 	go -C scripts/peers/pacer build -o "$tools/pacer"
-	go test -c -o "$tools/ftps.test" ./node/ftps/internal/load
+	go test -c -o "$tools/ftps.test" ./node/ftps/internal/acceptance
 	[[ -x $nats_server ]] || GOBIN=${nats_server%/*} go install github.com/nats-io/nats-server/v2@v2.15.3
 	[[ -x $nats ]] || GOBIN=${nats%/*} go install github.com/nats-io/natscli/nats@v0.5.0
 }

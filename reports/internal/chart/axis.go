@@ -34,7 +34,9 @@ func (a Axis) apply(to *plot.Axis, values []float64) {
 		room := math.Pow(high/low, margin)
 		to.Min, to.Max, to.Scale = low/room, high*room, plot.LogScale{}
 		to.Label.Text += " (log scale)"
-		ticks = a.named(logTicks(to.Min, to.Max)...)
+		if a.Ticks == nil {
+			ticks = a.named(logTicks(to.Min, to.Max)...)
+		}
 	case a.Ticks != nil:
 		room := (high - low) * margin
 		to.Min, to.Max = low-room, high+room

@@ -40,6 +40,8 @@ func (m *meter) outcome(trial node.Trial) node.Outcome {
 	for _, id := range subscribers {
 		m.measureSubscriber(&outcome, id, owed, trial.Incarnation(id) == 0)
 	}
+	// With no fault to blame, messages go missing only when a backlog gets a member evicted.
+	outcome.Saturated = outcome.Saturated || c.Rate > 0 && m.faultAt == 0 && outcome.Undelivered > 0
 	outcome.Throughput /= float64(max(len(subscribers), 1))
 	outcome.ByteThroughput = outcome.Throughput * float64(c.Size)
 	outcome.Timeline = m.timeline(subscribers, trial.Started())

@@ -107,7 +107,7 @@ func (s *Server) settle(r *request) (answered bool) {
 	case replica.standing == undecided:
 	case replica.standing == minority:
 		return s.reply(r, directory.Reply{Verdict: directory.NoMajority})
-	case !replica.leads():
+	case !replica.leads() && (!s.config.AnyLookups || r.Intent != directory.Await):
 		return s.reply(r, directory.Reply{Verdict: directory.Redirect, Coordinator: replica.view.Members[0].Node})
 	case held:
 	case r.Intent == directory.Announce:

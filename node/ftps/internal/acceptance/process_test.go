@@ -1,0 +1,136 @@
+// Package acceptance tests the FTPS workload as its users meet it: on real
+// processes, and through its parameters and results.
+package acceptance
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/attach/attachtest"
+	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/internal/trial/trialtest"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps"
+	"github.com/lossybench/lossybench/orchestrator"
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/transport"
+)
+
+func TestMain(m *testing.M) {
+	orchestrator.Init([]node.Workload{ftps.Workload()})
+	os.Exit(m.Run())
+}
+
+// patient keeps a busy machine from making members suspect each other.
+const patient = "suspect-after=1m"
+
+// A path is what a trial's packets pass through.
+type path struct {
+	backend   attach.Backend
+	transport string
+	params    map[string]string
+}
+
+var (
+	kernelTCP     = path{backend: attach.Kernel, transport: "tcp"}
+	kernelQUIC    = path{backend: attach.Kernel, transport: "quic"}
+	userspaceTCP  = path{backend: attach.Userspace, transport: "tcp"}
+	userspaceQUIC = path{backend: attach.Userspace, transport: "quic"}
+)
+
+// run returns a trial at 1% loss that the checker has passed.
+func (p path) run(t *testing.T, clients int, lines ...string) trial.Report {
+	t.Helper()
+	if p.backend == attach.Kernel {
+		attachtest.NeedKernel(t)
+	}
+	spec := trialtest.Spec(t, ftps.Workload(), clients, lines...)
+	spec.Network.Model.Loss = 0.01
+	settings, err := transport.Configure(p.transport, p.params)
+	if err != nil {
+		t.Fatal(err)
+	}
+	cluster, err := orchestrator.Start(t.Context(), orchestrator.Config{Backend: p.backend, Transport: settings, LogDir: t.TempDir()}, spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	report := cluster.Run(t.Context(), spec)
+	if err := cluster.Close(); err != nil {
+		t.Error(err)
+	}
+	trialtest.Expect(t, report, reports.StatusOK)
+	return report
+}
+
+func over(t *testing.T, paths []path, test func(*testing.T, path)) {
+	t.Parallel()
+	for _, p := range paths {
+		t.Run(fmt.Sprintf("%s/%s", p.backend, p.transport), func(t *testing.T) {
+			t.Parallel()
+			test(t, p)
+		})
+	}
+}
+
+func expectCounts(t *testing.T, report trial.Report, published, delivered, undelivered int64) {
+	t.Helper()
+	if got := report.Load; got.Published != published || got.Delivered != delivered || got.Undelivered != undelivered {
+		t.Errorf("published %d, delivered %d and undelivered %d; want %d, %d and %d",
+			got.Published, got.Delivered, got.Undelivered, published, delivered, undelivered)
+	}
+}
+
+// The subscriber that restarts asks the next coordinator for every topic again.
+func TestTopicsOutliveTheCoordinator(t *testing.T) {
+	over(t, []path{kernelTCP, userspaceQUIC}, func(t *testing.T, p path) {
+		report := p.run(t, 2, "topics=12", "publish-rate=100", "duration=300ms", "suspect-after=2s", "elected kill coordinator", "elected+10ms restart 2")
+		aboutTopics := func(gap string) bool { return strings.Contains(gap, "topics") }
+		if slices.ContainsFunc(report.Unchecked, aboutTopics) || report.Messages["reply"] < 3*12 {
+			t.Errorf("%d replies, and unchecked: %q", report.Messages["reply"], report.Unchecked)
+		}
+	})
+}
+
+// The checker compares the survivors' sequences.
+func TestOrderOutlivesTheSequencer(t *testing.T) {
+	over(t, []path{userspaceTCP, kernelQUIC}, func(t *testing.T, p path) {
+		report := p.run(t, 4, "qos=sv+ot", "publishers=2", "servers=1", "publish-rate=300", "duration=1s", "suspect-after=3s", "elected+200ms kill sequencer")
+		if report.Published != 600 || report.Undelivered != 0 || report.Failover == nil || !slices.Equal(report.Faults[0].Nodes, []int{4}) {
+			t.Errorf("published %d, undelivered %d, failover %v, faults %v", report.Published, report.Undelivered, report.Failover, report.Faults)
+		}
+	})
+}
+
+func TestGroupsOutliveAllServers(t *testing.T) {
+	over(t, []path{userspaceTCP, kernelQUIC}, func(t *testing.T, p path) {
+		expectCounts(t, p.run(t, 3, "duration=500ms", patient, "elected kill 4-6"), 500, 1000, 0)
+	})
+}
+
+// The recorders compare every byte.
+func TestPayloadsOfEverySizeArrive(t *testing.T) {
+	over(t, []path{kernelTCP, userspaceQUIC}, func(t *testing.T, p path) {
+		for _, size := range []string{"0", "1MiB"} {
+			expectCounts(t, p.run(t, 2, "size="+size, "servers=1", "publish-rate=20", "duration=100ms", patient), 2, 2, 0)
+		}
+	})
+}
+
+func TestGroupsOnStreamsOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	p := path{backend: attach.Userspace, transport: "quic", params: map[string]string{"quic-streams": "group"}}
+	expectCounts(t, p.run(t, 3, "topics=6", "qos=sv+ot", "servers=1", "duration=300ms", patient), 300, 600, 0)
+}
+
+func TestAsFastAsItCan(t *testing.T) {
+	t.Parallel()
+	report := userspaceTCP.run(t, 2, "publish-rate=max", "qos=../../testdata/narrow.xml", "servers=1", "duration=500ms", patient)
+	expectCounts(t, report, report.Published, report.Published, 0)
+	if report.OfferedRate != 0 || report.Published > 0 && report.Blocked == 0 {
+		t.Errorf("offered %g a second, and was blocked for %s", report.OfferedRate, report.Blocked)
+	}
+}
