@@ -138,17 +138,25 @@ func (u *user) visit() {
 	if !u.running || u.env.Now() >= u.end() {
 		return
 	}
-	t := &u.topics[u.env.Rand().IntN(len(u.topics))]
-	t.away = !t.away
-	for _, open := range []*client.Topic{t.announcement, t.subscription} {
-		if open != nil && t.away {
-			u.reach(open, history.Closed)
-			u.client.Close(open)
-			u.Writable() // the publication that waits may be on this topic
-		}
+	topic := u.env.Rand().IntN(len(u.topics))
+	t := &u.topics[topic]
+	if t.away = !t.away; t.away {
+		u.closeTopic(topic, &t.announcement, true)
+		u.closeTopic(topic, &t.subscription, false)
+		u.Writable() // the publication that waits may be on this topic
 	}
 	u.openTopics()
 	u.planVisit()
+}
+
+// closeTopic tells the checker even if nothing is open, since that waits for
+// another attempt after one that failed.
+func (u *user) closeTopic(topic int, open **client.Topic, announce bool) {
+	u.tell(&history.Topic{Topic: topic, Announce: announce, Stage: history.Closed})
+	if t := *open; t != nil {
+		*open = nil
+		u.client.Close(t)
+	}
 }
 
 func (u *user) reach(t *client.Topic, stage history.Stage) {
