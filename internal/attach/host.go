@@ -18,6 +18,9 @@ func Host() Stack { return &systemStack{} }
 type systemStack struct {
 	// bufferBytes sizes UDP sockets; 0 leaves the system's default.
 	bufferBytes int
+	// resets makes TCP close with a reset. A dead node's FIN would be repeated
+	// for minutes, by a socket that keeps its whole namespace alive.
+	resets bool
 
 	mu      sync.Mutex
 	granted Granted
@@ -43,6 +46,9 @@ func (s *systemStack) tcpControl(options TCPOptions) func(_, _ string, socket sy
 	return func(_, _ string, socket syscall.RawConn) error {
 		return control(socket, func(fd int) error {
 			got, err := setTCPOptions(fd, options)
+			if err == nil && s.resets {
+				err = syscall.SetsockoptLinger(fd, syscall.SOL_SOCKET, syscall.SO_LINGER, &syscall.Linger{Onoff: 1})
+			}
 			if err != nil {
 				return err
 			}

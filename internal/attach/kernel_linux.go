@@ -56,7 +56,7 @@ func joinKernel(c Config) (Stack, *os.File, error) {
 		device.Close()
 		return nil, nil, err
 	}
-	stack := &kernelStack{systemStack{bufferBytes: c.BufferBytes}}
+	stack := &kernelStack{systemStack{bufferBytes: c.BufferBytes, resets: true}}
 	stack.granted.Offload = !c.NoOffload && enableOffloads(tun)
 	return stack, device, nil
 }

@@ -1,7 +1,9 @@
 package sweep_test
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,7 +32,27 @@ func state(id string) string {
 	return after[:min(len(after), 1)]
 }
 
-// Namespaces, devices and sockets have no names, so they end with the processes.
+// socketsOf returns a count of the TCP sockets in a node's own namespace, which
+// can still be taken once the node is gone. Any that stays keeps the namespace.
+func socketsOf(t *testing.T, id string) (count func() int) {
+	ours, _ := os.Readlink("/proc/self/ns/net")
+	if theirs, _ := os.Readlink("/proc/" + id + "/ns/net"); theirs == ours {
+		return func() int { return 0 }
+	}
+	table, err := os.Open("/proc/" + id + "/net/tcp")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { table.Close() })
+	return func() int {
+		text, err := io.ReadAll(io.NewSectionReader(table, 0, 1<<20))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return bytes.Count(text, []byte("\n")) - 1
+	}
+}
+
 func TestSignalsLeaveNoNode(t *testing.T) {
 	if _, err := os.Stat("/proc/thread-self/children"); err != nil {
 		t.Skipf("this kernel does not list a process's children: %v", err)
@@ -50,8 +72,9 @@ func TestSignalsLeaveNoNode(t *testing.T) {
 			})
 			nodes := p.children()
 			if len(nodes) != 3 {
-				t.Errorf("got the processes %v, want one a node", nodes)
+				t.Fatalf("got the processes %v, want one a node", nodes)
 			}
+			sockets := socketsOf(t, nodes[0])
 			if err := p.Process.Signal(signal); err != nil {
 				t.Fatal(err)
 			}
@@ -59,6 +82,7 @@ func TestSignalsLeaveNoNode(t *testing.T) {
 			p.await("the nodes' end", func() bool {
 				return !slices.ContainsFunc(nodes, func(id string) bool { return state(id) != "" && state(id) != "Z" })
 			})
+			p.await("the end of the nodes' sockets", func() bool { return sockets() == 0 })
 			if run, err := reports.LoadRun(filepath.Join(dir, "out")); err != nil || len(run.Trials) != 1 || run.Trials[0].Status != reports.StatusOK {
 				t.Errorf("got %+v, %v; want only the trial that finished", run, err)
 			}
