@@ -93,9 +93,9 @@ func (c *Checker) Observe(o node.Observation) error {
 	case *history.Install:
 		err = c.install(p, o.At, r)
 	case *history.Event:
-		c.event(p, o.At, r)
+		err = c.event(p, o.At, r)
 	case *history.Topic:
-		c.topic(p, o.At, r)
+		err = c.topic(p, o.At, r)
 	case *history.State:
 		err = c.change(p, o.At, r)
 	}

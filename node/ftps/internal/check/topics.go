@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
 type claimKey struct {
@@ -15,11 +16,12 @@ type claimKey struct {
 type claim struct {
 	stage history.Stage
 	asked time.Duration
+	group wire.Group
 	// failed says that an earlier attempt got no answer.
 	failed bool
 }
 
-func (c *Checker) topic(p *process, at time.Duration, r *history.Topic) {
+func (c *Checker) topic(p *process, at time.Duration, r *history.Topic) error {
 	key := claimKey{r.Topic, r.Announce}
 	if p.claims[key] == nil {
 		p.claims[key] = &claim{}
@@ -33,9 +35,14 @@ func (c *Checker) topic(p *process, at time.Duration, r *history.Topic) {
 			d.announced[r.Topic] = at
 		}
 	case history.Placed:
+		open.group = r.Group
 		d.answers = append(d.answers, fact{by: p, at: at, Entry: history.Entry{Topic: r.Topic, Group: r.Group}})
 		if r.Announce {
 			c.meter.announces = append(c.meter.announces, at-open.asked)
+		}
+	case history.Ready:
+		if s := p.stays[open.group]; s == nil || s.left || s.joining != 0 {
+			return violated(8, "%s took topic %d for ready, without having joined its group", p, r.Topic)
 		}
 	case history.Denied:
 		d.denials = append(d.denials, denial{fact: fact{by: p, at: at, Entry: history.Entry{Topic: r.Topic}}, asked: open.asked})
@@ -44,6 +51,19 @@ func (c *Checker) topic(p *process, at time.Duration, r *history.Topic) {
 	case history.Closed:
 		delete(p.claims, key)
 	}
+	return nil
+}
+
+// leave rejects a client that deserts an open topic. Nothing would reach its
+// filter, so the counts on both sides would still agree.
+func (p *process) leave(s *stay) error {
+	for key, open := range p.claims {
+		if open.stage == history.Ready && open.group == s.view.group {
+			return violated(8, "%s left group %d with topic %d still open", p, open.group.Number(), key.topic)
+		}
+	}
+	s.left = true
+	return nil
 }
 
 // filtered compares the two sides of the filter. A checkpoint comes before

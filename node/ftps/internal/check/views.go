@@ -74,7 +74,7 @@ func (c *Checker) install(p *process, at time.Duration, r *history.Install) erro
 	return nil
 }
 
-func (c *Checker) event(p *process, at time.Duration, r *history.Event) {
+func (c *Checker) event(p *process, at time.Duration, r *history.Event) error {
 	s := p.stays[r.Group]
 	switch {
 	case s == nil:
@@ -90,8 +90,9 @@ func (c *Checker) event(p *process, at time.Duration, r *history.Event) {
 	case r.Event == wire.Evicted:
 		c.trial.Mark(p.Node, at, "evicted")
 	case r.Event == wire.Left:
-		s.left = true
+		return p.leave(s)
 	}
+	return nil
 }
 
 func (c *Checker) traffic(p *process, t history.Traffic) error {
