@@ -1,0 +1,89 @@
+package group
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/rig"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// eventful takes a group of three through all that members say to each other.
+func (c *cluster) eventful() {
+	chat := func(hops int) {
+		for range hops / 4 {
+			for _, id := range []node.ID{1, 2} {
+				c.nodes[id].say("a", kilobyte)
+			}
+			c.Run(4 * rig.Hop)
+		}
+	}
+	c.add(4)
+	chat(12)
+	c.hold(wire.Order, 4, 2)
+	chat(4)
+	c.Kill(4)
+	chat(12)
+	c.partition(1)
+	c.Run(2 * rig.Timing.Timeout)
+	c.Hold = nil
+	chat(32)
+	c.nodes[3].group.Leave()
+	c.Run(3 * rig.Timing.Timeout)
+}
+
+func narrowCluster(t testing.TB, total bool) *cluster {
+	s := svOT
+	s.Total, s.Window = total, 8<<10
+	return newCluster(t, s, 3)
+}
+
+func FuzzMessage(f *testing.F) {
+	c, seen := narrowCluster(f, true), map[node.Kind]bool{}
+	c.Delivered = func(p rig.Packet) {
+		if !seen[p.Kind] {
+			seen[p.Kind] = true
+			f.Add(uint8(p.Kind), slices.Clone(p.Data))
+			f.Add(uint8(p.Kind), slices.Clone(p.Data[:len(p.Data)/2]))
+		}
+	}
+	c.eventful()
+	// It claims 65,535 repairs, and holds none.
+	f.Add(uint8(wire.Cut), []byte{1, 1, 1, 1, 1, 1, 1, 0, 0xff, 0xff, 3})
+	f.Fuzz(func(t *testing.T, kind uint8, data []byte) {
+		rig.Decode(t, data, func() wire.Body { return &message{kind: node.Kind(kind)} })
+	})
+}
+
+// Members that lie can break every promise but these: no panic, no endless
+// loop, and no hoard.
+func FuzzMangledTraffic(f *testing.F) {
+	for i, edits := range rig.Edits(200) {
+		f.Add(i%2 == 0, edits)
+	}
+	f.Fuzz(func(t *testing.T, total bool, edits []byte) {
+		c := narrowCluster(t, total)
+		c.Mangle(edits)
+		c.eventful()
+		for id, p := range c.nodes {
+			if p.logged() > 8*p.stack.Window {
+				t.Errorf("node %d keeps %d bytes", id, p.logged())
+			}
+		}
+	})
+}
+
+func TestASenderThatIgnoresTheWindowIsDropped(t *testing.T) {
+	c := newCluster(t, sv, 2)
+	flooder, victim := c.nodes[1], c.nodes[2]
+	body := bytes.Repeat([]byte{0xff}, wire.MaxPayload)
+	limit := 4*sv.Window + wire.MaxMembers*minShare + 2*len(body)
+	for number := 1; !victim.saw(wire.Suspected); number++ {
+		flooder.group.send(2, message{kind: wire.Data, origin: flooder.group.rank, number: number, body: body})
+		if c.Run(rig.Hop); victim.logged() > limit {
+			t.Fatalf("node 2 keeps %d bytes", victim.logged())
+		}
+	}
+}
