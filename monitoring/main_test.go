@@ -56,7 +56,8 @@ func background(t testing.TB, cmd *exec.Cmd) (stop func()) {
 	}
 	stop = sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(os.Interrupt)
-		if err := cmd.Wait(); err != nil || t.Failed() {
+		const interrupted = 130
+		if err := cmd.Wait(); err != nil && cmd.ProcessState.ExitCode() != interrupted || t.Failed() {
 			t.Errorf("%s ended with %v:\n%s", cmd, err, &printed)
 		}
 	})

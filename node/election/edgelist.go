@@ -3,6 +3,7 @@ package election
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,8 +17,12 @@ import (
 func parseEdgeList(text string, n int) ([]node.Link, error) {
 	var links []node.Link
 	seen := map[node.Link]bool{}
+	cellError := regexp.MustCompile(`^"?#(N/A|[A-Z/0]+[!?])`)
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
-		line, _, _ = strings.Cut(line, "#")
+		// A spreadsheet's #REF! or #N/A is a link gone wrong, not a comment.
+		if !cellError.MatchString(line) {
+			line, _, _ = strings.Cut(line, "#")
+		}
 		// networkx ends each line with {}.
 		words := strings.FieldsFunc(strings.TrimSuffix(strings.TrimSpace(line), "{}"), func(r rune) bool {
 			return unicode.IsSpace(r) || strings.ContainsRune(`,;"`, r)

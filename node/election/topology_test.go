@@ -95,6 +95,7 @@ func TestBadParametersAreRefusedWithTheCause(t *testing.T) {
 		{yoyo, edges("1 2 7\n"), "two node ids and nothing else"},
 		{yoyo, edges("1 2\n2 c\n"), `"c" is not a node id`},
 		{yoyo, edges("l 3\n1 2\n2 3\n3 4\n"), `"l" is not a node id`},
+		{yoyo, edges("1,2\n#REF!,4\n2,3\n3,4\n"), `"#REF!" is not a node id`},
 		{yoyo, edges("1-3\n1 2\n2 3\n3 4\n"), "line 1"},
 		{yoyo, edges("1 2\n2 2\n"), "cannot link to itself"},
 		{yoyo, edges(""), "holds no links"},

@@ -279,8 +279,8 @@ func TestFoldedFindingsStillShowTheWidestWinsOfEachSide(t *testing.T) {
 		cells = append(cells, around(fixture.Cell("ring", nodes, "tcp"), 600), around(fixture.Cell("ring", nodes, "quic"), 200*float64(nodes)))
 	}
 	unfolded, _, _ := strings.Cut(render(t, fixture.Run(cells...), Options{}), "<details>")
-	wantText(t, unfolded, "nodes=2<", "nodes=21<", "nodes=18<")
-	if strings.Contains(unfolded, "nodes=17<") {
-		t.Error("more than four wins of one side are unfolded")
+	got := regexp.MustCompile(`nodes=\d+`).FindAllString(unfolded, -1)
+	if want := "nodes=2 nodes=21 nodes=20 nodes=19 nodes=18"; strings.Join(got, " ") != want {
+		t.Errorf("unfolded are %q, want %s", got, want)
 	}
 }

@@ -34,6 +34,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16":          string(wide),
 		"upper case":      strings.ToUpper(clean),
 		"spaced units":    edit("5ms", "5 ms", "0.5%", "0.5 %", "100mbit", "100Mbit/s"),
+		"no-break spaces": edit(" ", "\u00a0"),
 		"quotes":          edit("5ms", `"5ms"`, "[5, 10]", `['5', "10"]`),
 		"comma lists":     edit("[", "", "]", ""),
 		"block lists":     edit("[tcp, quic]", "\n- tcp\n- quic"),

@@ -64,8 +64,9 @@ func lineErrorf(line int, format string, args ...any) error {
 
 // parseTree reads one YAML document. Every error is a lineError.
 func parseTree(text string) (*tree, error) {
-	// The lexer counts a CRLF after a comment as two lines.
-	tokens := lexer.Tokenize(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+	// The lexer counts a CRLF after a comment as two lines, and takes the no-break
+	// spaces of text copied from a web page for letters.
+	tokens := lexer.Tokenize(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(text))
 	if err := checkTokens(tokens); err != nil {
 		return nil, err
 	}
