@@ -92,7 +92,7 @@ func timelines(s *summary.Summary) figure {
 	cells := where(s.Cells, func(c *summary.Cell) bool { return firstTimeline(c) != nil })
 	return figure{
 		title:   "Throughput over time",
-		caption: "Messages a second that each subscriber received, in the first trial that ended ok. Dashed lines are faults.",
+		caption: "Messages a second that each subscriber received, in the first trial that ended ok. Dotted lines are faults. The last step holds only the load's tail.",
 		panels:  panels(s, cells, "", lineAxes(s, cells, ""), timelineChart),
 	}
 }

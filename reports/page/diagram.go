@@ -30,7 +30,10 @@ const (
 )
 
 // arrowColours has no amber, which the critical path's yellow would hide.
-var arrowColours = [...]string{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#5b3a9e", "#56b4e9", "#7a5c1e", "#a3004f"}
+var arrowColours = [...]string{
+	"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#5b3a9e", "#56b4e9", "#7a5c1e", "#a3004f",
+	"#000000", "#ff7f7f", "#86a800", "#e600e6", "#004d40", "#9d8cff", "#00d0c0", "#001a8c",
+}
 
 // A diagram is a space-time diagram, laid out for diagram.html.
 type diagram struct {

@@ -51,7 +51,7 @@ type finding struct {
 type bar struct{ Low, At, High float64 }
 
 // contests compares the transports. Beside the median go the mean where packets
-// are lost, and the throughput where a load runs as fast as it can.
+// are lost, the throughput where a load runs as fast as it can, and a load's failover.
 func contests(run *reports.Run, s *summary.Summary, metric summary.Metric) []contest {
 	cells := map[string]*summary.Cell{}
 	for _, c := range s.Cells {
@@ -77,6 +77,7 @@ func contests(run *reports.Run, s *summary.Summary, metric summary.Metric) []con
 	if metric == summary.Latency {
 		add(summary.Mean, func(c *summary.Cell) bool { return c.Link.Loss > 0 })
 		add(summary.Throughput, func(c *summary.Cell) bool { return c.Loads > 0 && !c.Has(summary.OfferedRate) })
+		add(summary.Failover, func(c *summary.Cell) bool { return c.Loads > 0 && c.Has(summary.Failover) })
 	}
 	return all
 }

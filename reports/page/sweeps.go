@@ -62,7 +62,10 @@ func setsOfferedLoad(cells []*summary.Cell) bool {
 func sweepChart(lines []line, axis string, m summary.Metric) *chart.Chart {
 	c := &chart.Chart{X: chart.Axis{Label: strings.TrimPrefix(axis, "set.")}, Y: quantity(m.Title(), m.Unit())}
 	if m == summary.Throughput {
-		c.Y.Label += " (messages/s)"
+		c.Y.Label = "median messages/s"
+		// Keeping up with the load is a straight line, and any bend is saturation.
+		c.X.Linear = slices.ContainsFunc(lines, func(l line) bool { return setsOfferedLoad(l.cells) })
+		c.Y.Linear = c.X.Linear
 	}
 	if m == summary.Messages {
 		lines = mergeTransports(lines, axis)

@@ -20,6 +20,8 @@ const (
 	mostCloseUps = 3
 	// silenceShare is the part of a trial without a message that ends a burst.
 	silenceShare = 0.1
+	// steadyShare is the part of all messages from which a type is the load itself.
+	steadyShare = 0.1
 )
 
 // A tracedTrial is one trace on the page.
@@ -77,9 +79,12 @@ func traced(title string, t reports.Trace) tracedTrial {
 	whole := span(t)
 	shown := tracedTrial{Title: title, Diagrams: []diagram{newDiagram(t, whole)}}
 	path := where(t.Messages, func(m reports.TraceMessage) bool { return m.Critical && m.Received != nil })
-	parts := bursts(t, time.Duration(silenceShare*float64(whole.length())))
-	if len(parts) < 2 {
+	silence := time.Duration(silenceShare * float64(whole.length()))
+	parts := bursts(t.Messages, silence)
+	if len(parts) < 2 && len(path) > 0 {
 		parts = []window{span(reports.Trace{Messages: path})}
+	} else if len(parts) < 2 {
+		parts = bursts(rare(t.Messages), silence)
 	}
 	parts = where(parts, func(w window) bool {
 		return w.length() > 0 && float64(w.length()) < closeUpShare*float64(whole.length())
@@ -101,8 +106,8 @@ func traced(title string, t reports.Trace) tracedTrial {
 
 // bursts are the stretches in which protocol messages fly. Between them nodes
 // wait for a timer or a fault, often for a hundred times as long.
-func bursts(t reports.Trace, silence time.Duration) []window {
-	messages := where(t.Messages, func(m reports.TraceMessage) bool { return !m.Background && m.Received != nil })
+func bursts(messages []reports.TraceMessage, silence time.Duration) []window {
+	messages = where(messages, func(m reports.TraceMessage) bool { return !m.Background && m.Received != nil })
 	slices.SortFunc(messages, func(a, b reports.TraceMessage) int { return cmp.Compare(a.Sent, b.Sent) })
 	var all []window
 	for _, m := range messages {
@@ -113,6 +118,14 @@ func bursts(t reports.Trace, silence time.Duration) []window {
 		}
 	}
 	return all
+}
+
+// rare leaves out a load's steady traffic, which hides its set-up and view changes.
+func rare(messages []reports.TraceMessage) []reports.TraceMessage {
+	kinds := groupBy(messages, func(m reports.TraceMessage) string { return m.Type })
+	return slices.Concat(where(kinds, func(kind []reports.TraceMessage) bool {
+		return float64(len(kind)) < steadyShare*float64(len(messages))
+	})...)
 }
 
 func describePath(path []reports.TraceMessage) string {

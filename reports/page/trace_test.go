@@ -117,3 +117,13 @@ func TestBurstsBetweenTimeoutsAreEnlarged(t *testing.T) {
 	}
 	wantText(t, shown.Notes[0], "covers the 10.0ms from 900ms")
 }
+
+func TestAViewChangeUnderLoadIsEnlarged(t *testing.T) {
+	trace := reports.Trace{Processes: 2, Messages: []reports.TraceMessage{{From: 2, To: 1, Type: "install", Sent: 700 * ms, Received: new(705 * ms)}}}
+	for at := time.Duration(0); at < time.Second; at += 10 * ms {
+		trace.Messages = append(trace.Messages, reports.TraceMessage{From: 1, To: 2, Type: "data", Sent: at, Received: new(at + 5*ms)})
+	}
+	if shown := traced("title", trace).Diagrams; len(shown) != 2 || shown[1].Heading != "From 700ms, enlarged" {
+		t.Errorf("want the whole trial and its view change, and got %d diagrams", len(shown))
+	}
+}

@@ -3,6 +3,7 @@ package cli_test
 import (
 	"errors"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -29,7 +30,9 @@ func scriptParams(dir string) testscript.Params {
 		Setup: func(env *testscript.Env) error {
 			// The race detector otherwise sleeps for a second in every exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			return nil
+			format1, err := filepath.Abs("../../../reports/testdata/format1")
+			env.Setenv("FORMAT1", format1)
+			return err
 		},
 	}
 }

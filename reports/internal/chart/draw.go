@@ -241,12 +241,12 @@ func (s Series) path(place func(x, y float64) vg.Point) [][]vg.Point {
 
 func (d data) drawRules(canvas draw.Canvas, toX func(float64) vg.Length) {
 	style := lettering(8.5)
-	style.Rotation, style.Color = math.Pi/2, grey
+	style.Rotation, style.XAlign, style.Color = math.Pi/2, text.XRight, grey
 	for _, rule := range d.Rules {
 		x := toX(rule.X)
 		canvas.StrokeLine2(dashed(rule.Style), x, canvas.Min.Y, x, canvas.Max.Y)
 		if rule.Label != "" {
-			canvas.FillText(style, vg.Point{X: x - 3, Y: canvas.Min.Y + 4}, shorten(style, rule.Label, canvas.Size().Y-8))
+			canvas.FillText(style, vg.Point{X: x - 3, Y: canvas.Max.Y - 2}, shorten(style, rule.Label, canvas.Size().Y-8))
 		}
 	}
 }
