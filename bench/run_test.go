@@ -106,12 +106,18 @@ func TestLinkTakesOnlyLinkSettings(t *testing.T) {
 	}
 }
 
+const simulated = "LOSSYBENCH_TEST_SIMULATED"
+
 // BenchmarkSimulated has exact figures, for the test below.
 func BenchmarkSimulated(b *testing.B) {
+	if os.Getenv(simulated) == "" {
+		b.Skip("it measures nothing, so it is no part of the suite")
+	}
 	bench.Benchmark(b, bench.Scenario{Workloads: []string{"ring"}, Nodes: []int{3, 4}, Network: "sim", Link: map[string]string{"delay": "1s"}})
 }
 
 func TestBenchmarkReportsLatencyNotWallTime(t *testing.T) {
+	t.Setenv(simulated, "1")
 	out := runAgain(t, "-test.run=^$", "-test.bench=^BenchmarkSimulated$", "-test.benchtime=3x", "-test.count=2", "-test.cpu=1")
 	seconds := map[string]float64{"Simulated/nodes=3": 5, "Simulated/nodes=4": 7}
 	results := 0

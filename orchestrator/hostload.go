@@ -66,12 +66,13 @@ func hostBound(result reports.Result, received int64, worstWait time.Duration) *
 	if result.Latency != nil {
 		latency, waitOnPath = *result.Latency, hops*waited/time.Duration(max(received, 1))
 	}
-	// All nodes must finish an election, so the one that waited most held it
-	// up. In a load or a failover, most of that wait lies outside the latency.
-	if result.Latency != nil && result.Load == nil && result.Elapsed < 2*latency {
+	// All nodes must finish an election or a transfer, so the one that waited most held
+	// it up. In a paced load or a failover, most of that wait lies outside the latency.
+	if result.Latency != nil && result.Elapsed < 2*latency {
 		waitOnPath = max(waitOnPath, worstWait)
 	}
-	bound := hops*result.Host.MeanLateness+waitOnPath > latency/hostShare
+	// A fault that changed nothing leaves no latency to explain.
+	bound := latency > 0 && hops*result.Host.MeanLateness+waitOnPath > latency/hostShare
 	if !bound && result.Host.CPUWait == nil {
 		return nil
 	}

@@ -20,6 +20,9 @@ func TestTheHostBoundVerdict(t *testing.T) {
 	dropping.Packets.HostDrops = 1
 	timedOut.Outcome = reports.Outcome{}
 	failover.Elapsed = time.Second
+	transfer, harmless := trial(0, new(15*ms)), trial(ms/20, new(ms))
+	transfer.Load, transfer.Hops = &reports.Load{}, 1
+	harmless.Latency = new(time.Duration)
 
 	for name, c := range map[string]struct {
 		result    reports.Result
@@ -32,6 +35,8 @@ func TestTheHostBoundVerdict(t *testing.T) {
 		"two causes that add up":              {trial(ms*6/10, new(12*ms)), ms, new(true)},
 		"one node waits":                      {trial(0, new(15*ms)), 15 * ms, new(true)},
 		"one node waits, over a longer trial": {failover, 15 * ms, new(false)},
+		"one node waits, in a transfer":       {transfer, 15 * ms, new(true)},
+		"a fault that changed nothing":        {harmless, ms, new(false)},
 		"a timeout":                           {timedOut, 5 * ms, new(true)},
 		"a drop that the model did not order": {dropping, 0, new(true)},
 		"no scheduler statistics":             {trial(0, nil), 0, nil},
