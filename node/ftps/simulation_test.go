@@ -74,7 +74,7 @@ func randomTraps(random *rand.Rand, anchor string) (traps []*trap, lines []strin
 }
 
 // randomFaults come in bursts, so that they land in each other's view changes.
-// In the end the network is whole, and the servers and the gossip service run.
+// All of them are undone in the end, and then there may be one that lasts.
 func randomFaults(random *rand.Rand, anchor string, clients, servers int) (lines []string) {
 	at, processes := 0, clients+servers+1
 	for range 1 + random.IntN(10) {
@@ -85,17 +85,27 @@ func randomFaults(random *rand.Rand, anchor string, clients, servers int) (lines
 		// The highest client leads its groups.
 		target := pick(random, client, client, strconv.Itoa(clients), server, "random")
 		length := fmt.Sprintf(" for %dms", 1+random.IntN(pick(random, 30, 300)))
-		var side []string
-		for _, id := range random.Perm(processes)[:1+random.IntN(processes-1)] {
-			side = append(side, strconv.Itoa(id+1))
-		}
 		lines = append(lines, fmt.Sprintf("%s%dms %s", anchor, at, pick(random,
 			"kill "+target, "crash "+target, "restart "+target, "restart dead", "pause "+target+length,
-			"partition "+target+"|rest"+length, "partition "+strings.Join(side, ",")+"|rest"+length,
+			"partition "+target+"|rest"+length, "partition "+randomSide(random, processes)+"|rest"+length,
 			"cut "+target+">random"+length, "link "+target+"|random delay=40ms"+length,
 		)))
 	}
-	return append(lines, fmt.Sprintf("%s%dms restart dead", anchor, stormy+1))
+	lines = append(lines, fmt.Sprintf("%s%dms restart dead", anchor, stormy+1))
+	if random.IntN(2) == 0 {
+		target := pick(random, "random", strconv.Itoa(clients), strconv.Itoa(clients+1+random.IntN(servers)))
+		lasting := pick(random, "kill "+target, "crash "+target, "pause "+target, "partition "+target+"|rest", "partition "+randomSide(random, processes)+"|rest")
+		lines = append(lines, fmt.Sprintf("elected+%dms %s", stormy+2+random.IntN(150), lasting))
+	}
+	return lines
+}
+
+func randomSide(random *rand.Rand, processes int) string {
+	var side []string
+	for _, id := range random.Perm(processes)[:1+random.IntN(processes-1)] {
+		side = append(side, strconv.Itoa(id+1))
+	}
+	return strings.Join(side, ",")
 }
 
 func simulate(t *testing.T, trialSeed uint64) (ok bool) {

@@ -22,11 +22,12 @@ func TestASenderDiesMidMulticast(t *testing.T) {
 		c.Run(rig.Hop)
 		c.hold(wire.Data, 1, 3, 4)
 		sender.say("some")
+		sender.say("more")
 		c.Run(rig.Hop)
 		sender.say("none")
 		c.Kill(1)
 		c.awaitView(2, 3, 4)
-		c.expect(old, "all some", 2, 3, 4)
+		c.expect(old, "all some more", 2, 3, 4)
 	})
 }
 
@@ -50,6 +51,44 @@ func TestTheOnlyHolderOfADeadSendersMessageDiesToo(t *testing.T) {
 			c.expect(old, want, 3, 4)
 		}
 	})
+}
+
+func TestAMessageStaysUntilEveryMemberHasIt(t *testing.T) {
+	for _, slow := range []node.ID{2, 3, 4} {
+		c := newCluster(t, sv, 4)
+		old := c.nodes[1].view()
+		c.hold(wire.Data, 1, slow)
+		c.nodes[1].say("late")
+		c.Run(rig.Timing.Timeout - 2*rig.Timing.Heartbeat)
+		c.Kill(1)
+		c.awaitView(2, 3, 4)
+		c.expect(old, "late", 2, 3, 4)
+	}
+}
+
+func TestABatchThatWasStillFillingLeavesInItsView(t *testing.T) {
+	c := newCluster(t, sv, 3)
+	old := c.nodes[1].view()
+	c.Delivered = func(p rig.Packet) {
+		if p.Kind == wire.Propose && p.To == 2 {
+			c.nodes[2].group.Multicast(nil, []byte("just in time"))
+		}
+	}
+	c.Kill(1)
+	c.awaitView(2, 3)
+	c.expect(old, "just in time", 2, 3)
+}
+
+func TestABatchFromAnEarlierViewIsDropped(t *testing.T) {
+	c := newCluster(t, sv, 3)
+	old := c.nodes[1].view()
+	c.hold(wire.Data, 1, 2)
+	c.nodes[1].say("stale")
+	c.await("node 1 to be excluded", func() bool { return c.nodes[2].view().ID != old.ID })
+	merged := c.awaitView(1, 2, 3)
+	c.Hold = nil
+	c.Run(rig.Timing.Heartbeat)
+	c.expect(merged, "", 1, 2, 3)
 }
 
 func TestTheSequencerDiesWithAnOrderHalfSent(t *testing.T) {

@@ -82,8 +82,8 @@ func TestASenderThatIgnoresTheWindowIsDropped(t *testing.T) {
 	limit := 4*sv.Window + wire.MaxMembers*minShare + 2*len(body)
 	for number := 1; !victim.saw(wire.Suspected); number++ {
 		flooder.group.send(2, message{kind: wire.Data, origin: flooder.group.rank, number: number, body: body})
-		if c.Run(rig.Hop); victim.logged() > limit {
-			t.Fatalf("node 2 keeps %d bytes", victim.logged())
+		if c.Run(rig.Hop); victim.logged() > limit || number > 100 {
+			t.Fatalf("node 2 keeps %d bytes of %d batches, and suspects nothing", victim.logged(), number)
 		}
 	}
 }
