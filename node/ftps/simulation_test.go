@@ -156,6 +156,21 @@ func TestRandomFaultsSoak(t *testing.T) {
 	simulateMany(t, seeds)
 }
 
+// The restarted clients ask for their topics in vain, over links so slow that
+// some request is always on its way.
+func TestATrialEndsThoughTheServersHaveNoMajority(t *testing.T) {
+	lines := []string{
+		"topics=3", "lookups=any", "duration=300ms", "publish-rate=30", "heartbeat=20ms", "suspect-after=200ms",
+		"elected cut 4|5-6", "elected cut 5|6", "elected link all delay=30ms", "elected+10ms restart 1-6",
+	}
+	for name, more := range map[string][]string{"ever": nil, "until after the load": {"elected+3s heal"}} {
+		t.Run(name, func(t *testing.T) {
+			report := sim.Run(t.Context(), trialtest.Spec(t, ftps.Workload(), 3, slices.Concat(lines, more)...), sim.Options{})
+			trialtest.Expect(t, report, reports.StatusOK)
+		})
+	}
+}
+
 func TestASeedReplays(t *testing.T) {
 	for trialSeed := range uint64(5) {
 		var transcripts [2]strings.Builder

@@ -89,7 +89,9 @@ func (c *Checker) Observe(o node.Observation) error {
 	p := c.process(wire.Member{Node: o.Node, Incarnation: o.Incarnation})
 	switch r := record.(type) {
 	case *history.Checkpoint:
-		return c.checkpoint(p, r)
+		if err = c.checkpoint(p, r); !r.Finished {
+			return err
+		}
 	case *history.Install:
 		err = c.install(p, o.At, r)
 	case *history.Event:
@@ -132,9 +134,27 @@ func (c *Checker) advance() {
 			c.meter.start = c.load.Start
 			c.command()
 		}
+	default:
+		c.prompt()
 	}
 	if c.meter.recovering && len(c.apart()) == 0 {
 		c.meter.recovered()
+	}
+}
+
+// prompt has the clients that are past the load ask again for what they were
+// refused and can now have.
+func (c *Checker) prompt() {
+	for _, id := range c.those(func(p *process) bool { return p.finished }) {
+		again := false
+		for key, open := range c.latest(id).claims {
+			if open.stage >= history.Denied && c.servable(id, key, open) {
+				open.stage, again = history.Asked, true
+			}
+		}
+		if again {
+			c.trial.Input(id, new(wire.Coder).Encode(nil, &history.Command{}))
+		}
 	}
 }
 

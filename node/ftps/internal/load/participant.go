@@ -97,8 +97,10 @@ func (p *participant) Timer(env node.Env, id node.TimerID) {
 		p.finish()
 	default:
 		p.client.Timer(env, id)
-		if id == wire.TickTimer && p.opened {
-			p.openTopics() // those that failed
+		// Topics that failed are tried again. After the load that takes the
+		// checker's word, or hopeless requests would keep the trial from draining.
+		if id == wire.TickTimer && p.opened && (p.running || p.origin == 0) {
+			p.openTopics()
 		}
 	}
 }
