@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -152,6 +153,8 @@ func (a *app) play(cmd *cobra.Command, role byhand.Role, listen netip.AddrPort, 
 	if !listen.Addr().IsLoopback() {
 		a.warnf("there is no authentication: whoever reaches this port can read, publish and disrupt")
 	}
+	// There is one event loop. More threads only wake each other, which adds latency.
+	runtime.GOMAXPROCS(1)
 	p.In, p.Out, p.Log = cmd.InOrStdin(), a.stdout, a.stderr
 	return role(cmd.Context(), p)
 }

@@ -49,7 +49,7 @@ func (p path) run(t *testing.T, clients int, lines ...string) trial.Report {
 		attachtest.NeedKernel(t)
 	}
 	spec := trialtest.Spec(t, ftps.Workload(), clients, lines...)
-	spec.Network.Model.Loss = 0.01
+	spec.Network.Loss = 0.01
 	settings, err := transport.Configure(p.transport, p.params)
 	if err != nil {
 		t.Fatal(err)
@@ -76,11 +76,11 @@ func over(t *testing.T, paths []path, test func(*testing.T, path)) {
 	}
 }
 
-func expectCounts(t *testing.T, report trial.Report, published, delivered, undelivered int64) {
+func expectAllDelivered(t *testing.T, report trial.Report, published, delivered int64) {
 	t.Helper()
-	if got := report.Load; got.Published != published || got.Delivered != delivered || got.Undelivered != undelivered {
-		t.Errorf("published %d, delivered %d and undelivered %d; want %d, %d and %d",
-			got.Published, got.Delivered, got.Undelivered, published, delivered, undelivered)
+	if got := report.Load; got.Published != published || got.Delivered != delivered || got.Undelivered != 0 {
+		t.Errorf("published %d, delivered %d and undelivered %d; want %d, %d and 0",
+			got.Published, got.Delivered, got.Undelivered, published, delivered)
 	}
 }
 
@@ -107,7 +107,7 @@ func TestOrderOutlivesTheSequencer(t *testing.T) {
 
 func TestGroupsOutliveAllServers(t *testing.T) {
 	over(t, []path{userspaceTCP, kernelQUIC}, func(t *testing.T, p path) {
-		expectCounts(t, p.run(t, 3, "duration=500ms", patient, "elected kill 4-6"), 500, 1000, 0)
+		expectAllDelivered(t, p.run(t, 3, "duration=500ms", patient, "elected kill 4-6"), 500, 1000)
 	})
 }
 
@@ -115,7 +115,7 @@ func TestGroupsOutliveAllServers(t *testing.T) {
 func TestPayloadsOfEverySizeArrive(t *testing.T) {
 	over(t, []path{kernelTCP, userspaceQUIC}, func(t *testing.T, p path) {
 		for _, size := range []string{"0", "1MiB"} {
-			expectCounts(t, p.run(t, 2, "size="+size, "servers=1", "publish-rate=20", "duration=100ms", patient), 2, 2, 0)
+			expectAllDelivered(t, p.run(t, 2, "size="+size, "servers=1", "publish-rate=20", "duration=100ms", patient), 2, 2)
 		}
 	})
 }
@@ -123,13 +123,13 @@ func TestPayloadsOfEverySizeArrive(t *testing.T) {
 func TestGroupsOnStreamsOfTheirOwn(t *testing.T) {
 	t.Parallel()
 	p := path{backend: attach.Userspace, transport: "quic", params: map[string]string{"quic-streams": "group"}}
-	expectCounts(t, p.run(t, 3, "topics=6", "qos=sv+ot", "servers=1", "duration=300ms", patient), 300, 600, 0)
+	expectAllDelivered(t, p.run(t, 3, "topics=6", "qos=sv+ot", "servers=1", "duration=300ms", patient), 300, 600)
 }
 
 func TestAsFastAsItCan(t *testing.T) {
 	t.Parallel()
 	report := userspaceTCP.run(t, 2, "publish-rate=max", "qos=../../testdata/narrow.xml", "servers=1", "duration=500ms", patient)
-	expectCounts(t, report, report.Published, report.Published, 0)
+	expectAllDelivered(t, report, report.Published, report.Published)
 	if report.OfferedRate != 0 || report.Published > 0 && report.Blocked == 0 {
 		t.Errorf("offered %g a second, and was blocked for %s", report.OfferedRate, report.Blocked)
 	}

@@ -35,7 +35,7 @@ func TestResultsOfASteadyLoad(t *testing.T) {
 	for qos, hops := range map[string]int{"sv": 1, "sv+ot": 2} {
 		t.Run(qos, func(t *testing.T) {
 			report := simulate(t, 5, "qos="+qos, "duration=1s", "size=100")
-			expectCounts(t, report, 1000, 4000, 0)
+			expectAllDelivered(t, report, 1000, 4000)
 			for what, got := range map[string]*time.Duration{"median": report.Latency, "p99": report.P99, "p99.9": report.P999, "maximum": report.MaxLatency} {
 				expectNear(t, what, *got, time.Duration(hops)*hop, hop/100)
 			}
@@ -53,7 +53,7 @@ func TestResultsOfASteadyLoad(t *testing.T) {
 }
 
 func TestThirtyClients(t *testing.T) {
-	expectCounts(t, simulate(t, 30, "publishers=3", "qos=sv+ot", "publish-rate=100", "duration=100ms"), 30, 27*30, 0)
+	expectAllDelivered(t, simulate(t, 30, "publishers=3", "qos=sv+ot", "publish-rate=100", "duration=100ms"), 30, 27*30)
 }
 
 // groups=3 leaves two for sv. The one subscriber takes topic 0, which shares its group with topic 2.
@@ -64,7 +64,7 @@ func TestPopularityAndTheFilter(t *testing.T) {
 			report := simulate(t, 2, "topics=4", "subscriptions=1", "groups=3", "popularity="+popularity, "publish-rate=10000", "duration=1s")
 			expectNear(t, "delivered", float64(report.Delivered), published*share[0], 200)
 			expectNear(t, "filtered", float64(report.Filtered), published*share[1], 200)
-			expectCounts(t, report, published, report.Delivered, 0)
+			expectAllDelivered(t, report, published, report.Delivered)
 		})
 	}
 }
@@ -92,7 +92,7 @@ func TestWhoAnswersLookUps(t *testing.T) {
 
 func TestALatePublisherShowsAsLatency(t *testing.T) {
 	report := simulate(t, 3, "elected+500ms pause publisher for 300ms")
-	expectCounts(t, report, 2000, 4000, 0)
+	expectAllDelivered(t, report, 2000, 4000)
 	expectNear(t, "the greatest latency", *report.MaxLatency, 300*time.Millisecond+hop, 2*time.Millisecond)
 	expectNear(t, "the delivery gap", report.DeliveryGap, 300*time.Millisecond, 2*time.Millisecond)
 	if report.Saturated {
