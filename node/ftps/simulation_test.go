@@ -17,6 +17,7 @@ import (
 	"github.com/lossybench/lossybench/internal/sim"
 	"github.com/lossybench/lossybench/internal/trial"
 	"github.com/lossybench/lossybench/internal/trial/trialtest"
+	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/reports"
@@ -32,26 +33,37 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 // stormy is how long faults go on. The load outlasts them.
 const stormy = 500
 
-// randomTrial draws a system, a load and the faults that hit it.
-func randomTrial(t testing.TB, trialSeed uint64) (spec trial.Spec, options sim.Options, lines []string) {
+// A draw is a system, a load and the faults that hit it.
+type draw struct {
+	spec    trial.Spec
+	options sim.Options
+	lines   []string
+	traps   []*trap
+}
+
+func randomTrial(t testing.TB, trialSeed uint64) draw {
 	random := seed.Rand(trialSeed, "trial")
 	clients, servers, topics := 2+random.IntN(5), pick(random, 1, 2, 3, 3, 3, 4, 5), pick(random, 1, 1, 2, 5)
 	publishers := 1 + random.IntN(clients)
 	churn := random.IntN(clients - publishers%clients)
-	lines = []string{
+	size, rate := pick(random, "0", "40", "700"), pick(random, "30", "150")
+	if random.IntN(40) == 0 { // costly, but it congests a stalled link
+		size, rate = "128KiB", "30"
+	}
+	lines := []string{
 		fmt.Sprint("publishers=", publishers), fmt.Sprint("servers=", servers), fmt.Sprint("topics=", topics),
 		fmt.Sprint("subscriptions=", 1+random.IntN(topics)), fmt.Sprint("churn=", churn), "groups=3",
 		"qos=" + pick(random, "sv", "sv+ot", "sv+ot", "testdata/narrow.xml"), "lookups=" + pick(random, "coordinator", "any"),
-		"size=" + pick(random, "0", "40", "700"), "publish-rate=" + pick(random, "30", "150"), "duration=700ms",
+		"size=" + size, "publish-rate=" + rate, "duration=700ms",
 		"heartbeat=20ms", "suspect-after=" + pick(random, "100ms", "140ms"),
 	}
 	anchor := pick(random, "", "elected+")
 	traps, trapFaults := randomTraps(random, anchor)
 	lines = slices.Concat(lines, trapFaults, randomFaults(random, anchor, clients, servers))
-	spec = trialtest.Spec(t, withTraps(ftps.Workload(), traps), clients, lines...)
+	spec := trialtest.Spec(t, withTraps(ftps.Workload(), traps), clients, lines...)
 	spec.Setup.Seed, spec.Timeout = trialSeed, 10*time.Second
-	options = sim.Options{Disorder: pick[time.Duration](random, 0, 3, 8, 15) * time.Millisecond, LoseTails: true}
-	return spec, options, append(lines, fmt.Sprintf("(%d clients; traps %v)", clients, traps))
+	options := sim.Options{Disorder: pick[time.Duration](random, 0, 3, 8, 15) * time.Millisecond, LoseTails: true}
+	return draw{spec, options, lines, traps}
 }
 
 // randomTraps strike in mid-multicast, or in some step of a change of view.
@@ -109,13 +121,14 @@ func randomSide(random *rand.Rand, processes int) string {
 }
 
 func simulate(t *testing.T, trialSeed uint64) (ok bool) {
-	spec, options, lines := randomTrial(t, trialSeed)
+	d := randomTrial(t, trialSeed)
 	if *replay >= 0 {
-		options.Transcript = os.Stdout
+		d.options.Transcript = os.Stdout
 	}
-	report := sim.Run(t.Context(), spec, options)
+	report := sim.Run(t.Context(), d.spec, d.options)
 	if report.Status != reports.StatusOK {
-		t.Errorf("%s: %s\n%q\nreplay: go test ./node/ftps -run TestRandomFaults -seed %d", report.Status, report.Error, lines, trialSeed)
+		t.Errorf("%s: %s\n%d clients, %q, traps %v\nreplay: go test ./node/ftps -run 'TestRandomFaults$' -seed %d",
+			report.Status, report.Error, d.spec.Setup.Nodes, d.lines, d.traps, trialSeed)
 	}
 	return report.Status == reports.StatusOK
 }
@@ -137,12 +150,14 @@ func simulateMany(t *testing.T, seeds int) {
 	}
 }
 
+const quickSeeds = 300
+
 func TestRandomFaults(t *testing.T) {
 	if *replay >= 0 {
 		simulate(t, uint64(*replay))
 		return
 	}
-	simulateMany(t, 200)
+	simulateMany(t, quickSeeds)
 }
 
 func TestRandomFaultsSoak(t *testing.T) {
@@ -154,6 +169,30 @@ func TestRandomFaultsSoak(t *testing.T) {
 	previous := debug.SetGCPercent(800)
 	t.Cleanup(func() { debug.SetGCPercent(previous) })
 	simulateMany(t, seeds)
+}
+
+func TestTheSeedsKillInMidMulticastAndInEachStepOfAFlush(t *testing.T) {
+	missing := []node.Kind{wire.Data, wire.Order, wire.Propose, wire.Report, wire.Cut, wire.Ready, wire.Install}
+	for trialSeed := uint64(0); len(missing) > 0; trialSeed++ {
+		if trialSeed == quickSeeds {
+			t.Fatalf("no process died as it sent the kinds %v", missing)
+		}
+		d := randomTrial(t, trialSeed)
+		sim.Run(t.Context(), d.spec, d.options)
+		for _, trap := range d.traps {
+			missing = slices.DeleteFunc(missing, func(kind node.Kind) bool { return trap.sprang() && trap.fatal && trap.kind == kind })
+		}
+	}
+}
+
+func TestAPublisherWaitsForACongestedLinkAndNoLonger(t *testing.T) {
+	const pause = 100 * time.Millisecond
+	spec := trialtest.Spec(t, ftps.Workload(), 2, "size=64KiB", "publish-rate=100", "duration=500ms", "elected+50ms pause 2 for "+pause.String())
+	report := sim.Run(t.Context(), spec, sim.Options{})
+	trialtest.Expect(t, report, reports.StatusOK)
+	if report.Blocked == 0 || report.Blocked > pause || report.Delivered != 50 || report.ViewChanges != 0 {
+		t.Errorf("got %+v and %+v", report.Load, report.Groups)
+	}
 }
 
 // The restarted clients ask for their topics in vain, over links so slow that
@@ -175,9 +214,9 @@ func TestASeedReplays(t *testing.T) {
 	for trialSeed := range uint64(5) {
 		var transcripts [2]strings.Builder
 		for i := range transcripts {
-			spec, options, _ := randomTrial(t, trialSeed)
-			options.Transcript = &transcripts[i]
-			sim.Run(t.Context(), spec, options)
+			d := randomTrial(t, trialSeed)
+			d.options.Transcript = &transcripts[i]
+			sim.Run(t.Context(), d.spec, d.options)
 		}
 		if transcripts[0].String() != transcripts[1].String() {
 			t.Errorf("seed %d ran differently the second time", trialSeed)

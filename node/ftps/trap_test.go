@@ -23,6 +23,7 @@ type trap struct {
 	// fatal says that the victim does nothing more, even in the current call.
 	fatal bool
 
+	passed int
 	anchor time.Duration
 	victim node.ID
 }
@@ -41,9 +42,11 @@ func (t *trap) springs(now time.Duration, m node.Message) bool {
 	if !armed || m.Kind != t.kind || (m.Stream == wire.Servers.Number()) != t.servers {
 		return false
 	}
-	t.spared--
-	return t.spared < 0
+	t.passed++
+	return t.sprang()
 }
+
+func (t *trap) sprang() bool { return t.passed > t.spared }
 
 // withTraps returns a workload for one simulated trial.
 func withTraps(w node.Workload, traps []*trap) node.Workload {

@@ -43,8 +43,8 @@ func TestSoundHistoriesPass(t *testing.T) {
 			s.publish()
 			s.traffic(3, 0, 1, from(1, 0, 2))
 			s.traffic(3, 0, 7, from(1, 2, 3))
-			s.filter(3, 0, 3, 3)
-			s.filter(3, 1, 2, 0)
+			s.filter(0, 3, 3)
+			s.filter(1, 2, 0)
 			s.install(news, 2, clients...)
 		}},
 		"a separated member differs": {play: func(s *script) {
@@ -190,10 +190,10 @@ func TestProperty7Topics(t *testing.T) {
 
 func TestProperty8Filter(t *testing.T) {
 	histories{
-		"saw 4 messages on topic 0": func(s *script) { s.filter(3, 0, 5, 4) },
-		"saw 1 messages on topic 1": func(s *script) { s.filter(3, 1, 5, 1) },
-		"saw 5 messages on topic 0": func(s *script) { s.tell(3, &history.Topic{Stage: history.Closed}); s.filter(3, 0, 5, 5) },
-		"nobody publishes":          func(s *script) { s.filter(3, 2, 1, 0) },
+		"saw 4 messages on topic 0": func(s *script) { s.filter(0, 5, 4) },
+		"saw 1 messages on topic 1": func(s *script) { s.filter(1, 5, 1) },
+		"saw 5 messages on topic 0": func(s *script) { s.tell(3, &history.Topic{Stage: history.Closed}); s.filter(0, 5, 5) },
+		"nobody publishes":          func(s *script) { s.filter(2, 1, 0) },
 		"still open":                func(s *script) { s.tell(3, &history.Event{Group: news, Event: wire.Left}) },
 		"without having joined":     func(s *script) { s.install(sport, 2, 3); s.open(3, third.Topic, false, sport) },
 	}.reject(t, "property 8:")

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/sealed"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
 	"github.com/lossybench/lossybench/node/ftps/internal/load"
@@ -13,15 +12,13 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-type seal = sealed.Mark
-
 // A script is a history written by hand, and the trial around it. Clients 1
 // and 2 publish, 3 subscribes, and 4 to 6 are the servers.
 type script struct {
-	seal
-	checker *Checker
-	now     time.Duration
-	dead    []node.ID
+	node.Trial // for what the checker never asks
+	checker    *Checker
+	now        time.Duration
+	dead       []node.ID
 	// err is the first that the checker returned.
 	err error
 }
@@ -36,15 +33,12 @@ var (
 	servers = []node.ID{4, 5, 6}
 )
 
-func (s *script) Setup() node.Setup                   { return node.Setup{} }
-func (s *script) Plan() node.Plan                     { return node.Plan{} }
 func (s *script) Started() time.Duration              { return 0 }
 func (s *script) Now() time.Duration                  { return s.now }
 func (s *script) Alive(id node.ID) bool               { return !slices.Contains(s.dead, id) }
 func (s *script) Paused(node.ID) bool                 { return false }
 func (s *script) Incarnation(node.ID) int             { return 0 }
 func (s *script) Reaches(_, _ node.ID) bool           { return true }
-func (s *script) FaultsPending() bool                 { return false }
 func (s *script) Input(node.ID, []byte)               {}
 func (s *script) Mark(node.ID, time.Duration, string) {}
 
@@ -129,8 +123,9 @@ func (s *script) publish() {
 	s.traffic(2, 0, 7, from(1, 0, 5))
 }
 
-func (s *script) filter(id node.ID, topic int, arrived, passed int64) {
-	s.tell(id, &history.Checkpoint{Topics: []history.Count{{Topic: topic, Others: history.Crossing{Arrived: arrived, Passed: passed}}}})
+// filter gives the counts on both sides of the subscriber's.
+func (s *script) filter(topic int, arrived, passed int64) {
+	s.tell(3, &history.Checkpoint{Topics: []history.Count{{Topic: topic, Others: history.Crossing{Arrived: arrived, Passed: passed}}}})
 }
 
 // end does what the trial would once the load is over.

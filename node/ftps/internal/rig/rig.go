@@ -33,7 +33,7 @@ type Packet struct {
 	broken bool
 }
 
-// A Net's zero value has no nodes. Its links are never congested.
+// A Net starts with no nodes. Its links are never congested.
 type Net struct {
 	// Hold keeps a packet back for as long as it says so, and all that follow
 	// it on its link.
@@ -130,7 +130,8 @@ func (n *Net) step() {
 	}
 	n.flying = append(held, n.flying...)
 	for _, h := range n.hosts {
-		for !h.paused && h.fireTimer() {
+		for more := !h.paused; more; {
+			more = h.fireTimer()
 		}
 	}
 }
