@@ -203,6 +203,6 @@ func (b *bully) loseLeader(env node.Env) {
 }
 
 func (b *bully) tellAll(env node.Env, m node.Message) {
-	broadcast(env, b.lower, m)
 	broadcast(env, b.higher, m)
+	broadcast(env, b.lower, m)
 }

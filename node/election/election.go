@@ -5,6 +5,7 @@ package election
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -106,8 +107,9 @@ func fieldsOf(m node.Message) []int {
 	return fields
 }
 
+// broadcast takes peers in rising order. The highest goes first, since its answer decides.
 func broadcast(env node.Env, peers []node.ID, m node.Message) {
-	for _, peer := range peers {
+	for _, peer := range slices.Backward(peers) {
 		env.Send(peer, m)
 	}
 }
