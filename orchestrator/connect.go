@@ -1,7 +1,10 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
+	"runtime"
+	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/clock"
@@ -12,48 +15,80 @@ import (
 const (
 	// longestAckDelay is a little over Linux's 40 ms and quic-go's 25.
 	longestAckDelay = 45 * time.Millisecond
+	// quietMargin is how long the network must be empty before a trial.
+	quietMargin = 5 * time.Millisecond
 	// quietPatience ends the wait for a quiet that keep-alives never allow.
 	quietPatience = 2 * time.Second
 )
 
 // connect brings up those of a plan's links that the cluster lacks.
+//
+// Handshakes that queue for a core teach the stacks a round trip many times the
+// link's, and every loss in the trial then takes that much longer to repair. So
+// only a few orders to dial are out at once. A node answers one as soon as it
+// gets a core, which holds the pace to what the host can do, whatever the delay.
 func (c *Cluster) connect(ctx context.Context, plan node.Plan) error {
-	dials := make([][]node.ID, len(c.nodes))
-	var diallers []node.ID
-	for _, l := range plan.Links {
-		from, to := min(l.A, l.B), max(l.A, l.B)
-		if c.linked[node.Link{A: from, B: to}] {
-			continue
-		}
-		c.linked[node.Link{A: from, B: to}] = true
-		// So each node of a mesh dials half its peers.
-		if (to-from)%2 == 0 {
-			from, to = to, from
-		}
-		if dials[from] = append(dials[from], to); len(dials[from]) == 1 {
-			diallers = append(diallers, from)
-		}
+	order := func(id node.ID, peers ...node.ID) {
+		c.nodes[id].ask(control.Encode(control.TypeConnect, control.Connect{Peers: peers}))
 	}
+	var diallers, unanswered []node.ID
+	for _, l := range c.missingLinks(plan) {
+		for len(unanswered) >= max(runtime.NumCPU()/2, 1) || slices.Contains(unanswered, l.A) {
+			if err := c.await(ctx, unanswered[:1], "dial"); err != nil {
+				return err
+			}
+			unanswered = unanswered[1:]
+		}
+		order(l.A, l.B)
+		diallers, unanswered = append(diallers, l.A), append(unanswered, l.A)
+	}
+	if err := c.await(ctx, unanswered, "dial"); err != nil {
+		return err
+	}
+	slices.Sort(diallers)
+	diallers = slices.Compact(diallers)
 	for _, id := range diallers {
-		c.nodes[id].ask(control.Encode(control.TypeConnect, control.Connect{Peers: dials[id]}))
+		order(id)
 	}
 	return c.await(ctx, diallers, "connect")
 }
 
+// missingLinks marks links as made, and lists them with their dialler first, in
+// an order that spreads the work over all nodes.
+func (c *Cluster) missingLinks(plan node.Plan) (missing []node.Link) {
+	for _, l := range plan.Links {
+		if l = (node.Link{A: min(l.A, l.B), B: max(l.A, l.B)}); !c.linked[l] {
+			c.linked[l] = true
+			missing = append(missing, l)
+		}
+	}
+	slices.SortStableFunc(missing, func(x, y node.Link) int { return cmp.Compare(x.B-x.A, y.B-y.A) })
+	for i, l := range missing {
+		// So each node of a mesh dials half its peers.
+		if (l.B-l.A)%2 == 0 {
+			missing[i] = node.Link{A: l.B, B: l.A}
+		}
+	}
+	return missing
+}
+
 // awaitQuiet waits for the last acknowledgements of set-up, or of the previous
-// trial, so that this trial neither counts nor loses them.
+// trial, so that this trial neither counts nor loses them. All that they
+// acknowledge has arrived by now.
 func (c *Cluster) awaitQuiet(ctx context.Context) error {
-	window := c.roundTrip()/2 + longestAckDelay
+	window := c.roundTrip()/2 + quietMargin
 	sent, since := c.fabric.Stats().Packets.Sent, clock.Now()
-	for limit := since + window + quietPatience; ; {
+	earliest := since + longestAckDelay
+	for limit := earliest + window + quietPatience; ; {
 		now := clock.Now()
 		if latest := c.fabric.Stats().Packets.Sent; latest != sent {
 			sent, since = latest, now
 		}
-		if now >= min(since+window, limit) {
+		quiet := min(max(since+window, earliest), limit)
+		if now >= quiet {
 			return nil
 		}
-		if err := c.hear(ctx, min(since+window, now+window/8), func() bool { return false }); err != nil {
+		if err := c.hear(ctx, min(quiet, now+window/4), func() bool { return false }); err != nil {
 			return err
 		}
 	}

@@ -16,15 +16,19 @@ const (
 // A primer takes an endpoint's events between trials. It brings links up and
 // sends a message each way and back, so that no trial pays for a handshake.
 type primer struct {
-	endpoint *transport.Endpoint
-	awaited  map[transport.Peer]bool
+	endpoint  *transport.Endpoint
+	awaited   map[transport.Peer]bool
+	finishing bool
 }
 
 func newPrimer(endpoint *transport.Endpoint) *primer {
 	return &primer{endpoint: endpoint, awaited: map[transport.Peer]bool{}}
 }
 
+// connect dials some peers, and is done at once. With no peers, it is done when
+// all links that were dialled before are primed.
 func (p *primer) connect(peers []node.ID) {
+	p.finishing = len(peers) == 0
 	for _, id := range peers {
 		peer := transport.Peer(id)
 		p.awaited[peer] = true
@@ -32,7 +36,7 @@ func (p *primer) connect(peers []node.ID) {
 	}
 }
 
-func (p *primer) done() bool { return len(p.awaited) == 0 }
+func (p *primer) done() bool { return !p.finishing || len(p.awaited) == 0 }
 
 func (p *primer) send(peer transport.Peer, kind byte) {
 	p.endpoint.Send(peer, 0, []byte{primingTag, kind}, nil)
