@@ -67,14 +67,12 @@ func (c *Cluster) startProcess(id node.ID, incarnation int) (*process, error) {
 		return nil, err
 	}
 	defer log.Close()
-	ours, theirs, err := socketPair()
+	ours, theirs, err := attach.SocketPair(0)
 	if err != nil {
 		return nil, err
 	}
 	defer theirs.Close()
-	if p.conn, err = control.NewConn(ours); err != nil {
-		return nil, err
-	}
+	p.conn = control.NewConn(ours)
 	p.command = &exec.Cmd{
 		Args:   []string{os.Args[0], "node", strconv.Itoa(int(id))},
 		Env:    append(os.Environ(), control.NodeVariable+"=1", "GOMAXPROCS=1", "QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING=true"),
@@ -110,17 +108,4 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (control.Attach, erro
 
 func (c *Cluster) roundTrip() time.Duration {
 	return 2 * c.shape.Network.Worst(c.shape.Plan.Processes).Delay
-}
-
-func socketPair() (ours, theirs *os.File, err error) {
-	// The lock keeps a fork from taking the pair before it is close-on-exec.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
-	}
-	syscall.CloseOnExec(pair[0])
-	syscall.CloseOnExec(pair[1])
-	return os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control"), nil
 }

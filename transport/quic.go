@@ -164,9 +164,20 @@ func (p quicPipe) Read(into []byte) (int, error) {
 	return n, busyIfRefused(err)
 }
 
-type quicSink struct{ to io.Writer }
+type quicSink struct {
+	to interface {
+		io.Writer
+		TryWriteAll([]byte) error
+	}
+}
 
-func (s quicSink) offer([]byte) (taken int, done bool) { return 0, false }
+// offer leaves what is over a packet to write, which quic-go need not copy.
+func (s quicSink) offer(p []byte) (taken int, done bool) {
+	if len(p) > largestQUICPacket || s.to.TryWriteAll(p) != nil {
+		return 0, false
+	}
+	return len(p), true
+}
 
 func (s quicSink) write(p []byte) error {
 	_, err := s.to.Write(p)

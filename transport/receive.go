@@ -2,6 +2,7 @@ package transport
 
 import (
 	"io"
+	"runtime"
 	"slices"
 	"sync"
 )
@@ -82,6 +83,8 @@ func (e *Endpoint) read(l *link, s *session, from io.Reader) {
 	defer frames.close()
 	for current := true; current; {
 		batch, err := frames.next()
+		// After a short read the next would find nothing, so the event loop goes first.
+		lone := err == nil && len(batch.data) < smallestSize/2
 		e.mu.Lock()
 		e.awaitRoom()
 		if err != nil {
@@ -91,6 +94,9 @@ func (e *Endpoint) read(l *link, s *session, from io.Reader) {
 			e.post(event{kind: framesRead, link: l, frames: batch})
 		}
 		e.mu.Unlock()
+		if lone {
+			runtime.Gosched()
+		}
 	}
 }
 

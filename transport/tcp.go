@@ -3,9 +3,9 @@ package transport
 import (
 	"context"
 	"net"
-	"syscall"
 
 	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/brief"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -71,40 +71,17 @@ func (t *tcpCarrier) close() error {
 }
 
 // A tcpConn is a connection and its one pipe.
-type tcpConn struct {
-	net.Conn
-	// raw is nil on a stack that has no descriptors.
-	raw syscall.RawConn
-	// writeOnce writes offered and sets taken. It is made once, not for each write.
-	writeOnce func(fd uintptr) bool
-	offered   []byte
-	taken     int
-}
+type tcpConn struct{ *brief.Conn }
 
-func newTCPConn(conn net.Conn) *tcpConn {
-	c := &tcpConn{Conn: conn}
-	if kernel, ok := conn.(syscall.Conn); ok {
-		c.raw, _ = kernel.SyscallConn()
-		c.writeOnce = func(fd uintptr) bool {
-			c.taken, _ = syscall.Write(int(fd), c.offered)
-			return true
-		}
-	}
-	return c
-}
+func newTCPConn(conn net.Conn) *tcpConn { return &tcpConn{brief.Wrap(conn)} }
 
 func (c *tcpConn) open(context.Context) (pipe, error) { return c, nil }
 func (c *tcpConn) mayBe(Peer) bool                    { return true }
 func (c *tcpConn) close()                             { _ = c.Close() }
 
 func (c *tcpConn) offer(p []byte) (taken int, done bool) {
-	if c.raw == nil {
-		return 0, false
-	}
-	c.offered, c.taken = p, 0
-	_ = c.raw.Write(c.writeOnce)
-	c.offered = nil
-	return max(c.taken, 0), c.taken == len(p)
+	taken = c.Offer(p)
+	return taken, taken == len(p)
 }
 
 func (c *tcpConn) write(p []byte) error {

@@ -57,7 +57,7 @@ func runTask(text string) error {
 	if err := errors.Join(json.Unmarshal([]byte(text), &t), os.Unsetenv(childVariable)); err != nil {
 		return err
 	}
-	parent, err := unixConn(os.NewFile(3, "parent"))
+	parent, err := UnixConn(os.NewFile(3, "parent"))
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func startChild(cmd *exec.Cmd, t task) (*net.UnixConn, error) {
 	if cmd.Path, err = os.Executable(); err != nil {
 		return nil, err
 	}
-	conn, far, err := socketPair(0)
+	conn, far, err := SocketPair(0)
 	if err != nil {
 		return nil, err
 	}

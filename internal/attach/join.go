@@ -104,9 +104,9 @@ func ReceiveDevice(c *net.UnixConn) (*os.File, error) {
 	return nil, errors.New("the node's network device did not arrive: is the limit on open files (ulimit -n) reached?")
 }
 
-// socketPair returns a connected stream, with its far end as a file to give away.
+// SocketPair returns a connected stream, with its far end as a file to give away.
 // Each end's buffers get as close to bufferBytes as they may, unless that is 0.
-func socketPair(bufferBytes int) (*net.UnixConn, *os.File, error) {
+func SocketPair(bufferBytes int) (*net.UnixConn, *os.File, error) {
 	// macOS has no SOCK_CLOEXEC.
 	syscall.ForkLock.RLock()
 	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
@@ -123,7 +123,7 @@ func socketPair(bufferBytes int) (*net.UnixConn, *os.File, error) {
 		_, _ = setBuffers(fds[0], bufferBytes), setBuffers(fds[1], bufferBytes)
 	}
 	far := os.NewFile(uintptr(fds[1]), "socket")
-	near, err := unixConn(os.NewFile(uintptr(fds[0]), "socket"))
+	near, err := UnixConn(os.NewFile(uintptr(fds[0]), "socket"))
 	if err != nil {
 		far.Close()
 		return nil, nil, err
@@ -131,12 +131,16 @@ func socketPair(bufferBytes int) (*net.UnixConn, *os.File, error) {
 	return near, far, nil
 }
 
-// unixConn consumes the file.
-func unixConn(file *os.File) (*net.UnixConn, error) {
+// UnixConn consumes the file.
+func UnixConn(file *os.File) (*net.UnixConn, error) {
 	defer file.Close()
 	conn, err := net.FileConn(file)
 	if err != nil {
 		return nil, err
 	}
-	return conn.(*net.UnixConn), nil
+	socket, ok := conn.(*net.UnixConn)
+	if !ok {
+		return nil, errors.Join(fmt.Errorf("%s is not a Unix socket", file.Name()), conn.Close())
+	}
+	return socket, nil
 }

@@ -45,7 +45,7 @@ func stackError(doing string, err tcpip.Error) error {
 }
 
 func joinUserspace(c Config) (Stack, *os.File, error) {
-	conn, device, err := socketPair(streamBufferBytes)
+	conn, device, err := SocketPair(streamBufferBytes)
 	if err != nil {
 		return nil, nil, err
 	}

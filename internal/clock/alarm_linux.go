@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -41,8 +42,9 @@ func newSystemTimer(ring func()) (timer, error) {
 func (t *descriptorTimer) set(at time.Duration) {
 	// A time of zero would disarm it.
 	when := unix.ItimerSpec{Value: unix.NsecToTimespec(max(int64(at), 1))}
-	if err := unix.TimerfdSettime(t.fd, unix.TFD_TIMER_ABSTIME, &when, nil); err != nil {
-		panic("setting an alarm: " + err.Error())
+	_, _, errno := unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, uintptr(t.fd), unix.TFD_TIMER_ABSTIME, uintptr(unsafe.Pointer(&when)), 0, 0, 0)
+	if errno != 0 {
+		panic("setting an alarm: " + errno.Error())
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // starts afresh in each process.
 func Now() time.Duration {
 	var now unix.Timespec
-	if err := unix.ClockGettime(source, &now); err != nil {
+	if err := read(&now); err != nil {
 		panic("reading the monotonic clock: " + err.Error())
 	}
 	return time.Duration(now.Nano())

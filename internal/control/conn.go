@@ -10,13 +10,12 @@ import (
 	"bufio"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/brief"
 	"github.com/lossybench/lossybench/internal/driver"
 )
 
@@ -75,21 +74,13 @@ func Encode[T Body](t Type, body T) Frame {
 type Conn struct {
 	Socket *net.UnixConn
 	reader *bufio.Reader
+	writer *brief.Conn
 	unsent []byte
 }
 
 // NewConn takes over a socket.
-func NewConn(file *os.File) (*Conn, error) {
-	defer file.Close()
-	conn, err := net.FileConn(file)
-	if err != nil {
-		return nil, err
-	}
-	socket, ok := conn.(*net.UnixConn)
-	if !ok {
-		return nil, errors.Join(errors.New("the control socket is not a Unix socket"), conn.Close())
-	}
-	return &Conn{Socket: socket, reader: bufio.NewReader(socket)}, nil
+func NewConn(socket *net.UnixConn) *Conn {
+	return &Conn{Socket: socket, reader: bufio.NewReader(socket), writer: brief.Wrap(socket)}
 }
 
 // Read returns the next frame, which the caller owns.
@@ -118,7 +109,10 @@ func (c *Conn) Flush() error {
 	if len(c.unsent) == 0 {
 		return nil
 	}
-	_, err := c.Socket.Write(c.unsent)
+	var err error
+	if rest := c.unsent[c.writer.Offer(c.unsent):]; len(rest) > 0 {
+		_, err = c.Socket.Write(rest)
+	}
 	c.unsent = c.unsent[:0]
 	return err
 }

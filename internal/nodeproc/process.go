@@ -41,10 +41,11 @@ func fatal(err error) {
 }
 
 func serve(workloads []node.Workload) error {
-	conn, err := control.NewConn(os.NewFile(control.Descriptor, "control"))
+	socket, err := attach.UnixConn(os.NewFile(control.Descriptor, "control"))
 	if err != nil {
 		return fmt.Errorf("%s is set, but this process was not started by lossybench: %w", control.NodeVariable, err)
 	}
+	conn := control.NewConn(socket)
 	first, err := conn.Read()
 	if err != nil {
 		return err

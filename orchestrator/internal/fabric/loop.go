@@ -16,7 +16,6 @@ const (
 
 func (f *Fabric) run() {
 	defer close(f.stopped)
-	f.poller.claimThread()
 	var ready []int
 	for deadline := never; ; {
 		var err error

@@ -11,8 +11,6 @@ import (
 type poller interface {
 	// watch takes a non-blocking descriptor, which the function it returns closes.
 	watch(fd, node int) (closeDevice func(), err error)
-	// claimThread is called first, by the one goroutine that waits.
-	claimThread()
 	// wait appends the nodes that may have input. It returns by the deadline,
 	// which is on the fabric's clock, and may return early with none.
 	wait(deadline time.Duration, ready []int) ([]int, error)
@@ -50,8 +48,6 @@ func (p *portablePoller) watch(fd, node int) (func(), error) {
 	}()
 	return func() { file.Close() }, nil
 }
-
-func (p *portablePoller) claimThread() {}
 
 func (p *portablePoller) wait(deadline time.Duration, ready []int) ([]int, error) {
 	if left := deadline - p.now(); left > 0 {

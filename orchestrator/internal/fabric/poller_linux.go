@@ -19,8 +19,8 @@ const (
 	minWaitToSpin = 4 * spinMargin
 )
 
-// An epoller waits in epoll, on a thread of its own. Its timer is a timerfd,
-// which has no slack and which every kernel has.
+// An epoller waits in epoll. Its timer is a timerfd, which has no slack and which
+// every kernel has. It locks no thread, since that adds a hand-over to each wake.
 type epoller struct {
 	now                func() time.Duration
 	epoll, timer, bell int
@@ -57,8 +57,6 @@ func (p *epoller) watch(fd, node int) (func(), error) {
 		unix.Close(fd)
 	}, p.add(fd, node)
 }
-
-func (p *epoller) claimThread() { runtime.LockOSThread() }
 
 func (p *epoller) wait(deadline time.Duration, ready []int) ([]int, error) {
 	block, err := p.arm(deadline)
