@@ -88,9 +88,15 @@ compare_throughput() {
 
 paced() { "$tools/pacer" measure "$@" 2>/run/pacer.log || fail "the pacer failed: $(</run/pacer.log)"; }
 
+# ftps_latency QOS TOPIC gives the publisher the lowest port, so that a subscriber is
+# the sequencer, as in the workload.
+ftps_latency() {
+	paced "${lossybench@Q} ftps pub $2 --gossip $gossip --qos $1 --listen 127.0.0.1:7401" "${lossybench@Q} ftps sub $2 --gossip $gossip --wait"
+}
+
 compare_latency() {
 	start_nats
-	local servers=($!) theirs=() ours=() round
+	local servers=($!) theirs=() sv=() ot=() round
 	"$lossybench" ftps gossip --listen "$gossip" 2>/run/gossip.log &
 	servers+=($!)
 	"$lossybench" ftps server --gossip "$gossip" --servers 1 2>/run/server.log &
@@ -98,11 +104,13 @@ compare_latency() {
 	logged serving /run/server.log
 	for round in {1..5}; do
 		theirs+=("$(paced "${tools@Q}/pacer pub $url" "${tools@Q}/pacer sub $url")")
-		ours+=("$(paced "${lossybench@Q} ftps pub $round --gossip $gossip" "${lossybench@Q} ftps sub $round --gossip $gossip --wait")")
+		sv+=("$(ftps_latency sv "sv$round")")
+		ot+=("$(ftps_latency sv+ot "ot$round")")
 	done
 	kill "${servers[@]}"
 	wait "${servers[@]}" || true
-	judge "median latency at 10,000/s, sv" us "$(median "${ours[@]}")" NATS "$(median "${theirs[@]}")" - 1
+	judge "median latency at 10,000/s, sv" us "$(median "${sv[@]}")" NATS "$(median "${theirs[@]}")" - 1
+	judge "median latency at 10,000/s, sv+ot" us "$(median "${ot[@]}")" NATS "$(median "${theirs[@]}")" - 1
 }
 
 compare_allocations() {
