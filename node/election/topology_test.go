@@ -104,7 +104,7 @@ func TestBadParametersAreRefusedWithTheCause(t *testing.T) {
 		{yoyo, map[string]string{"heartbeat": "1s", "suspect-after": "1s"}, "would suspect healthy nodes"},
 		{ring, map[string]string{"initiator": "5"}, "not among the nodes 1..4"},
 		{ring, map[string]string{"initiator": "0"}, "ids start at 1"},
-		{ring, map[string]string{"initiator": "higest"}, "highest"},
+		{ring, map[string]string{"initiator": "hihgest"}, "highest"},
 	} {
 		if _, err := layout(c.workload, 4, c.set); err == nil || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%v: got %v, want %q", c.set, err, c.cause)

@@ -124,7 +124,7 @@ func (c errorContrast) interval(confidence float64) (low, high float64, ok bool)
 	}
 	t := summary.StudentT(confidence, c.freedom())
 	// A side that cannot be told from zero leaves one end of the interval open.
-	clearOfZero := func(e summary.Estimate) float64 { return 1 - math.Pow(t*e.RelativeError, 2) }
+	clearOfZero := func(e summary.Estimate) float64 { return 1 - t*t*e.RelativeError*e.RelativeError }
 	base, other := clearOfZero(c.base), clearOfZero(c.other)
 	reach := 1 + math.Sqrt(1-base*other)
 	low, high = 0, math.Inf(1)

@@ -207,7 +207,7 @@ func TestExportsAreWellFormedAndStayInTheirFolder(t *testing.T) {
 		if !regexp.MustCompile(`^[a-z0-9_-]+\.\w+$`).MatchString(file.Name()) {
 			t.Errorf("%q is no plain name", file.Name())
 		}
-		if kind == ".pdf" && !(strings.HasPrefix(content, "%PDF-") && strings.Contains(content, "/FontFile2")) {
+		if kind == ".pdf" && (!strings.HasPrefix(content, "%PDF-") || !strings.Contains(content, "/FontFile2")) {
 			t.Errorf("%s is no PDF with its font embedded", file.Name())
 		}
 		if kind == ".svg" {

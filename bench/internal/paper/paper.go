@@ -1,6 +1,5 @@
 // Package paper sets measured elections beside the figures of Silva, Julião and
-// Endo, "Análise e Modelagem de Algoritmos para Eleição de Líder em Sistemas
-// Distribuídos", and beside theory.
+// Endo, and beside theory.
 package paper
 
 import (

@@ -13,7 +13,10 @@ import (
 	"github.com/olekukonko/tablewriter/tw"
 )
 
-const hostBoundMark = " *"
+const (
+	title         = "Análise e Modelagem de Algoritmos para Eleição de Líder em Sistemas Distribuídos" //nolint:misspell // Portuguese
+	hostBoundMark = " *"
+)
 
 // Write prints the figures, the rankings and what cannot be reproduced.
 func (c Comparison) Write(w io.Writer) error {
@@ -22,8 +25,8 @@ func (c Comparison) Write(w io.Writer) error {
 		setting = "the simulator, so times are virtual"
 	}
 	var page strings.Builder
-	fmt.Fprintf(&page, "Silva, Julião and Endo, \"Análise e Modelagem de Algoritmos para Eleição de Líder em Sistemas Distribuídos\"\n"+
-		"Measured on %s, %s one way, no loss. Means, with their 95%% margins.\n\n", setting, c.cell.Link.Delay)
+	fmt.Fprintf(&page, "Silva, Julião and Endo, %q\nMeasured on %s, %s one way, no loss. Means, with their 95%% margins.\n\n",
+		title, setting, c.cell.Link.Delay)
 	if err := render(&page, 2, c.figures()); err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func (s Series) line() draw.LineStyle {
 
 func (c *Chart) draw(canvas draw.Canvas) {
 	canvas.SetColor(color.White)
-	canvas.Fill(canvas.Rectangle.Path())
+	canvas.Fill(canvas.Path())
 	canvas = draw.Crop(canvas, 4, -6, 4, -4)
 	c.drawTitle(&canvas)
 	c.drawLegend(&canvas)
