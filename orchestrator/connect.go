@@ -74,12 +74,12 @@ func (c *Cluster) missingLinks(plan node.Plan) (missing []node.Link) {
 
 // awaitQuiet waits for the last acknowledgements of set-up, or of the previous
 // trial, so that this trial neither counts nor loses them. All that they
-// acknowledge has arrived by now.
-func (c *Cluster) awaitQuiet(ctx context.Context) error {
+// acknowledge had arrived by the time primed.
+func (c *Cluster) awaitQuiet(ctx context.Context, primed time.Duration) error {
 	window := c.roundTrip()/2 + quietMargin
 	sent, since := c.fabric.Stats().Packets.Sent, clock.Now()
-	earliest := since + longestAckDelay
-	for limit := earliest + window + quietPatience; ; {
+	earliest := primed + longestAckDelay
+	for limit := max(earliest, since) + window + quietPatience; ; {
 		now := clock.Now()
 		if latest := c.fabric.Stats().Packets.Sent; latest != sent {
 			sent, since = latest, now

@@ -234,13 +234,16 @@ func (e *execution) environment(id node.ID) []string {
 // The methods below make an execution a [fault.Cluster].
 
 func (e *execution) Revive(id node.ID, _ int) error {
-	stdout, stdoutErr := e.output.pipe(id, e.config.Stdout)
-	defer stdout.Close()
-	stderr, stderrErr := e.output.pipe(id, e.config.Stderr)
-	defer stderr.Close()
-	if err := cmp.Or(stdoutErr, stderrErr); err != nil {
+	stdout, err := e.output.pipe(id, e.config.Stdout)
+	if err != nil {
 		return fmt.Errorf("node %d: %w", id, err)
 	}
+	defer stdout.Close()
+	stderr, err := e.output.pipe(id, e.config.Stderr)
+	if err != nil {
+		return fmt.Errorf("node %d: %w", id, err)
+	}
+	defer stderr.Close()
 	program, device, err := attach.NewProgram(
 		attach.Config{Backend: attach.Kernel, Node: int(id), MTU: e.config.Network.MTU, NoOffload: e.config.NoOffload, BufferBytes: e.bufferBytes},
 		attach.Command{Args: e.config.Command, Env: e.environment(id), Stdout: stdout, Stderr: stderr})

@@ -48,10 +48,11 @@ func (s *session) Start(ctx context.Context, initiators []node.ID) (time.Duratio
 	if err := s.connect(ctx, s.spec.Plan); err != nil {
 		return 0, err
 	}
+	primed := clock.Now()
 	if err := s.prepare(ctx, s.everyone()); err != nil {
 		return 0, err
 	}
-	if err := s.awaitQuiet(ctx); err != nil {
+	if err := s.awaitQuiet(ctx, primed); err != nil {
 		return 0, err
 	}
 	s.fabric.Impair(s.spec.Setup.Seed)

@@ -34,8 +34,8 @@ type Attach struct {
 	ProfileFile   string
 }
 
-// Connect makes a node dial some peers. It is done once they are up and a
-// message has gone to each and back.
+// Connect makes a node dial some peers, and is done at once. With no peers, it is
+// done when a message has gone to each one dialled so far, and back.
 type Connect struct {
 	Peers []node.ID
 }

@@ -25,8 +25,7 @@ func newPrimer(endpoint *transport.Endpoint) *primer {
 	return &primer{endpoint: endpoint, awaited: map[transport.Peer]bool{}}
 }
 
-// connect dials some peers, and is done at once. With no peers, it is done when
-// all links that were dialled before are primed.
+// connect obeys a [control.Connect].
 func (p *primer) connect(peers []node.ID) {
 	p.finishing = len(peers) == 0
 	for _, id := range peers {

@@ -11,12 +11,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// Waking an idle core takes tens of microseconds. So while no other thread lacks
+// one, the poller spins: from spinBefore a deadline, and for spinAfter a round,
+// in which time a node usually answers.
 const (
-	// spinMargin is how early the thread wakes to spin, since waking an idle core
-	// takes tens of microseconds.
-	spinMargin = 120 * time.Microsecond
-	// minWaitToSpin leaves the core to the nodes when packets come close together.
-	minWaitToSpin = 4 * spinMargin
+	spinBefore = 200 * time.Microsecond
+	spinAfter  = 300 * time.Microsecond
+)
+
+// The timer and the bell stand in the epoll set under numbers that no node has.
+const (
+	timerEvent = 0
+	bellEvent  = -1
 )
 
 // An epoller waits in epoll. Its timer is a timerfd, which has no slack and which
@@ -26,20 +32,22 @@ type epoller struct {
 	epoll, timer, bell int
 	// load is /proc/loadavg, or -1 if that cannot be read.
 	load int
-	// alarm is when the timer rings for the deadline armedFor.
-	armedFor, alarm time.Duration
-	events          [256]unix.EpollEvent
-	text            [128]byte
+	// cores is less than the machine has under a container's CPU quota.
+	cores int
+	// alarm is when the timer rings.
+	alarm  time.Duration
+	events [256]unix.EpollEvent
+	text   [128]byte
 }
 
 func newSystemPoller(now func() time.Duration) (poller, error) {
-	p := &epoller{now: now, armedFor: never, alarm: never}
+	p := &epoller{now: now, cores: runtime.GOMAXPROCS(0), alarm: never}
 	var errs [3]error
 	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	p.timer, errs[1] = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC)
 	p.bell, errs[2] = unix.Eventfd(0, unix.EFD_CLOEXEC)
 	p.load, _ = unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err := cmp.Or(errs[0], errs[1], errs[2], p.add(p.timer, 0), p.add(p.bell, 0)); err != nil {
+	if err := cmp.Or(errs[0], errs[1], errs[2], p.add(p.timer, timerEvent), p.add(p.bell, bellEvent)); err != nil {
 		p.close()
 		return nil, fmt.Errorf("making the fabric's poller: %w", err)
 	}
@@ -59,54 +67,53 @@ func (p *epoller) watch(fd, node int) (func(), error) {
 }
 
 func (p *epoller) wait(deadline time.Duration, ready []int) ([]int, error) {
-	block, err := p.arm(deadline)
-	if err != nil {
-		return nil, fmt.Errorf("setting the fabric's timer: %w", err)
-	}
-	timeout := 0
-	if block {
-		timeout = -1
-	}
-	n, err := unix.EpollWait(p.epoll, p.events[:], timeout)
-	if err != nil && !errors.Is(err, unix.EINTR) {
-		return nil, fmt.Errorf("waiting for packets: %w", err)
-	}
-	for _, event := range p.events[:max(n, 0)] {
-		if event.Fd != 0 {
-			ready = append(ready, int(event.Fd))
+	for began, rung := p.now(), false; ; {
+		timeout, now := 0, p.now()
+		wantsSpin := deadline-now <= spinBefore || now-began < spinAfter
+		if now < deadline && (!wantsSpin || !p.maySpin()) {
+			if err := p.arm(deadline, now); err != nil {
+				return nil, fmt.Errorf("setting the fabric's timer: %w", err)
+			}
+			timeout = -1
+		}
+		n, err := unix.EpollWait(p.epoll, p.events[:], timeout)
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return nil, fmt.Errorf("waiting for packets: %w", err)
+		}
+		for _, event := range p.events[:max(n, 0)] {
+			if rung = rung || event.Fd == bellEvent; event.Fd > 0 {
+				ready = append(ready, int(event.Fd))
+			}
+		}
+		if rung || len(ready) > 0 || p.now() >= deadline {
+			return ready, nil
 		}
 	}
-	return ready, nil
 }
 
-// arm says whether to block, and then has the timer set to end the wait.
-func (p *epoller) arm(deadline time.Duration) (block bool, err error) {
-	now := p.now()
-	switch {
-	case deadline <= now:
-		return false, nil
-	case deadline == never, deadline == p.armedFor && now < p.alarm:
-		return true, nil
-	case deadline == p.armedFor && p.coreIsFree():
-		return false, nil
+// arm has the timer ring by a deadline that is still to come.
+func (p *epoller) arm(deadline, now time.Duration) error {
+	alarm := deadline
+	if deadline-now > 2*spinBefore {
+		alarm -= spinBefore
 	}
-	p.armedFor, p.alarm = deadline, deadline
-	if deadline-now >= minWaitToSpin {
-		p.alarm -= spinMargin
+	if deadline == never || alarm == p.alarm {
+		return nil
 	}
-	return true, unix.TimerfdSettime(p.timer, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(p.alarm - now))}, nil)
+	p.alarm = alarm
+	return unix.TimerfdSettime(p.timer, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(alarm - now))}, nil)
 }
 
-// coreIsFree says that a core would stay idle even while this thread spins. The
-// file's fourth field starts with the number of threads that want one.
-func (p *epoller) coreIsFree() bool {
+// maySpin says that there is a core for each thread that wants one, this one
+// included. Their number starts the file's fourth field.
+func (p *epoller) maySpin() bool {
 	n, _ := unix.Pread(p.load, p.text[:], 0)
 	text, _, found := bytes.Cut(p.text[:max(n, 0)], []byte("/"))
 	running := 0
 	for _, digit := range text[bytes.LastIndexByte(text, ' ')+1:] {
 		running = 10*running + int(digit-'0')
 	}
-	return found && running < runtime.NumCPU()
+	return found && running <= p.cores
 }
 
 func (p *epoller) wake() {
