@@ -75,7 +75,7 @@ func (c *Cluster) startProcess(id node.ID, incarnation int) (*process, error) {
 	p.conn = control.NewConn(ours)
 	p.command = &exec.Cmd{
 		Args:   []string{os.Args[0], "node", strconv.Itoa(int(id))},
-		Env:    append(os.Environ(), control.NodeVariable+"=1", "GOMAXPROCS=1", "QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING=true"),
+		Env:    nodeEnvironment(),
 		Stdout: log, Stderr: log, ExtraFiles: []*os.File{theirs},
 		// Its own group keeps Ctrl-C from a node. Its own session would undo its
 		// low priority, through autogroup.
@@ -88,6 +88,12 @@ func (c *Cluster) startProcess(id node.ID, incarnation int) (*process, error) {
 	p.send(control.Encode(control.TypeAttach, order))
 	c.watchers.Go(func() { c.watch(p) })
 	return p, nil
+}
+
+func nodeEnvironment() []string {
+	return append(os.Environ(), control.NodeVariable+"=1", "GOMAXPROCS=1", "QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING=true",
+		// Stacks that shrank after set-up would grow again on the clock.
+		"GODEBUG=gcshrinkstackoff=1,"+os.Getenv("GODEBUG"))
 }
 
 func (c *Cluster) attachOrder(id node.ID, incarnation int) (control.Attach, error) {
