@@ -49,11 +49,20 @@ func (s *session) hostLoad() (load *reports.HostLoad, worstWait time.Duration) {
 	return load, worstWait
 }
 
+// floor is the least latency that any host could give, or 0 if that is unknown.
+// Jitter, or the luck of a fault's timing, can beat the ideal.
+func (s *session) floor() time.Duration {
+	if s.spec.Ideal == nil || len(s.spec.Faults) > 0 || s.spec.Network.Worst(s.spec.Plan.Processes).Jitter > 0 {
+		return 0
+	}
+	return *s.spec.Ideal
+}
+
 // hostBound estimates how much of a trial's latency was the host's. Each hop
 // of the path that set the latency pays the fabric's mean lateness and the
 // nodes' mean wait for a core per message received. Summing all nodes' waits
 // instead would count those that overlap.
-func hostBound(result reports.Result, received int64, worstWait time.Duration) *bool {
+func hostBound(result reports.Result, received int64, worstWait, floor time.Duration) *bool {
 	if result.Packets.HostDrops > 0 {
 		return new(true)
 	}
@@ -63,16 +72,18 @@ func hostBound(result reports.Result, received int64, worstWait time.Duration) *
 	}
 	hops := time.Duration(max(result.Hops, 1))
 	latency, waitOnPath := result.Elapsed, waited
+	excess := latency
 	if result.Latency != nil {
 		latency, waitOnPath = *result.Latency, hops*waited/time.Duration(max(received, 1))
+		excess = latency - floor
 	}
 	// All nodes must finish an election or a transfer, so the one that waited most held
 	// it up. In a paced load or a failover, most of that wait lies outside the latency.
 	if result.Latency != nil && result.Elapsed < 2*latency {
 		waitOnPath = max(waitOnPath, worstWait)
 	}
-	// A fault that changed nothing leaves no latency to explain.
-	bound := latency > 0 && hops*result.Host.MeanLateness+waitOnPath > latency/hostShare
+	// The waits include those of Go's own threads, which may have delayed nothing.
+	bound := min(hops*result.Host.MeanLateness+waitOnPath, excess) > latency/hostShare
 	if !bound && result.Host.CPUWait == nil {
 		return nil
 	}

@@ -42,10 +42,21 @@ func TestTheHostBoundVerdict(t *testing.T) {
 		"no scheduler statistics":             {trial(0, nil), 0, nil},
 		"no statistics, and a late fabric":    {trial(2*ms, nil), 0, new(true)},
 	} {
-		got := hostBound(c.result, 20, c.worstWait)
+		got := hostBound(c.result, 20, c.worstWait, 0)
 		if (got == nil) != (c.want == nil) || got != nil && *got != *c.want {
 			t.Errorf("%s: got %s, want %s", name, verdict(got), verdict(c.want))
 		}
+	}
+}
+
+func TestTheHostExplainsNoMoreThanTheExcessOverTheIdeal(t *testing.T) {
+	const ms = time.Millisecond
+	finished := reports.Result{Outcome: reports.Outcome{Latency: new(100 * ms)}, Elapsed: 100 * ms, Host: &reports.HostLoad{CPUWait: new(50 * ms)}}
+	timedOut := finished
+	timedOut.Latency = nil
+	got := [...]bool{*hostBound(finished, 1, 0, 95*ms), *hostBound(finished, 1, 0, 85*ms), *hostBound(timedOut, 1, 0, 95*ms)}
+	if got != [...]bool{false, true, true} {
+		t.Errorf("near the ideal, far from it and timed out: got %v", got)
 	}
 }
 

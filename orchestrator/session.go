@@ -157,7 +157,7 @@ func (s *session) Settled() {
 // still on its way, or the first cause of one, leaves some link uneven.
 func (s *session) Undrained(ctx context.Context, deadline time.Duration, open func(from, to node.ID) bool) ([]node.ID, error) {
 	running := s.running(s.everyone())
-	s.askEach(running, control.TypeCount)
+	s.askEach(running, control.TypeTally)
 	if late, err := s.awaitUntil(ctx, running, deadline); err != nil || len(late) > 0 {
 		return late, err
 	}
@@ -228,5 +228,5 @@ func (s *session) annotate(result *reports.Result) {
 	}
 	var worstWait time.Duration
 	result.Host, worstWait = s.hostLoad()
-	result.HostBound = hostBound(*result, received, worstWait)
+	result.HostBound = hostBound(*result, received, worstWait, s.floor())
 }

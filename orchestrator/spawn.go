@@ -96,18 +96,20 @@ func nodeEnvironment() []string {
 		"GODEBUG=gcshrinkstackoff=1,"+os.Getenv("GODEBUG"))
 }
 
-func (c *Cluster) attachOrder(id node.ID, incarnation int) (control.Attach, error) {
+func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach, err error) {
 	network, processes := c.shape.Network, c.shape.Plan.Processes
-	credentials, err := c.authority.Issue(transport.Peer(id))
-	order := control.Attach{
+	order = control.Attach{
 		Network: attach.Config{
 			Backend: c.config.Backend, Node: int(id), MTU: network.PacketSize(), BufferBytes: attach.BufferBytes(network, processes),
 		},
-		Incarnation: incarnation, Transport: c.config.Transport, Credentials: credentials, RoundTrip: c.roundTrip(),
+		Incarnation: incarnation, Transport: c.config.Transport, RoundTrip: c.roundTrip(),
 		LowerPriority: c.config.LowerPriority, QlogDir: c.config.QlogDir,
 	}
 	if c.config.ProfileDir != "" {
 		order.ProfileFile = filepath.Join(c.config.ProfileDir, fmt.Sprintf("node-%d.%d.pprof", id, incarnation))
+	}
+	if c.config.Transport.Name != "tcp" {
+		order.Credentials, err = c.authority.Issue(transport.Peer(id))
 	}
 	return order, err
 }

@@ -30,6 +30,7 @@ const (
 	TypeStart                   // nothing
 	TypeInput                   // bytes
 	TypeCount                   // nothing; answered with Counts
+	TypeTally                   // the same, but cheap: the stack's totals are not read again
 	TypeFinish                  // nothing; stops the protocol, answered with Counts
 )
 

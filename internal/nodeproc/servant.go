@@ -31,10 +31,10 @@ type servant struct {
 	encoded    []byte
 
 	// The rest is the current trial's; runner is nil between trials.
-	runner      *runner
-	trial       control.Prepare
-	baseline    stackTotals
-	progressDue time.Duration
+	runner           *runner
+	trial            control.Prepare
+	baseline, latest stackTotals
+	progressDue      time.Duration
 }
 
 type stackTotals struct{ retransmits, hostDrops int64 }
@@ -91,6 +91,8 @@ func (s *servant) obey(command control.Frame) error {
 		s.runner.ready().Input(s.runner, command.Body)
 	case control.TypeCount:
 		return s.sendCounts(control.TypeCounts)
+	case control.TypeTally:
+		s.sendTally(control.TypeCounts)
 	case control.TypeFinish:
 		defer func() { s.runner = nil }()
 		return s.sendCounts(control.TypeCounts)
@@ -117,6 +119,7 @@ func (s *servant) prepare(command control.Frame) (err error) {
 	if s.baseline, err = s.totals(); err != nil {
 		return err
 	}
+	s.latest = s.baseline
 	s.done(0)
 	return nil
 }
@@ -158,14 +161,17 @@ func (s *servant) offerProgress() error {
 	return s.sendCounts(control.TypeProgress)
 }
 
-func (s *servant) sendCounts(as control.Type) error {
-	totals, err := s.totals()
-	if err != nil {
-		return err
+func (s *servant) sendCounts(as control.Type) (err error) {
+	if s.latest, err = s.totals(); err == nil {
+		s.sendTally(as)
 	}
+	return err
+}
+
+func (s *servant) sendTally(as control.Type) {
 	counts := control.Counts{
 		Tally: s.runner.Tally, Log: s.runner.Log, Rewired: s.runner.rewired, Settings: s.endpoint.Stats().Settings,
-		Retransmits: totals.retransmits - s.baseline.retransmits, HostDrops: totals.hostDrops - s.baseline.hostDrops,
+		Retransmits: s.latest.retransmits - s.baseline.retransmits, HostDrops: s.latest.hostDrops - s.baseline.hostDrops,
 	}
 	for _, link := range s.runner.links {
 		counts.Links = append(counts.Links, *link)
@@ -173,7 +179,6 @@ func (s *servant) sendCounts(as control.Type) error {
 	s.runner.Log = driver.Log{}
 	s.conn.Queue(control.Encode(as, counts))
 	s.flush()
-	return nil
 }
 
 func (s *servant) observe(o driver.Observation) {

@@ -20,6 +20,8 @@ type Spec struct {
 	Network link.Network
 	Faults  []fault.Fault
 	Timeout time.Duration
+	// Ideal, if known, tells how much of a real trial's latency needs explaining.
+	Ideal *time.Duration
 	// Trace asks for [Report.Trace].
 	Trace bool
 	// Live, if set, is called now and then while a real trial runs.

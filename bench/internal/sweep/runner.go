@@ -81,7 +81,7 @@ func (r *Runner) onProcesses(ctx context.Context, c scenario.Cell, spec trial.Sp
 			return report, err
 		}
 	}
-	ideal := r.ideal(ctx, c, spec, number)
+	spec.Ideal = r.ideal(ctx, c, spec, number)
 	if r.cluster == nil {
 		r.cluster, err = orchestrator.Start(ctx, r.config(c, number), spec)
 		r.clusterCell = c.Index
@@ -94,7 +94,7 @@ func (r *Runner) onProcesses(ctx context.Context, c scenario.Cell, spec trial.Sp
 	default:
 		report = r.cluster.Run(ctx, spec)
 	}
-	report.Ideal = ideal
+	report.Ideal = spec.Ideal
 	if !r.sweep.Reuse || report.Status != reports.StatusOK {
 		err = r.Release()
 	}
