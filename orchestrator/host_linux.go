@@ -19,20 +19,28 @@ func runSelf(command *exec.Cmd) error {
 	return command.Start()
 }
 
+// monitorThread is the first that Go starts. It mostly waits behind its own
+// process, and no message waits for it.
+const monitorThread = 1
+
 // readCPUTimes returns nil if the kernel keeps no scheduler statistics.
 func readCPUTimes(pid int) *cpuTimes {
 	folder := fmt.Sprintf("/proc/%d/task/", pid)
-	threads, err := os.ReadDir(folder)
+	listing, err := os.Open(folder)
 	if err != nil {
 		return nil
 	}
+	defer listing.Close()
+	threads, _ := listing.Readdirnames(0) // Unsorted, and so oldest first.
 	var total cpuTimes
-	for _, thread := range threads {
+	for i, thread := range threads {
 		var times cpuTimes
-		line, _ := os.ReadFile(folder + thread.Name() + "/schedstat")
+		line, _ := os.ReadFile(folder + thread + "/schedstat")
 		if _, err := fmt.Sscan(string(line), &times.ran, &times.waited); err == nil {
 			total.ran += times.ran
-			total.waited += times.waited
+			if i != monitorThread {
+				total.waited += times.waited
+			}
 		}
 	}
 	if total.ran == 0 {

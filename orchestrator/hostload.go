@@ -82,7 +82,7 @@ func hostBound(result reports.Result, received int64, worstWait, floor time.Dura
 	if result.Latency != nil && result.Elapsed < 2*latency {
 		waitOnPath = max(waitOnPath, worstWait)
 	}
-	// The waits include those of Go's own threads, which may have delayed nothing.
+	// A wait off the critical path delayed nothing.
 	bound := min(hops*result.Host.MeanLateness+waitOnPath, excess) > latency/hostShare
 	if !bound && result.Host.CPUWait == nil {
 		return nil
