@@ -1,8 +1,6 @@
 package election_test
 
 import (
-	"flag"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -14,8 +12,6 @@ import (
 	"github.com/lossybench/lossybench/node/election"
 	"github.com/lossybench/lossybench/reports"
 )
-
-var update = flag.Bool("update", false, "rewrite the transcripts in testdata")
 
 func TestEachFaultEndsWithTheRightLeaders(t *testing.T) {
 	for _, c := range []struct {
@@ -117,14 +113,6 @@ func TestTranscripts(t *testing.T) {
 				got.WriteString(line)
 			}
 		}
-		path := "testdata/" + name + ".txt"
-		if *update {
-			if err := os.WriteFile(path, []byte(got.String()), 0o666); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if want, err := os.ReadFile(path); err != nil || got.String() != string(want) {
-			t.Errorf("%s differs (%v); if that is meant, run with -update:\n%s", path, err, &got)
-		}
+		trialtest.ExpectTranscript(t, name, got.String())
 	}
 }

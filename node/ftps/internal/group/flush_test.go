@@ -1,13 +1,12 @@
 package group
 
 import (
-	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/lossybench/lossybench/internal/trial/trialtest"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/rig"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
@@ -215,8 +214,6 @@ func TestTheCoordinatorLearnsOfASuspicionWhoseAuthorDied(t *testing.T) {
 	c.awaitView(2, 3, 4)
 }
 
-var update = flag.Bool("update", false, "rewrite the transcripts in testdata")
-
 func TestTranscripts(t *testing.T) {
 	for name, play := range map[string]func(*cluster){
 		"join": func(c *cluster) {
@@ -241,14 +238,6 @@ func TestTranscripts(t *testing.T) {
 			}
 		}
 		play(c)
-		path := "testdata/" + name + ".txt"
-		if *update {
-			if err := os.WriteFile(path, []byte(got.String()), 0o666); err != nil {
-				t.Fatal(err)
-			}
-		}
-		if want, err := os.ReadFile(path); err != nil || got.String() != string(want) {
-			t.Errorf("%s differs (%v); if that is meant, run with -update:\n%s", path, err, &got)
-		}
+		trialtest.ExpectTranscript(t, name, got.String())
 	}
 }
