@@ -37,8 +37,8 @@ const (
 	streamsByGroup = "group"
 )
 
-// stackRTOMin is the floor of both Linux and gVisor. Linux lets a socket lower it.
-const stackRTOMin = 200 * time.Millisecond
+// stackRTOFloor is the floor of both Linux and gVisor. Linux lets a socket lower it.
+const stackRTOFloor = 200 * time.Millisecond
 
 type kind struct {
 	name   string
@@ -125,11 +125,11 @@ func tcpParams() []Param {
 	}, {
 		Name:    "tcp-rto-min",
 		Help:    "the least that TCP waits before it sends a lost segment again; lowering it needs the kernel backend",
-		Default: stackRTOMin.String(),
+		Default: stackRTOFloor.String(),
 		Parse:   parseRTOMin,
 		apply: func(s *Settings, value string) {
 			// Not every stack has the option, so the default must not set it.
-			if floor, _ := time.ParseDuration(value); floor != stackRTOMin {
+			if floor, _ := time.ParseDuration(value); floor != stackRTOFloor {
 				s.TCPRTOMin = floor
 			}
 		},
@@ -159,8 +159,8 @@ func parseRTOMin(value string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if floor < time.Millisecond || floor > stackRTOMin {
-		return "", fmt.Errorf("%q is not from 1ms to %s", value, stackRTOMin)
+	if floor < time.Millisecond || floor > stackRTOFloor {
+		return "", fmt.Errorf("%q is not from 1ms to %s", value, stackRTOFloor)
 	}
 	return floor.String(), nil
 }

@@ -146,7 +146,9 @@ func joinKernelUDP(c Config) (net.PacketConn, *os.File, error) {
 	defer child.Close()
 	device, deviceErr := ReceiveDevice(child)
 	file, err := ReceiveDevice(child)
-	defer file.Close()
+	if err == nil {
+		defer file.Close()
+	}
 	if exit := cmd.Wait(); exit != nil && errors.Is(err, io.EOF) {
 		device.Close()
 		return nil, nil, fmt.Errorf("cannot set up a network namespace (%s)", cmp.Or(strings.TrimSpace(complaint.String()), exit.Error()))

@@ -79,8 +79,8 @@ func checkUserspaceTCP(o TCPOptions) error {
 	if o.Congestion != "" && o.Congestion != "reno" && o.Congestion != "cubic" {
 		return fmt.Errorf("tcp-congestion %q is not in the userspace stack, which has reno and cubic", o.Congestion)
 	}
-	if o.RTOMin != 0 && o.RTOMin != defaultRTOMin {
-		return fmt.Errorf("tcp-rto-min needs the kernel backend: the userspace stack's tail probe is fixed at %v", defaultRTOMin)
+	if o.RTOMin != 0 && o.RTOMin != defaultRTOFloor {
+		return fmt.Errorf("tcp-rto-min needs the kernel backend: the userspace stack's tail probe is fixed at %v", defaultRTOFloor)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@
 package brief
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -41,7 +42,7 @@ func Wrap(conn net.Conn) *Conn {
 	in, out := &c.input, &c.output
 	in.attempt = func(fd uintptr) bool {
 		in.count, in.err = read(fd, in.data)
-		return in.err != syscall.EAGAIN
+		return !errors.Is(in.err, syscall.EAGAIN)
 	}
 	out.attempt = func(fd uintptr) bool {
 		if len(out.data) < large {

@@ -51,7 +51,7 @@ type Tally struct {
 
 // Core is the part of [node.Env] that the drivers share.
 type Core struct {
-	sealed.Mark
+	sealed.Seal
 	Tally Tally
 	Log   Log
 

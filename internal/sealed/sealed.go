@@ -4,7 +4,7 @@ package sealed
 // Interface is embedded in an interface to seal it.
 type Interface interface{ sealed() }
 
-// Mark is embedded in each implementation of a sealed interface.
-type Mark struct{}
+// Seal is embedded in each implementation of a sealed interface.
+type Seal struct{}
 
-func (Mark) sealed() {}
+func (Seal) sealed() {}

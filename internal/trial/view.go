@@ -9,12 +9,9 @@ import (
 	"github.com/lossybench/lossybench/reports"
 )
 
-// seal renames the embedded field, since a view has a method called Mark.
-type seal = sealed.Mark
-
 // view is the [node.Trial] that a checker gets.
 type view struct {
-	seal
+	sealed.Seal
 	*fault.Timeline
 	spec    Spec
 	world   World

@@ -138,7 +138,7 @@ func (n *Net) step() {
 
 // A host is one incarnation of a node, and its [node.Env].
 type host struct {
-	sealed.Mark
+	sealed.Seal
 	net         *Net
 	id          node.ID
 	incarnation int
