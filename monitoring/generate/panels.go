@@ -31,7 +31,7 @@ const (
 
 var source = common.DataSourceRef{Type: new("prometheus"), Uid: new("${datasource}")}
 
-func (b board) build() (dashboard.Dashboard, error) {
+func (b board) build() (dashboard.Dashboard, error) { //nolint:staticcheck // Older Grafanas read only this schema.
 	//nolint:staticcheck // Its successor's schema needs Grafana 12.
 	builder := dashboard.NewDashboardBuilder("lossybench: "+b.title).
 		Uid(tag+"-"+b.name).Description(b.about).Tags([]string{tag}).
