@@ -92,8 +92,8 @@ func (c *Cluster) startProcess(id node.ID, incarnation int) (*process, error) {
 
 func nodeEnvironment() []string {
 	return append(os.Environ(), control.NodeVariable+"=1", "GOMAXPROCS=1", "QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING=true",
-		// Stacks that shrank after set-up would grow again on the clock.
-		"GODEBUG=gcshrinkstackoff=1,"+os.Getenv("GODEBUG"))
+		// Stacks that shrank after set-up would grow again on the clock. The rest speeds up the start.
+		"GODEBUG=gcshrinkstackoff=1,memprofilerate=0,decoratemappings=0,"+os.Getenv("GODEBUG"))
 }
 
 func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach, err error) {
