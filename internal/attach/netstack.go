@@ -63,6 +63,9 @@ func joinUserspace(c Config) (Stack, *os.File, error) {
 		s.AddProtocolAddress(nic, tcpip.ProtocolAddress{Protocol: ipv4.ProtocolNumber, AddressWithPrefix: address}, stack.AddressProperties{}),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &send),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &receive),
+		// No RACK-TLP: gVisor's puts off its probe, and so the retransmission timeout, at each
+		// segment received. A full window is then never repaired while the peer keeps talking.
+		s.SetTransportProtocolOption(tcp.ProtocolNumber, new(tcpip.TCPRecovery(0))),
 	); err != nil {
 		s.Destroy()
 		return nil, nil, errors.Join(stackError("configuring the userspace stack", err), conn.Close(), device.Close())
@@ -80,7 +83,7 @@ func checkUserspaceTCP(o TCPOptions) error {
 		return fmt.Errorf("tcp-congestion %q is not in the userspace stack, which has reno and cubic", o.Congestion)
 	}
 	if o.RTOMin != 0 && o.RTOMin != defaultRTOFloor {
-		return fmt.Errorf("tcp-rto-min needs the kernel backend: the userspace stack's tail probe is fixed at %v", defaultRTOFloor)
+		return fmt.Errorf("tcp-rto-min needs the kernel backend: the userspace stack's floor is fixed at %v", defaultRTOFloor)
 	}
 	return nil
 }
