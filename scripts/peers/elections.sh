@@ -3,7 +3,7 @@
 #
 #   scripts/peers/elections.sh [ring|bully|crowd|thousand]...
 #
-# Without arguments it runs all, in about four minutes. It needs Linux, the kernel
+# Without arguments it runs all, in under three minutes. It needs Linux, the kernel
 # backend, 8 GiB of memory and an idle machine. The exit status is 1 if a target is missed.
 
 cd "$(dirname "$0")/../.." || exit
