@@ -1,7 +1,6 @@
 package attach
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -88,7 +87,13 @@ func configure(socket, tun int, c Config) error {
 	if err := unix.IoctlSetInt(tun, unix.TUNSETPERSIST, 1); err != nil {
 		return fmt.Errorf("tying the TUN device to its namespace: %w", err)
 	}
-	if err := removeQueueDiscipline(socket); err != nil {
+	if err := unix.IoctlIfreq(socket, unix.SIOCGIFINDEX, request); err != nil {
+		return fmt.Errorf("finding the TUN device: %w", err)
+	}
+	if err := setQueueLength(request.Uint32(), deviceQueue); err != nil {
+		return fmt.Errorf("setting the TUN device's queue length: %w", err)
+	}
+	if err := removeQueueDiscipline(request.Uint32()); err != nil {
 		return fmt.Errorf("removing the TUN device's queue discipline: %w", err)
 	}
 
@@ -102,7 +107,6 @@ func configure(socket, tun int, c Config) error {
 		fill       func(*unix.Ifreq)
 	}{
 		{deviceName, "MTU", unix.SIOCSIFMTU, func(r *unix.Ifreq) { r.SetUint32(uint32(c.MTU)) }},
-		{deviceName, "queue length", unix.SIOCSIFTXQLEN, func(r *unix.Ifreq) { r.SetUint32(deviceQueue) }},
 		{deviceName, "address", unix.SIOCSIFADDR, address(Address(c.Node).AsSlice())},
 		{deviceName, "netmask", unix.SIOCSIFNETMASK, address([]byte{255, 255, 0, 0})},
 		{deviceName, "flags", unix.SIOCSIFFLAGS, up},
@@ -113,47 +117,6 @@ func configure(socket, tun int, c Config) error {
 		if err := unix.IoctlIfreq(socket, step.operation, request); err != nil {
 			return fmt.Errorf("setting the %s of %s: %w", step.what, step.name, err)
 		}
-	}
-	return nil
-}
-
-// removeQueueDiscipline is `tc qdisc add dev lossy0 root noqueue`. The host's
-// default might otherwise pace packets, or drop them uncounted.
-func removeQueueDiscipline(socket int) error {
-	request := interfaceRequest(deviceName)
-	if err := unix.IoctlIfreq(socket, unix.SIOCGIFINDEX, request); err != nil {
-		return err
-	}
-	const rootHandle, kindAttribute = 0xffffffff, 1
-	message := struct {
-		Header                              unix.NlMsghdr
-		Family, Index, Handle, Parent, Info uint32
-		Attribute                           unix.RtAttr
-		Kind                                [8]byte
-	}{Index: request.Uint32(), Parent: rootHandle, Kind: [8]byte([]byte("noqueue\x00"))}
-	message.Attribute = unix.RtAttr{Len: uint16(unix.SizeofRtAttr + len(message.Kind)), Type: kindAttribute}
-	message.Header = unix.NlMsghdr{
-		Len: uint32(binary.Size(message)), Type: unix.RTM_NEWQDISC, Flags: unix.NLM_F_REQUEST | unix.NLM_F_CREATE | unix.NLM_F_ACK,
-	}
-	bytes, err := binary.Append(nil, binary.NativeEndian, message)
-	if err != nil {
-		return err
-	}
-	netlink, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_ROUTE)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(netlink)
-	if _, err := unix.Write(netlink, bytes); err != nil {
-		return err
-	}
-	reply := make([]byte, 256)
-	if _, err := unix.Read(netlink, reply); err != nil {
-		return err
-	}
-	// A kernel without traffic control has no queue discipline to remove.
-	if code := unix.Errno(-int32(binary.NativeEndian.Uint32(reply[unix.SizeofNlMsghdr:]))); code != 0 && code != unix.EOPNOTSUPP {
-		return code
 	}
 	return nil
 }

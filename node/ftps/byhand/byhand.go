@@ -1,6 +1,6 @@
 // Package byhand is the processes of `lossybench ftps`: FTPS on the host's own
-// network, with no orchestrator. It is of no use to other modules, which cannot
-// make a [Process], and is not part of the API that stays compatible.
+// network, with no orchestrator. A [Process] holds an internal type, so other
+// modules use the command.
 package byhand
 
 import (
