@@ -37,9 +37,6 @@ const (
 	streamsByGroup = "group"
 )
 
-// stackRTOFloor is the floor of both Linux and gVisor. Linux lets a socket lower it.
-const stackRTOFloor = 200 * time.Millisecond
-
 type kind struct {
 	name   string
 	params func() []Param
@@ -125,11 +122,11 @@ func tcpParams() []Param {
 	}, {
 		Name:    "tcp-rto-min",
 		Help:    "the least that TCP waits before it sends a lost segment again; lowering it needs the kernel backend",
-		Default: stackRTOFloor.String(),
+		Default: attach.DefaultRTOFloor.String(),
 		Parse:   parseRTOMin,
 		apply: func(s *Settings, value string) {
 			// Not every stack has the option, so the default must not set it.
-			if floor, _ := time.ParseDuration(value); floor != stackRTOFloor {
+			if floor, _ := time.ParseDuration(value); floor != attach.DefaultRTOFloor {
 				s.TCPRTOMin = floor
 			}
 		},
@@ -159,8 +156,8 @@ func parseRTOMin(value string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if floor < time.Millisecond || floor > stackRTOFloor {
-		return "", fmt.Errorf("%q is not from 1ms to %s", value, stackRTOFloor)
+	if floor < time.Millisecond || floor > attach.DefaultRTOFloor {
+		return "", fmt.Errorf("%q is not from 1ms to %s", value, attach.DefaultRTOFloor)
 	}
 	return floor.String(), nil
 }

@@ -82,8 +82,8 @@ func checkUserspaceTCP(o TCPOptions) error {
 	if o.Congestion != "" && o.Congestion != "reno" && o.Congestion != "cubic" {
 		return fmt.Errorf("tcp-congestion %q is not in the userspace stack, which has reno and cubic", o.Congestion)
 	}
-	if o.RTOMin != 0 && o.RTOMin != defaultRTOFloor {
-		return fmt.Errorf("tcp-rto-min needs the kernel backend: the userspace stack's floor is fixed at %v", defaultRTOFloor)
+	if o.RTOMin != 0 && o.RTOMin != DefaultRTOFloor {
+		return fmt.Errorf("tcp-rto-min needs the kernel backend: the userspace stack's floor is fixed at %v", DefaultRTOFloor)
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ func setTCPOptions(fd int, o TCPOptions) (got TCPOptions, err error) {
 			return got, congestionError(o.Congestion, err)
 		}
 	}
-	if o.RTOMin != 0 && o.RTOMin != defaultRTOFloor {
+	if o.RTOMin != 0 && o.RTOMin != DefaultRTOFloor {
 		if err := unix.SetsockoptInt(fd, unix.IPPROTO_TCP, tcpRTOMinUS, int(min(o.RTOMin, time.Second).Microseconds())); err != nil {
 			return got, rtoMinError(o.RTOMin, err)
 		}
@@ -30,7 +30,7 @@ func setTCPOptions(fd int, o TCPOptions) (got TCPOptions, err error) {
 			return got, os.NewSyscallError("setting TCP_USER_TIMEOUT", err)
 		}
 	}
-	got.RTOMin = defaultRTOFloor
+	got.RTOMin = DefaultRTOFloor
 	if micros, err := unix.GetsockoptInt(fd, unix.IPPROTO_TCP, tcpRTOMinUS); err == nil {
 		got.RTOMin = time.Duration(micros) * time.Microsecond
 	}
@@ -52,7 +52,7 @@ func rtoMinError(floor time.Duration, err error) error {
 	if errors.Is(err, unix.ENOPROTOOPT) {
 		return errors.New("tcp-rto-min needs Linux 6.15 or later")
 	}
-	return fmt.Errorf("tcp-rto-min %v is refused by this kernel, which takes from two timer ticks (2ms to 20ms) up to %v", floor, defaultRTOFloor)
+	return fmt.Errorf("tcp-rto-min %v is refused by this kernel, which takes from two timer ticks (2ms to 20ms) up to %v", floor, DefaultRTOFloor)
 }
 
 // setBuffers gets what it can: only root may pass net.core.rmem_max and wmem_max.

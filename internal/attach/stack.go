@@ -46,8 +46,8 @@ type Stack interface {
 	Counters() (Counters, error)
 }
 
-// defaultRTOFloor is the floor of the retransmission timeout in both stacks.
-const defaultRTOFloor = 200 * time.Millisecond
+// DefaultRTOFloor is the floor of the retransmission timeout in both stacks.
+const DefaultRTOFloor = 200 * time.Millisecond
 
 // TCPOptions are applied to every connection. One that the stack cannot honour
 // is an error. Zero leaves the stack's default.

@@ -9,7 +9,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -263,14 +262,6 @@ func TestLargeSweepSaysWhatItLeavesOut(t *testing.T) {
 		cells = append(cells, fixture.Elections(fixture.With(fixture.Cell("ring", 5, "tcp"), "shape", fmt.Sprint("s", i)), 1))
 	}
 	wantText(t, render(t, fixture.Run(cells...), Options{}), "Not shown: 31 more", "the first 300 of 301 rows")
-}
-
-func TestCommandSurvivesAShell(t *testing.T) {
-	words := []string{"--fault", "1s crash leader", "it's", "", "$HOME", "a;b", "*", "~", "1%,2%"}
-	got, err := exec.Command("sh", "-c", `printf '%s\n' `+shellLine(words)).Output()
-	if want := strings.Join(words, "\n") + "\n"; err != nil || string(got) != want {
-		t.Errorf("the shell read %q (%v), want %q", got, err, want)
-	}
 }
 
 func TestFoldedFindingsStillShowTheWidestWinsOfEachSide(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/shell"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
@@ -33,7 +34,7 @@ func setups(run *reports.Run) []setup {
 			for _, again := range m.Resumed {
 				hosts, versions = appendNew(hosts, describeHost(again.Host)), appendNew(versions, again.Version)
 			}
-			commands = appendNew(commands, shellLine(m.Command))
+			commands = appendNew(commands, shell.Line(m.Command...))
 		}
 		all = append(all, setup{Commands: commands, Scenario: scenario(first), Facts: where([]fact{
 			{"Scenario", appendNew(nil, first.Name)},
@@ -89,18 +90,6 @@ func onOff(on bool) string {
 		return "on"
 	}
 	return "off"
-}
-
-// shellLine quotes words so that a POSIX shell gives the same ones back.
-func shellLine(words []string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		if quoted[i] = word; word == "" || strings.Trim(word, plain) != "" {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " ")
 }
 
 // cellName always has the workload, which [summary.Summary.Label] leaves out if there is one only.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/sweep"
+	"github.com/lossybench/lossybench/internal/shell"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/table"
 )
@@ -87,7 +87,7 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 	}
 	fmt.Fprintf(a.stderr, "%d of %d trials are in %s\n", session.Stored, session.Planned, session.Dir)
 	if session.Stored < session.Planned {
-		fmt.Fprintln(a.stderr, "to finish: lossybench run --resume --out", shellWord(session.Dir))
+		fmt.Fprintln(a.stderr, "to finish: lossybench run --resume --out", shell.Line(session.Dir))
 	}
 	if err == nil {
 		err = sweep.Failures(run)
@@ -95,13 +95,6 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 	a.workDone = ctx.Err() == nil && session.MetricsURL != ""
 	session.Linger(ctx)
 	return err
-}
-
-func shellWord(text string) string {
-	if regexp.MustCompile(`^[\w./-]+$`).MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }
 
 func (a *app) dryRun(ctx context.Context, s *sweep.Sweep) error {

@@ -64,9 +64,8 @@ func lineErrorf(line int, format string, args ...any) error {
 
 // parseTree reads one YAML document. Every error is a lineError.
 func parseTree(text string) (*tree, error) {
-	// The lexer counts a CRLF after a comment as two lines, and takes the no-break
-	// spaces of text copied from a web page for letters.
-	tokens := lexer.Tokenize(strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ").Replace(text))
+	// The lexer takes the no-break spaces of text copied from a web page for letters.
+	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\u00a0", " "))
 	if err := checkTokens(tokens); err != nil {
 		return nil, err
 	}
