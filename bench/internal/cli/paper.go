@@ -15,6 +15,7 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/paper"
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/sweep"
+	"github.com/lossybench/lossybench/internal/shell"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -100,7 +101,7 @@ func (a *app) runPaper(ctx context.Context, sweeps []*sweep.Sweep) error {
 		// Failed trials are shown in the table, but missing ones leave no experiment.
 		if err != nil && (len(trials) < planned || ctx.Err() != nil) {
 			if len(trials) > 0 {
-				fmt.Fprintln(a.stderr, "to finish all sizes: lossybench paper, with the same flags and --resume --out", filepath.Dir(s.Out))
+				fmt.Fprintln(a.stderr, "to finish all sizes: lossybench paper, with the same flags and --resume --out", shell.Line(filepath.Dir(s.Out)))
 			}
 			return err
 		}
