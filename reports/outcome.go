@@ -10,15 +10,37 @@ type Outcome struct {
 	Latency *time.Duration `json:"latency_ns,omitempty"`
 	// Hops is the number of messages on the path that set Latency.
 	Hops int `json:"hops,omitempty"`
-	// Failover runs from the last fault to the last survivor's knowing.
+	// Failover runs from the last entry of [Trial.Faults] until the last
+	// survivor knows the leader, or until deliveries resume. That entry is the
+	// end of a fault that has a length, so prefer Outages to compare faults.
 	Failover *time.Duration `json:"failover_ns,omitempty"`
 	// Detection runs from the last fault to the first suspicion that it caused.
 	Detection *time.Duration `json:"detect_ns,omitempty"`
+	// Outages has one entry for each fault that began in the trial, in order of
+	// time. A heal, a resume and the end of a fault's length have no entry.
+	Outages []Outage `json:"outages,omitempty"`
 	*Election
 	*Load
 	*Groups
 	// Extra holds a workload's own figures, by name.
 	Extra map[string]float64 `json:"extra,omitempty"`
+}
+
+// An Outage is the loss of service that followed one fault.
+type Outage struct {
+	// Action is the fault's, as in [Fault.Action].
+	Action string `json:"action"`
+	// At is when the fault began. It counts from the trial's start, as [Fault.At] does.
+	At time.Duration `json:"at_ns"`
+	// Length is the time without service between At and the next outage's At, or
+	// the trial's end. For an election, it is the total time in which the running
+	// nodes did not agree on a running leader that they could reach. For a load, it
+	// is the longest time in which a running subscriber had no delivery although
+	// one was due. It is 0 if the fault interrupted nothing.
+	Length time.Duration `json:"outage_ns"`
+	// Unrecovered says that service had not returned when the next fault began or
+	// the trial ended. Length is then only a lower bound.
+	Unrecovered bool `json:"unrecovered,omitempty"`
 }
 
 // Election is the outcome of a leader election.
@@ -45,6 +67,11 @@ type Load struct {
 	// Delivered and Undelivered count once for each subscriber.
 	Delivered   int64 `json:"delivered"`
 	Undelivered int64 `json:"undelivered"`
+	// Unpublished counts the messages that fell due while their publisher was
+	// dead, or was rejoining after a restart, once each. The protocol never had
+	// them, so they are not in Published, Undelivered or the latencies. It is 0
+	// for a load that runs as fast as it can, where no message has a due time.
+	Unpublished int64 `json:"unpublished,omitempty"`
 	// Throughput is messages a second that each subscriber received, averaged
 	// over subscribers, and ByteThroughput their payload.
 	Throughput     float64 `json:"throughput"`
@@ -53,7 +80,8 @@ type Load struct {
 	// absent when the load runs as fast as it can.
 	OfferedRate  float64 `json:"offered_rate,omitempty"`
 	AchievedRate float64 `json:"achieved_rate"`
-	// Saturated says that the backlog grew through the trial.
+	// Saturated says that the offered rate was more than the system could carry,
+	// so that the backlog grew through the trial.
 	Saturated bool `json:"saturated"`
 	// A percentile is nil if the sample is too small for it, or if it falls
 	// among the undelivered.
@@ -94,6 +122,14 @@ type Groups struct {
 	Blocked time.Duration `json:"blocked_ns"`
 	// DeliveryGap is the longest that a surviving subscriber went without a delivery.
 	DeliveryGap time.Duration `json:"delivery_gap_ns"`
+	// FalseSuspects counts the times that a member suspected another that was
+	// running and reachable. A [Trial] stores it as false_suspicions, the key of
+	// [Election.FalseSuspicions]. It is nil in results from before it was measured.
+	FalseSuspects *int `json:"-"`
+	// FalseEvictions counts the times that a view left out a member which was
+	// running, was reachable and had not asked to leave. It is nil in results
+	// from before it was measured.
+	FalseEvictions *int `json:"false_evictions,omitempty"`
 	// Unchecked names the evidence that a fault erased.
 	Unchecked []string `json:"unchecked,omitempty"`
 }
