@@ -34,6 +34,8 @@ type Matrix struct {
 	Regions []string
 	// RTT[from][to] is in the order of Regions.
 	RTT [][]time.Duration
+	// Warnings say where the file may not mean what it was read as.
+	Warnings []string
 }
 
 // Presets names the built-in matrices.
@@ -61,7 +63,42 @@ func ParseMatrix(name, text string) (*Matrix, error) {
 		return nil, fmt.Errorf("matrix %s: %w", name, err)
 	}
 	matrix.Name = name
+	matrix.warnOfZeros()
+	for i, warning := range matrix.Warnings {
+		matrix.Warnings[i] = fmt.Sprintf("matrix %s %s", name, warning)
+	}
 	return matrix, nil
+}
+
+// warnOfZeros is for files in which a zero stands for "not measured".
+func (m *Matrix) warnOfZeros() {
+	var first string
+	count := 0
+	for from, row := range m.RTT {
+		for to, roundTrip := range row {
+			if from == to || roundTrip != 0 {
+				continue
+			}
+			if count++; count == 1 {
+				first = fmt.Sprintf("from %q to %q", m.Regions[from], m.Regions[to])
+			}
+		}
+	}
+	if count == 0 {
+		return
+	}
+	if count > 1 {
+		first += fmt.Sprintf(" (and %d more off the diagonal)", count-1)
+	}
+	m.Warnings = append(m.Warnings, "has a zero "+first+", which means no delay: leave a cell blank if it was not measured")
+}
+
+// CheckRegion refuses a name that is none of the matrix's regions.
+func (m *Matrix) CheckRegion(name string) error {
+	if indexOfRegion(m.Regions, name) < 0 {
+		return fmt.Errorf("matrix %s: %w", m.Name, unknownRegion(name, m.Regions))
+	}
+	return nil
 }
 
 func (m *Matrix) hasBlankDiagonal() bool {

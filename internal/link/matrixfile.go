@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -19,22 +18,28 @@ type row struct {
 	cells []string
 }
 
-// A sheet is a matrix file from its header on. Each row starts with its label.
+// A sheet is a matrix file, split at its header. Each of rows starts with its label.
 type sheet struct {
 	separator rune
+	titles    []row
 	header    row
 	rows      []row
 }
 
 func parseMatrix(text string) (*Matrix, error) {
 	for _, separator := range "\t;," {
-		if s, ok := findSheet(readRows(text, separator)); ok {
+		rows := readRows(text, separator)
+		s, labelled := findSheet(rows)
+		if labelled && s.hasLabels() {
 			s.separator = separator
 			return s.matrix()
 		}
+		if first := slices.IndexFunc(rows, row.isNumbers); first >= 0 && slices.ContainsFunc(rows[first:], row.isSeveralNumbers) {
+			return unlabelledMatrix(sheet{separator: separator, titles: rows[:first], rows: rows[first:]})
+		}
 	}
 	return nil, errors.New("found no table: it needs a header of regions, then rows that each start with " +
-		"one of those regions, with cells parted by commas, semicolons or tabs")
+		"one of those regions, with cells separated by commas, semicolons or tabs")
 }
 
 // readRows drops blank rows, and blank columns on the left.
@@ -77,7 +82,7 @@ func findSheet(rows []row) (sheet, bool) {
 	}
 	for i, r := range rows[:min(len(rows), maxTitleRows)] {
 		if slices.ContainsFunc(r.cells[1:], func(cell string) bool { return lastLabelled[strings.ToLower(cell)] > i }) {
-			return sheet{header: r, rows: rows[i+1:]}, true
+			return sheet{titles: rows[:i], header: r, rows: rows[i+1:]}, true
 		}
 	}
 	return sheet{}, false
@@ -108,9 +113,16 @@ func (s sheet) matrix() (*Matrix, error) {
 		return nil, fmt.Errorf("line %d: %w", s.header.line, err)
 	}
 	m := &Matrix{Regions: regions, RTT: make([][]time.Duration, len(regions))}
-	mark := s.decimalMark()
+	captions := s.captions()
+	format := numberFormat{decimalMark: s.decimalMark()}
+	if format.unit, err = unitIn(captions); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(captions, saysOneWay) {
+		m.Warnings = append(m.Warnings, "says that it holds one-way delays, but its entries are read as round trips: double them")
+	}
 	for _, r := range s.rows {
-		if err := m.addRow(r.cells[0], r.cells[1:], mark); err != nil {
+		if err := m.addRow(r.cells[0], r.cells[1:], format); err != nil {
 			return nil, fmt.Errorf("line %d: %w", r.line, err)
 		}
 	}
@@ -123,7 +135,7 @@ func (s sheet) matrix() (*Matrix, error) {
 	return m, nil
 }
 
-func (m *Matrix) addRow(label string, cells []string, mark string) error {
+func (m *Matrix) addRow(label string, cells []string, format numberFormat) error {
 	from, width := indexOfRegion(m.Regions, label), len(m.Regions)
 	switch {
 	case from < 0 && !slices.ContainsFunc(cells, startsWithDigit):
@@ -140,58 +152,23 @@ func (m *Matrix) addRow(label string, cells []string, mark string) error {
 	m.RTT[from] = slices.Repeat([]time.Duration{Blank}, width)
 	for to, cell := range cells[:min(len(cells), width)] {
 		var err error
-		if m.RTT[from][to], err = parseRoundTrip(cell, mark); err != nil {
+		if m.RTT[from][to], err = format.parseRoundTrip(cell); err != nil {
 			return fmt.Errorf("from %q to %q: %w", label, m.Regions[to], err)
 		}
 	}
 	return nil
 }
 
-func startsWithDigit(cell string) bool { return filled(cell) && cell[0] >= '0' && cell[0] <= '9' }
-
-// markIn finds a cell's point or comma, and says whether it could as well
-// group thousands, as in 1,234.
-func markIn(cell string) (mark string, mayGroup bool) {
-	at := strings.IndexAny(cell, ".,")
-	if at < 0 {
-		return "", false
+// captions returns the text around the table: its corner, titles and notes.
+func (s sheet) captions() []string {
+	captions := []string{s.header.cells[0]}
+	for _, r := range s.titles {
+		captions = append(captions, r.cells...)
 	}
-	after := cell[at+1:]
-	digits := len(after) - len(strings.TrimLeft(after, "0123456789"))
-	return cell[at : at+1], digits == 3 && at >= 1 && at <= 3 && cell[0] != '0'
-}
-
-// decimalMark is the one that the first telling cell uses, or else the one that
-// goes with the separator; it is empty if nothing tells.
-func (s sheet) decimalMark() string {
 	for _, r := range s.rows {
-		for _, cell := range r.cells[1:] {
-			if mark, mayGroup := markIn(cell); mark != "" && !mayGroup && startsWithDigit(cell) {
-				return mark
-			}
+		if !slices.ContainsFunc(r.cells[1:], startsWithDigit) && indexOfRegion(s.header.cells[1:], r.cells[0]) < 0 {
+			captions = append(captions, r.cells[0])
 		}
 	}
-	if s.separator == ';' {
-		return ""
-	}
-	return "."
-}
-
-// parseRoundTrip reads milliseconds, unless the cell has its own unit.
-func parseRoundTrip(cell, decimalMark string) (time.Duration, error) {
-	if slices.Contains([]string{"", "-", "–", "—", "n/a", "#n/a", "na", "nan", "null"}, strings.ToLower(cell)) {
-		return Blank, nil
-	}
-	if mark, mayGroup := markIn(cell); mayGroup && mark != decimalMark {
-		return 0, fmt.Errorf("%q could have decimals or thousands: write it with fewer or more decimals, or without the %q", cell, mark)
-	}
-	text := strings.Replace(cell, ",", ".", 1)
-	if number, err := strconv.ParseFloat(text, 64); err == nil {
-		text = strconv.FormatFloat(number, 'f', -1, 64) + "ms"
-	}
-	roundTrip, err := parseDelay(text)
-	if err != nil {
-		return 0, fmt.Errorf("%.40q is not a round trip from 0 to one hour: write milliseconds, like 12.5", cell)
-	}
-	return roundTrip, nil
+	return captions
 }

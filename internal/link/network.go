@@ -184,8 +184,8 @@ func (n Network) validateRegions() error {
 		return errors.New("delay and matrix both set the delay of every link: give only one")
 	}
 	for _, region := range n.Regions {
-		if indexOfRegion(n.Matrix.Regions, region) < 0 {
-			return fmt.Errorf("matrix %s: %w", n.Matrix.Name, unknownRegion(region, n.Matrix.Regions))
+		if err := n.Matrix.CheckRegion(region); err != nil {
+			return err
 		}
 	}
 	return nil

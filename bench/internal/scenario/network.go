@@ -114,6 +114,14 @@ func (r *resolver) expandNetwork(named namedLayer) ([]network, error) {
 				return nil, point[a].wrap(err)
 			}
 		}
+		for _, region := range r.networkValues(named, "regions") {
+			if n.Matrix == nil {
+				break // which validate refuses
+			}
+			if err := n.Matrix.CheckRegion(region.text); err != nil {
+				return nil, region.wrap(err)
+			}
+		}
 		networks[i] = n
 	}
 	return networks, nil
