@@ -26,10 +26,12 @@ type Param struct {
 	File bool
 }
 
-// Sweep is the worst case over all cells of a run.
+// Sweep is the worst case over all cells of a run, and over the links that their
+// faults set. A fault that loses every packet counts as a cut, not as loss.
 type Sweep struct {
 	MaxNodes int
-	// MaxDelay is the longest one-way delay, with an allowance for jitter.
+	// MaxDelay is the longest one-way delay, with allowances for jitter and for
+	// the time that a packet takes to pass a rate limit.
 	MaxDelay time.Duration
 	// MaxLoss is a share, from 0 to 1.
 	MaxLoss float64

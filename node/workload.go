@@ -63,6 +63,13 @@ type Plan struct {
 	// Duration is how long the trial is meant to last on a perfect network,
 	// where the parameters set that. The default timeout is added to it.
 	Duration time.Duration
+	// Hops is the longest chain of messages that wait for one another, where the
+	// parameters set that. The default timeout allows for the delay of each.
+	Hops int
+	// LinkBytes is the most that one link must carry, and NodeBytes the most that
+	// one node must send. The default timeout and the estimate allow for the time
+	// that they take under a rate limit. Zero means only small messages.
+	LinkBytes, NodeBytes int64
 	// NoSimulation, if set, says why virtual time means nothing for this
 	// trial. It then has no ideal, and --network sim refuses it.
 	NoSimulation string

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/linksetting"
 	"github.com/lossybench/lossybench/internal/suggest"
 	"github.com/lossybench/lossybench/internal/units"
 )
@@ -24,29 +25,9 @@ const (
 	maxQueue = 1 << 30
 )
 
-// A Key is a setting, as a flag and as a key of a scenario file.
-type Key struct {
-	Name, Help string
-	// PerLink says that single links may differ in it.
-	PerLink bool
-}
-
-// Keys lists every setting.
-func Keys() []Key {
-	return []Key{
-		{"delay", "one-way delay of each link, such as 5ms", true},
-		{"jitter", "spread of the delay, such as 1ms; packets keep their order", true},
-		{"jitter-shape", "distribution of the jitter: uniform (the default), normal or pareto", true},
-		{"loss", "share of IP packets lost, such as 0.5%", true},
-		{"burst", "mean length of a run of losses, in packets (default: independent losses)", true},
-		{"duplicate", "share of packets delivered twice", true},
-		{"reorder", "share of packets held back so that later ones overtake them", true},
-		{"rate", "capacity of each link in each direction, such as 100mbit", true},
-		{"queue", "bytes that may wait for a rate limit, such as 64KiB (default: one round trip's worth)", true},
-		{"node-rate", "capacity of all that a node sends, such as 1gbit", false},
-		{"mtu", "largest IP packet, in bytes (default 1500)", false},
-		{"local-rtt", "round trip within a region that the matrix leaves blank (default 1ms)", false},
-	}
+// Keys lists the settings that [Network.Set] takes.
+func Keys() []linksetting.Setting {
+	return slices.DeleteFunc(linksetting.All(), func(s linksetting.Setting) bool { return s.Scope == linksetting.Described })
 }
 
 // Set changes one per-link setting. After an error the model is as it was.

@@ -47,3 +47,34 @@ func (m Model) Check(mtu int) error {
 	}
 	return nil
 }
+
+// Worse takes each field from the model that is worse in it: the higher value,
+// but the lower Rate that is a limit.
+func (m Model) Worse(other Model) Model {
+	if other.Jitter > m.Jitter {
+		m.Jitter, m.JitterShape = other.Jitter, other.JitterShape
+	}
+	m.Delay = max(m.Delay, other.Delay)
+	m.Loss = max(m.Loss, other.Loss)
+	m.Burst = max(m.Burst, other.Burst)
+	m.Duplicate = max(m.Duplicate, other.Duplicate)
+	m.Reorder = max(m.Reorder, other.Reorder)
+	m.Queue = max(m.Queue, other.Queue)
+	m.Rate = slower(m.Rate, other.Rate)
+	return m
+}
+
+func slower(a, b int64) int64 {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}
+
+// SendingTime is how many seconds some bytes take at a rate, which is 0 for no limit.
+func SendingTime(bytes float64, rate int64) float64 {
+	if rate == 0 {
+		return 0
+	}
+	return 8 * bytes / float64(rate)
+}

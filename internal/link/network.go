@@ -227,26 +227,9 @@ func (n Network) Worst(nodes int) Model {
 	}
 	worst.Rate = slower(worst.Rate, n.NodeRate)
 	for from, to := range n.distinctLinks(nodes) {
-		m := n.Between(from, to)
-		if m.Jitter > worst.Jitter {
-			worst.Jitter, worst.JitterShape = m.Jitter, m.JitterShape
-		}
-		worst.Delay = max(worst.Delay, m.Delay)
-		worst.Loss = max(worst.Loss, m.Loss)
-		worst.Burst = max(worst.Burst, m.Burst)
-		worst.Duplicate = max(worst.Duplicate, m.Duplicate)
-		worst.Reorder = max(worst.Reorder, m.Reorder)
-		worst.Queue = max(worst.Queue, m.Queue)
-		worst.Rate = slower(worst.Rate, m.Rate)
+		worst = worst.Worse(n.Between(from, to))
 	}
 	return worst
-}
-
-func slower(a, b int64) int64 {
-	if a == 0 || b == 0 {
-		return a + b
-	}
-	return min(a, b)
 }
 
 // Record describes the network for the result files.

@@ -9,6 +9,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lossybench/lossybench/reports"
+
+	"github.com/lossybench/lossybench/internal/linksetting"
 )
 
 func TestEveryKeyReachesTheRecord(t *testing.T) {
@@ -21,7 +23,7 @@ func TestEveryKeyReachesTheRecord(t *testing.T) {
 		if err := n.Set(key.Name, values[key.Name]); err != nil {
 			t.Error(err)
 		}
-		if err := new(Model).Set(key.Name, values[key.Name]); (err == nil) != key.PerLink {
+		if err := new(Model).Set(key.Name, values[key.Name]); (err == nil) != (key.Scope == linksetting.PerLink) {
 			t.Errorf("%+v on one link: %v", key, err)
 		}
 	}

@@ -1,19 +1,15 @@
 package trial
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"slices"
 
-	"github.com/lossybench/lossybench/internal/suggest"
-	"github.com/lossybench/lossybench/internal/textfile"
+	"github.com/lossybench/lossybench/internal/param"
 	"github.com/lossybench/lossybench/node"
 )
 
 // MaxParamFile is the largest file that a parameter may name.
-const MaxParamFile = 1 << 20
+const MaxParamFile = param.MaxFileBytes
 
 // Layout asks a workload for a trial's plan, checks it and fills in its defaults.
 func Layout(w node.Workload, setup node.Setup) (node.Plan, error) {
@@ -60,47 +56,21 @@ func Neighbours(plan node.Plan) [][]node.ID {
 	return neighbours
 }
 
+// Declarations describes parameters to [param.Resolve], with the defaults that they have in a sweep.
+func Declarations(params []node.Param, sweep node.Sweep) []param.Declaration {
+	declared := make([]param.Declaration, len(params))
+	for i, p := range params {
+		declared[i] = param.Declaration{Name: p.Name, Default: p.Default, Parse: p.Parse, File: p.File}
+		if p.Derive != nil {
+			declared[i].Default = p.Derive(sweep)
+		}
+	}
+	return declared
+}
+
 // Defaults parses the values in set, reading any files that they name, and
 // gives the workload's other parameters their defaults.
 func Defaults(w node.Workload, sweep node.Sweep, set map[string]string) (node.Params, error) {
-	params := node.Params{Values: map[string]string{}, Files: map[string]string{}}
-	for _, param := range w.Params {
-		value, given := set[param.Name]
-		if !given {
-			value = param.Default
-			if param.Derive != nil {
-				value = param.Derive(sweep)
-			}
-		}
-		if err := setParam(params, param, value); err != nil {
-			return node.Params{}, fmt.Errorf("%s: %w", param.Name, err)
-		}
-	}
-	for name := range set {
-		if _, known := params.Values[name]; !known {
-			return node.Params{}, suggest.Unknown("parameter", name, slices.Sorted(maps.Keys(params.Values)))
-		}
-	}
-	return params, nil
-}
-
-func setParam(params node.Params, param node.Param, value string) error {
-	params.Values[param.Name] = value
-	if param.Parse == nil {
-		return nil
-	}
-	parsed, parseErr := param.Parse(value)
-	if parseErr == nil {
-		params.Values[param.Name] = parsed
-		return nil
-	}
-	if !param.File {
-		return parseErr
-	}
-	text, err := textfile.Read(value, MaxParamFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w; nor is it a file", parseErr)
-	}
-	params.Files[param.Name] = text
-	return err
+	resolved, err := param.Resolve(Declarations(w.Params, sweep), param.Inputs(set))
+	return node.Params(resolved), err
 }

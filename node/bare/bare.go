@@ -59,7 +59,12 @@ func bytesBetween(low, high int) func(string) (string, error) {
 	}
 }
 
-const serialSize = 8
+const (
+	serialSize = 8
+	// frameBytes is about what a transport adds to each message, and packetHeaderBytes
+	// what is added to a message that travels alone.
+	frameBytes, packetHeaderBytes = 8, 60
+)
 
 func sizeParam(byDefault string) node.Param {
 	return node.Param{Name: "size", Help: "bytes in a message", Default: byDefault, Parse: bytesBetween(serialSize, 1<<20)}

@@ -30,10 +30,15 @@ func Echo() node.Workload {
 			{Name: "streams", Help: "exchanges that each node runs side by side", Default: "1", Parse: node.IntBetween(1, 64)},
 		},
 		Plan: func(setup node.Setup) (node.Plan, error) {
-			if size, streams := setup.Params.Int("size"), setup.Params.Int("streams"); size*streams > maxUnanswered {
+			size, streams, rounds := setup.Params.Int("size"), setup.Params.Int("streams"), setup.Params.Int("rounds")
+			if size*streams > maxUnanswered {
 				return node.Plan{}, fmt.Errorf("%d streams of %d bytes would have over %d MiB under way", streams, size, maxUnanswered>>20)
 			}
-			return star(setup)
+			plan, err := star(setup)
+			oneWay := int64(rounds) * int64(streams*(size+frameBytes)+packetHeaderBytes)
+			// An answer waits for its request, so the times of both directions add up.
+			plan.Hops, plan.LinkBytes, plan.NodeBytes = 2*rounds, 2*oneWay, oneWay*int64(setup.Nodes)
+			return plan, err
 		},
 		New: func(setup node.Setup, self node.ID) node.Protocol {
 			if self == hub {

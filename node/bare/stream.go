@@ -25,6 +25,9 @@ func Stream() node.Workload {
 		Plan: func(setup node.Setup) (node.Plan, error) {
 			plan, err := star(setup)
 			plan.Initiators = []node.ID{hub}
+			size, messages := int64(setup.Params.Int("size")), int64(messagesIn(setup))
+			plan.LinkBytes = messages * (size + frameBytes)
+			plan.NodeBytes = plan.LinkBytes * int64(setup.Nodes-1)
 			plan.NoSimulation = "virtual links have no limit on their throughput"
 			return plan, err
 		},
@@ -47,8 +50,12 @@ type transfer struct {
 }
 
 func newTransfer(setup node.Setup) transfer {
-	p := newPayload(setup)
-	return transfer{payload: p, messages: (setup.Params.Int("bytes") + len(p) - 1) / len(p)}
+	return transfer{payload: newPayload(setup), messages: messagesIn(setup)}
+}
+
+func messagesIn(setup node.Setup) int {
+	size := setup.Params.Int("size")
+	return (setup.Params.Int("bytes") + size - 1) / size
 }
 
 func (transfer) PeerUp(node.Env, node.ID) {}

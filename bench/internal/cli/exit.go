@@ -4,11 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -22,9 +18,6 @@ const (
 	exitUsage       = 2
 	exitInterrupted = 130
 )
-
-// cleanupGrace is how long a command may take to stop after a signal.
-const cleanupGrace = 10 * time.Second
 
 // A usageError is bad usage or input, found before any process started.
 type usageError struct{ error }
@@ -106,25 +99,4 @@ func (a *app) exitStatus(ctx context.Context, command *cobra.Command, err error)
 	}
 	fmt.Fprintf(a.stderr, "See '%s --help'.\n", command.CommandPath())
 	return exitUsage
-}
-
-// interruptible returns a context that Ctrl-C, SIGTERM or a hang-up cancels. A
-// second signal ends the process at once; nodes then exit by themselves.
-func interruptible(parent context.Context) context.Context {
-	ctx, cancel := context.WithCancel(parent)
-	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // Notify would undo nohup.
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	go func() {
-		<-signals
-		cancel()
-		select {
-		case <-signals:
-		case <-time.After(cleanupGrace):
-		}
-		os.Exit(exitInterrupted)
-	}()
-	return ctx
 }

@@ -46,7 +46,14 @@ func addScenarioFlags(cmd *cobra.Command, draft *scenario.Draft, keys []scenario
 func addNetworkFlags(cmd *cobra.Command) func(nodes int) (link.Network, error) {
 	draft := new(scenario.Draft)
 	addScenarioFlags(cmd, draft, scenario.NetworkKeys())
-	return draft.Network
+	return func(nodes int) (link.Network, error) {
+		faults, _ := cmd.Flags().GetStringArray("fault") // none, if the command has no such flag
+		network, warnings, err := draft.Network(nodes, faults)
+		for _, warning := range warnings {
+			cmd.PrintErrln("warning:", warning)
+		}
+		return network, err
+	}
 }
 
 // paramPrefixes lists each KEY= that --set takes.

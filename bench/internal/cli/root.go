@@ -19,7 +19,8 @@ type app struct {
 	workloads      []node.Workload
 	stdout, stderr io.Writer
 	// workDone says that a signal now cuts short only a wait, and so leaves the exit status alone.
-	workDone bool
+	workDone   bool
+	interrupts interrupts
 }
 
 // warnf tells the user of something that does not stop the command.
@@ -29,8 +30,8 @@ func (a *app) warnf(format string, args ...any) {
 
 // Main runs the command that os.Args names, and returns its exit status.
 func Main(workloads []node.Workload) int {
-	ctx := interruptible(context.Background())
 	app := &app{workloads: workloads, stdout: os.Stdout, stderr: os.Stderr}
+	ctx := app.interrupts.watch(context.Background())
 	command, err := newRootCommand(app).ExecuteContextC(ctx)
 	return app.exitStatus(ctx, command, err)
 }

@@ -16,6 +16,9 @@ import (
 	"github.com/lossybench/lossybench/reports/table"
 )
 
+// reportGrace is how long an interrupted sweep may take to write its report.
+const reportGrace = 5 * time.Minute
+
 func newRunCommand(app *app) *cobra.Command {
 	var draft scenario.Draft
 	cmd := &cobra.Command{
@@ -32,20 +35,16 @@ be an earlier run's manifest.json or its folder.`,
   lossybench run --resume --out results/interrupted`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			for _, path := range args {
-				if err := draft.ReadFile(path); err != nil {
-					return usage(err)
+			var s *sweep.Sweep
+			// A large scenario takes a while to check, and a dry run simulates.
+			err := unlessCancelled(cmd.Context(), func() (err error) {
+				if s, err = app.prepare(&draft, args); err == nil && s.DryRun {
+					err = app.dryRun(cmd.Context(), s)
 				}
-			}
-			if err := draft.ReadResumed(); err != nil {
-				return usage(err)
-			}
-			s, err := app.prepare(&draft)
-			if err != nil {
 				return err
-			}
-			if s.DryRun {
-				return app.dryRun(cmd.Context(), s)
+			})
+			if err != nil || s.DryRun {
+				return err
 			}
 			return app.sweep(cmd.Context(), s, func(run *reports.Run) error { return table.Write(app.stdout, run, s.Table) })
 		},
@@ -56,7 +55,15 @@ be an earlier run's manifest.json or its folder.`,
 }
 
 // prepare refuses bad input with status 2, and passes on the sweep's notes.
-func (a *app) prepare(draft *scenario.Draft) (*sweep.Sweep, error) {
+func (a *app) prepare(draft *scenario.Draft, files []string) (*sweep.Sweep, error) {
+	for _, path := range files {
+		if err := draft.ReadFile(path); err != nil {
+			return nil, usage(err)
+		}
+	}
+	if err := draft.ReadResumed(); err != nil {
+		return nil, usage(err)
+	}
 	s, err := sweep.Prepare(draft, a.workloads)
 	if err != nil {
 		return nil, usage(err)
@@ -80,7 +87,10 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 	}
 	progress := newProgress(a.stderr, session)
 	session.Observe = progress.observe
+	session.Stopped = func() { a.interrupts.allow(reportGrace + s.MetricsLinger) }
+	defer a.interrupts.allow(0)
 	run, err := session.Run(ctx)
+	interrupted := ctx.Err() != nil
 	progress.finish()
 	if run != nil && len(run.Trials) > 0 {
 		err = errors.Join(err, show(run))
@@ -92,7 +102,12 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 	if err == nil {
 		err = sweep.Failures(run)
 	}
-	a.workDone = ctx.Err() == nil && session.MetricsURL != ""
+	a.workDone = !interrupted && session.MetricsURL != ""
+	// The last scrape matters most after a signal, since it shows how the sweep ended.
+	if interrupted && session.MetricsURL != "" {
+		fmt.Fprintf(a.stderr, "serving metrics for another %s; Ctrl-C stops that\n", s.MetricsLinger)
+		ctx = a.interrupts.repeated
+	}
 	session.Linger(ctx)
 	return err
 }

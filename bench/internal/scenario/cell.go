@@ -95,14 +95,19 @@ func (c Cell) Spec(seed uint64) (trial.Spec, error) {
 
 // CheckFaults refuses a fault that can never apply.
 func (c Cell) CheckFaults(processes int, timeout time.Duration) error {
-	err := fault.Validate(c.schedule.faults, processes, c.Workload.Roles, timeout)
+	validate := func(count int) error {
+		return fault.Validate(c.schedule.faults[:count], processes, c.Workload.Roles, timeout)
+	}
+	err := validate(len(c.schedule.faults))
 	if err == nil {
 		return nil
 	}
-	blamed := slices.IndexFunc(c.schedule.faults, func(f fault.Fault) bool {
-		return strings.HasPrefix(err.Error(), fmt.Sprintf("fault %q", f.Text))
-	})
-	return c.schedule.written[max(blamed, 0)].errorf("%s with %d nodes: %w", c.Workload.Name, c.Nodes, err)
+	// The place to name is the line that follows the longest valid start of the schedule.
+	valid := len(c.schedule.faults) - 1
+	for valid > 0 && validate(valid) != nil {
+		valid--
+	}
+	return c.schedule.written[valid].errorf("%s with %d nodes: %w", c.Workload.Name, c.Nodes, err)
 }
 
 // Kills says that a fault kills a node without first silencing its links.

@@ -26,6 +26,8 @@ type Draft struct {
 	stray *entry
 	// err is the first mistake in a flag.
 	err error
+	// warnings say how text with two meanings was read.
+	warnings []string
 }
 
 // A layer is the settings written in one place.
@@ -44,7 +46,8 @@ type namedLayer struct {
 
 // A source is a scenario file.
 type source struct {
-	path string
+	path       string
+	isManifest bool
 	// embedded holds the text of files by name, in place of those on disk.
 	embedded map[string]string
 }
@@ -70,22 +73,10 @@ func (v value) path() string {
 	return filepath.Join(filepath.Dir(v.source.path), v.text)
 }
 
-func (v value) split() ([]value, error) {
-	var values []value
-	for text := range strings.SplitSeq(v.text, ",") {
-		part := v
-		if part.text = strings.TrimSpace(text); part.text == "" {
-			return nil, v.errorf("%.60q has an empty value", v.text)
-		}
-		values = append(values, part)
-	}
-	return values, nil
-}
-
 // Flag adds a flag of `lossybench run`, named without its dashes. A mistake in
 // it is reported when the draft is resolved.
 func (d *Draft) Flag(name, text string) {
-	d.err = cmp.Or(d.err, d.flags.addFlag(name, text))
+	d.err = cmp.Or(d.err, d.addFlag(name, text))
 }
 
 // LinkFlag is [Draft.Flag] for one of [NetworkKeys].
@@ -96,7 +87,8 @@ func (d *Draft) LinkFlag(name, text string) {
 	d.Flag(name, text)
 }
 
-func (l *layer) addFlag(name, text string) error {
+func (d *Draft) addFlag(name, text string) error {
+	l := &d.flags
 	key, known := findKey(Keys(), name)
 	if !known {
 		return suggest.Unknown("key", name, keyNames(Keys()))
@@ -112,23 +104,23 @@ func (l *layer) addFlag(name, text string) error {
 		l.schedules[0] = append(l.schedules[0], v)
 		return nil
 	case name == "set":
-		return l.addSetFlag(v)
+		return d.addSetFlag(v)
 	case key.Form == Single || key.Form == Switch:
 		put(&l.values, name, []value{v})
 		return nil
 	}
-	values, err := v.split()
+	values, err := d.split(name, v)
 	put(&l.values, name, append(l.values[name], values...))
 	return err
 }
 
-func (l *layer) addSetFlag(v value) error {
+func (d *Draft) addSetFlag(v value) error {
 	name, text, found := strings.Cut(v.text, "=")
 	if name = normalKey(name); !found || name == "" {
 		return v.errorf("write %.60q as KEY=VALUE", v.text)
 	}
-	values, err := value{text: text, where: "--set " + name}.split()
-	put(&l.params, name, append(l.params[name], values...))
+	values, err := d.split(name, value{text: strings.TrimSpace(text), where: "--set " + name})
+	put(&d.flags.params, name, append(d.flags.params[name], values...))
 	return err
 }
 

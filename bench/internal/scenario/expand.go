@@ -15,16 +15,21 @@ import (
 	"github.com/lossybench/lossybench/transport"
 )
 
-// jitterAllowance is how many times its jitter a link is taken to add at worst.
-const jitterAllowance = 3
-
 // A resolver is a draft on its way to being a scenario.
 type resolver struct {
 	*Draft
 	workloads    []node.Workload
-	files        shelf
+	files        fileTexts
 	matrices     map[value]*link.Matrix
 	usedDefaults map[string]map[string]string
+	// warnings begin with the draft's.
+	warnings []string
+	// effective holds the given link settings that need another, and whether any cell has it.
+	effective map[string]bool
+}
+
+func (d *Draft) newResolver(workloads []node.Workload) *resolver {
+	return &resolver{Draft: d, workloads: workloads, files: fileTexts{}, warnings: slices.Clone(d.warnings)}
 }
 
 // Backends lists what --network takes.
@@ -78,7 +83,7 @@ func (r *resolver) expand() ([]Cell, error) {
 	if err := r.checkParams(used); err != nil {
 		return nil, err
 	}
-	worst := r.worstCase(groups)
+	worst := r.surveyCells(groups)
 	for i, g := range groups {
 		if groups[i].params, err = r.withDefaults(owner{g.Workload.Name, g.Workload.Params}, g.params, worst); err != nil {
 			return nil, err
@@ -171,53 +176,28 @@ func (d *Draft) writtenSchedules() [][]value {
 	return d.file.schedules
 }
 
-func (d *Draft) parseSchedules() ([]schedule, error) {
-	schedules := make([]schedule, max(len(d.writtenSchedules()), 1))
-	for i, written := range d.writtenSchedules() {
-		schedules[i].written = written
+func (r *resolver) parseSchedules() ([]schedule, error) {
+	schedules := make([]schedule, max(len(r.writtenSchedules()), 1))
+	for i, written := range r.writtenSchedules() {
 		for _, v := range written {
-			f, err := fault.Parse(v.text)
-			if err != nil {
-				return nil, v.wrap(err)
+			if err := r.addFault(&schedules[i], v); err != nil {
+				return nil, err
 			}
-			schedules[i].faults = append(schedules[i].faults, f)
 		}
 	}
 	return schedules, nil
 }
 
-// worstCase leaves out what link faults do: they are the surprise that the
-// timeouts are tested against.
-func (r *resolver) worstCase(groups []Cell) node.Sweep {
-	var worst node.Sweep
-	for _, g := range groups {
-		worst.MaxNodes = max(worst.MaxNodes, g.Nodes)
-		worst.Faults = worst.Faults || len(g.schedule.faults) > 0
-	}
-	// A workload may start more processes than nodes, and so reach further links.
-	processes := map[string]int{}
-	for _, g := range groups {
-		key := Cell{Workload: g.Workload, params: g.params}.Record().Key()
-		if processes[key] == 0 {
-			processes[key] = r.mostProcesses(g, worst)
-		}
-		// What is wrong with a network is reported when its trial is laid out.
-		if g.network.Validate(processes[key]) == nil {
-			model := g.network.Worst(processes[key])
-			worst.MaxDelay = max(worst.MaxDelay, model.Delay+jitterAllowance*model.Jitter)
-			worst.MaxLoss = max(worst.MaxLoss, model.Loss)
-		}
-	}
-	return worst
-}
-
-func (r *resolver) mostProcesses(g Cell, worst node.Sweep) int {
-	params, err := r.withDefaults(owner{g.Workload.Name, g.Workload.Params}, g.params, worst)
+func (r *resolver) addFault(to *schedule, v value) error {
+	f, err := fault.Parse(v.text)
 	if err != nil {
-		return worst.MaxNodes
+		return v.wrap(err)
 	}
-	spec, _ := Cell{Workload: g.Workload, Nodes: worst.MaxNodes, params: params}.Spec(0)
-	return max(spec.Plan.Processes, worst.MaxNodes)
+	for _, s := range f.Settings {
+		r.warnOfBareShare(v.where+": "+s.Key, s.Key, s.Value)
+	}
+	to.faults, to.written = append(to.faults, f), append(to.written, v)
+	return nil
 }
 
 // distinct drops cells that two spellings of one value made twice.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -64,6 +63,7 @@ func (d *Draft) read(path string) (manifest reports.Manifest, err error) {
 		if manifest.Format > reports.Format {
 			return manifest, fmt.Errorf("%s has format %d: it needs a newer lossybench", path, manifest.Format)
 		}
+		d.source.isManifest = true
 		before, _, _ := strings.Cut(text, string(manifest.Scenario))
 		text = strings.Repeat("\n", strings.Count(before, "\n")) + string(manifest.Scenario)
 	} else if len(text) > maxFileBytes {
@@ -168,17 +168,17 @@ func (d *Draft) list(e entry) ([]value, error) {
 		if len(e.items) == 0 {
 			return nil, lineErrorf(e.line, "%s: the list is empty", e.key)
 		}
-		return d.each(e.key, e.items)
+		values, err := d.each(e.key, e.items)
+		return values, cmp.Or(err, refuseThousands(e.key, values))
 	}
 	v, err := d.one(e.key, e.tree)
 	if err != nil {
 		return nil, err
 	}
-	countsNodes := e.key == "nodes" || slices.Contains(linkEnds, e.key)
-	if decimalComma := regexp.MustCompile(`^\d+,\d+\D*$`); !countsNodes && decimalComma.MatchString(v.text) {
-		return nil, v.errorf("%q could be one number or two: write it with a decimal point, or as a list in [ ]", v.text)
+	if e.key != "nodes" && !listsNames(e.key) && oneOrTwo().MatchString(v.text) {
+		return nil, v.errorf("%q could be one number or two: write one number without a comma (decimals take a point), or a list in [ ]", v.text)
 	}
-	return v.split()
+	return d.split(e.key, v)
 }
 
 func (d *Draft) each(key string, items []*tree) ([]value, error) {
@@ -283,22 +283,4 @@ func (d *Draft) readEmbedded(section entry) error {
 		put(&d.source.embedded, e.key, e.text)
 	}
 	return nil
-}
-
-// A shelf holds the text of each file that a scenario names, for its manifest.
-type shelf map[string]string
-
-func (s shelf) read(v value, limit int64) (string, error) {
-	text, embedded := cmp.Or(v.source, &source{}).embedded[v.text]
-	if !embedded {
-		var err error
-		if text, err = textfile.Read(v.path(), limit); err != nil {
-			return "", err
-		}
-	}
-	if earlier, seen := s[v.text]; seen && earlier != text {
-		return "", fmt.Errorf("two different files are both called %s", v.text)
-	}
-	s[v.text] = text
-	return text, nil
 }

@@ -49,7 +49,7 @@ func recordedKeys() []Key {
 		{"trials", Single, "N", "trials in each cell", "20"},
 		{"warmup", Single, "N", "trials in each cell that run first and are not counted", "0"},
 		{"seed", Single, "N", "seed of topologies, initiators, loss and faults", "1"},
-		{"timeout", Single, "TIME", "limit on one trial (default 30s, and more for long trials)", ""},
+		{"timeout", Single, "TIME", "limit on one trial (default 30s, and more for long trials and slow links)", ""},
 		{"reuse", Switch, "", "keep a cluster for several trials: faster, but congestion state carries over", ""},
 		{"trace", Switch, "", "record every message, for space-time diagrams and Perfetto", ""},
 		{"pcap", Switch, "", "capture each trial's packets in the result folder", ""},

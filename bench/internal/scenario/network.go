@@ -26,19 +26,30 @@ type linkAxis struct {
 	override int
 }
 
-// Network resolves only the link settings, which must describe one network.
-func (d *Draft) Network(nodes int) (link.Network, error) {
+// Network resolves only the link settings, which must describe one network. The
+// faults are read only for the warnings, so a mistake in one is the caller's to report.
+func (d *Draft) Network(nodes int, faults []string) (_ link.Network, warnings []string, _ error) {
 	if d.err != nil {
-		return link.Network{}, d.err
+		return link.Network{}, nil, d.err
 	}
-	networks, err := (&resolver{Draft: d, files: shelf{}}).expandNetworks()
+	r := d.newResolver(nil)
+	networks, err := r.expandNetworks()
 	if err != nil {
-		return link.Network{}, err
+		return link.Network{}, nil, err
 	}
 	if len(networks) > 1 {
-		return link.Network{}, errors.New("give each link setting one value: only run takes a list")
+		return link.Network{}, nil, errors.New("give each link setting one value, without a comma: only run takes a list")
 	}
-	return networks[0].Network, networks[0].validate(nodes)
+	only := Cell{network: networks[0]}
+	if err := only.network.validate(nodes); err != nil {
+		return link.Network{}, nil, err
+	}
+	for _, text := range faults {
+		_ = r.addFault(&only.schedule, value{text: text, where: "--fault"})
+	}
+	r.noteEffects(only, nodes)
+	r.warnOfIdleLinkSettings()
+	return only.network.Network, r.warnings, nil
 }
 
 func (r *resolver) expandNetworks() ([]network, error) {
@@ -142,6 +153,7 @@ func (r *resolver) setLink(n *network, axis linkAxis, v value) (err error) {
 		setting.Key = fmt.Sprintf("links.%d.%s", axis.override+1, axis.key)
 	}
 	n.settings = append(n.settings, setting)
+	r.warnOfBareShare(v.where, axis.key, v.text)
 	if cause := errors.Unwrap(err); cause != nil && axis.key != "matrix" {
 		return cause // without the key, which the value's place already names
 	}
@@ -162,6 +174,9 @@ func (r *resolver) matrix(v value) (*link.Matrix, error) {
 		matrix, err := link.ParseMatrix(v.text, text)
 		if err != nil {
 			return nil, err
+		}
+		for _, warning := range matrix.Warnings {
+			r.warnf("%s", warning)
 		}
 		put(&r.matrices, v, matrix)
 	}

@@ -1,13 +1,12 @@
 package scenario
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/lossybench/lossybench/internal/param"
 	"github.com/lossybench/lossybench/internal/suggest"
 	"github.com/lossybench/lossybench/internal/trial"
 	"github.com/lossybench/lossybench/node"
@@ -107,11 +106,12 @@ type choice struct {
 }
 
 func (r *resolver) choices(o owner) ([]choice, error) {
-	var set []node.Param
+	var set []param.Declaration
 	var axes [][]value
 	for _, p := range o.params {
 		if values := r.setValues(p.Name); values != nil {
-			set, axes = append(set, p), append(axes, values)
+			p.Derive = nil // the worst case is not known yet, and no default is needed
+			set, axes = append(set, trial.Declarations([]node.Param{p}, node.Sweep{})...), append(axes, values)
 		}
 	}
 	points, err := combinations(axes)
@@ -120,62 +120,45 @@ func (r *resolver) choices(o owner) ([]choice, error) {
 	}
 	choices := make([]choice, len(points))
 	for i, point := range points {
-		c := &choices[i]
+		inputs := map[string]param.Input{}
 		for a, p := range set {
-			if err := r.setParam(&c.Params, p, point[a]); err != nil {
-				return nil, err
-			}
-			c.settings = append(c.settings, Setting{p.Name, c.Values[p.Name]})
+			inputs[p.Name] = r.input(point[a])
+		}
+		resolved, err := param.Resolve(set, inputs)
+		if err != nil {
+			return nil, err
+		}
+		choices[i].Params = node.Params(resolved)
+		for _, p := range set {
+			choices[i].settings = append(choices[i].settings, Setting{p.Name, resolved.Values[p.Name]})
 		}
 	}
 	return choices, nil
 }
 
-func (r *resolver) setParam(params *node.Params, p node.Param, v value) error {
-	put(&params.Values, p.Name, v.text)
-	if p.Parse == nil {
-		return nil
-	}
-	parsed, parseErr := p.Parse(v.text)
-	if parseErr == nil {
-		params.Values[p.Name] = parsed
-		return nil
-	}
-	if !p.File {
-		return v.wrap(parseErr)
-	}
-	text, err := r.files.read(v, trial.MaxParamFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return v.errorf("%w; nor is %s a file", parseErr, v.path())
-	} else if err != nil {
-		return v.wrap(err)
-	}
-	put(&params.Files, p.Name, text)
-	return nil
+func (r *resolver) input(v value) param.Input {
+	return param.Input{Text: v.text, Where: v.where, ReadFile: func(limit int64) (string, error) { return r.files.read(v, limit) }}
 }
 
 // withDefaults completes a choice, and notes each default for the manifest.
 func (r *resolver) withDefaults(o owner, chosen node.Params, worst node.Sweep) (node.Params, error) {
-	params := node.Params{Values: maps.Clone(chosen.Values), Files: maps.Clone(chosen.Files)}
-	for _, p := range o.params {
-		if r.setValues(p.Name) != nil {
-			continue
-		}
+	unset := slices.DeleteFunc(slices.Clone(o.params), func(p node.Param) bool { return r.setValues(p.Name) != nil })
+	declared, inputs := trial.Declarations(unset, worst), map[string]param.Input{}
+	for i, p := range unset {
 		v, stored := r.defaults[o.name][p.Name]
 		if !stored || p.Derive != nil && r.flagsMoveWorstCase() {
-			v = value{text: p.Default, where: fmt.Sprintf("the default %s of %s", p.Name, o.name)}
-			if p.Derive != nil {
-				v.text = p.Derive(worst)
-			}
+			v = value{text: declared[i].Default, where: fmt.Sprintf("the default %s of %s", p.Name, o.name)}
 		}
-		if err := r.setParam(&params, p, v); err != nil {
-			return params, err
-		}
-		noted := r.usedDefaults[o.name]
-		put(&noted, p.Name, params.Values[p.Name])
-		put(&r.usedDefaults, o.name, noted)
+		inputs[p.Name] = r.input(v)
 	}
-	return params, nil
+	resolved, err := param.Resolve(declared, inputs)
+	if err != nil {
+		return node.Params{}, err
+	}
+	put(&r.usedDefaults, o.name, maps.Clone(resolved.Values))
+	maps.Copy(resolved.Values, chosen.Values)
+	maps.Copy(resolved.Files, chosen.Files)
+	return node.Params(resolved), nil
 }
 
 // flagsMoveWorstCase says that the timeouts in a manifest were derived for another sweep.

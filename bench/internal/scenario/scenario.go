@@ -16,6 +16,9 @@ import (
 	"github.com/lossybench/lossybench/reports/table"
 )
 
+// MaxTimeout is the longest limit on a trial.
+const MaxTimeout = 1000 * time.Hour
+
 // A Scenario is a resolved draft. Its fields are those of [Keys].
 type Scenario struct {
 	Name           string
@@ -27,6 +30,9 @@ type Scenario struct {
 	Reuse, Trace, Pcap, Qlog, CPUProfile bool
 	// Record is all of the above as a scenario file, with the files that it names.
 	Record json.RawMessage
+	// Warnings name text with two meanings, and settings that have no effect.
+	Warnings []string
+	files    fileTexts
 
 	Out            string
 	Resume, DryRun bool
@@ -38,7 +44,7 @@ type Scenario struct {
 
 // Resolve checks every value and expands the axes.
 func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
-	r := &resolver{Draft: d, workloads: workloads, files: shelf{}}
+	r := d.newResolver(workloads)
 	if err := cmp.Or(d.err, r.explainStray()); err != nil {
 		return nil, err
 	}
@@ -52,6 +58,8 @@ func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
 	if err := s.checkWhole(); err != nil {
 		return nil, err
 	}
+	r.warnOfIdleSettings(s)
+	s.Warnings, s.files = r.warnings, r.files
 	s.Record, err = json.Marshal(r.record(s.Cells))
 	return s, err
 }
@@ -124,9 +132,8 @@ func parseSeed(text string) (uint64, error) {
 }
 
 func parseTimeout(text string) (time.Duration, error) {
-	const longest = 1000 * time.Hour
 	timeout, err := units.ParseDuration(text)
-	if err == nil && (timeout == 0 || timeout > longest) {
+	if err == nil && (timeout == 0 || timeout > MaxTimeout) {
 		err = fmt.Errorf("%q must be above zero and at most 1000h", text)
 	}
 	return timeout, err

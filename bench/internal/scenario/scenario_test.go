@@ -211,3 +211,27 @@ networks:
 		}
 	}
 }
+
+func TestTimeoutsAllowForLinkFaults(t *testing.T) {
+	lapTimeout := func(flag string) string {
+		return mustResolve(t, "", "workload=ring", "delay=5ms", flag).Cells[0].Record().Params["lap-timeout"]
+	}
+	plain := lapTimeout("fault=1s cut 1|2")
+	for key, value := range map[string]string{"delay": "400ms", "jitter": "50ms", "loss": "5%", "rate": "64kbit"} {
+		got := lapTimeout("fault=1s link all " + key + "=" + value)
+		want := mustResolve(t, file(t, "workload: ring\ndelay: 5ms\nlinks: {between: all, "+key+": "+value+"}")).Cells[0].Record().Params["lap-timeout"]
+		if got != want || got == plain {
+			t.Errorf("%s=%s: got %s from a fault, %s from the start, and %s without", key, value, got, want, plain)
+		}
+	}
+	if got := lapTimeout("fault=1s link 1-2 loss=100%"); got != plain {
+		t.Errorf("a link that loses everything gives %s, and a cut %s", got, plain)
+	}
+}
+
+func TestImpossibleFaultNamesItsLine(t *testing.T) {
+	s := mustResolve(t, file(t, "workload: ring\nfaults:\n  - 2s resume 1\n  - 1s pause 1\n  - 3s kill 9\n  - 4s kill 2\n"))
+	if err := s.Cells[0].CheckFaults(5, time.Minute); err == nil || !strings.Contains(err.Error(), "s.yaml:5:") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/internal/shell"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/metrics"
 	"github.com/lossybench/lossybench/reports/page"
@@ -34,6 +36,8 @@ type Session struct {
 	MetricsURL string
 	// Observe, if set, is called after each trial, warm-ups too.
 	Observe func(scenario.Cell, reports.Trial)
+	// Stopped, if set, is called when no node is left, before the report is written.
+	Stopped func()
 
 	writer   *reports.Writer
 	done     map[trialID]bool
@@ -67,6 +71,9 @@ func (s *Session) openFolder() (err error) {
 	}
 	var stored []reports.Trial
 	if s.Resume {
+		if err := s.matchStored(); err != nil {
+			return err
+		}
 		s.writer, stored, err = reports.Resume(s.Dir, manifest)
 	} else {
 		s.writer, err = reports.Create(s.Dir, manifest)
@@ -87,6 +94,21 @@ func (s *Session) openFolder() (err error) {
 	}
 	s.Stored = len(s.done)
 	s.exporter.Begin(metrics.RunName(s.Dir), manifest, stored)
+	return nil
+}
+
+// matchStored refuses to resume with an edited file, and keeps the timeout that
+// the stored trials had. Any other mistake is for [reports.Resume] to report.
+func (s *Session) matchStored() error {
+	stored, err := reports.ReadManifest(s.Dir)
+	if err != nil {
+		return nil
+	}
+	if edited := s.EditedFiles(stored.Scenario); len(edited) > 0 {
+		return fmt.Errorf("cannot resume %s: %s changed after that sweep began. Choose another --out, "+
+			"or finish with the stored copy: lossybench run --resume --out %s", s.Dir, strings.Join(edited, " and "), shell.Line(s.Dir))
+	}
+	s.Timeout = cmp.Or(stored.Timeout, s.Timeout)
 	return nil
 }
 
@@ -129,6 +151,9 @@ func newFolder(now time.Time) (string, error) {
 // It returns what the folder then holds, even beside an error, if that can be read.
 func (s *Session) Run(ctx context.Context) (*reports.Run, error) {
 	err := s.profiled(func() error { return s.runTrials(ctx) })
+	if s.Stopped != nil {
+		s.Stopped()
+	}
 	state := metrics.StateFinished
 	if ctx.Err() != nil {
 		state = metrics.StateInterrupted

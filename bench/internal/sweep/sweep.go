@@ -20,12 +20,8 @@ import (
 	"github.com/lossybench/lossybench/transport"
 )
 
-const (
-	// baseTimeout is what a trial gets beyond the time that it is meant to take.
-	baseTimeout = 30 * time.Second
-	// maxSimulatedLinks keeps the simulator within a gigabyte or two.
-	maxSimulatedLinks = 2_000_000
-)
+// maxSimulatedLinks keeps the simulator within a gigabyte or two.
+const maxSimulatedLinks = 2_000_000
 
 // A Sweep is a scenario that this host can run. Its Cells are those of its
 // shard, on the backend that they will really use, and its Timeout is set.
@@ -49,6 +45,9 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 		return nil, err
 	}
 	s := &Sweep{Scenario: *resolved, LowerPriority: !testing.Testing()}
+	for _, warning := range s.Warnings {
+		s.notef("warning: %s", warning)
+	}
 	if err := s.chooseBackends(); err != nil {
 		return nil, err
 	}
@@ -114,14 +113,6 @@ func (s *Sweep) checkCells() error {
 		}
 	}
 	return nil
-}
-
-// defaultTimeout has room for a message to visit every node several times over.
-func defaultTimeout(spec trial.Spec) time.Duration {
-	const laps = 4
-	worst := spec.Network.Worst(spec.Plan.Processes)
-	travel := laps * time.Duration(spec.Plan.Processes) * (worst.Delay + worst.Jitter)
-	return (baseTimeout + spec.Plan.Duration + travel).Round(time.Second)
 }
 
 func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {

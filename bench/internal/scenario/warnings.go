@@ -1,0 +1,71 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/lossybench/lossybench/internal/link"
+	"github.com/lossybench/lossybench/internal/units"
+)
+
+func (r *resolver) warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.warnings, warning) {
+		r.warnings = append(r.warnings, warning)
+	}
+}
+
+// warnOfBareShare is for a loss of 0.5, which is 50% and not 0.5%.
+func (r *resolver) warnOfBareShare(where, key, text string) {
+	if !slices.Contains([]string{"loss", "duplicate", "reorder"}, key) || strings.Contains(text, "%") {
+		return
+	}
+	if share, err := units.ParseShare(text); err == nil && share > 0 {
+		percent := strconv.FormatFloat(100*share, 'g', 12, 64)
+		r.warnf("%s: %s is read as %s%%. Write %[3]s%% or %[2]s%% to say which you mean", where, text, percent)
+	}
+}
+
+// noteEffects records which of a cell's link settings do something.
+func (r *resolver) noteEffects(c Cell, processes int) {
+	if r.effective == nil {
+		r.effective = map[string]bool{}
+	}
+	c.network.NoteEffects(r.effective, processes, c.schedule.linkChanges())
+	if regions := len(c.network.Regions); regions > 0 {
+		r.effective["regions"] = r.effective["regions"] || processes >= regions
+	}
+}
+
+// warnOfIdleLinkSettings spares a setting that acts in any cell, so that a
+// sweep of the loss from 0% may have a burst.
+func (r *resolver) warnOfIdleLinkSettings() {
+	for _, needs := range link.Requirements() {
+		if acts, given := r.effective[needs.Key]; given && !acts {
+			r.warnf("%s has no effect without %s", needs.Key, needs.Needs)
+		}
+	}
+	if allUsed, given := r.effective["regions"]; given && !allUsed {
+		r.warnf("regions names more regions than there are nodes, so the last ones have no effect")
+	}
+}
+
+func (r *resolver) warnOfIdleSettings(s *Scenario) {
+	r.warnOfIdleLinkSettings()
+	// A manifest also holds the keys that nobody gave.
+	given := func(key string) bool {
+		return r.flags.values[key] != nil || r.file.values[key] != nil && !r.source.isManifest
+	}
+	if given("metrics-linger") && s.MetricsAddr == "" {
+		r.warnf("metrics-linger has no effect without metrics-addr")
+	}
+	if slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Backend != Sim }) {
+		return
+	}
+	for _, key := range []string{"transport", "mtu", "reuse"} {
+		if given(key) && (key != "reuse" || s.Reuse) {
+			r.warnf("%s has no effect on the sim network, which has no processes and no packets", key)
+		}
+	}
+}

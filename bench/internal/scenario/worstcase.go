@@ -1,0 +1,93 @@
+package scenario
+
+import (
+	"time"
+
+	"github.com/lossybench/lossybench/internal/fault"
+	"github.com/lossybench/lossybench/internal/link"
+	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/node"
+)
+
+const (
+	// jitterAllowance is how many times its jitter a link is taken to add at worst.
+	jitterAllowance = 3
+	// smallPacketBytes is a heartbeat or a vote, with its headers.
+	smallPacketBytes = 128
+)
+
+// linkChange returns the settings that a link fault makes, on an otherwise perfect link.
+func linkChange(f fault.Fault) link.Model {
+	var change link.Model
+	for _, s := range f.Settings {
+		_ = change.Set(s.Key, s.Value) // fault.Parse has tried it.
+	}
+	return change
+}
+
+func (s schedule) linkChanges() []link.Model {
+	var changes []link.Model
+	for _, f := range s.faults {
+		changes = append(changes, linkChange(f))
+	}
+	return changes
+}
+
+// WorstLink is the worst that any link is at any time of a trial.
+func WorstLink(spec trial.Spec) link.Model {
+	worst := spec.Network.Worst(spec.Plan.Processes)
+	for _, f := range spec.Faults {
+		change := linkChange(f)
+		// To lose every packet is a cut, which timeouts should detect and not outlast.
+		if change.Loss == 1 {
+			change.Loss = 0
+		}
+		worst = worst.Worse(change)
+	}
+	return worst
+}
+
+// WorstCase is what a trial's timeouts must allow for.
+func WorstCase(spec trial.Spec) node.Sweep {
+	worst := WorstLink(spec)
+	// A message may wait behind a full packet, and behind its sender's messages to all other nodes.
+	sending := link.SendingTime(float64(spec.Network.PacketSize()), worst.Rate) +
+		link.SendingTime(float64(smallPacketBytes*(spec.Plan.Processes-1)), spec.Network.NodeRate)
+	return node.Sweep{
+		MaxNodes: spec.Setup.Nodes, MaxLoss: worst.Loss, Faults: len(spec.Faults) > 0,
+		MaxDelay: worst.Delay + jitterAllowance*worst.Jitter + time.Duration(sending*float64(time.Second)),
+	}
+}
+
+// surveyCells finds the worst case of the whole sweep, and which link settings have an effect.
+func (r *resolver) surveyCells(groups []Cell) node.Sweep {
+	var worst node.Sweep
+	for _, g := range groups {
+		worst.MaxNodes = max(worst.MaxNodes, g.Nodes)
+		worst.Faults = worst.Faults || len(g.schedule.faults) > 0
+	}
+	// A workload may start more processes than nodes, and so reach further links.
+	processes := map[string]int{}
+	for _, g := range groups {
+		key := Cell{Workload: g.Workload, params: g.params}.Record().Key()
+		if processes[key] == 0 {
+			processes[key] = r.mostProcesses(g, worst)
+		}
+		// What is wrong with a network is reported when its trial is laid out.
+		if g.network.Validate(processes[key]) == nil {
+			own := WorstCase(trial.Spec{Plan: node.Plan{Processes: processes[key]}, Network: g.network.Network, Faults: g.schedule.faults})
+			worst.MaxDelay, worst.MaxLoss = max(worst.MaxDelay, own.MaxDelay), max(worst.MaxLoss, own.MaxLoss)
+			r.noteEffects(g, processes[key])
+		}
+	}
+	return worst
+}
+
+func (r *resolver) mostProcesses(g Cell, worst node.Sweep) int {
+	params, err := r.withDefaults(owner{g.Workload.Name, g.Workload.Params}, g.params, worst)
+	if err != nil {
+		return worst.MaxNodes
+	}
+	spec, _ := Cell{Workload: g.Workload, Nodes: worst.MaxNodes, params: params}.Spec(0)
+	return max(spec.Plan.Processes, worst.MaxNodes)
+}

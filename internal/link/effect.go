@@ -1,0 +1,38 @@
+package link
+
+// A Requirement says what a setting needs beside it to have an effect.
+type Requirement struct{ Key, Needs string }
+
+// Requirements lists the settings that do nothing alone.
+func Requirements() []Requirement {
+	return []Requirement{
+		{"burst", "loss"},
+		{"jitter-shape", "jitter"},
+		{"queue", "rate or node-rate"},
+		{"local-rtt", "two nodes in a region that the matrix leaves blank on its diagonal"},
+	}
+}
+
+// NoteEffects adds to effective each of [Requirements] that the network gives,
+// as true if it acts on some link. Faults may make any of the changes on any link.
+func (n Network) NoteEffects(effective map[string]bool, nodes int, changes []Model) {
+	note := func(key string, given, acts bool) {
+		if given {
+			effective[key] = effective[key] || acts
+		}
+	}
+	var changed Model
+	shapeChanged := false
+	for _, change := range changes {
+		changed, shapeChanged = changed.Worse(change), shapeChanged || change.JitterShape != ""
+	}
+	note("queue", n.Queue > 0, n.NodeRate > 0)
+	for from, to := range n.distinctLinks(nodes) {
+		own := n.Between(from, to)
+		m := own.Worse(changed)
+		note("burst", m.Burst > 0, m.Loss > 0)
+		note("jitter-shape", own.JitterShape != "" || shapeChanged, m.Jitter > 0)
+		note("queue", m.Queue > 0, m.Rate > 0)
+		note("local-rtt", n.LocalRTT > 0, n.Matrix != nil && n.Matrix.RTT[n.regionOf(from)][n.regionOf(to)] == Blank)
+	}
+}
