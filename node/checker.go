@@ -33,6 +33,8 @@ type Checker interface {
 	// Waiting lists the nodes that keep the trial from being over. The trial
 	// ends when it is empty, all faults are applied and messages have drained.
 	// It is asked after observations and faults, and once a [Plan.Heartbeat].
+	// If it is not empty when the faults have left no node running, the trial
+	// fails at once.
 	Waiting() []ID
 	// Outcome is called once, when the trial is over. An error is a violation.
 	Outcome() (Outcome, error)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/era"
 )
 
 const defaultSettleHeartbeats = 10
@@ -16,12 +18,14 @@ type LeaderChecker struct {
 	rule  LeaderRule
 	nodes int
 
-	// eras holds the state of the cluster at the start and after each fault.
-	eras []era
+	eras era.Log[ID]
+	// neighbours is by id, and nil unless the rule is [LeaderRule.OverLinks].
+	neighbours [][]ID
 	// components are those of the last era that need a leader.
 	components [][]ID
 
 	beliefs    []belief // by id
+	changes    []belief // all that were ever held
 	lastChange time.Duration
 	claims     []claim
 	suspicions []doubt
@@ -30,6 +34,7 @@ type LeaderChecker struct {
 
 // A belief is whom a node follows, and since when.
 type belief struct {
+	node        ID
 	leader      ID
 	incarnation int
 	since       time.Duration
@@ -43,34 +48,32 @@ func NewLeaderChecker(trial Trial, rule LeaderRule) *LeaderChecker {
 		rule.Settle = defaultSettleHeartbeats * plan.Heartbeat
 	}
 	c := &LeaderChecker{trial: trial, rule: rule, nodes: plan.Processes, beliefs: make([]belief, plan.Processes+1)}
-	c.enter(firstEra(c.nodes))
+	if rule.OverLinks {
+		c.neighbours = make([][]ID, c.nodes+1)
+		for _, l := range plan.Links {
+			c.neighbours[l.A] = append(c.neighbours[l.A], l.B)
+			c.neighbours[l.B] = append(c.neighbours[l.B], l.A)
+		}
+	}
+	c.eras = era.NewLog[ID](c.nodes)
+	c.components = c.componentsOf(c.eras.Last())
 	return c
 }
 
 // Fault implements [FaultChecker].
 func (c *LeaderChecker) Fault(fault Fault) {
-	c.enter(c.era().after(fault, c.trial))
+	c.eras = c.eras.After(string(fault.Action), fault.At, c.trial)
+	c.components = c.componentsOf(c.eras.Last())
 	for id := 1; id <= c.nodes; id++ {
-		if incarnation := c.era().incarnations[id]; c.beliefs[id].incarnation < incarnation {
+		if incarnation := c.eras.Last().Incarnations[id]; c.beliefs[id].incarnation < incarnation {
 			c.beliefs[id] = belief{incarnation: incarnation}
 		}
 	}
 }
 
-func (c *LeaderChecker) era() *era { return &c.eras[len(c.eras)-1] }
-
-func (c *LeaderChecker) faulted() bool { return len(c.eras) > 1 }
-
-func (c *LeaderChecker) enter(e era) {
-	c.eras = append(c.eras, e)
-	if c.rule.OverLinks {
-		c.components = e.componentsOver(c.trial.Plan().Links)
-	} else {
-		c.components = e.components()
-	}
-	if c.rule.Majority {
-		c.components = slices.DeleteFunc(c.components, func(members []ID) bool { return 2*len(members) <= c.nodes })
-	}
+// componentsOf returns the components that need a leader.
+func (c *LeaderChecker) componentsOf(e era.Era[ID]) [][]ID {
+	return slices.DeleteFunc(e.Components(c.neighbours), func(members []ID) bool { return c.rule.Majority && 2*len(members) <= c.nodes })
 }
 
 // Observe implements [Checker].
@@ -114,9 +117,11 @@ func (c *LeaderChecker) follow(o Observation, leader ID) {
 	if leader == o.Node || held.leader == o.Node || o.Incarnation < held.incarnation {
 		c.claims = append(c.claims, claim{node: o.Node, incarnation: o.Incarnation, at: o.At, leads: leader == o.Node})
 	}
+	change := belief{node: o.Node, leader: leader, incarnation: o.Incarnation, since: o.At, hops: o.Hops}
+	c.changes = append(c.changes, change)
 	// The last words of a dead incarnation are history, not a belief.
 	if o.Incarnation >= held.incarnation {
-		*held = belief{leader: leader, incarnation: o.Incarnation, since: o.At, hops: o.Hops}
+		*held = change
 		c.lastChange = max(c.lastChange, o.At)
 	}
 	label := "no leader"
@@ -132,7 +137,7 @@ func (c *LeaderChecker) Holder(role string) ID {
 	if role != RoleLeader {
 		return 0
 	}
-	return c.mostFollowed(c.era().runningNodes(), c.trial.Alive)
+	return c.mostFollowed(c.eras.Last().RunningNodes(), c.trial.Alive)
 }
 
 func (c *LeaderChecker) mostFollowed(followers []ID, eligible func(ID) bool) ID {
@@ -184,7 +189,7 @@ func (c *LeaderChecker) decided(members []ID) bool {
 	first := c.beliefs[members[0]].leader
 	return !slices.ContainsFunc(members, func(id ID) bool {
 		leader := c.beliefs[id].leader
-		return leader == 0 || c.faulted() && (leader != first || !holds(members, leader))
+		return leader == 0 || c.eras.Faulted() && (leader != first || !holds(members, leader))
 	})
 }
 
@@ -192,13 +197,13 @@ func (c *LeaderChecker) decided(members []ID) bool {
 // for [LeaderRule.Settle], so that Outcome can report it once messages have drained.
 func (c *LeaderChecker) Waiting() []ID {
 	if len(c.components) == 0 {
-		if running := c.era().runningNodes(); len(running) > 0 {
+		if running := c.eras.Last().RunningNodes(); len(running) > 0 {
 			return running
 		}
-		return c.eras[0].runningNodes()
+		return c.eras[0].RunningNodes()
 	}
 	now, last := c.trial.Now(), !c.trial.FaultsPending()
-	settled := !c.faulted() || now >= c.era().from+c.rule.Settle
+	settled := !c.eras.Faulted() || now >= c.eras.Last().From+c.rule.Settle
 	final := last && settled && now >= c.lastChange+c.rule.Settle
 	var waiting []ID
 	for _, members := range c.components {

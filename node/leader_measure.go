@@ -3,7 +3,6 @@ package node
 import (
 	"cmp"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
@@ -42,18 +41,18 @@ func (c *LeaderChecker) measure() Outcome {
 			}
 		}
 	}
-	origin := max(c.trial.Started(), c.era().from)
+	origin := max(c.trial.Started(), c.eras.Last().From)
 	agreed := max(origin, last.since)
 	outcome.Latency = new(agreed - origin)
 	c.measureReigns(outcome.Election, agreed)
-	if c.faulted() {
-		outcome.Detection = c.detection()
+	if c.eras.Faulted() {
+		outcome.Detection, outcome.Outages = c.detection(), c.outages()
 	}
 	if last.since < origin {
 		return outcome // The last fault left every node right: nothing failed over.
 	}
 	outcome.Hops = last.hops
-	if c.faulted() {
+	if c.eras.Faulted() {
 		outcome.Failover = new(agreed - origin)
 		if outcome.Detection != nil && *outcome.Detection <= *outcome.Failover {
 			outcome.Reelection = new(*outcome.Failover - *outcome.Detection)
@@ -64,28 +63,22 @@ func (c *LeaderChecker) measure() Outcome {
 
 // detection finds the first suspicion of a node that the last fault put out of touch.
 func (c *LeaderChecker) detection() *time.Duration {
-	before, after := c.eras[len(c.eras)-2], c.era()
+	before, after := c.eras[len(c.eras)-2], c.eras.Last()
 	var first *time.Duration
 	for _, s := range c.suspicions {
-		caused := s.at >= after.from && before.joins(s.by, s.of[0]) && !after.joins(s.by, s.of[0])
-		if caused && (first == nil || s.at-after.from < *first) {
-			first = new(s.at - after.from)
+		caused := s.at >= after.From && before.Joins(s.by, s.of[0]) && !after.Joins(s.by, s.of[0])
+		if caused && (first == nil || s.at-after.From < *first) {
+			first = new(s.at - after.From)
 		}
 	}
 	return first
 }
 
 func (c *LeaderChecker) countFalse(doubts []doubt) int {
-	eraAt := func(at time.Duration) int {
-		return sort.Search(len(c.eras), func(i int) bool { return c.eras[i].from > at }) - 1
-	}
 	count := 0
 	for _, d := range doubts {
-		eras := c.eras[eraAt(min(d.from, d.at)) : eraAt(d.at)+1]
-		inTouch := func(peer ID) bool {
-			// A node that was itself paused is wrong to blame the silence on others.
-			return !slices.ContainsFunc(eras, func(e era) bool { return !e.running[peer] || e.cuts(d.by, peer) })
-		}
+		eras := c.eras.During(d.from, d.at)
+		inTouch := func(peer ID) bool { return eras.InTouch(d.by, peer) }
 		if slices.ContainsFunc(d.of, inTouch) || len(d.of) == 0 && len(eras) == 1 {
 			count++
 		}
@@ -116,9 +109,9 @@ func (c *LeaderChecker) measureReigns(election *reports.Election, agreed time.Du
 	}
 	for len(claims) > 0 || len(coming) > 0 {
 		var at time.Duration
-		if len(claims) == 0 || len(coming) > 0 && coming[0].from <= claims[0].at {
+		if len(claims) == 0 || len(coming) > 0 && coming[0].From <= claims[0].at {
 			current, coming = coming[0], coming[1:]
-			at = current.from
+			at = current.From
 		} else {
 			next := claims[0]
 			claims, at = claims[1:], next.at
@@ -130,7 +123,7 @@ func (c *LeaderChecker) measureReigns(election *reports.Election, agreed time.Du
 		before := leading
 		leading = nil
 		for id, incarnation := range standing {
-			if current.running[id] && current.incarnations[id] == incarnation {
+			if current.Running[id] && current.Incarnations[id] == incarnation {
 				leading = append(leading, id)
 			}
 		}

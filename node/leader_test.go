@@ -111,6 +111,7 @@ func TestWrongElectionsFail(t *testing.T) {
 		{"a leader across a split", highest, "1ms 123 follow 3", "100ms partition 1", timeout, "node 1 still waiting"},
 		{"a restart forgets", highest, "1ms 123 follow 3", "100ms restart 2", timeout, "node 2 still waiting"},
 		{"a split outlasts its healing", highest, "1ms 123 follow 3; 150ms 1 follow 1", "100ms partition 1 for 100ms", timeout, "node 1 still"},
+		{"nobody is left", highest, "1ms 123 follow 3", "100ms crash all", timeout, "the faults left no node running"},
 		{"no majority", node.LeaderRule{Majority: true}, "1ms 123 follow 3", "100ms crash 1-2", timeout, "node 3 still waiting"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -169,8 +170,43 @@ func TestRightElectionsAreMeasured(t *testing.T) {
 	}} {
 		t.Run(c.name, func(t *testing.T) {
 			report := perform(t, c.rule, c.script, c.faults...)
+			report.Outages = nil // They have a test of their own.
 			if trialtest.Expect(t, report, reports.StatusOK); !reflect.DeepEqual(report.Outcome, c.want) {
 				t.Errorf("got  %s\nwant %s", describe(report.Outcome), describe(c.want))
+			}
+		})
+	}
+}
+
+func TestEachFaultHasItsOwnOutage(t *testing.T) {
+	outage := func(action string, at, length time.Duration, unrecovered bool) reports.Outage {
+		return reports.Outage{Action: action, At: *ms(at), Length: *ms(length), Unrecovered: unrecovered}
+	}
+	for _, c := range []struct {
+		name, script string
+		faults       []string
+		want         []reports.Outage
+	}{
+		{"a follower's death", "1ms 123 follow 3", []string{"100ms kill 1"}, []reports.Outage{outage("kill", 100, 0, false)}},
+		{
+			"a pause counts from its start, and so does the split at its end", "1ms 123 follow 3; 150ms 12 follow 2; 320ms 3 follow 2",
+			[]string{"100ms pause leader for 200ms"}, []reports.Outage{outage("pause", 100, 50+20, false)},
+		},
+		{
+			"two deaths", "1ms 123 follow 3; 130ms 12 follow 2; 570ms 1 follow 1", []string{"100ms crash 3", "500ms kill 2"},
+			[]reports.Outage{outage("crash", 100, 30, false), outage("kill", 500, 70, false)},
+		},
+		{
+			"a second death before the recovery", "1ms 123 follow 3; 190ms 1 follow 1", []string{"100ms crash 3", "120ms crash 2"},
+			[]reports.Outage{outage("crash", 100, 20, true), outage("crash", 120, 70, false)},
+		},
+		{"a restart is one fault", "1ms 123 follow 3; 140ms 3 follow 3", []string{"100ms restart 3"}, []reports.Outage{outage("restart", 100, 40, false)}},
+		{"nobody runs for a while", "1ms 123 follow 3", []string{"100ms pause all for 60ms"}, []reports.Outage{outage("pause", 100, 60, false)}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			report := perform(t, anyone, c.script, c.faults...)
+			if trialtest.Expect(t, report, reports.StatusOK); !reflect.DeepEqual(report.Outages, c.want) {
+				t.Errorf("got %+v, want %+v", report.Outages, c.want)
 			}
 		})
 	}

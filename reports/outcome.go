@@ -68,9 +68,9 @@ type Load struct {
 	Delivered   int64 `json:"delivered"`
 	Undelivered int64 `json:"undelivered"`
 	// Unpublished counts the messages that fell due while their publisher was
-	// dead, or was rejoining after a restart, once each. The protocol never had
-	// them, so they are not in Published, Undelivered or the latencies. It is 0
-	// for a load that runs as fast as it can, where no message has a due time.
+	// dead, rejoining after a restart, or paused for good, once each. The protocol
+	// never had them, so they are not in Published, Undelivered or the latencies. It
+	// is 0 for a load that runs as fast as it can, where no message has a due time.
 	Unpublished int64 `json:"unpublished,omitempty"`
 	// Throughput is messages a second that each subscriber received, averaged
 	// over subscribers, and ByteThroughput their payload.

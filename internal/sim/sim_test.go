@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -96,4 +97,38 @@ func TestAProtocolThatStopsTimeIsAnError(t *testing.T) {
 	spec := trialtest.Spec(t, trialtest.Relay(), 2)
 	spec.Workload.New = func(node.Setup, node.ID) node.Protocol { return spinner{} }
 	trialtest.Expect(t, sim.Run(t.Context(), spec, sim.Options{}), reports.StatusError, "virtual time stands still")
+}
+
+// A reporter makes an observation with each event, so the simulator never runs many in a row.
+type reporter struct{ flood }
+
+func (reporter) Timer(env node.Env, id node.TimerID) {
+	env.Observe("tick", nil)
+	env.SetTimer(id, time.Millisecond)
+}
+
+// A canceller cancels a context at its first observation, and counts them all.
+type canceller struct {
+	node.Checker
+	cancel   context.CancelFunc
+	observed int
+}
+
+func (c *canceller) Waiting() []node.ID { return []node.ID{1} }
+
+func (c *canceller) Observe(node.Observation) error {
+	c.cancel()
+	c.observed++
+	return nil
+}
+
+func TestACancelledTrialStopsAtOnce(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	checker := &canceller{cancel: cancel}
+	spec := trialtest.Spec(t, trialtest.Relay(), 2)
+	spec.Workload.New = func(node.Setup, node.ID) node.Protocol { return reporter{} }
+	spec.Workload.Check = func(node.Trial) node.Checker { return checker }
+	if trialtest.Expect(t, sim.Run(ctx, spec, sim.Options{}), reports.StatusError, "canceled"); checker.observed != 1 {
+		t.Errorf("the checker got %d observations, want only the one at which it cancelled", checker.observed)
+	}
 }

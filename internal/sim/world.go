@@ -96,10 +96,14 @@ func (w *world) disorder() time.Duration {
 }
 
 func (w *world) Next(ctx context.Context, until time.Duration) ([]driver.Observation, error) {
+	// The time may go in the checker, between a few events that each make an observation.
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	for len(w.observed) == 0 {
 		if !w.agenda.dueBy(until) {
 			w.now = max(w.now, until)
-			return nil, ctx.Err()
+			return nil, nil
 		}
 		e := w.agenda.take()
 		if e.at > w.now {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +20,9 @@ const (
 	// Asking whether messages have drained wakes every node, so it backs off.
 	firstDrainPause, longestDrainPause = 2 * time.Millisecond, 50 * time.Millisecond
 )
+
+// errNoneRunning stands in for the list of waiting nodes, since the dead wait for nothing.
+var errNoneRunning = errors.New("the faults left no node running, so the trial cannot finish")
 
 // A failure is an error that knows its status.
 type failure struct {
@@ -88,7 +92,21 @@ func (c *conductor) judge(ctx context.Context) (outcome reports.Outcome, err err
 	if outcome, err = c.checker.Outcome(); err != nil {
 		return outcome, failure{reports.StatusViolation, err}
 	}
+	outcome.Outages = slices.DeleteFunc(outcome.Outages, c.partOfRestart)
 	return outcome, nil
+}
+
+// partOfRestart finds the kill with which the restart of a live node begins. The
+// time that follows it is our own start-up, and no outage of the protocol's.
+func (c *conductor) partOfRestart(outage reports.Outage) bool {
+	for i := 1; i < len(c.faults); i++ {
+		kill, next := c.faults[i-1], c.faults[i]
+		if kill.Action == outage.Action && kill.At == outage.At && kill.Action == string(node.FaultKill) &&
+			next.Action == string(node.FaultRestart) && next.Text == kill.Text {
+			return true
+		}
+	}
+	return false
 }
 
 // follow runs until the faults are over, the checker waits for nobody and the
@@ -108,6 +126,9 @@ func (c *conductor) follow(ctx context.Context, deadline time.Duration) error {
 		wake, err := c.Advance()
 		if err != nil {
 			return err
+		}
+		if c.Done() && !c.anyRunning() && len(c.checker.Waiting()) > 0 {
+			return failure{reports.StatusTimeout, errNoneRunning}
 		}
 		now := c.world.Now()
 		switch over := c.Done() && len(c.checker.Waiting()) == 0; {
@@ -177,8 +198,18 @@ func (c *conductor) agreed() bool {
 
 // open says that what one node sends another can arrive and be acknowledged.
 func (c *conductor) open(from, to node.ID) bool {
-	running := func(id node.ID) bool { return c.Alive(id) && !c.Paused(id) }
-	return running(from) && running(to) && c.Reaches(from, to) && c.Reaches(to, from)
+	return c.running(from) && c.running(to) && c.Reaches(from, to) && c.Reaches(to, from)
+}
+
+func (c *conductor) running(id node.ID) bool { return c.Alive(id) && !c.Paused(id) }
+
+func (c *conductor) anyRunning() bool {
+	for id := range c.spec.Plan.Processes {
+		if c.running(node.ID(id + 1)) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *conductor) holder(role string) node.ID {
@@ -217,7 +248,9 @@ func (c *conductor) reportLive() {
 
 func (c *conductor) timeout(undrained []node.ID) error {
 	reasons := []string{fmt.Sprintf("not over after %s", c.spec.Timeout)}
-	if waiting := c.checker.Waiting(); len(waiting) > 0 {
+	if !c.anyRunning() {
+		reasons = append(reasons, errNoneRunning.Error())
+	} else if waiting := c.checker.Waiting(); len(waiting) > 0 {
 		reasons = append(reasons, nodesText(waiting)+" still waiting")
 	}
 	if len(undrained) > 0 {

@@ -2,9 +2,9 @@ package check
 
 import (
 	"slices"
+	"time"
 
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/ftps/internal/history"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
@@ -28,6 +28,16 @@ func (c *Checker) those(test func(*process) bool) (ids []node.ID) {
 	return ids
 }
 
+// someone says that those would list a process, and stops at the first.
+func (c *Checker) someone(test func(*process) bool) bool {
+	for id := node.ID(1); id < c.config.Gossip(); id++ {
+		if c.runs(id) && test(c.latest(id)) {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *process) anyStay(test func(*stay) bool) bool {
 	for _, s := range p.stays {
 		if !s.left && test(s) {
@@ -40,46 +50,58 @@ func (p *process) anyStay(test func(*stay) bool) bool {
 // Waiting implements [node.Checker], and property 9. No wait proves that members
 // will never agree, so a trial that breaks it ends as a timeout that names them.
 func (c *Checker) Waiting() []node.ID {
+	if len(c.eras.Last().RunningNodes()) == 0 {
+		return orAll(nil, c.config.Clients)
+	}
 	if !c.opened {
 		return orAll(c.those(func(p *process) bool { return c.config.IsServer(p.Node) && p.state == nil }), c.config.Clients)
 	}
 	if !c.load.Load {
-		return orAll(slices.Concat(c.unready(), c.apart()), c.config.Clients)
+		return orAll(c.those(func(p *process) bool { return c.unready(p) || c.apart(p) }), c.config.Clients)
 	}
 	if busy := c.those(func(p *process) bool { return c.config.IsClient(p.Node) && !p.finished }); busy != nil {
 		return busy
 	}
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.unready(), c.apart(), c.behind()))))
+	if waiting := c.those(func(p *process) bool { return c.unready(p) || c.apart(p) || p.behind() }); waiting != nil {
+		return waiting
+	}
+	return c.those(c.unsettled)
 }
 
-// orAll keeps a trial whose load has not begun from being over.
+// settlingTime is long enough for a member to be suspected and the view to change again.
+func (c *Checker) settlingTime() time.Duration { return 2 * c.config.Timing.Timeout }
+
+// unsettled says that a process's view is too new to be trusted: a group that keeps
+// splitting and merging agrees for an instant each time. Joins and leaves alone
+// give no reason for doubt.
+func (c *Checker) unsettled(p *process) bool {
+	troubled := c.eras.Faulted() || len(c.suspicions) > 0
+	return troubled && p.installedAt > c.load.Start-lead && c.trial.Now() < p.installedAt+c.settlingTime()
+}
+
+// orAll keeps a trial whose load has not begun, or cannot end, from being over.
 func orAll(ids []node.ID, clients int) []node.ID {
 	if len(ids) == 0 {
 		for id := range clients {
 			ids = append(ids, node.ID(id+1))
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(ids)))
+	return ids
 }
 
-// unready lists the clients that wait for a topic. Once the load runs, one that
+// unready says that a client waits for a topic. Once the load runs, one that
 // cannot be served has only to be told so. Nor does the load wait for a
 // subscriber whose topic the servers have lost.
-func (c *Checker) unready() []node.ID {
-	return c.those(func(p *process) bool {
-		if !c.load.Load && c.config.IsClient(p.Node) && len(p.claims) < c.claims(p.Node) {
+func (c *Checker) unready(p *process) bool {
+	if !c.load.Load && c.config.IsClient(p.Node) && len(p.claims) < c.claims(p.Node) {
+		return true
+	}
+	for key, open := range p.pending {
+		if !c.load.Load && (key.announce || c.forgotten() == never) || c.servable(p.Node, key, open) {
 			return true
 		}
-		for key, open := range p.claims {
-			if open.stage == history.Ready {
-				continue
-			}
-			if !c.load.Load && (key.announce || c.forgotten() == never) || c.servable(p.Node, key, open) {
-				return true
-			}
-		}
-		return false
-	})
+	}
+	return false
 }
 
 func (c *Checker) claims(id node.ID) (count int) {
@@ -103,15 +125,13 @@ func (c *Checker) servable(id node.ID, key claimKey, open *claim) bool {
 	return exists || key.announce
 }
 
-// apart lists the processes that are in a view with one that they do not reach,
-// or that is in another; or are not in the view of one that they do reach.
-func (c *Checker) apart() []node.ID {
-	return c.those(func(p *process) bool {
-		if c.config.IsServer(p.Node) && p.stays[wire.Servers] == nil {
-			return true
-		}
-		return p.anyStay(func(s *stay) bool { return s.blocked != 0 || !c.whole(s) || c.shouldMerge(s) })
-	})
+// apart says that a process is in a view with one that it does not reach, or
+// that is in another; or is not in the view of one that it does reach.
+func (c *Checker) apart(p *process) bool {
+	if c.config.IsServer(p.Node) && p.stays[wire.Servers] == nil {
+		return true
+	}
+	return p.anyStay(func(s *stay) bool { return s.blocked != 0 || !c.whole(s) || c.shouldMerge(s) })
 }
 
 func (c *Checker) whole(s *stay) bool {
@@ -161,17 +181,15 @@ func wereTogether(a, b *stay) bool {
 	return false
 }
 
-// behind lists the members that have not told of delivering all that the
-// others have told of sending.
-func (c *Checker) behind() []node.ID {
-	return c.those(func(p *process) bool {
-		return p.anyStay(func(s *stay) bool {
-			for rank, from := range s.view.stays {
-				if from != nil && s.delivered[rank] < from.sent {
-					return true
-				}
+// behind says that a member has not told of delivering all that the others have
+// told of sending.
+func (p *process) behind() bool {
+	return p.anyStay(func(s *stay) bool {
+		for rank, from := range s.view.stays {
+			if from != nil && s.delivered[rank] < from.sent {
+				return true
 			}
-			return false
-		})
+		}
+		return false
 	})
 }

@@ -1,12 +1,13 @@
 // Package check judges an FTPS trial from its history, and measures it. It
-// shares no logic with the layers. The properties are numbered as in docs/ftps.md:
-// views.go has 1 to 5, servers.go 6 and 7, topics.go 8, and agreement.go 9.
+// shares no logic with the layers. The properties are numbered as in docs/ftps-checks.md:
+// views.go has 1 to 5 and 10, servers.go 6 and 7, topics.go 8, and agreement.go 9.
 package check
 
 import (
 	"fmt"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/era"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
 	"github.com/lossybench/lossybench/node/ftps/internal/load"
@@ -21,6 +22,7 @@ type Checker struct {
 	trial  node.Trial
 	config load.Config
 
+	eras era.Log[node.ID]
 	// processes holds every incarnation, in the order first heard from.
 	processes []*process
 	byMember  map[wire.Member]*process
@@ -32,6 +34,9 @@ type Checker struct {
 	opened bool
 	load   history.Command
 	meter  meter
+
+	suspicions []suspicion
+	recovery   recovery
 }
 
 // A process is one incarnation of a client or a server.
@@ -40,8 +45,13 @@ type process struct {
 	// stays holds its latest stay in each group.
 	stays map[wire.Group]*stay
 	// claims holds its announcements and subscriptions that are open or have failed.
-	claims   map[claimKey]*claim
+	claims map[claimKey]*claim
+	// pending holds the claims that are not ready.
+	pending  map[claimKey]*claim
 	finished bool
+	// departures are its leaves, and installedAt is when it last installed a view.
+	departures  []*stay
+	installedAt time.Duration
 	// state is a server's replica, by topic. It is nil until one is adopted.
 	state map[int]wire.Group
 }
@@ -64,13 +74,13 @@ func violated(property int, format string, args ...any) error {
 func New(trial node.Trial, config load.Config) *Checker {
 	return &Checker{
 		trial: trial, config: config, byMember: map[wire.Member]*process{}, views: map[viewKey]*view{},
-		directory: directory{announced: map[int]time.Duration{}}, meter: newMeter(config),
+		directory: directory{announced: map[int]time.Duration{}}, meter: newMeter(config), eras: era.NewLog[node.ID](int(config.Gossip())),
 	}
 }
 
 func (c *Checker) process(m wire.Member) *process {
 	if c.byMember[m] == nil {
-		c.byMember[m] = &process{Member: m, stays: map[wire.Group]*stay{}, claims: map[claimKey]*claim{}}
+		c.byMember[m] = &process{Member: m, stays: map[wire.Group]*stay{}, claims: map[claimKey]*claim{}, pending: map[claimKey]*claim{}}
 		c.processes = append(c.processes, c.byMember[m])
 	}
 	return c.byMember[m]
@@ -117,7 +127,7 @@ func (c *Checker) checkpoint(p *process, r *history.Checkpoint) error {
 		}
 	}
 	p.finished = p.finished || r.Finished
-	return c.meter.add(p.Node, r)
+	return c.meter.add(p.Node, r, c.eras.Faulted())
 }
 
 // advance moves the set-up on. Clients wait for the servers, so that the time
@@ -129,7 +139,7 @@ func (c *Checker) advance() {
 			c.command()
 		}
 	case !c.load.Load:
-		if len(c.unready()) == 0 && len(c.apart()) == 0 {
+		if !c.someone(c.unready) && !c.someone(c.apart) {
 			c.load = history.Command{Load: true, Start: c.trial.Now() + lead}
 			c.meter.start = c.load.Start
 			c.command()
@@ -137,8 +147,8 @@ func (c *Checker) advance() {
 	default:
 		c.prompt()
 	}
-	if c.meter.recovering && len(c.apart()) == 0 {
-		c.meter.recovered()
+	if c.recovery.underWay && !c.someone(c.apart) {
+		c.recovery.agree()
 	}
 }
 
@@ -147,7 +157,7 @@ func (c *Checker) advance() {
 func (c *Checker) prompt() {
 	for _, id := range c.those(func(p *process) bool { return p.finished }) {
 		again := false
-		for key, open := range c.latest(id).claims {
+		for key, open := range c.latest(id).pending {
 			if open.stage >= history.Denied && c.servable(id, key, open) {
 				open.stage, again = history.Asked, true
 			}
@@ -178,7 +188,8 @@ func (c *Checker) Fault(f node.Fault) {
 			c.meter.nodes[id].resumed = f.At
 		}
 	}
-	c.meter.fault(f.At, len(c.apart()) > 0)
+	c.eras = c.eras.After(string(f.Action), f.At, c.trial)
+	c.recovery = recovery{faultAt: f.At, underWay: c.someone(c.apart)}
 	c.advance()
 }
 
@@ -206,5 +217,8 @@ func (c *Checker) Outcome() (node.Outcome, error) {
 	}
 	outcome := c.meter.outcome(c.trial)
 	outcome.Unchecked = unchecked
+	outcome.FalseSuspects, outcome.FalseEvictions = new(c.falseSuspicions()), new(c.falseEvictions())
+	outcome.Saturated = c.saturated()
+	outcome.Detection, outcome.Failover, outcome.Outages = c.recovery.detection(), c.failover(), c.outages()
 	return outcome, nil
 }

@@ -23,16 +23,13 @@ type meter struct {
 	nodes []tally // by id, over all incarnations
 
 	published, delivered, filtered int64
+	abandoned, waived              int64
 	latencies                      *hdrhistogram.Histogram
 	slowest                        time.Duration
 	announces, joins               []time.Duration
 
 	viewChanges int
 	viewChange  time.Duration
-	// The rest is about the last fault. recovering says that it left views to change.
-	faultAt, detectedAt, installedAt time.Duration
-	recovering                       bool
-	failover                         *time.Duration
 }
 
 // A tally is one client's.
@@ -42,8 +39,10 @@ type tally struct {
 	// steps counts deliveries by [history.Step].
 	steps            []int64
 	first, last, gap time.Duration
-	// least is the shortest latency of what fell due in each quarter of the load.
-	least                           [4]time.Duration
+	samples          []sample
+	// silences and resumptions are kept from the first fault on.
+	silences                        []silence
+	resumptions                     []resumption
 	blocked, lastPublished, resumed time.Duration
 }
 
@@ -55,7 +54,7 @@ func newMeter(c load.Config) meter {
 	return m
 }
 
-func (m *meter) add(id node.ID, r *history.Checkpoint) error {
+func (m *meter) add(id node.ID, r *history.Checkpoint, faulted bool) error {
 	t := &m.nodes[id]
 	t.blocked, t.lastPublished = t.blocked+r.Blocked, max(t.lastPublished, r.Published)
 	for _, n := range r.Topics {
@@ -63,21 +62,25 @@ func (m *meter) add(id node.ID, r *history.Checkpoint) error {
 		sum.Published += n.Published
 		sum.Abandoned += n.Abandoned
 		sum.Others.Arrived += n.Others.Arrived
-		m.published += n.Published
+		m.published, m.abandoned, m.waived = m.published+n.Published, m.abandoned+n.Abandoned, m.waived+n.Waived
 		m.filtered += n.Others.Arrived - n.Others.Passed
 	}
 	if len(r.Latencies) == 0 {
 		return nil
 	}
-	count, least := int64(0), never
+	count, latency := int64(0), sample{at: r.Last, least: never}
 	for _, l := range r.Latencies {
 		if m.latencies.RecordValues(int64(l.Took), l.Count) != nil {
 			return fmt.Errorf("node %d delivered a message %s after it fell due, which cannot be", id, l.Took)
 		}
-		count, least, m.slowest = count+l.Count, min(least, l.Took), max(m.slowest, l.Took)
+		count, latency.least, latency.most = count+l.Count, min(latency.least, l.Took), max(latency.most, l.Took)
 	}
+	t.samples, m.slowest = append(t.samples, latency), max(m.slowest, latency.most)
 	if t.delivered == 0 {
 		t.first, t.last = r.First, m.start
+	}
+	if faulted {
+		t.noteDeliveries(r, latency.least)
 	}
 	t.gap, t.last = max(t.gap, r.Gap, r.First-t.last), max(t.last, r.Last)
 	t.delivered, m.delivered = t.delivered+count, m.delivered+count
@@ -85,16 +88,11 @@ func (m *meter) add(id node.ID, r *history.Checkpoint) error {
 	step := max(0, int((r.Last-m.start)/history.Step))
 	t.steps = append(t.steps, make([]int64, max(0, step+1-len(t.steps)))...)
 	t.steps[step] += count
-	quarter := &t.least[min(max((r.Last-least-m.start)*4/m.config.Duration, 0), 3)]
-	if *quarter == 0 || least < *quarter {
-		*quarter = least
-	}
 	return nil
 }
 
 // changedView notes one process's change, which began when it was blocked.
 func (m *meter) changedView(id node.ID, blocked, at time.Duration, first bool) {
-	m.installedAt = max(m.installedAt, at)
 	if m.start == 0 {
 		return
 	}
@@ -104,23 +102,6 @@ func (m *meter) changedView(id node.ID, blocked, at time.Duration, first bool) {
 	// A process that was paused meanwhile would time its pause.
 	if blocked > m.nodes[id].resumed {
 		m.viewChange = max(m.viewChange, at-blocked)
-	}
-}
-
-func (m *meter) fault(at time.Duration, disturbs bool) {
-	m.faultAt, m.detectedAt, m.recovering, m.failover = at, 0, disturbs, nil
-}
-
-func (m *meter) suspected(at time.Duration) {
-	if m.faultAt != 0 && at >= m.faultAt && (m.detectedAt == 0 && m.recovering || at < m.detectedAt) {
-		m.detectedAt = at
-	}
-}
-
-func (m *meter) recovered() {
-	m.recovering = false
-	if m.installedAt >= m.faultAt {
-		m.failover = new(m.installedAt - m.faultAt)
 	}
 }
 

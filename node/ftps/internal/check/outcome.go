@@ -1,6 +1,7 @@
 package check
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/node"
@@ -14,7 +15,7 @@ const maxSteps = 200
 func (m *meter) outcome(trial node.Trial) node.Outcome {
 	c := m.config
 	outcome := node.Outcome{
-		Hops: 1, Failover: m.failover,
+		Hops: 1,
 		Load: &reports.Load{Delivered: m.delivered, OfferedRate: c.Rate * float64(c.Publishers)},
 		Groups: &reports.Groups{
 			Announce: median(m.announces), Join: median(m.joins), Filtered: m.filtered,
@@ -25,28 +26,28 @@ func (m *meter) outcome(trial node.Trial) node.Outcome {
 	if c.QoS.Total && c.Clients-c.Publishers != 1 {
 		outcome.Hops = 2
 	}
-	if m.detectedAt != 0 {
-		outcome.Detection = new(m.detectedAt - m.faultAt)
-	}
 	owed := m.measurePublishers(&outcome)
 
-	// Visitors and the dead are owed nothing, and are in no average.
-	var subscribers []node.ID
-	for id := node.ID(1); c.IsClient(id); id++ {
-		if c.IsSubscriber(id) && !c.Visits(id) && trial.Alive(id) {
-			subscribers = append(subscribers, id)
-		}
-	}
+	// The dead are owed nothing, and are in no average.
+	subscribers := slices.DeleteFunc(m.subscribers(), func(id node.ID) bool { return !trial.Alive(id) })
 	for _, id := range subscribers {
 		m.measureSubscriber(&outcome, id, owed, trial.Incarnation(id) == 0)
 	}
-	// With no fault to blame, messages go missing only when a backlog gets a member evicted.
-	outcome.Saturated = outcome.Saturated || c.Rate > 0 && m.faultAt == 0 && outcome.Undelivered > 0
 	outcome.Throughput /= float64(max(len(subscribers), 1))
 	outcome.ByteThroughput = outcome.Throughput * float64(c.Size)
 	outcome.Timeline = m.timeline(subscribers, trial.Started())
 	m.measureLatency(&outcome)
 	return outcome
+}
+
+// subscribers lists those that are measured. Visitors are owed nothing.
+func (m *meter) subscribers() (ids []node.ID) {
+	for id := node.ID(1); m.config.IsClient(id); id++ {
+		if m.config.IsSubscriber(id) && !m.config.Visits(id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // measurePublishers returns how many publications fell due on each topic.
@@ -61,8 +62,12 @@ func (m *meter) measurePublishers(outcome *node.Outcome) (owed []int64) {
 		}
 		outcome.Published += max(published, seen)
 		owed = append(owed, max(published, seen)+abandoned)
-		outcome.Saturated = outcome.Saturated || abandoned > 0
 	}
+	var due int64
+	for id := node.ID(1); c.Publishes(id); id++ {
+		due += c.Due(id, c.Duration)
+	}
+	outcome.Unpublished = max(0, due-outcome.Published-m.abandoned-m.waived)
 	took := c.Duration
 	for _, t := range m.nodes[1 : c.Publishers+1] {
 		took = max(took, t.lastPublished-m.start)
@@ -85,11 +90,6 @@ func (m *meter) measureSubscriber(outcome *node.Outcome, id node.ID, owed []int6
 	if survived {
 		outcome.DeliveryGap = max(outcome.DeliveryGap, t.gap, m.start+c.Duration-max(t.last, m.start))
 	}
-	// A stall raises the least latency once; a backlog that grows, in every quarter.
-	grew := func(quarter int) bool {
-		return t.least[quarter-1] > 0 && t.least[quarter]-t.least[quarter-1] > c.Duration/200
-	}
-	outcome.Saturated = outcome.Saturated || c.Rate > 0 && grew(1) && grew(2) && grew(3)
 }
 
 func (m *meter) timeline(subscribers []node.ID, started time.Duration) reports.Timeline {

@@ -49,6 +49,7 @@ func newScript() *script {
 	s.checker = New(s, load.Config{
 		Clients: 3, Publishers: 2, Servers: 3, Topics: 2, Subscriptions: 1, Groups: 3,
 		QoS: stack.BuiltIn()[1], Rate: 10, Duration: time.Second,
+		Timing: wire.Timing{Heartbeat: 100 * time.Millisecond, Timeout: time.Second},
 	})
 	s.install(wire.Servers, 1, servers...)
 	s.change(history.Adopt, servers)
@@ -136,6 +137,7 @@ func (s *script) end() (node.Outcome, error) {
 	if s.err != nil {
 		return node.Outcome{}, s.err
 	}
+	s.now += s.checker.settlingTime()
 	if waiting := s.checker.Waiting(); len(waiting) > 0 {
 		return node.Outcome{}, fmt.Errorf("never over: waiting for %v", waiting)
 	}

@@ -27,7 +27,7 @@ func (c *Checker) topic(p *process, at time.Duration, r *history.Topic) error {
 		p.claims[key] = &claim{}
 	}
 	open, d := p.claims[key], &c.directory
-	open.stage = r.Stage
+	open.stage, p.pending[key] = r.Stage, open
 	switch r.Stage {
 	case history.Asked:
 		open.asked = at
@@ -41,6 +41,7 @@ func (c *Checker) topic(p *process, at time.Duration, r *history.Topic) error {
 			c.meter.announces = append(c.meter.announces, at-open.asked)
 		}
 	case history.Ready:
+		delete(p.pending, key)
 		if s := p.stays[open.group]; s == nil || s.left || s.joining != 0 {
 			return violated(8, "%s took topic %d for ready, without having joined its group", p, r.Topic)
 		}
@@ -50,19 +51,20 @@ func (c *Checker) topic(p *process, at time.Duration, r *history.Topic) error {
 		open.failed = true
 	case history.Closed:
 		delete(p.claims, key)
+		delete(p.pending, key)
 	}
 	return nil
 }
 
 // leave rejects a client that deserts an open topic. Nothing would reach its
 // filter, so the counts on both sides would still agree.
-func (p *process) leave(s *stay) error {
+func (p *process) leave(s *stay, at time.Duration) error {
 	for key, open := range p.claims {
 		if open.stage == history.Ready && open.group == s.view.group {
 			return violated(8, "%s left group %d with topic %d still open", p, open.group.Number(), key.topic)
 		}
 	}
-	s.left = true
+	s.left, s.ended, p.departures = true, at, append(p.departures, s)
 	return nil
 }
 

@@ -34,9 +34,10 @@ type stay struct {
 	process *process
 	view    *view
 	sent    int64
-	// delivered is by the sender's rank.
-	delivered []int64
-	order     uint64
+	// delivered is by the sender's rank, and so is the time of the last delivery.
+	delivered   []int64
+	deliveredAt []time.Duration
+	order       uint64
 	// next is the view that the process went on to.
 	next     *view
 	previous *stay
@@ -46,6 +47,8 @@ type stay struct {
 	// joining is when the process entered the group, until it has joined, and
 	// blocked when this view began to end.
 	joining, blocked time.Duration
+	// ended is when the process went on or left.
+	ended time.Duration
 }
 
 func (c *Checker) install(p *process, at time.Duration, r *history.Install) error {
@@ -64,10 +67,14 @@ func (c *Checker) install(p *process, at time.Duration, r *history.Install) erro
 	case last != nil && last.view.id.Counter >= v.id.Counter:
 		return violated(1, "%s installed %s after %s", p, v, last.view)
 	}
-	now := &stay{process: p, view: v, delivered: make([]int64, len(v.members)), joining: at}
+	now := &stay{process: p, view: v, delivered: make([]int64, len(v.members)), deliveredAt: make([]time.Duration, len(v.members)), joining: at}
 	if last != nil && !last.left {
-		last.next, now.previous, now.joining = v, last, last.joining
+		last.next, last.ended, now.previous, now.joining = v, at, last, last.joining
 		c.meter.changedView(p.Node, last.blocked, at, !known)
+		c.recovery.installed(at)
+	}
+	if p.installedAt = at; c.eras.Faulted() {
+		c.meter.nodes[p.Node].noteInstall(at)
 	}
 	v.stays[rank], p.stays[r.Group] = now, now
 	c.trial.Mark(p.Node, at, v.String())
@@ -86,11 +93,12 @@ func (c *Checker) event(p *process, at time.Duration, r *history.Event) error {
 	case r.Event == wire.Blocked:
 		s.blocked = at
 	case r.Event == wire.Suspected:
-		c.meter.suspected(at)
+		c.suspicions = append(c.suspicions, suspicion{s, at})
+		c.recovery.suspected(at, c.settlingTime())
 	case r.Event == wire.Evicted:
 		c.trial.Mark(p.Node, at, "evicted")
 	case r.Event == wire.Left:
-		return p.leave(s)
+		return p.leave(s, at)
 	}
 	return nil
 }
@@ -112,7 +120,7 @@ func (c *Checker) traffic(p *process, t history.Traffic) error {
 		case r.First > s.delivered[sender]:
 			return violated(4, "%s delivered message %d of %s in %s, where %d was due", p, r.First, name(r.Sender), s.view, s.delivered[sender])
 		}
-		s.delivered[sender] += r.Count
+		s.delivered[sender], s.deliveredAt[sender] = r.First+r.Count, r.LastAt
 	}
 	s.sent, s.order = t.Sent, t.Order
 	return nil
@@ -134,6 +142,9 @@ func (c *Checker) judgeView(v *view) error {
 				return violated(2, "%s delivered message %d of %s in %s, which was never sent", s.process, count-1, name(v.members[sender]), v)
 			}
 		}
+		if err := c.judgeLeave(s, rank); err != nil {
+			return err
+		}
 		if s.left || !c.told(s) {
 			continue
 		}
@@ -149,6 +160,20 @@ func (c *Checker) judgeView(v *view) error {
 			return violated(3, "%s went on from %s having delivered %d of its own %d messages", s.process, v, s.delivered[rank], s.sent)
 		case same && c.config.QoS.Total && s.order != other.order:
 			return violated(5, "%s and %s delivered the messages of %s in different orders", other.process, s.process, v)
+		}
+	}
+	return nil
+}
+
+// judgeLeave rejects a member that left before its messages were stable. They may
+// have arrived all the same, but it could not know that.
+func (c *Checker) judgeLeave(s *stay, rank int) error {
+	if !s.left || s.sent == 0 {
+		return nil
+	}
+	for _, other := range s.view.stays {
+		if other != nil && !other.left && c.told(other) && (other.delivered[rank] < s.sent || other.deliveredAt[rank] > s.ended) {
+			return violated(10, "%s left %s before %s had delivered all its %d messages", s.process, s.view, other.process, s.sent)
 		}
 	}
 	return nil

@@ -16,9 +16,10 @@ type Checkpoint struct {
 	Topics []Count
 
 	// Latencies are those of other clients' publications that passed the
-	// filter. First and Last are when, and Gap the longest wait between two.
-	Latencies        []Latency
-	First, Last, Gap time.Duration
+	// filter. First and Last are when. Gap is the longest wait between two, and
+	// GapEnd is when it ended.
+	Latencies                []Latency
+	First, Last, Gap, GapEnd time.Duration
 
 	// Blocked is the time that publications were refused, and Published when
 	// the last one was taken.
@@ -43,6 +44,8 @@ type Range struct {
 	// SentIn is the counter of the view that their labels name.
 	SentIn       int
 	First, Count int64
+	// LastAt is when the last of them was delivered.
+	LastAt time.Duration
 	// Altered says that label, topic and payload do not belong together.
 	Altered bool
 }
@@ -50,9 +53,10 @@ type Range struct {
 // A Count is what happened on one topic.
 type Count struct {
 	Topic int
-	// Abandoned publications fell due, and were never made.
-	Published, Abandoned int64
-	Others, Own          Crossing
+	// Abandoned publications fell due, and were never made. Waived ones fell due
+	// while a visitor had left the topic, or was coming back.
+	Published, Abandoned, Waived int64
+	Others, Own                  Crossing
 }
 
 // A Crossing counts publications on both sides of the filter.
@@ -72,7 +76,7 @@ func (r *Checkpoint) Code(c *wire.Codec) {
 	wire.List(c, &r.Groups, maxItems, codeTraffic)
 	wire.List(c, &r.Topics, maxItems, func(c *wire.Codec, n *Count) {
 		wire.Int(c, &n.Topic)
-		for _, v := range [...]*int64{&n.Published, &n.Abandoned, &n.Others.Arrived, &n.Others.Passed, &n.Own.Arrived, &n.Own.Passed} {
+		for _, v := range [...]*int64{&n.Published, &n.Abandoned, &n.Waived, &n.Others.Arrived, &n.Others.Passed, &n.Own.Arrived, &n.Own.Passed} {
 			wire.Int(c, v)
 		}
 	})
@@ -80,7 +84,7 @@ func (r *Checkpoint) Code(c *wire.Codec) {
 		c.Time(&l.Took)
 		wire.Int(c, &l.Count)
 	})
-	for _, v := range [...]*time.Duration{&r.First, &r.Last, &r.Gap, &r.Blocked, &r.Published} {
+	for _, v := range [...]*time.Duration{&r.First, &r.Last, &r.Gap, &r.GapEnd, &r.Blocked, &r.Published} {
 		c.Time(v)
 	}
 	c.Bool(&r.Finished)
@@ -95,6 +99,7 @@ func codeTraffic(c *wire.Codec, t *Traffic) {
 		wire.Int(c, &r.SentIn)
 		wire.Int(c, &r.First)
 		wire.Int(c, &r.Count)
+		c.Time(&r.LastAt)
 		c.Bool(&r.Altered)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 )
 
@@ -31,29 +32,35 @@ type pacer struct {
 func (u *user) startPacing() {
 	c, sum := u.config, 0.0
 	for topic := range c.Topics {
-		if c.Zipf {
-			sum += 1 / float64(topic+1)
-		} else {
-			sum++
-		}
+		sum += c.Weight(topic)
 		u.popularity = append(u.popularity, sum)
 	}
 	for topic := range u.popularity {
 		u.popularity[topic] /= sum
 	}
 	u.drawTopic()
-	// Publishers take turns, so that the load has no bursts of its own making.
-	u.phase = float64(u.self.Node-1) / float64(c.Publishers)
-	u.total = u.dueBefore(u.end())
+	u.phase, u.total = c.phase(u.self.Node), c.Due(u.self.Node, c.Duration)
 	if u.self.Incarnation > 0 {
-		u.sent = min(u.dueBefore(u.env.Now()), u.total)
+		u.sent = min(c.Due(u.self.Node, u.env.Now()-u.origin), u.total)
 	}
 	u.env.SetTimer(publishTimer, u.origin-u.env.Now())
 }
 
-func (u *user) dueBefore(at time.Duration) int64 {
+// phase has publishers take turns, so that the load has no bursts of its own making.
+func (c Config) phase(publisher node.ID) float64 { return float64(publisher-1) / float64(c.Publishers) }
+
+// Due counts a publisher's publications that fall due in the first part of the load.
+func (c Config) Due(publisher node.ID, elapsed time.Duration) int64 {
 	const slack = 1e-6 // 0.3 s at 1,000 a second is 300 in binary too
-	return max(0, int64(math.Ceil((at-u.origin).Seconds()*u.config.Rate-u.phase-slack)))
+	return max(0, int64(math.Ceil(elapsed.Seconds()*c.Rate-c.phase(publisher)-slack)))
+}
+
+// Weight is a topic's share of the publications, before the shares are scaled to sum to 1.
+func (c Config) Weight(topic int) float64 {
+	if c.Zipf {
+		return 1 / float64(topic+1)
+	}
+	return 1
 }
 
 func (u *user) drawTopic() {
@@ -112,6 +119,9 @@ func (u *user) publishDue() {
 func (u *user) publish(due time.Duration) bool {
 	t := u.topics[u.topic].announcement
 	if t == nil || !t.Ready() {
+		if u.config.Visits(u.self.Node) {
+			u.count(u.topic).Waived++
+		}
 		return true
 	}
 	l := u.ledger(t.Group())

@@ -119,7 +119,8 @@ func (r *recorder) Notify(g wire.Group, event wire.Event) {
 
 // Arrive implements [client.Application].
 func (r *recorder) Arrive(g wire.Group, p *client.Publication) {
-	r.open(r.env.Now())
+	now := r.env.Now()
+	r.open(now)
 	mark, topic := readLabel(p.Label), topicNumber(p.Topic, len(r.counts)-1)
 	altered := mark.seal != mark.sealFor(p.From, topic) || !bytes.Equal(p.Payload, r.pad.payload(mark))
 	r.crossing(topic, p.From).Arrived++
@@ -132,13 +133,13 @@ func (r *recorder) Arrive(g wire.Group, p *client.Publication) {
 	if l.tail > 0 {
 		last := &l.Ranges[l.tail-1]
 		if last.First+last.Count == mark.serial && last.SentIn == int(mark.view) && last.Sender == p.From && !altered {
-			last.Count++
+			last.Count, last.LastAt = last.Count+1, now
 			return
 		}
 	}
 	r.touch(l)
 	r.ranges++
-	l.Ranges = append(l.Ranges, history.Range{Sender: p.From, SentIn: int(mark.view), First: mark.serial, Count: 1, Altered: altered})
+	l.Ranges = append(l.Ranges, history.Range{Sender: p.From, SentIn: int(mark.view), First: mark.serial, Count: 1, LastAt: now, Altered: altered})
 	l.tail, l.latest[p.From.Node] = len(l.Ranges), len(l.Ranges)
 }
 
@@ -161,7 +162,10 @@ func (r *recorder) Receive(t *client.Topic, p *client.Publication) {
 	if len(next.Latencies) == 0 {
 		next.First, next.Last = now, now
 	}
-	next.Gap, next.Last = max(next.Gap, now-next.Last), now
+	if gap := now - next.Last; gap > next.Gap {
+		next.Gap, next.GapEnd = gap, now
+	}
+	next.Last = now
 	if n := len(next.Latencies); n > 0 {
 		if last := &next.Latencies[n-1]; took <= last.Took && took >= last.Took-last.Took>>10 {
 			last.Count++

@@ -86,6 +86,9 @@ func TestRangesHideNoGapRepeatOrChangeOfView(t *testing.T) {
 		{Sender: one, SentIn: 1, First: 3, Count: 1},
 		{Sender: two, SentIn: 2, First: 1, Count: 1},
 	}
+	for i := range want {
+		want[i].LastAt = time.Hour
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got the ranges %+v, want %+v", got, want)
 	}
