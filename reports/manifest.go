@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -104,8 +105,12 @@ func ReadManifest(dir string) (Manifest, error) {
 	return m, nil
 }
 
+// filesKey is the part of a scenario that holds the text of its input files, by name.
+const filesKey = "files"
+
 // scenarioFields flattens what a run was asked to do into text by name, so
-// that spacing and the order of keys make no difference.
+// that spacing and the order of keys make no difference. Nested names are
+// joined with dots.
 func (m Manifest) scenarioFields() map[string]string {
 	var scenario map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(m.Scenario))
@@ -114,28 +119,47 @@ func (m Manifest) scenarioFields() map[string]string {
 	if decoder.Decode(&scenario) != nil && string(m.Scenario) != "null" {
 		fields["scenario"] = string(m.Scenario)
 	}
-	for name, value := range scenario {
-		text, _ := json.Marshal(value) // it was just decoded
-		fields[name] = string(text)
-	}
+	flatten(fields, "", scenario)
 	fields["seed"] = strconv.FormatUint(m.Seed, 10)
 	fields["trials"] = strconv.Itoa(m.Trials)
 	return fields
 }
 
-// scenarioDifference names the first setting in which two runs differ, or is
-// empty for two parts of one sweep.
+func flatten(fields map[string]string, prefix string, object map[string]any) {
+	for name, value := range object {
+		if nested, ok := value.(map[string]any); ok {
+			flatten(fields, prefix+name+".", nested)
+		} else {
+			text, _ := json.Marshal(value) // it was just decoded
+			fields[prefix+name] = string(text)
+		}
+	}
+}
+
+// scenarioDifference names one setting in which two runs differ, or is empty
+// for two parts of one sweep.
 func scenarioDifference(a, b Manifest) string {
 	first, second := a.scenarioFields(), b.scenarioFields()
 	all := maps.Clone(first)
 	maps.Copy(all, second)
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if first[name] != second[name] {
-			return fmt.Sprintf("%s is %.80s in one and %.80s in the other",
-				name, cmp.Or(first[name], "unset"), cmp.Or(second[name], "unset"))
+	differing := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return first[name] == second[name] })
+	if len(differing) == 0 {
+		return ""
+	}
+	for _, name := range differing {
+		if file, isFile := strings.CutPrefix(name, filesKey+"."); isFile && first[name] != "" && second[name] != "" {
+			return fmt.Sprintf("the file %s has changed", file)
 		}
 	}
-	return ""
+	// The defaults and the set of files follow from the other settings, so those explain more.
+	name := differing[max(0, slices.IndexFunc(differing, func(name string) bool {
+		return !strings.HasPrefix(name, "defaults.") && !strings.HasPrefix(name, filesKey+".")
+	}))]
+	const longestValue = 80
+	if max(len(first[name]), len(second[name])) > longestValue {
+		return "the setting " + name + " differs"
+	}
+	return fmt.Sprintf("%s is %s in one and %s in the other", name, cmp.Or(first[name], "unset"), cmp.Or(second[name], "unset"))
 }
 
 // shardName is the shard as --shard takes it.

@@ -27,7 +27,7 @@ type Writer struct {
 }
 
 // Create starts a result folder, making it if need be. It refuses one that
-// already holds results.
+// already holds results, or other files that a run would write over.
 func Create(dir string, m Manifest) (*Writer, error) {
 	w, err := lockFolder(dir)
 	if err != nil {
@@ -55,6 +55,9 @@ func Resume(dir string, m Manifest) (*Writer, []Trial, error) {
 }
 
 func lockFolder(dir string) (*Writer, error) {
+	if err := refuseForeignFiles(dir); err != nil {
+		return nil, err
+	}
 	w := &Writer{dir: dir}
 	err := os.MkdirAll(dir, 0o777)
 	if err == nil {
@@ -68,6 +71,21 @@ func lockFolder(dir string) (*Writer, error) {
 		return nil, errors.Join(fmt.Errorf("%s %w: give each run its own --out", dir, ErrInUse), w.trials.Close())
 	}
 	return w, nil
+}
+
+// refuseForeignFiles protects what has the name of a run's output in a folder
+// that no run has made.
+func refuseForeignFiles(dir string) error {
+	for _, name := range []string{"report.html", "metrics.prom", tracesDir, "perfetto", "pcap", "qlog", "profiles"} {
+		path := filepath.Join(dir, name)
+		if _, err := os.Lstat(path); err != nil || hasManifest(dir) {
+			continue
+		}
+		if entries, err := os.ReadDir(path); err != nil || len(entries) > 0 {
+			return fmt.Errorf("%s is not a result folder, and a run would write over its %s: choose another --out, or move %s", dir, name, path)
+		}
+	}
+	return nil
 }
 
 func (w *Writer) flock(how int) error { return syscall.Flock(int(w.trials.Fd()), how) }

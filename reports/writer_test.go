@@ -129,15 +129,45 @@ func TestResumeRefusesAnotherScenario(t *testing.T) {
 		"seed is 1 in one and 2": func(m *reports.Manifest) { m.Seed = 2 },
 		"trials is 3":            func(m *reports.Manifest) { m.Trials = 4 },
 		`["bully"] in the other`: func(m *reports.Manifest) { m.Scenario = json.RawMessage(`{"workloads":["bully"]}`) },
-		"shard 0/1, not 1/2":     func(m *reports.Manifest) { m.Shard = &reports.Shard{Index: 1, Count: 2} },
-		"kernel network, not":    func(m *reports.Manifest) { m.Cells[0].Network = "userspace" },
-		"has the cell":           func(m *reports.Manifest) { m.Cells[0].Params["timeout"] = "1s" },
-		"1 cells, not 0":         func(m *reports.Manifest) { m.Cells = nil },
+		"setting workloads differs": func(m *reports.Manifest) {
+			m.Scenario = json.RawMessage(`{"workloads":["` + strings.Repeat("w", 100) + `"]}`)
+		},
+		"shard 0/1, not 1/2":  func(m *reports.Manifest) { m.Shard = &reports.Shard{Index: 1, Count: 2} },
+		"kernel network, not": func(m *reports.Manifest) { m.Cells[0].Network = "userspace" },
+		"has the cell":        func(m *reports.Manifest) { m.Cells[0].Params["timeout"] = "1s" },
+		"1 cells, not 0":      func(m *reports.Manifest) { m.Cells = nil },
 	} {
 		m := ringRun(5).Manifests[0]
 		change(&m)
 		_, _, err := reports.Resume(dir, m)
 		wantError(t, err, want)
+	}
+}
+
+func TestResumeNamesAnEditedFile(t *testing.T) {
+	run := ringRun(5)
+	run.Manifests[0].Scenario = json.RawMessage(`{"defaults":{"ring":{"lap-timeout":"1s"}},"files":{"rtt.csv":"0,40"}}`)
+	dir, m := fixture.Save(t, run), run.Manifests[0]
+	m.Scenario = json.RawMessage(`{"defaults":{"ring":{"lap-timeout":"2s"}},"files":{"rtt.csv":"0,80"}}`)
+	_, _, err := reports.Resume(dir, m)
+	wantError(t, err, "the file rtt.csv has changed")
+}
+
+func TestARunLeavesOtherPeoplesFilesAlone(t *testing.T) {
+	m := ringRun(5).Manifests[0]
+	for _, name := range []string{"report.html", "metrics.prom", "traces/a.json", "perfetto/a.json", "profiles/orchestrator.pprof"} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, name)
+		check(t, os.MkdirAll(filepath.Dir(path), 0o777))
+		check(t, os.WriteFile(path, []byte("mine"), 0o666))
+		top, _, _ := strings.Cut(name, "/")
+		_, err := reports.Create(dir, m)
+		wantError(t, err, "would write over its "+top)
+		_, _, err = reports.Resume(dir, m)
+		wantError(t, err, "would write over its "+top)
+		if entries, _ := os.ReadDir(dir); len(entries) != 1 {
+			t.Errorf("a refused folder now holds %v", entries)
+		}
 	}
 }
 
