@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -115,6 +116,9 @@ func (m means) addTrial(t reports.Trial) {
 		if t.Ideal != nil {
 			m.add("x-ideal", float64(*t.Latency), float64(*t.Ideal))
 		}
+	} else if t.Load != nil && t.Undelivered > 0 {
+		// The median message never arrived. To leave the trial out would flatter the mean.
+		m.add("ns/op", math.Inf(1), 1)
 	}
 	if t.Host != nil && t.Host.CPU != nil {
 		m.add("cpu-ns/op", float64(*t.Host.CPU), 1)

@@ -1,8 +1,8 @@
 package compare
 
 import (
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
@@ -11,13 +11,19 @@ const hadHostBound = "had host-bound trials, which measure this machine more tha
 
 // caveat adds one that holds of either side, if it does.
 func (f *Finding) caveat(ofBase, ofOther bool, text string) {
+	if ofBase || ofOther {
+		f.Caveats = append(f.Caveats, f.whichSides(ofBase, ofOther)+" "+text)
+	}
+}
+
+func (f Finding) whichSides(base, other bool) string {
 	switch {
-	case ofBase && ofOther:
-		f.Caveats = append(f.Caveats, "both "+text)
-	case ofBase:
-		f.Caveats = append(f.Caveats, f.Base.Name+" "+text)
-	case ofOther:
-		f.Caveats = append(f.Caveats, f.Other.Name+" "+text)
+	case base && other:
+		return "both"
+	case base:
+		return f.Base.Name
+	default:
+		return f.Other.Name
 	}
 }
 
@@ -30,6 +36,15 @@ func (f *Finding) addCaveats(base, other *summary.Cell) {
 	if base.Network != other.Network {
 		f.Caveats = append(f.Caveats, "the backends differ: "+base.Network+" and "+other.Network)
 	}
+	f.caveat(recoversOnGVisor(base), recoversOnGVisor(other),
+		"recovered from loss with gVisor's TCP, which does so differently from Linux's (use --network kernel for Linux)")
+	if a, b := packetSize(base), packetSize(other); base.Link.MTU == other.Link.MTU && min(a, b) > 0 && float64(max(a, b)) > alikeSizes*float64(min(a, b)) {
+		f.Caveats = append(f.Caveats, fmt.Sprintf("the packet sizes differ, and loss is drawn for each packet: %s sends up to %d bytes and %s up to %d",
+			f.Base.Name, a, f.Other.Name, b))
+	}
+	if m := summary.Metric(f.Metric); base.CountsFromRepair(m) || other.CountsFromRepair(m) {
+		f.Caveats = append(f.Caveats, "this time starts when the last fault ends, so it leaves out the time that the fault lasted (compare the outage)")
+	}
 	if (base.Transport == "quic") != (other.Transport == "quic") && (resetsPeers(base) || resetsPeers(other)) {
 		f.Caveats = append(f.Caveats, "after a kill, TCP's reset tells peers at once while QUIC must time out (crash treats both alike)")
 	}
@@ -37,10 +52,26 @@ func (f *Finding) addCaveats(base, other *summary.Cell) {
 
 // resetsPeers says that a killed node's kernel answers for it. A userspace
 // stack dies with its process.
-func resetsPeers(c *summary.Cell) bool {
-	return c.Network == "kernel" && slices.ContainsFunc(c.Schedule, func(fault string) bool {
-		return slices.Contains(strings.Fields(strings.ToLower(fault)), "kill")
-	})
+func resetsPeers(c *summary.Cell) bool { return c.Network == "kernel" && c.HasFault("kill") }
+
+// recoversOnGVisor says that a cell's TCP is not the kernel's, and met loss.
+func recoversOnGVisor(c *summary.Cell) bool {
+	packets := c.Packets()
+	return c.Network != "kernel" && (c.Transport == "tcp" || c.Transport == "tls") &&
+		(c.Link.Loss > 0 || packets.Lost+packets.QueueDrops+packets.FaultDrops > 0)
+}
+
+// alikeSizes lets QUIC's 1,480 bytes pass for TCP's 1,500 at the default MTU.
+const alikeSizes = 1.05
+
+// packetSize is the largest IP packet of a cell's transport, or 0 if unknown.
+func packetSize(c *summary.Cell) (size int) {
+	for _, t := range c.Trials {
+		if t.Transports != nil {
+			size = max(size, t.Transports.PacketSize)
+		}
+	}
+	return size
 }
 
 // deciding names the transport parameters of two cells whose transports differ.

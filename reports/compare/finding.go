@@ -15,7 +15,7 @@ import (
 
 // Options chooses what is compared.
 type Options struct {
-	// Metric is latency, mean, p99, throughput, messages or failover. The
+	// Metric is latency, mean, p99, throughput, messages, outage or failover. The
 	// default is latency.
 	Metric string
 	// By is the axis that [Within] compares along. The default is transport.
@@ -72,10 +72,21 @@ type Finding struct {
 	Caveats []string
 	// Deciding lists the transport parameters that the verdict depends on.
 	Deciding []string
+	// HostBound says that host-bound trials may have decided the verdict.
+	HostBound bool
 
 	contrast contrast
 	// newlyFailing says that Other fails in a way that Base does not.
 	newlyFailing bool
+	// moreErrors says that Other has more violations and errors than Base. A busy
+	// host is no excuse for those, as it is for timeouts.
+	moreErrors bool
+	// baseBusy and otherBusy are the shares of each side's trials that were host-bound.
+	baseBusy, otherBusy float64
+	// needed is the number of trials a side that give the metric an interval.
+	needed int
+	// changedInput says which input file differs between the sides, if one does.
+	changedInput string
 }
 
 // A Side is one of the cells of a [Finding].
@@ -99,17 +110,20 @@ const (
 	Worse        Verdict = "worse"
 	NoDifference Verdict = "no difference shown"
 	Undecided    Verdict = "too few measurements"
+	// NotJudged is for two sides that did not measure the same thing.
+	NotJudged Verdict = "not judged"
 )
 
 // judge fills in the figures and the verdict, which needs both the interval and the test.
 func (f *Finding) judge(c contrast) {
 	f.Ratio, f.Low, f.High, f.P, f.Verdict = math.NaN(), math.NaN(), math.NaN(), math.NaN(), Undecided
-	if c == nil {
-		return
+	f.HostBound = f.hostMayDecide(f.baseBusy) || f.hostMayDecide(f.otherBusy)
+	if f.contrast = c; c != nil {
+		f.Ratio = c.ratio()
 	}
-	f.contrast, f.Ratio = c, c.ratio()
-	low, high, ok := c.interval(summary.Confidence)
+	low, high, ok := f.interval(summary.Confidence)
 	if !ok {
+		f.Caveats = append(f.Caveats, f.shortfall(summary.Confidence))
 		return
 	}
 	f.Low, f.High, f.P = low, high, c.pValue()
@@ -121,6 +135,44 @@ func (f *Finding) judge(c contrast) {
 	default:
 		f.Verdict = Worse
 	}
+}
+
+func (f Finding) interval(confidence float64) (low, high float64, ok bool) {
+	if f.contrast == nil {
+		return 0, 0, false
+	}
+	return f.contrast.interval(confidence)
+}
+
+// shortfall says what a finding needs to have an interval of some confidence.
+func (f Finding) shortfall(confidence float64) string {
+	title, needed := summary.Metric(f.Metric).Title(), max(f.needed, summary.MinTrials)
+	byError, usesErrors := f.contrast.(errorContrast)
+	switch {
+	case !usesErrors:
+		needed = trialsForRanks(confidence)
+	case min(byError.base.Trials, byError.other.Trials) < needed:
+	case !byError.base.Known() || !byError.other.Known():
+		return "the " + title + " needs at least 100 messages a side"
+	default:
+		return "the " + title + " has no interval, since it reaches timeouts or undelivered messages"
+	}
+	return fmt.Sprintf("the %s needs at least %d measured trials a side", title, needed)
+}
+
+// toleratedBusyShare is the share of host-bound trials that moves a median little.
+const toleratedBusyShare = 0.1
+
+// hostMayDecide takes the share of a side's trials that were host-bound. A
+// single stall can set a mean or a tail.
+func (f Finding) hostMayDecide(share float64) bool {
+	m := summary.Metric(f.Metric)
+	return m.DependsOnHost() && (share > toleratedBusyShare || share > 0 && !m.IsMedian())
+}
+
+// inputChanged withdraws the verdict, since the file may be the whole difference.
+func (f *Finding) inputChanged(note string) {
+	f.Verdict, f.changedInput, f.Caveats = NotJudged, note, append(f.Caveats, note)
 }
 
 // bySeed says that trials were paired by their seeds.
@@ -145,7 +197,7 @@ func (f Finding) Winner() string {
 func (f Finding) String() string {
 	metric := summary.Metric(f.Metric)
 	values := fmt.Sprintf("%s %s against %s", metric.Title(), metric.Format(f.Other.Value), metric.Format(f.Base.Value))
-	if f.Verdict != Undecided {
+	if !math.IsNaN(f.Low) {
 		values += fmt.Sprintf("; ratio %s, 95%% interval %s, p %s", formatRatio(f.Ratio), f.formatInterval(), formatP(f.P))
 	}
 	text := fmt.Sprintf("%s against %s: %s (%s).", f.Other.Name, f.Base.Name, f.Verdict, values)
@@ -202,11 +254,16 @@ func ofCells(label string, m summary.Metric, baseName string, base *summary.Cell
 		Metric: string(m),
 		Base:   Side{Name: baseName, Cell: base.Cell, Value: a.Value, Trials: len(base.Trials), Failed: base.Failed()},
 		Other:  Side{Name: otherName, Cell: other.Cell, Value: b.Value, Trials: len(other.Trials), Failed: other.Failed()},
+
+		moreErrors: other.Violations+other.Errors > base.Violations+base.Errors,
+		baseBusy:   float64(base.HostBound) / float64(max(1, len(base.Trials))),
+		otherBusy:  float64(other.HostBound) / float64(max(1, len(other.Trials))),
+		needed:     max(base.TrialsNeeded(m), other.TrialsNeeded(m)),
 	}
-	if m == summary.Mean || m == summary.P99 {
-		f.judge(errorContrast{a, b})
-	} else {
+	if m.IsMedian() {
 		f.judge(medianContrast(m, base, other))
+	} else {
+		f.judge(errorContrast{a, b})
 	}
 	f.addCaveats(base, other)
 	f.Deciding = deciding(base, other)

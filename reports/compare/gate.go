@@ -2,7 +2,7 @@ package compare
 
 import (
 	"fmt"
-	"slices"
+	"math"
 
 	"github.com/aclements/go-moremath/stats"
 
@@ -17,9 +17,11 @@ type Gate struct {
 	Confidence float64 `json:"confidence"`
 	// Failures gives each cell that is worse, missing or newly failing.
 	Failures []string `json:"failures"`
-	// Unjudged names the cells whose samples could not have failed the gate,
-	// however bad. The gate passes only if both lists are empty.
+	// Unjudged names the cells for which the gate is inconclusive. The gate
+	// passes only if both lists are empty.
 	Unjudged []string `json:"unjudged"`
+	// Reasons gives the reason for each of Unjudged.
+	Reasons []string `json:"reasons"`
 }
 
 // FailAbove sets and returns the gate. A cell fails it when its interval, with
@@ -31,23 +33,16 @@ func (c *Comparison) FailAbove(threshold float64) *Gate {
 		Confidence: 1 - (1-summary.Confidence)/float64(max(1, len(c.Findings))),
 		Failures:   []string{},
 		Unjudged:   []string{},
+		Reasons:    []string{},
 	}
 	for _, label := range c.Missing {
 		g.Failures = append(g.Failures, label+" is missing")
 	}
-	for _, f := range slices.Concat(c.Findings, c.unmeasured) {
-		if !f.newlyFailing && chanceOfFailures(f.Base, f.Other) > (1-g.Confidence)/2 {
-			continue
-		}
-		how := fmt.Sprintf("%s failed %d of %d trials, and %s %d of %d",
-			f.Other.Name, f.Other.Failed, f.Other.Trials, f.Base.Name, f.Base.Failed, f.Base.Trials)
-		if f.Other.Failed == 0 {
-			how = f.Other.Name + " left messages undelivered"
-		}
-		g.Failures = append(g.Failures, f.Label+" is newly failing: "+how)
+	for _, f := range c.unmeasured {
+		g.judgeFailures(f)
 	}
 	for _, f := range c.Findings {
-		g.judge(f)
+		g.judge(f, g.judgeFailures(f))
 	}
 	c.Gate = g
 	return g
@@ -63,23 +58,55 @@ func chanceOfFailures(base, other Side) float64 {
 	return 1 - failures.CDF(float64(other.Failed-1))
 }
 
-func (g *Gate) judge(f Finding) {
-	var low, high float64
-	ok := f.contrast != nil
-	if ok {
-		low, high, ok = f.contrast.interval(g.Confidence)
+// judgeFailures says whether the other side fails more than the base does.
+func (g *Gate) judgeFailures(f Finding) (failing bool) {
+	if !f.newlyFailing && chanceOfFailures(f.Base, f.Other) > (1-g.Confidence)/2 {
+		return false
 	}
-	worse := low > 1+g.Threshold
-	if summary.Metric(f.Metric).HigherIsBetter() {
-		worse = high < 1-g.Threshold
+	how := fmt.Sprintf("%s failed %d of %d trials, and %s %d of %d",
+		f.Other.Name, f.Other.Failed, f.Other.Trials, f.Base.Name, f.Base.Failed, f.Base.Trials)
+	if f.Other.Failed == 0 {
+		how = f.Other.Name + " left messages undelivered"
 	}
 	switch {
-	case !ok && !f.newlyFailing:
-		g.Unjudged = append(g.Unjudged, f.Label)
-	case ok && worse:
+	case !f.moreErrors && f.changedInput != "":
+		g.abstain(f, how+", but "+f.changedInput)
+	case !f.moreErrors && f.otherBusy > toleratedBusyShare:
+		g.abstain(f, how+", but "+f.Other.Name+" "+hadHostBound)
+	default:
+		g.Failures = append(g.Failures, f.Label+" is newly failing: "+how)
+	}
+	return true
+}
+
+// judge gives no reason to abstain from a cell that is already listed as failing.
+func (g *Gate) judge(f Finding, failing bool) {
+	low, high, ok := f.interval(g.Confidence)
+	worse, acceptable := low > 1+g.Threshold, high <= 1+g.Threshold
+	if summary.Metric(f.Metric).HigherIsBetter() {
+		worse, acceptable = high < 1-g.Threshold, low >= 1-g.Threshold
+	}
+	switch {
+	// A busy host only slows a side down, so a busy base cannot cause a failure.
+	case ok && worse && f.changedInput == "" && !f.hostMayDecide(f.otherBusy):
 		g.Failures = append(g.Failures, fmt.Sprintf("%s is worse: %s has %s to %s times the %s of %s",
 			f.Label, f.Other.Name, formatRatio(low), formatRatio(high), f.Metric, f.Base.Name))
+	case failing:
+	case f.changedInput != "":
+		g.abstain(f, f.changedInput)
+	case f.HostBound:
+		g.abstain(f, f.whichSides(f.hostMayDecide(f.baseBusy), f.hostMayDecide(f.otherBusy))+" "+hadHostBound)
+	case !ok:
+		g.abstain(f, fmt.Sprintf("%s: %s", Undecided, f.shortfall(g.Confidence)))
+	case math.IsInf(f.Base.Value, 1) && math.IsInf(f.Other.Value, 1):
+		g.abstain(f, "neither side finished, so there is nothing to compare")
+	case !acceptable && (low == 0 || math.IsInf(high, 1)):
+		g.abstain(f, fmt.Sprintf("its interval, %s to %s, is unbounded: run more trials", formatRatio(low), formatRatio(high)))
 	}
+}
+
+func (g *Gate) abstain(f Finding, reason string) {
+	g.Unjudged, g.Reasons = append(g.Unjudged, f.Label), append(g.Reasons, reason)
 }
 
 func (g *Gate) lines() []string {
@@ -87,14 +114,14 @@ func (g *Gate) lines() []string {
 	if len(g.Failures) > 0 {
 		outcome = "FAILED"
 	} else if len(g.Unjudged) > 0 {
-		outcome = "could not judge"
+		outcome = "is inconclusive"
 	}
 	lines := []string{fmt.Sprintf("The gate at %.4g%% %s, on intervals of %.6g%% confidence.", g.Threshold*100, outcome, g.Confidence*100)}
 	for _, failure := range g.Failures {
 		lines = append(lines, "FAILED: "+failure+".")
 	}
-	for _, label := range g.Unjudged {
-		lines = append(lines, "Not judged: "+label+" has too few measurements for that confidence.")
+	for i, reason := range g.Reasons {
+		lines = append(lines, "Not judged: "+g.Unjudged[i]+": "+reason+".")
 	}
 	return lines
 }

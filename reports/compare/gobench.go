@@ -62,6 +62,10 @@ func Files(basePath, headPath string, o Options) (*Comparison, error) {
 			continue
 		}
 		f, measured := ofBenchmarks(label, metric, base[label], head[label])
+		before, after := base[label][0].config[summary.InputFilesKey], head[label][0].config[summary.InputFilesKey]
+		for _, name := range changedDigests(before, after) {
+			f.inputChanged(fileChanged(name))
+		}
 		c.add(f, measured)
 		delete(head, label)
 	}
@@ -70,6 +74,18 @@ func Files(basePath, headPath string, o Options) (*Comparison, error) {
 		return nil, fmt.Errorf("no benchmark in these files reports %s", metric.BenchmarkUnit())
 	}
 	return c, nil
+}
+
+// changedDigests names the files that two lists of NAME#DIGEST both have, with different digests.
+func changedDigests(before, after string) (names []string) {
+	others := strings.Split(after, ", ")
+	for file := range strings.SplitSeq(before, ", ") {
+		end := strings.LastIndexByte(file, '#')
+		if end >= 0 && slices.ContainsFunc(others, func(other string) bool { return strings.HasPrefix(other, file[:end+1]) && other != file }) {
+			names = append(names, file[:end])
+		}
+	}
+	return names
 }
 
 func (c *Comparison) readBenchmarks(path string) ([]benchmarkLine, error) {
@@ -85,7 +101,7 @@ func (c *Comparison) readBenchmarks(path string) ([]benchmarkLine, error) {
 			c.Notes = append(c.Notes, "a line is left out: "+record.Error())
 		case *benchfmt.Result:
 			line := benchmarkLine{name: record.Name.String(), config: map[string]string{}, values: map[string]float64{}}
-			for _, key := range partingKeys() {
+			for _, key := range append(partingKeys(), summary.InputFilesKey) {
 				line.config[key] = strings.TrimSpace(record.GetConfig(key))
 			}
 			for _, v := range record.Values {
@@ -171,6 +187,24 @@ func (b benchmark) count(unit string) (n int) {
 	return n
 }
 
+// errorCount counts the failed lines without a latency. A timeout has one, of +Inf.
+func (b benchmark) errorCount() (n int) {
+	for _, line := range b {
+		if _, timed := line.values[summary.Latency.BenchmarkUnit()]; !timed && line.values[summary.FailedUnit] > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// hostBoundShare reads both the unit of report and that of bench.Benchmark.
+func (b benchmark) hostBoundShare() (share float64) {
+	for _, line := range b {
+		share += line.values[summary.HostBoundUnit] + line.values[summary.HostBoundUnit+"/op"]
+	}
+	return share / float64(len(b))
+}
+
 func ofBenchmarks(label string, m summary.Metric, base, head benchmark) (f Finding, measured bool) {
 	ranks := rankContrast{base.sample(m), head.sample(m)}
 	f = Finding{
@@ -178,9 +212,13 @@ func ofBenchmarks(label string, m summary.Metric, base, head benchmark) (f Findi
 		Metric: string(m),
 		Base:   Side{Name: baseName, Value: ranks.base.Median(), Trials: len(base), Failed: base.count(summary.FailedUnit)},
 		Other:  Side{Name: headName, Value: ranks.other.Median(), Trials: len(head), Failed: head.count(summary.FailedUnit)},
+
+		moreErrors: head.errorCount() > base.errorCount(),
+		baseBusy:   base.hostBoundShare(),
+		otherBusy:  head.hostBoundShare(),
 	}
 	f.judge(ranks.orNil())
-	f.caveat(base.count(summary.HostBoundUnit) > 0, head.count(summary.HostBoundUnit) > 0, hadHostBound)
+	f.caveat(f.baseBusy > 0, f.otherBusy > 0, hadHostBound)
 	f.caveat(f.Base.Failed > 0, f.Other.Failed > 0, "had failed trials")
 	f.newlyFailing = f.Other.Failed > 0 && f.Base.Failed == 0
 	return f, len(ranks.base)+len(ranks.other) > 0

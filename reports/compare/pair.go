@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -150,6 +151,10 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 		}
 	}
 	c := &Comparison{Metric: string(metric), Notes: hostDifference(base, head)}
+	changed := changedFiles(base, head)
+	for _, name := range changed {
+		c.Notes = append(c.Notes, fileChanged(name))
+	}
 	for _, cell := range before.Cells {
 		label := identity.Label(cell.Cell)
 		partner := partners[label]
@@ -163,7 +168,13 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 				c.noteDifference(was.Name, was.Text, is.Text)
 			}
 		}
-		c.add(ofCells(label, metric, baseName, cell, headName, partner), applies(metric, cell, partner))
+		f := ofCells(label, metric, baseName, cell, headName, partner)
+		for _, name := range changed {
+			if slices.ContainsFunc(cell.Settings, func(s summary.Setting) bool { return s.Text == name }) {
+				f.inputChanged(fileChanged(name))
+			}
+		}
+		c.add(f, applies(metric, cell, partner))
 	}
 	for _, cell := range after.Cells {
 		if label := identity.Label(cell.Cell); partners[label] != nil {
@@ -175,6 +186,17 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 	}
 	return c, nil
 }
+
+// changedFiles names the input files that both runs read, with different contents.
+func changedFiles(base, head *reports.Run) []string {
+	before, after := summary.InputFiles(base), summary.InputFiles(head)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool {
+		text, both := after[name]
+		return !both || text == before[name]
+	})
+}
+
+func fileChanged(name string) string { return "the file " + name + " differs between base and head" }
 
 func hostDifference(base, head *reports.Run) []string {
 	if len(base.Manifests) == 0 || len(head.Manifests) == 0 {

@@ -94,6 +94,16 @@ func (c rankContrast) interval(confidence float64) (low, high float64, ok bool) 
 	return c.pairRatio(rank), c.pairRatio(c.pairs() + 1 - rank), true
 }
 
+// trialsForRanks is the least number of trials a side that give ranks an interval.
+func trialsForRanks(confidence float64) int {
+	for n := summary.MinTrials; ; n++ {
+		// U is 0 when one sample lies wholly below the other, which is the strongest evidence.
+		if (stats.UDist{N1: n, N2: n}).CDF(0) <= (1-confidence)/2 {
+			return n
+		}
+	}
+}
+
 // pValue doubles the smaller one-sided value. The two-sided test, which
 // benchmath uses, takes U to be symmetric, and with ties it is not.
 func (c rankContrast) pValue() float64 {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -103,9 +104,6 @@ func (c *Comparison) remarks() []string {
 	if len(c.Findings) > 1 {
 		lines = append(lines, fmt.Sprintf("Each of these %d verdicts has its own chance, of up to 5%%, of showing a difference where there is none.", len(c.Findings)))
 	}
-	if slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Verdict == Undecided }) {
-		lines = append(lines, fmt.Sprintf("A verdict takes %d measured trials a side. A mean or p99 also needs a finite interval on each.", summary.MinTrials))
-	}
 	if len(c.Missing) > 0 {
 		lines = append(lines, "Only in base: "+strings.Join(c.Missing, "; "))
 	}
@@ -128,17 +126,18 @@ type jsonComparison struct {
 }
 
 type jsonFinding struct {
-	Cell     string           `json:"cell"`
-	Base     jsonSide         `json:"base"`
-	Other    jsonSide         `json:"other"`
-	Ratio    summary.Number   `json:"ratio"`
-	Interval []summary.Number `json:"interval,omitempty"`
-	P        summary.Number   `json:"p"`
-	Paired   bool             `json:"paired"`
-	Verdict  Verdict          `json:"verdict"`
-	Winner   string           `json:"winner,omitempty"`
-	Caveats  []string         `json:"caveats,omitempty"`
-	Deciding []string         `json:"deciding,omitempty"`
+	Cell      string           `json:"cell"`
+	Base      jsonSide         `json:"base"`
+	Other     jsonSide         `json:"other"`
+	Ratio     summary.Number   `json:"ratio"`
+	Interval  []summary.Number `json:"interval,omitempty"`
+	P         summary.Number   `json:"p"`
+	Paired    bool             `json:"paired"`
+	Verdict   Verdict          `json:"verdict"`
+	HostBound bool             `json:"host_bound"`
+	Winner    string           `json:"winner,omitempty"`
+	Caveats   []string         `json:"caveats,omitempty"`
+	Deciding  []string         `json:"deciding,omitempty"`
 }
 
 type jsonSide struct {
@@ -155,8 +154,8 @@ func (c *Comparison) writeJSON(w io.Writer) error {
 	out := jsonComparison{Metric: c.Metric, Findings: []jsonFinding{}, Missing: c.Missing, Added: c.Added, Notes: c.Notes, Gate: c.Gate}
 	for _, f := range c.Findings {
 		finding := jsonFinding{Cell: f.Label, Base: side(f.Base), Other: side(f.Other), Ratio: summary.Number(f.Ratio),
-			P: summary.Number(f.P), Paired: f.bySeed(), Verdict: f.Verdict, Winner: f.Winner(), Caveats: f.Caveats, Deciding: f.Deciding}
-		if f.Verdict != Undecided {
+			P: summary.Number(f.P), Paired: f.bySeed(), Verdict: f.Verdict, HostBound: f.HostBound, Winner: f.Winner(), Caveats: f.Caveats, Deciding: f.Deciding}
+		if !math.IsNaN(f.Low) {
 			finding.Interval = []summary.Number{summary.Number(f.Low), summary.Number(f.High)}
 		}
 		out.Findings = append(out.Findings, finding)

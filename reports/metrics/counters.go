@@ -18,21 +18,23 @@ type series struct {
 }
 
 var (
-	trialsTotal     = family{"trials_total", "Recorded trials, by status.", "status"}
-	hostBoundTotal  = family{"host_bound_trials_total", "Trials whose latency the host set, not the network.", ""}
-	saturatedTotal  = family{"saturated_trials_total", "Trials whose backlog grew.", ""}
-	messagesTotal   = family{"messages_total", "Protocol messages sent, without set-up and warm-up.", "type"}
-	backgroundTotal = family{"background_messages_total", "Messages that never stop, such as heartbeats.", "type"}
-	bytesTotal      = family{"message_bytes_total", "Payload of the protocol messages, without framing.", ""}
-	sentTotal       = family{"packets_sent_total", "IP packets of at most one MTU that nodes gave to the fabric.", ""}
-	droppedTotal    = family{"packets_dropped_total", "Packets taken by the loss model, a full queue, a fault or the host.", "fate"}
-	duplicatedTotal = family{"packets_duplicated_total", "Packets that the link model doubled.", ""}
-	brokenTotal     = family{"broken_links_total", "Times that a node saw a link go down.", ""}
-	leadersTotal    = family{"leader_changes_total", "Changes of leader after the first.", ""}
-	viewsTotal      = family{"view_changes_total", "Views installed after set-up.", ""}
-	publishedTotal  = family{"published_total", "Publications in trials that ended ok.", ""}
-	deliveredTotal  = family{"delivered_total", "Deliveries in trials that ended ok, once for each subscriber.", ""}
-	missingTotal    = family{"undelivered_total", "Deliveries that were due and never came.", ""}
+	trialsTotal      = family{"trials_total", "Recorded trials, by status.", "status"}
+	hostBoundTotal   = family{"host_bound_trials_total", "Trials whose latency the host set, not the network.", ""}
+	saturatedTotal   = family{"saturated_trials_total", "Trials whose backlog grew.", ""}
+	messagesTotal    = family{"messages_total", "Protocol messages sent, without set-up and warm-up.", "type"}
+	backgroundTotal  = family{"background_messages_total", "Messages that never stop, such as heartbeats.", "type"}
+	bytesTotal       = family{"message_bytes_total", "Payload of the protocol messages, without framing.", ""}
+	sentTotal        = family{"packets_sent_total", "IP packets of at most one MTU that nodes gave to the fabric.", ""}
+	droppedTotal     = family{"packets_dropped_total", "Packets taken by the loss model, a full queue, a fault or the host.", "fate"}
+	duplicatedTotal  = family{"packets_duplicated_total", "Packets that the link model doubled.", ""}
+	brokenTotal      = family{"broken_links_total", "Times that a node saw a link go down.", ""}
+	leadersTotal     = family{"leader_changes_total", "Changes of leader after the first.", ""}
+	viewsTotal       = family{"view_changes_total", "Views installed after set-up.", ""}
+	publishedTotal   = family{"published_total", "Publications in trials that ended ok.", ""}
+	deliveredTotal   = family{"delivered_total", "Deliveries in trials that ended ok, once for each subscriber.", ""}
+	missingTotal     = family{"undelivered_total", "Deliveries that were due and never came.", ""}
+	unpublishedTotal = family{"unpublished_total", "Messages that fell due while their publisher was dead or rejoining.", ""}
+	evictionsTotal   = family{"false_evictions_total", "Times that a group evicted a healthy, reachable member.", ""}
 )
 
 // counts holds the counters of one cell.
@@ -67,6 +69,8 @@ func (c counts) addResult(r reports.Result) {
 	c[series{&publishedTotal, ""}] += load.Published
 	c[series{&deliveredTotal, ""}] += load.Delivered
 	c[series{&missingTotal, ""}] += load.Undelivered
+	c[series{&unpublishedTotal, ""}] += load.Unpublished
+	c[series{&evictionsTotal, ""}] += int64(orZero(orZero(r.Groups).FalseEvictions))
 	c[series{&leadersTotal, ""}] += int64(orZero(r.Election).LeaderChanges)
 	c[series{&viewsTotal, ""}] += int64(orZero(r.Groups).ViewChanges)
 }

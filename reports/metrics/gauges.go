@@ -12,7 +12,7 @@ var (
 	lastTrial    = family{"last_trial_timestamp_seconds", "When a trial last ended, or the run started or resumed if that is later.", ""}
 	trialTimeout = family{"trial_timeout_seconds", "The longest that one trial may take.", ""}
 	planned      = family{"trials_planned", "Trials that the cell is to have.", ""}
-	retransmits  = family{"retransmits", "Segments or packets sent again. No counter: quic-go takes back losses that prove false.", ""}
+	retransmits  = family{"retransmits", "Segments that TCP sent again, by its own count, or QUIC packets that repeat earlier data, by lossybench's count.", ""}
 	loadRate     = family{"load_messages_per_second", "Rate of the running load, or else of the last one, all nodes together.", "stage"}
 
 	electionLatency = family{"election_latency_seconds", "Length of the elections that ended ok.", ""}
@@ -25,7 +25,8 @@ var (
 	maxLatency    = family{"latency_max_seconds", "Latency of the slowest message, or else of the slowest trial.", ""}
 	idealLatency  = family{"ideal_latency_seconds", "Median latency in virtual time, with delay only.", ""}
 	trialMessages = family{"trial_messages", "Protocol messages in the median trial.", ""}
-	failover      = family{"failover_seconds", "Median time from the last fault to the last survivor's knowing.", ""}
+	outage        = family{"outage_seconds", "Median time without service in a trial, all its faults together.", ""}
+	failover      = family{"failover_seconds", "Median time to recover from the last fault, or from its end if it has a length.", ""}
 	throughput    = family{"throughput_messages_per_second", "Median rate at which each subscriber received messages.", ""}
 	viewChange    = family{"view_change_seconds", "Median length of a trial's longest view change.", ""}
 	meanLateness  = family{"fabric_lateness_seconds", "Mean time by which the fabric was late with a packet, in the median trial.", ""}
@@ -51,7 +52,7 @@ func estimates(of reports.Cell, trials []reports.Trial) map[series]float64 {
 	for f, metric := range map[*family]summary.Metric{
 		&meanLatency: summary.Mean, &idealLatency: summary.Ideal, &trialMessages: summary.Messages,
 		&failover: summary.Failover, &throughput: summary.Throughput, &viewChange: summary.ViewChange,
-		&meanLateness: summary.Lateness,
+		&meanLateness: summary.Lateness, &outage: summary.Outage,
 	} {
 		set(f, "", c.Estimate(metric).Value)
 	}

@@ -50,8 +50,9 @@ type finding struct {
 // A bar is a ratio and its interval on a logarithmic scale with 1 in the middle.
 type bar struct{ Low, At, High float64 }
 
-// contests compares the transports. Beside the median go the mean where packets
-// are lost, the throughput where a load runs as fast as it can, and a load's failover.
+// contests compares the transports, and leads with the outage where there are
+// faults. After the median latency go the mean where packets are lost, the
+// throughput where a load runs as fast as it can, and a load's failover.
 func contests(run *reports.Run, s *summary.Summary, metric summary.Metric) []contest {
 	cells := map[string]*summary.Cell{}
 	for _, c := range s.Cells {
@@ -68,10 +69,18 @@ func contests(run *reports.Run, s *summary.Summary, metric summary.Metric) []con
 			return // The run has no two transports with this metric.
 		}
 		findings := where(comparison.Findings, func(f compare.Finding) bool { return applies(cells[f.Base.Cell.Key()]) })
+		for i, f := range findings {
+			if f.HostBound {
+				findings[i].Verdict = compare.NotJudged
+			}
+		}
 		for _, pair := range groupBy(findings, func(f compare.Finding) string { return f.Base.Name + "\n" + f.Other.Name }) {
 			rows += len(pair)
 			all = append(all, newContest(m, pair, rows > openFindings))
 		}
+	}
+	if metric == summary.Latency && slices.ContainsFunc(s.Cells, hasOutage) {
+		add(summary.Outage, func(c *summary.Cell) bool { return len(c.Schedule) > 0 })
 	}
 	add(metric, func(*summary.Cell) bool { return true })
 	if metric == summary.Latency {
@@ -81,6 +90,9 @@ func contests(run *reports.Run, s *summary.Summary, metric summary.Metric) []con
 	}
 	return all
 }
+
+// hasOutage is false for results that were stored before outages were measured.
+func hasOutage(c *summary.Cell) bool { return c.OK > 0 && c.Has(summary.Outage) }
 
 func newContest(m summary.Metric, findings []compare.Finding, folded bool) contest {
 	c := contest{Base: findings[0].Base.Name, Other: findings[0].Other.Name, Metric: m.Title(), Outcome: outcome(findings)}
@@ -119,7 +131,7 @@ func (c *contest) table(m summary.Metric, findings []compare.Finding) findingTab
 			Label: f.Label, Winner: f.Winner(), Verdict: string(f.Verdict),
 			Values: m.Format(f.Other.Value) + " against " + m.Format(f.Base.Value),
 		}
-		if f.Verdict != compare.Undecided {
+		if !math.IsNaN(f.Low) {
 			row.Change = change(f.Ratio)
 			row.Certainty = fmt.Sprintf("%s to %s, %s", change(f.Low), change(f.High), chance(f.P))
 			row.Bar = newBar(f, reach)
@@ -138,7 +150,7 @@ func (c *contest) table(m summary.Metric, findings []compare.Finding) findingTab
 // outcome is as in "quic is better in 2 of 3 cells, by 1.12× to 1.40×; no difference shown in 1."
 func outcome(findings []compare.Finding) string {
 	var clauses []string
-	for _, verdict := range []compare.Verdict{compare.Better, compare.Worse, compare.NoDifference, compare.Undecided} {
+	for _, verdict := range []compare.Verdict{compare.Better, compare.Worse, compare.NoDifference, compare.Undecided, compare.NotJudged} {
 		alike := where(findings, func(f compare.Finding) bool { return f.Verdict == verdict })
 		if len(alike) == 0 {
 			continue
@@ -146,6 +158,9 @@ func outcome(findings []compare.Finding) string {
 		places := fmt.Sprint(len(alike))
 		if len(clauses) == 0 {
 			places += " of " + count(len(findings), "cell")
+		}
+		if verdict == compare.NotJudged {
+			places += " (host-bound)"
 		}
 		if winner := alike[0].Winner(); winner != "" {
 			clauses = append(clauses, fmt.Sprintf("%s is better in %s, %s", winner, places, margins(alike)))

@@ -29,7 +29,7 @@ var layout embed.FS
 // Options chooses what is drawn.
 type Options struct {
 	// Metric is what the findings, plots and tables show: mean, p99, throughput,
-	// messages or failover. The default, latency, shows all that was measured.
+	// messages, outage or failover. The default, latency, shows all that was measured.
 	Metric string
 	// Traces are drawn as space-time diagrams. [reports.LoadTraces] reads them.
 	Traces []reports.Trace
@@ -135,6 +135,7 @@ func alerts(s *summary.Summary) []string {
 	tally("timed out. Timeouts rank slower than any measurement.", func(c *summary.Cell) int { return c.Timeouts })
 	tally("came out host-bound: the machine, not the emulated network, set the time.", func(c *summary.Cell) int { return c.HostBound })
 	tally("saturated: the backlog grew, so latency depends on a trial's length.", func(c *summary.Cell) int { return c.Saturated })
+	tally("evicted a group member that was healthy and reachable.", func(c *summary.Cell) int { return c.Evicting })
 	return lines
 }
 

@@ -76,9 +76,12 @@ func TestFindingsLeadAndNameTheWinner(t *testing.T) {
 		around(fixture.Cell("ring", 10, "tcp"), 10), around(fixture.Cell("ring", 10, "quic"), 10),
 		around(fixture.Cell("ring", 15, "tcp"), 10), slow), Options{})
 	wantText(t, page,
-		"quic is better in 1 of 3 cells, by 2.00×; tcp is better in 1, by 4.00× (1 with a caveat); no difference shown in 1.",
+		"quic is better in 1 of 3 cells, by 2.00×; no difference shown in 1; not judged in 1 (host-bound).",
 		"With tcp-congestion=reno, quic-streams=single.", "10.0ms against 20.0ms", "0.50× (0.48× to 0.52×, p = 0.002)",
 		"1 trial came out host-bound", "Caveat: quic had host-bound trials")
+	if strings.Contains(page, "tcp is better") {
+		t.Error("a host-bound cell has a winner")
+	}
 	var sections []string
 	for _, match := range regexp.MustCompile(`<section id="(\w+)"`).FindAllStringSubmatch(page, -1) {
 		sections = append(sections, match[1])
@@ -86,6 +89,16 @@ func TestFindingsLeadAndNameTheWinner(t *testing.T) {
 	if want := []string{"findings", "plots", "tables", "setup"}; !slices.Equal(sections, want) {
 		t.Errorf("sections are %v, want %v", sections, want)
 	}
+}
+
+func TestFindingsLeadWithTheOutage(t *testing.T) {
+	page := render(t, fixture.Run(
+		fixture.Paused(around(fixture.Cell("bully", 5, "tcp"), 5), 3*time.Second),
+		fixture.Paused(around(fixture.Cell("bully", 5, "quic"), 50), time.Second)), Options{})
+	_, findings, _ := strings.Cut(page, "<h2>Findings</h2>")
+	first, rest, _ := strings.Cut(findings, "median latency")
+	wantText(t, first, "median outage", "quic is better in 1 of 1 cell, by 3.00×")
+	wantText(t, rest, "leaves out the time that the fault lasted")
 }
 
 func TestOnlyPlotsThatTheAxesSupport(t *testing.T) {

@@ -40,6 +40,7 @@ func sweepFigures(s *summary.Summary, axis string, chosen summary.Metric) []figu
 			panels: panels(s, cells, axis, compared, func(lines []line) *chart.Chart { return sweepChart(lines, axis, m) }),
 		})
 	}
+	add(summary.Outage, "The time without service in a trial, all its faults together.", hasOutage)
 	add(summary.Latency, "Bars are 95% intervals, from six trials up. The ideal is the same protocol in virtual time, with delay only.",
 		func(*summary.Cell) bool { return true })
 	add(summary.Mean, "A median hides the trials that waited for a retransmission; a mean does not.",
@@ -49,7 +50,7 @@ func sweepFigures(s *summary.Summary, axis string, chosen summary.Metric) []figu
 	add(summary.P99, "Of all deliveries, from the scheduled send time. Undelivered messages rank slowest.", isLoad)
 	add(summary.Throughput, "Messages a second that each subscriber received.", isLoad)
 	// An election's failover is its latency.
-	add(summary.Failover, "From the last fault to the last survivor's knowing.", isLoad)
+	add(summary.Failover, "The time to recover from the last fault, or from its end if it has a length.", isLoad)
 	return all
 }
 
@@ -116,7 +117,7 @@ func points(cells []*summary.Cell, axis string, m summary.Metric) []chart.Point 
 		e := c.Estimate(m)
 		all[i] = chart.Point{
 			X: setting(c, axis).Number, Y: e.Value, Low: e.Low, High: e.High,
-			Doubtful: m != summary.Messages && c.HostBound+c.Saturated > 0,
+			Doubtful: m.DependsOnHost() && c.HostBound+c.Saturated > 0,
 		}
 	}
 	return all

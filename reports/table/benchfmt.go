@@ -3,7 +3,9 @@ package table
 import (
 	"bufio"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,13 +31,20 @@ func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary) error {
 	if slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.Loads > 0 }) {
 		fmt.Fprintf(out, "Unit %s better=higher\n", summary.Throughput.BenchmarkUnit())
 	}
-	network := ""
-	for _, c := range s.Cells {
+	if files := summary.InputFiles(run); len(files) > 0 {
+		var digests []string
+		for _, name := range slices.Sorted(maps.Keys(files)) {
+			digests = append(digests, summary.OneLine(name)+"#"+digest(files[name]))
+		}
+		fmt.Fprintf(out, "%s: %s\n", summary.InputFilesKey, strings.Join(digests, ", "))
+	}
+	network, names := "", benchmarkNames(s)
+	for i, c := range s.Cells {
 		if c.Network != network {
 			network = c.Network
 			fmt.Fprintf(out, "network: %s\n", summary.OneLine(network))
 		}
-		name, metrics := benchmarkName(s, c), benchmarkMetrics(c)
+		name, metrics := names[i], benchmarkMetrics(c)
 		for _, t := range c.Trials {
 			fmt.Fprintf(out, "%s 1", name)
 			for _, m := range metrics {
@@ -60,8 +69,27 @@ func benchmarkMetrics(c *summary.Cell) []summary.Metric {
 	if c.Loads > 0 {
 		metrics = append(metrics, summary.Throughput, summary.Mean, summary.P99)
 	}
-	return slices.DeleteFunc(append(metrics, summary.Failover), func(m summary.Metric) bool { return !c.Has(m) })
+	return slices.DeleteFunc(append(metrics, summary.Failover, summary.Outage), func(m summary.Metric) bool { return !c.Has(m) })
 }
+
+// benchmarkNames tells apart the cells whose names would be the same, as those
+// of the links "a b" and "a/b" would. Readers would pool their trials.
+func benchmarkNames(s *summary.Summary) []string {
+	names, uses := make([]string, len(s.Cells)), map[[2]string]int{}
+	for i, c := range s.Cells {
+		names[i] = benchmarkName(s, c)
+		uses[[2]string{c.Network, names[i]}]++
+	}
+	for i, c := range s.Cells {
+		if uses[[2]string{c.Network, names[i]}] > 1 {
+			// Unlike a count, a digest names the same cell in a run that lists them in another order.
+			names[i] += "#" + digest(fmt.Sprintf("%q", s.Varying(c.Cell)))
+		}
+	}
+	return names
+}
+
+func digest(text string) string { return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(text))) }
 
 func benchmarkName(s *summary.Summary, c *summary.Cell) string {
 	settings := append([]summary.Setting{

@@ -40,21 +40,27 @@ func writeCSV(w io.Writer, s *summary.Summary) error {
 }
 
 // mapKeys holds the keys that occur in each of a trial's maps, in order.
-type mapKeys struct{ params, messages, background, extra []string }
+type mapKeys struct {
+	params, messages, background, extra []string
+	// outages is the most that any trial has.
+	outages int
+}
 
 func keysOf(s *summary.Summary) mapKeys {
 	params, extra := map[string]string{}, map[string]float64{}
 	messages, background := map[string]int64{}, map[string]int64{}
+	outages := 0
 	for _, c := range s.Cells {
 		maps.Copy(params, c.Params)
 		for _, t := range c.Trials {
 			maps.Copy(messages, t.Messages)
 			maps.Copy(background, t.Background)
 			maps.Copy(extra, t.Extra)
+			outages = max(outages, len(t.Outages))
 		}
 	}
 	return mapKeys{slices.Sorted(maps.Keys(params)), slices.Sorted(maps.Keys(messages)),
-		slices.Sorted(maps.Keys(background)), slices.Sorted(maps.Keys(extra))}
+		slices.Sorted(maps.Keys(background)), slices.Sorted(maps.Keys(extra)), outages}
 }
 
 // A csvRow gathers each column's name with its value, so that the two cannot drift apart.
@@ -131,7 +137,7 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 	}
 	r.text("status", string(t.Status))
 	part(r, t.HostBound, func(bound *bool) { r.add("host_bound", strconv.FormatBool(*bound)) })
-	r.outcome(&t.Outcome)
+	r.outcome(t)
 	for _, key := range keys.extra {
 		value, ok := t.Extra[key]
 		r.absent = !ok
@@ -149,6 +155,35 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 		r.time("cpu_wait_ns", h.CPUWait)
 	})
 	r.text("error", t.Error)
+	// Later columns go last, so that scripts which count columns keep working.
+	r.metric(t, summary.Unpublished)
+	r.metric(t, summary.FalseEvictions)
+	r.outages(t, keys.outages)
+}
+
+// metric is empty for what never finished, as latency_ns is.
+func (r *csvRow) metric(t *reports.Trial, m summary.Metric) {
+	value, ok := m.Of(t)
+	r.absent = !ok || math.IsInf(value, 0)
+	r.real(m.Key(), float64(m.Unit().Stored(value)))
+	r.absent = false
+}
+
+// outages adds the total, and then each fault's own outage in order of time.
+func (r *csvRow) outages(t *reports.Trial, most int) {
+	r.metric(t, summary.Outage)
+	for i := range most {
+		var outage *reports.Outage
+		if i < len(t.Outages) {
+			outage = &t.Outages[i]
+		}
+		prefix := "outage_" + strconv.Itoa(i+1)
+		part(r, outage, func(o *reports.Outage) {
+			r.text(prefix+"_action", o.Action)
+			r.time(prefix+"_ns", &o.Length)
+			r.add(prefix+"_unrecovered", strconv.FormatBool(o.Unrecovered))
+		})
+	}
 }
 
 func (r *csvRow) link(l reports.Link) {
@@ -171,7 +206,8 @@ func (r *csvRow) link(l reports.Link) {
 	r.text("overrides", l.Overrides)
 }
 
-func (r *csvRow) outcome(o *reports.Outcome) {
+func (r *csvRow) outcome(t *reports.Trial) {
+	o := &t.Outcome
 	r.time("latency_ns", o.Latency)
 	r.absent = o.Hops == 0
 	r.whole("hops", int64(o.Hops))
@@ -184,9 +220,9 @@ func (r *csvRow) outcome(o *reports.Outcome) {
 		r.time("leaderless_ns", &e.Leaderless)
 		r.time("two_leaders_ns", &e.TwoLeaders)
 		r.whole("leader_changes", int64(e.LeaderChanges))
-		r.whole("false_suspicions", int64(e.FalseSuspicions))
-		r.whole("false_timeouts", int64(e.FalseTimeouts))
 	})
+	r.metric(t, summary.FalseSuspects)
+	r.metric(t, summary.FalseTimeouts)
 	part(r, o.Load, func(l *reports.Load) {
 		r.whole("published", l.Published)
 		r.whole("delivered", l.Delivered)

@@ -28,6 +28,8 @@ type jsonCell struct {
 	HostBound   int             `json:"host_bound"`
 	HostUnknown int             `json:"host_unknown"`
 	Saturated   int             `json:"saturated"`
+	Evicting    int             `json:"evicting"`
+	Unpublished int64           `json:"unpublished"`
 	Undelivered int64           `json:"undelivered"`
 	Packets     reports.Packets `json:"packets"`
 	Retransmits int64           `json:"retransmits"`
@@ -40,11 +42,22 @@ type jsonCell struct {
 	Failover   *jsonEstimate `json:"failover_ns,omitempty"`
 	Throughput *jsonEstimate `json:"throughput,omitempty"`
 	Messages   *jsonEstimate `json:"messages,omitempty"`
+
+	// Metrics holds every metric that the cell has, including those above.
+	Metrics map[string]*jsonEstimate `json:"metrics"`
+	Outages []jsonOutage             `json:"outages,omitempty"`
+}
+
+type jsonOutage struct {
+	Fault       string        `json:"fault"`
+	Outage      *jsonEstimate `json:"outage_ns"`
+	Unrecovered int           `json:"unrecovered"`
 }
 
 type jsonEstimate struct {
 	Value    summary.Number   `json:"value"`
 	Interval []summary.Number `json:"interval,omitempty"`
+	Trials   int              `json:"trials"`
 }
 
 type jsonFit struct {
@@ -72,32 +85,47 @@ func writeJSON(w io.Writer, run *reports.Run, s *summary.Summary, metric summary
 	return encoder.Encode(report)
 }
 
-func newJSONCell(c *summary.Cell) jsonCell {
-	estimate := func(m summary.Metric) *jsonEstimate {
-		e := c.Estimate(m)
-		if !e.Known() {
-			return nil
-		}
-		out := &jsonEstimate{Value: m.Unit().Stored(e.Value)}
-		if e.HasInterval() {
-			out.Interval = []summary.Number{m.Unit().Stored(e.Low), m.Unit().Stored(e.High)}
-		}
-		return out
+// newJSONEstimate is nil for an unknown value.
+func newJSONEstimate(c *summary.Cell, m summary.Metric) *jsonEstimate {
+	e := c.Estimate(m)
+	if !e.Known() {
+		return nil
 	}
+	out := &jsonEstimate{Value: m.Unit().Stored(e.Value), Trials: e.Trials}
+	if e.HasInterval() {
+		out.Interval = []summary.Number{m.Unit().Stored(e.Low), m.Unit().Stored(e.High)}
+	}
+	return out
+}
+
+func newJSONCell(c *summary.Cell) jsonCell {
+	metrics := map[string]*jsonEstimate{}
+	for _, m := range c.Metrics() {
+		if e := newJSONEstimate(c, m); e != nil {
+			metrics[m.Key()] = e
+		}
+	}
+	estimate := func(m summary.Metric) *jsonEstimate { return metrics[m.Key()] }
 	cell := jsonCell{
 		Cell: c.Cell, Trials: len(c.Trials), OK: c.OK, Failed: c.Failed(),
 		Timeouts: c.Timeouts, Violations: c.Violations, Errors: c.Errors,
 		HostBound: c.HostBound, HostUnknown: c.HostUnknown, Saturated: c.Saturated,
-		Undelivered: c.Undelivered, Packets: c.Packets(),
+		Evicting: c.Evicting, Undelivered: c.Undelivered, Packets: c.Packets(), Metrics: metrics,
 		Latency: estimate(summary.Latency), Mean: estimate(summary.Mean), P99: estimate(summary.P99),
 		Ideal: estimate(summary.Ideal), Failover: estimate(summary.Failover),
 		Throughput: estimate(summary.Throughput), Messages: estimate(summary.Messages),
 	}
 	for _, t := range c.Trials {
 		cell.Retransmits += t.Retransmits
+		if unpublished, ok := summary.Unpublished.Of(t); ok {
+			cell.Unpublished += int64(unpublished)
+		}
+	}
+	for _, outage := range c.Outages() {
+		cell.Outages = append(cell.Outages, jsonOutage{outage.Metric.Name(), newJSONEstimate(c, outage.Metric), outage.Unrecovered})
 	}
 	if slowest := c.MaxLatency(); slowest >= 0 {
-		cell.Max = &jsonEstimate{Value: summary.Seconds.Stored(slowest)}
+		cell.Max = &jsonEstimate{Value: summary.Seconds.Stored(slowest), Trials: c.OK + c.Timeouts}
 	}
 	return cell
 }

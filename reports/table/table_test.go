@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -71,7 +72,7 @@ func TestRowsSayWhatTheyRestOn(t *testing.T) {
 	elections[2].Failover, elections[2].Extra = elections[2].Latency, map[string]float64{"vote_ns": 2e6, "terms": 0.004}
 	load := fixture.Load(fixture.Cell("ftps", 5, "quic"), 0, map[time.Duration]int64{time.Millisecond: 10}, 0)
 	run := fixture.Run(elections, []reports.Trial{load}, fixture.Elections(fixture.Cell("ftps", 5, "tcp"), math.Inf(1)))
-	wantText(t, write(t, run, Options{}), "failovers", "30.0ms 0 1/3 0/3", "terms 0.004", "vote 2.00ms")
+	wantText(t, write(t, run, Options{}), "30.0ms (1/3) 0 0/3", "terms 0.004 (1/3)", "vote 2.00ms (1/3)", "rests on only k")
 	wantText(t, write(t, run, Options{Metric: "throughput"}), "ftps none tcp - 1/1")
 }
 
@@ -163,7 +164,7 @@ func TestJSONHasNullForWhatNeverFinished(t *testing.T) {
 	if !json.Valid([]byte(text)) {
 		t.Fatal(text)
 	}
-	wantText(t, text, `"latency_ns": { "value": 13000000, "interval": [ 10000000, null ] }`, `"violations": 1`)
+	wantText(t, text, `"latency_ns": { "value": 13000000, "interval": [ 10000000, null ], "trials": 7 }`, `"violations": 1`)
 }
 
 func TestBenchmarkNamesSurviveTheReader(t *testing.T) {
@@ -178,6 +179,17 @@ func TestBenchmarkNamesSurviveTheReader(t *testing.T) {
 		got = append(got, fmt.Sprintf("%s %s %.0f", result.GetConfig("network"), parts[len(parts)-1], result.Values[0].OrigValue))
 	}
 	if want := []string{"kernel /topology=my_graphs_1-3_ 12500000", "kernel /topology=tree 12500000"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestBenchmarkNamesDoNotPoolCells(t *testing.T) {
+	names := func(values ...string) []string {
+		text := write(t, withTopology(values...), Options{Format: "benchfmt"})
+		return slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`(?m)^Benchmark\S+`).FindAllString(text, -1))))
+	}
+	got := names("a b", "a/b", "a_b", "c")
+	if len(got) != 4 || !strings.HasSuffix(got[3], "/topology=c") || !slices.Equal(got, names("c", "a_b", "a/b", "a b")) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -24,10 +24,12 @@ func newCompareCommand(app *app) *cobra.Command {
 		Short: "Compare transports within a run, or two runs",
 		Long: `Compare the cells of one run along an axis, or a base run with a head run, or two
 files of Go benchmark output. Each pair of cells gets a ratio, its 95% interval,
-a p-value and a verdict. A verdict takes six trials a side.
+a p-value and a verdict. A verdict needs at least six trials a side.
 
 With --fail-above, the exit status is 1 if a cell is surely worse by more than
-that, is missing or is newly failing, and 2 if there are too few trials to tell.`,
+that, is missing or is newly failing. It is 2 if the gate is inconclusive: a cell
+has too few trials or an unbounded interval, was host-bound, or read an input file
+that differs between the runs.`,
 		Example: `  lossybench compare results --by transport
   lossybench compare results --by loss --metric p99
   lossybench compare base head --fail-above 10%
@@ -119,7 +121,11 @@ func gateError(gate *compare.Gate) error {
 	case len(gate.Failures) > 0:
 		return fmt.Errorf("the gate failed:\n  %s", strings.Join(gate.Failures, "\n  "))
 	case len(gate.Unjudged) > 0:
-		return usagef("the gate cannot judge %s: run more trials, or compare fewer cells", strings.Join(gate.Unjudged, "; "))
+		var lines strings.Builder
+		for i, cell := range gate.Unjudged {
+			fmt.Fprintf(&lines, "\n  %s: %s", cell, gate.Reasons[i])
+		}
+		return usagef("the gate is inconclusive, since it cannot judge these cells:%s", &lines)
 	}
 	return nil
 }

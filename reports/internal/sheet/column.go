@@ -5,7 +5,6 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
@@ -27,11 +26,40 @@ func figure(heading string, unit summary.Unit, value func(*summary.Cell) float64
 	return column{heading, func(c *summary.Cell) string { return format(c, unit, value(c)) }}
 }
 
-func estimate(heading string, m summary.Metric) column {
-	return figure(heading, m.Unit(), func(c *summary.Cell) float64 { return c.Estimate(m).Value })
+// statistic is a figure of a metric. Where it leaves out trials that ended
+// well or timed out, it says how many it rests on, as in "12.0ms (14/20)".
+func statistic(heading string, m summary.Metric, of func(*summary.Cell) (value float64, trials int)) column {
+	return column{heading, func(c *summary.Cell) string {
+		value, trials := of(c)
+		text := format(c, m.Unit(), value)
+		if text != Blank && trials < c.OK+c.Timeouts {
+			text += fmt.Sprintf(" (%d/%d)", trials, len(c.Trials))
+		}
+		return text
+	}}
 }
 
-func median(m summary.Metric) column { return estimate(string(m), m) }
+func estimate(heading string, m summary.Metric) column {
+	return statistic(heading, m, func(c *summary.Cell) (float64, int) {
+		e := c.Estimate(m)
+		return e.Value, e.Trials
+	})
+}
+
+func median(m summary.Metric) column { return estimate(m.Name(), m) }
+
+// unlessZero is blank for zero, so that a column with nothing to say is left out.
+func unlessZero(m summary.Metric, combine func(summary.Sample) float64) column {
+	return statistic(m.Name(), m, func(c *summary.Cell) (float64, int) {
+		sample := c.Sample(m)
+		if value := combine(sample); value > 0 {
+			return value, len(sample)
+		}
+		return math.NaN(), 0
+	})
+}
+
+func total(m summary.Metric) column { return unlessZero(m, summary.Sample.Sum) }
 
 func percentile(heading string, q float64) column {
 	return figure(heading, summary.Seconds, func(c *summary.Cell) float64 { return c.Percentile(q) })
@@ -47,16 +75,6 @@ func interval(m summary.Metric) column {
 	}}
 }
 
-// tally is blank for none, so that a column with nothing to say is left out.
-func tally(heading string, count func(*summary.Cell) int64) column {
-	return column{heading, func(c *summary.Cell) string {
-		if n := count(c); n > 0 {
-			return summary.Count.Format(float64(n))
-		}
-		return Blank
-	}}
-}
-
 func packetsLost() column {
 	return column{"pkts lost", func(c *summary.Cell) string {
 		packets := c.Packets()
@@ -64,27 +82,6 @@ func packetsLost() column {
 			return Blank
 		}
 		return summary.Count.Format(float64(packets.Lost + packets.QueueDrops))
-	}}
-}
-
-func falseAlarms() column {
-	return tally("false alarms", func(c *summary.Cell) (n int64) {
-		for _, t := range c.Trials {
-			if t.Status == reports.StatusOK && t.Election != nil {
-				n += int64(t.FalseSuspicions + t.FalseTimeouts)
-			}
-		}
-		return n
-	})
-}
-
-// failovers is blank if every trial had one. Otherwise the row's figures are of those that did.
-func failovers() column {
-	return column{"failovers", func(c *summary.Cell) string {
-		if n := len(c.Sample(summary.Failover)); n < c.OK+c.Timeouts {
-			return fmt.Sprintf("%d/%d", n, len(c.Trials))
-		}
-		return Blank
 	}}
 }
 
@@ -97,6 +94,7 @@ const (
 	markHostBound   = "*"
 	markHostUnknown = "?"
 	markSaturated   = "!"
+	markEvicting    = "x"
 )
 
 func marks() column {
@@ -109,6 +107,9 @@ func marks() column {
 		}
 		if c.Saturated > 0 {
 			text += " " + markSaturated + strconv.Itoa(c.Saturated)
+		}
+		if c.Evicting > 0 {
+			text += " " + markEvicting + strconv.Itoa(c.Evicting)
 		}
 		if text == "" {
 			return Blank

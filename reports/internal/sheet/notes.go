@@ -28,6 +28,18 @@ func notes(s *summary.Summary, metric summary.Metric) []string {
 	note(markSaturated+"N: N trials were saturated: the backlog grew, so their latency depends on their length. "+
 		"Offer a lower rate to measure latency.",
 		func(c *summary.Cell) bool { return c.Saturated > 0 })
+	note(markEvicting+"N: in N trials a group evicted a member that was healthy and reachable. "+
+		"Check the group's timeouts against the link and the load.",
+		func(c *summary.Cell) bool { return c.Evicting > 0 })
+	note("Failover, and an election's latency, start when the last fault ends, so they leave out the time that it lasted. "+
+		"Compare protocols by their outage.",
+		func(c *summary.Cell) bool {
+			return c.CountsFromRepair(metric) || metric == summary.Latency && c.CountsFromRepair(summary.Failover)
+		})
+	note("Unpublished messages fell due while their publisher was dead or rejoining. They are in no other figure.",
+		func(c *summary.Cell) bool {
+			return metric == summary.Latency && c.Sample(summary.Unpublished).Sum() > 0
+		})
 	note(`Undelivered messages rank slower than any measurement; a figure that falls among them reads "never".`,
 		func(c *summary.Cell) bool { return c.Undelivered > 0 })
 	note(`Timeouts rank slower than any measurement; a figure that one decides reads "timeout".`,

@@ -2,9 +2,7 @@ package sheet
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lossybench/lossybench/reports"
@@ -17,9 +15,12 @@ func Of(s *summary.Summary, metric summary.Metric) Document {
 	for _, shared := range s.Common {
 		d.Header = append(d.Header, shared.String())
 	}
-	if metric == summary.Latency {
+	switch metric {
+	case summary.Latency:
 		d.addOverview(s)
-	} else {
+	case summary.Outage:
+		d.addOutages(s)
+	default:
 		d.addCells(s, "By "+metric.Title(), having(s, metric), median(metric), interval(metric), failed(), marks())
 	}
 	if len(s.Cells) == 0 {
@@ -28,8 +29,20 @@ func Of(s *summary.Summary, metric summary.Metric) Document {
 		d.Notes = append(d.Notes, fmt.Sprintf("No trial measures %s.", metric))
 	}
 	d.addGrowth(s, metric)
+	if d.leavesTrialsOut() {
+		d.Notes = append(d.Notes, "A figure followed by (k/n) rests on only k of the n trials. The other trials failed, or did not measure it.")
+	}
 	d.Notes = append(d.Notes, notes(s, metric)...)
 	return d
+}
+
+// leavesTrialsOut says that some [statistic] in the tables ends in its number of trials.
+func (d *Document) leavesTrialsOut() bool {
+	return slices.ContainsFunc(d.Tables, func(t Table) bool {
+		return slices.ContainsFunc(t.Rows, func(row []string) bool {
+			return slices.ContainsFunc(row[t.Labels:], func(text string) bool { return strings.HasSuffix(text, ")") })
+		})
+	})
 }
 
 // having keeps a cell without a good trial beside the others of its workload.
@@ -40,7 +53,7 @@ func having(s *summary.Summary, m summary.Metric) func(*summary.Cell) bool {
 		measures[c.Workload] = measures[c.Workload] || c.Has(m)
 	}
 	return func(c *summary.Cell) bool {
-		return c.Has(m) || c.OK == 0 && measures[c.Workload] && (m != summary.Failover || len(c.Schedule) > 0)
+		return c.Has(m) || c.OK == 0 && measures[c.Workload] && (!m.NeedsFault() || len(c.Schedule) > 0)
 	}
 }
 
@@ -48,6 +61,7 @@ func (d *Document) addOverview(s *summary.Summary) {
 	isLoad := having(s, summary.Throughput)
 	slowest := figure("max", summary.Seconds, (*summary.Cell).MaxLatency)
 
+	d.addOutages(s)
 	d.addCells(s, "Latency", func(c *summary.Cell) bool { return !isLoad(c) },
 		estimate("median", summary.Latency), interval(summary.Latency), median(summary.Mean), slowest,
 		median(summary.Ideal), median(summary.Messages), packetsLost(), failed(), marks())
@@ -57,20 +71,57 @@ func (d *Document) addOverview(s *summary.Summary) {
 	d.addCells(s, "Throughput, for each receiver", having(s, summary.Throughput),
 		estimate("msgs/s", summary.Throughput), interval(summary.Throughput), median(summary.ByteThroughput),
 		median(summary.OfferedRate), median(summary.AchievedRate),
-		tally("undelivered", func(c *summary.Cell) int64 { return c.Undelivered }), packetsLost(), marks())
+		total(summary.Undelivered), total(summary.Unpublished), packetsLost(), marks())
 	d.addCells(s, "Groups (medians)", having(s, summary.Announce),
 		median(summary.Announce), median(summary.GroupJoin), median(summary.Messages), median(summary.Filtered),
-		median(summary.ViewChanges), median(summary.ViewChange), median(summary.Blocked), median(summary.DeliveryGap))
-	d.addCells(s, "Failover, from the last fault (medians)", having(s, summary.Failover),
+		median(summary.ViewChanges), median(summary.ViewChange), median(summary.Blocked), median(summary.DeliveryGap), failed())
+	d.addCells(s, "Failover, from the last fault or its end (medians)", having(s, summary.Failover),
 		median(summary.Failover), interval(summary.Failover), median(summary.Detection), median(summary.Reelection),
-		median(summary.Leaderless), failovers(), failed(), marks())
+		median(summary.Leaderless), failed(), marks())
 
-	alarms := falseAlarms()
-	twoLeaders := func(c *summary.Cell) float64 { return c.Sample(summary.TwoLeaders).Max() }
-	d.addCells(s, "Live nodes given up on, and the longest time with two leaders",
-		func(c *summary.Cell) bool { return alarms.text(c) != Blank || len(c.Schedule) > 0 && twoLeaders(c) > 0 },
-		alarms, figure("two leaders", summary.Seconds, twoLeaders))
+	mistakes := []column{total(summary.FalseSuspects), total(summary.FalseTimeouts), total(summary.FalseEvictions)}
+	twoLeaders := unlessZero(summary.TwoLeaders, summary.Sample.Max)
+	d.addCells(s, "Healthy nodes given up on (totals), and the longest time with two leaders", func(c *summary.Cell) bool {
+		return slices.ContainsFunc(mistakes, func(mistake column) bool { return mistake.text(c) != Blank }) ||
+			len(c.Schedule) > 0 && twoLeaders.text(c) != Blank
+	}, append(mistakes, twoLeaders)...)
 	d.addExtras(s)
+}
+
+// addOutages gives each fault a row, and adds their sum where a cell has several.
+func (d *Document) addOutages(s *summary.Summary) {
+	// Older results have no outages, and their timeouts alone must not make a table.
+	if !slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.OK > 0 && c.Has(summary.Outage) }) {
+		return
+	}
+	axes := labelAxes(s, "")
+	t := Table{Title: "Outage: the time without service after each fault", Labels: len(axes) + 1,
+		Columns: slices.Concat(axes, []string{"fault", "median", "95% interval", "unrecovered", "failed", "marks"})}
+	belongs := having(s, summary.Outage)
+	for _, c := range s.Cells {
+		addRow := func(fault string, m summary.Metric, unrecovered int) {
+			if len(c.Schedule) == 1 {
+				fault = Blank // The header or the label already has it.
+			}
+			t.Rows = append(t.Rows, append(labels(c, axes), fault, median(m).text(c), interval(m).text(c),
+				someOf(unrecovered, c), failed().text(c), marks().text(c)))
+		}
+		outages := c.Outages()
+		for _, outage := range outages {
+			addRow(outage.Metric.Name(), outage.Metric, outage.Unrecovered)
+		}
+		if len(outages) != 1 && belongs(c) {
+			addRow("all faults", summary.Outage, 0)
+		}
+	}
+	d.Add(t)
+}
+
+func someOf(trials int, c *summary.Cell) string {
+	if trials == 0 {
+		return Blank
+	}
+	return fmt.Sprintf("%d/%d", trials, len(c.Trials))
 }
 
 // addExtras gives each of a workload's own figures a row, since there may be any number.
@@ -78,18 +129,8 @@ func (d *Document) addExtras(s *summary.Summary) {
 	axes := labelAxes(s, "")
 	t := Table{Title: "The workloads' own figures", Columns: slices.Concat(axes, []string{"figure", "median", "95% interval"}), Labels: len(axes) + 1}
 	for _, c := range s.Cells {
-		extras := c.Extras()
-		for _, name := range slices.Sorted(maps.Keys(extras)) {
-			format := func(value float64) string { return strconv.FormatFloat(value, 'g', 6, 64) }
-			label, isTime := strings.CutSuffix(name, "_ns")
-			if isTime {
-				format = func(ns float64) string { return summary.Seconds.Format(ns / 1e9) }
-			}
-			e, interval := extras[name].EstimateMedian(), Blank
-			if e.HasInterval() {
-				interval = format(e.Low) + ".." + format(e.High)
-			}
-			t.Rows = append(t.Rows, append(labels(c, axes), label, format(e.Value), interval))
+		for _, m := range c.Extras() {
+			t.Rows = append(t.Rows, append(labels(c, axes), m.Name(), median(m).text(c), interval(m).text(c)))
 		}
 	}
 	d.Add(t)

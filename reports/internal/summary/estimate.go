@@ -30,8 +30,11 @@ type Sample []float64
 // Median is the middle value, or the mean of the middle two.
 func (s Sample) Median() float64 { return orNaN(stats.Median(stats.Float64Data(s))) }
 
-// Mean is the average.
-func (s Sample) Mean() float64 { return orNaN(stats.Mean(stats.Float64Data(s))) }
+// Mean is the average, which rounding must not lift above the largest value.
+func (s Sample) Mean() float64 { return min(orNaN(stats.Mean(stats.Float64Data(s))), s.Max()) }
+
+// Sum adds the values up.
+func (s Sample) Sum() float64 { return orNaN(stats.Sum(stats.Float64Data(s))) }
 
 // Max is the largest value.
 func (s Sample) Max() float64 { return orNaN(stats.Max(stats.Float64Data(s))) }
@@ -45,9 +48,9 @@ func orNaN(value float64, err error) float64 {
 
 // Sample returns the metric of each trial that has it, in rising order.
 func (c *Cell) Sample(m Metric) Sample {
-	sample := make(Sample, 0, len(c.Trials))
+	sample, d := make(Sample, 0, len(c.Trials)), m.describe()
 	for _, t := range c.Trials {
-		if value, ok := m.Of(t); ok {
+		if value, ok := d.of(t); ok {
 			sample = append(sample, value)
 		}
 	}
@@ -55,30 +58,27 @@ func (c *Cell) Sample(m Metric) Sample {
 	return sample
 }
 
-// Extras returns, by name, the workload's own figures from the trials that ended well.
-func (c *Cell) Extras() map[string]Sample {
-	extras := map[string]Sample{}
-	for _, t := range c.Trials {
-		for name, value := range t.Extra {
-			if t.Status == reports.StatusOK {
-				extras[name] = append(extras[name], value)
-			}
-		}
-	}
-	return extras
-}
-
-// Has says that the metric means something for the cell. Timeouts alone do
-// not show that it has a throughput, nor a failover that its good trials lack.
+// Has says that the metric means something for the cell. Timeouts show that
+// only in the metric's scope, and only while no trial has ended well.
 func (c *Cell) Has(m Metric) bool {
 	if m == P99 {
 		m = Mean // a sample too small for a percentile still has latencies
 	}
-	timeoutsShow := m != Throughput && (m != Failover || c.OK == 0)
+	d := m.describe()
+	timeoutsShow := d.timeout == measuredAnyway || d.scope != someWorkloads && c.OK == 0
 	return slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool {
-		_, ok := m.Of(t)
+		_, ok := d.of(t)
 		return ok && (t.Status != reports.StatusTimeout || timeoutsShow)
 	})
+}
+
+// TrialsNeeded is the least number of trials that give the metric an interval.
+func (c *Cell) TrialsNeeded(m Metric) int {
+	if m == P99 && c.Loads == 0 {
+		// The chance that every trial falls below the true percentile must be within the risk.
+		return int(math.Ceil(math.Log((1-Confidence)/2) / math.Log(tailShare)))
+	}
+	return MinTrials
 }
 
 // An Estimate is a cell's value of a metric, and how sure that is.

@@ -16,8 +16,23 @@ type Histogram struct {
 	Never int64
 }
 
-func deliveries(l *reports.Load) Histogram {
-	return Histogram{Histogram: l.Histogram, Never: l.Undelivered}
+// Deliveries is the latencies of a load's messages.
+func Deliveries(l *reports.Load) Histogram {
+	h := Histogram{Histogram: l.Histogram, Never: l.Undelivered}
+	h.Values = slices.Clone(h.Values)
+	for i, value := range h.Values {
+		h.Values[i] = atMostSlowest(l, value)
+	}
+	return h
+}
+
+// atMostSlowest corrects a figure from a histogram. A bucket is stored as its
+// upper edge, which can lie above the slowest message.
+func atMostSlowest(l *reports.Load, latency time.Duration) time.Duration {
+	if l.MaxLatency == nil {
+		return latency
+	}
+	return min(latency, *l.MaxLatency)
 }
 
 // Total counts all samples, with those that never ended.
@@ -51,11 +66,14 @@ func (h Histogram) Mean() (seconds float64, ok bool) {
 	if h.Never > 0 {
 		return never(), true
 	}
+	total := h.Total()
+	if total == 0 {
+		return math.NaN(), false
+	}
 	for i, count := range h.Counts {
 		seconds += h.Values[i].Seconds() * float64(count)
 	}
-	total := h.Total()
-	return seconds / float64(total), total > 0
+	return min(seconds/float64(total), slices.Max(h.Values).Seconds()), true
 }
 
 // Histogram merges the latencies of a load's messages, or else of the trials.
@@ -71,7 +89,7 @@ func (c *Cell) histograms() []Histogram {
 		case t.Status != reports.StatusOK:
 			continue
 		case t.Load != nil:
-			each = append(each, deliveries(t.Load))
+			each = append(each, Deliveries(t.Load))
 		case t.Latency != nil:
 			each = append(each, Histogram{Histogram: reports.Histogram{Values: []time.Duration{*t.Latency}, Counts: []int64{1}}})
 		default:

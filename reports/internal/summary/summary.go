@@ -6,6 +6,7 @@
 package summary
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -62,6 +63,15 @@ func OfHosts(run *reports.Run, describe func(reports.Host) string) string {
 	return OneLine(strings.Join(slices.Compact(texts), "; "))
 }
 
+// InputFiles returns, by name, the text of each file that a run's scenario read.
+func InputFiles(run *reports.Run) map[string]string {
+	scenario := struct{ Files map[string]string }{Files: map[string]string{}}
+	for _, m := range run.Manifests {
+		_ = json.Unmarshal(m.Scenario, &scenario) // A manifest without a scenario names no file.
+	}
+	return scenario.Files
+}
+
 // Name is a cell's label, or its workload in a run of one cell.
 func (s *Summary) Name(c *Cell) string {
 	if label := s.Label(c.Cell); label != "" {
@@ -84,6 +94,8 @@ type Cell struct {
 	// those in which its backlog grew.
 	Loads, Saturated int
 	Undelivered      int64
+	// Evicting counts the trials in which a group evicted a healthy, reachable member.
+	Evicting int
 }
 
 // NewCell summarises the trials of one cell, and goes on pointing to them.
@@ -113,6 +125,9 @@ func (c *Cell) Add(t *reports.Trial) {
 		c.HostBound++
 	case t.HostBound == nil && t.Status == reports.StatusOK && t.Network != "sim":
 		c.HostUnknown++
+	}
+	if evictions, _ := FalseEvictions.Of(t); evictions > 0 {
+		c.Evicting++
 	}
 	if t.Status == reports.StatusOK && t.Load != nil {
 		c.Loads++

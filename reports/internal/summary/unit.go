@@ -14,6 +14,8 @@ const (
 	Seconds Unit = iota
 	PerSecond
 	Count
+	// Plain is for a workload's own figure, whose unit is unknown.
+	Plain
 )
 
 // Format writes a value to three digits, as "13.2ms" or "1.25M"; a count
@@ -26,6 +28,8 @@ func (u Unit) Format(value float64) string {
 		return "never"
 	case value == 0:
 		return "0"
+	case u == Plain:
+		return strconv.FormatFloat(value, 'g', 6, 64)
 	case u == Seconds:
 		return scaled(value*1e9, "ns", "µs", "ms", "s")
 	case u == Count && value < 1e6:
@@ -73,6 +77,10 @@ const (
 	HostBoundUnit = "host-bound"
 	FailedUnit    = "failed"
 )
+
+// InputFilesKey is the configuration line, in Go's benchmark format, that has the
+// name and a digest of each of a run's [InputFiles].
+const InputFilesKey = "input-files"
 
 // BenchmarkUnit is the metric's unit in Go's benchmark format.
 func (m Metric) BenchmarkUnit() string {
