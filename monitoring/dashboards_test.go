@@ -20,7 +20,10 @@ import (
 type dashboard struct {
 	UID        string
 	Templating struct {
-		List []struct{ Name, Type, Query, AllValue string }
+		List []struct {
+			Name, Type, Query, AllValue, Regex string
+			Sort                               int
+		}
 	}
 	Panels []struct {
 		Title, Type string
@@ -69,6 +72,9 @@ func (c *coverage) checkPanels(t *testing.T, p prometheus, dir string) {
 				}
 				name := fmt.Sprintf("%s, %q, query %d", d.UID, panel.Title, i)
 				samples := run(t, variables.Replace(target.Expr))
+				if panel.Title == "Median latency over QUIC's" && len(samples) != pairedWithQUIC(report.Cells) {
+					t.Errorf("%s has %d bars for %s, want %d", name, len(samples), filepath.Base(dir), pairedWithQUIC(report.Cells))
+				}
 				c.answered[name] = c.answered[name] || len(samples) > 0
 				for _, sample := range samples {
 					for _, label := range regexp.MustCompile(`{{(\w+)}}`).FindAllStringSubmatch(target.LegendFormat, -1) {
@@ -115,8 +121,11 @@ func (d dashboard) variables(t *testing.T, p prometheus, run string) *strings.Re
 		if v.Type != "query" {
 			continue
 		}
-		parts := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(strings.NewReplacer(picked...).Replace(v.Query))
-		values := ask[[]string](t, p, "label/"+parts[2]+"/values", url.Values{"match[]": {parts[1]}})
+		values := offered(t, p, strings.NewReplacer(picked...).Replace(v.Query), v.Regex)
+		// A live run is the newest. A Sort of 0 keeps Prometheus's order.
+		if v.Name == "run" && !strings.HasSuffix(run, "-stored") && (v.Sort != 0 || slices.Index(values, run) != 0) {
+			t.Errorf("%s does not open on %s: it offers %q, with sort %d", d.UID, run, values, v.Sort)
+		}
 		switch {
 		case len(values) == 0 || v.Name == "run" && !slices.Contains(values, run):
 			t.Fatalf("%s: the variable %s offers %q", d.UID, v.Name, values)
@@ -129,6 +138,18 @@ func (d dashboard) variables(t *testing.T, p prometheus, run string) *strings.Re
 		}
 	}
 	return strings.NewReplacer(picked...)
+}
+
+// offered returns the values of a variable's query, in Prometheus's order.
+func offered(t *testing.T, p prometheus, query, pattern string) (values []string) {
+	t.Helper()
+	if parts := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(query); parts != nil {
+		return ask[[]string](t, p, "label/"+parts[2]+"/values", url.Values{"match[]": {parts[1]}})
+	}
+	for _, sample := range p.query(t, strings.TrimPrefix(query, "query_result")) {
+		values = append(values, regexp.MustCompile(strings.Trim(pattern, "/")).FindStringSubmatch(sample.Metric.String())[1])
+	}
+	return values
 }
 
 // A cell is one of lossybench report --format json.
@@ -144,6 +165,8 @@ type cell struct {
 	Max                                      estimate `json:"max_ns"`
 	Ideal                                    estimate `json:"ideal_ns"`
 	Failover                                 estimate `json:"failover_ns"`
+	Metrics                                  map[string]estimate
+	Params                                   map[string]string
 }
 
 type estimate struct{ Value float64 }
@@ -161,6 +184,7 @@ var reported = map[string]func(c, quic cell) float64{
 	"Slowest trial":                        func(c, _ cell) float64 { return c.Max.Value / 1e9 },
 	"99th percentile of latency":           func(c, _ cell) float64 { return c.P99.Value / 1e9 },
 	"Failover":                             func(c, _ cell) float64 { return c.Failover.Value / 1e9 },
+	"Outage":                               func(c, _ cell) float64 { return c.Metrics["outage_ns"].Value / 1e9 },
 	"Messages in a trial":                  func(c, _ cell) float64 { return c.Messages.Value },
 	"Throughput":                           func(c, _ cell) float64 { return c.Throughput.Value },
 	"Latency over the ideal":               func(c, _ cell) float64 { return c.Latency.Value / c.Ideal.Value },
@@ -168,6 +192,15 @@ var reported = map[string]func(c, quic cell) float64{
 	"Measured loss":                        func(c, _ cell) float64 { return c.Packets.Lost / c.Packets.Sent },
 	"Packets in a trial":                   func(c, _ cell) float64 { return c.Packets.Sent / c.Trials },
 	"Retransmissions for each packet sent": func(c, _ cell) float64 { return c.Retransmits / c.Packets.Sent },
+}
+
+// pairedWithQUIC counts the cells of other transports, in a run that has QUIC.
+func pairedWithQUIC(cells []cell) int {
+	others := slices.DeleteFunc(slices.Clone(cells), func(c cell) bool { return c.Transport == "quic" })
+	if len(others) == len(cells) {
+		return 0
+	}
+	return len(others)
 }
 
 // expected adds up the cells that a series stands for: one, or all if it names none.
@@ -179,6 +212,9 @@ func expected(title string, labels model.Metric, cells []cell) (sum float64, kno
 	for _, c := range cells {
 		named := fmt.Sprintln(labels["workload"], labels["nodes"], labels["transport"])
 		if labels["workload"] != "" && named != fmt.Sprintln(c.Workload, c.Nodes, c.Transport) {
+			continue
+		}
+		if _, rto, swept := strings.Cut(string(labels["cell"]), "tcp-rto-min="); swept && rto != c.Params["tcp-rto-min"] {
 			continue
 		}
 		quic := slices.IndexFunc(cells, func(q cell) bool { return q.Workload == c.Workload && q.Nodes == c.Nodes && q.Transport == "quic" })

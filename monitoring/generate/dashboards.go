@@ -5,7 +5,7 @@ import "github.com/grafana/grafana-foundation-sdk/go/stat"
 var (
 	medianLatency = caption{"Median latency", "s", "The median over a cell's trials, as in lossybench report. Timeouts rank slowest."}
 	messages      = caption{"Messages in a trial", "short", "Protocol messages, without heartbeats, as in lossybench report."}
-	retransmits   = caption{"Retransmissions for each packet sent", "percentunit", "TCP's own count of segments sent again, or quic-go's of packets declared lost."}
+	retransmits   = caption{"Retransmissions for each packet sent", "percentunit", "TCP's own count of segments sent again, or lossybench's count of QUIC packets that repeat earlier data."}
 	loadRate      = caption{"Load", "mps", "Publications and deliveries a second, all nodes together: of the running trial, or else of the cell's last one."}
 )
 
@@ -54,12 +54,13 @@ func live() board {
 }
 
 func transports() board {
-	overQUIC := result("latency_median_seconds", `transport!="quic"`) + " / ignoring (transport) group_left " +
-		last(ofRun("latency_median_seconds", `transport="quic"`))
+	const pairedBy = "workload, nodes, shared"
+	overQUIC := withShared(result("latency_median_seconds", `transport!="quic"`)) + " / on (" + pairedBy + ") group_left " +
+		"min by (" + pairedBy + ") (" + withShared(last(ofRun("latency_median_seconds", `network="$network"`, `transport="quic"`))) + ")"
 	return board{"transports", "TCP against QUIC", "The transports side by side. TLS is QUIC's like-for-like peer.", []panel{
 		byTransport(medianLatency, result("latency_median_seconds")),
-		byTransport(caption{"Median latency over QUIC's", "none", "Above 1, QUIC's median is lower. lossybench compare says how sure that is, " +
-			"and also pairs cells that sweep one transport's own parameter."}, overQUIC),
+		byTransport(caption{"Median latency over QUIC's", "none", "Above 1, QUIC's median is lower. lossybench compare says how sure that is. " +
+			"If a parameter of QUIC is swept, the ratio is to QUIC's fastest cell."}, overQUIC),
 		byTransport(caption{"Mean latency", "s", "Shows the retransmission stalls that a median hides."}, result("latency_mean_seconds")),
 		byTransport(caption{"Slowest trial", "s", "The highest latency of a cell's trials."}, result("latency_max_seconds")),
 		byTransport(retransmits, retransmitShare()),
@@ -75,7 +76,9 @@ func scaling() board {
 			result("latency_median_seconds")+" / ("+result("ideal_latency_seconds")+" > 0)"),
 		byNodes(messages, result("trial_messages")),
 		byNodes(caption{"Payload in a trial", "bytes", "The mean, without framing."}, share(result("message_bytes_total"), result("trials_total"))),
-		byNodes(caption{"Failover", "s", "The median time from the last fault to the last survivor's knowing. Needs a run with faults."},
+		byNodes(caption{"Outage", "s", "The median time without service in a trial, all its faults together. It needs a run with faults."},
+			result("outage_seconds")),
+		byNodes(caption{"Failover", "s", "The median time to recover from the last fault, or from its end if it has a length."},
 			result("failover_seconds")),
 		byNodes(caption{"Host-bound trials", "percentunit", "Where this rises with n, the plots show the host and not the protocol."},
 			share(result("host_bound_trials_total"), result("trials_total"))),

@@ -39,7 +39,7 @@ func (b board) build() (dashboard.Dashboard, error) { //nolint:staticcheck // Ol
 		Link(dashboard.NewDashboardLinkBuilder("lossybench").Type(dashboard.DashboardLinkTypeDashboards).
 			Tags([]string{tag}).IncludeVars(true).KeepTime(true)).
 		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
-		WithVariable(variable("run", "lossybench_trials_planned")).
+		WithVariable(runVariable()).
 		WithVariable(variable("network", ofRun("trials_planned")))
 	for _, label := range []string{"workload", "nodes", "transport"} {
 		builder.WithVariable(variable(label, ofRun("trials_planned")).Multi(true).IncludeAll(true).AllValue(".*").
@@ -56,6 +56,13 @@ func (b board) build() (dashboard.Dashboard, error) { //nolint:staticcheck // Ol
 		p.Panel.Id = new(uint32(i + 1))
 	}
 	return built, err
+}
+
+// runVariable keeps Prometheus's order, since a dashboard opens on the first value.
+func runVariable() *dashboard.QueryVariableBuilder {
+	return dashboard.NewQueryVariableBuilder("run").Datasource(source).Sort(dashboard.VariableSortDisabled).
+		Query(dashboard.StringOrMap{String: new("query_result(" + runsNewestFirst() + ")")}).Regex(`/run="(.*)"/`).
+		Refresh(dashboard.VariableRefreshOnTimeRangeChanged)
 }
 
 func variable(label, selector string) *dashboard.QueryVariableBuilder {

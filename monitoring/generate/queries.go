@@ -47,3 +47,14 @@ func withN(expr string) string {
 func joined(expr, name string, labels ...string) string {
 	return fmt.Sprintf(`label_join(%s, %q, " ", "%s")`, expr, name, strings.Join(labels, `", "`))
 }
+
+// withShared adds the label shared: the cell label without the parameters of its
+// transport, which come last. Cells of two transports can be paired by it.
+func withShared(expr string) string {
+	return fmt.Sprintf(`label_replace(%s, "shared", "$1", "cell", "(.*?)( (tcp|tls|quic)-[^ =]+=.*)?")`, expr)
+}
+
+// runsNewestFirst has one series for each run, in order of their latest activity.
+func runsNewestFirst() string {
+	return "sort_desc(max by (run) (last_over_time(lossybench_last_trial_timestamp_seconds[$__range])))"
+}
