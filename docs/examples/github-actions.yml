@@ -52,6 +52,7 @@ jobs:
             order=("${order[1]}" "${order[0]}")
           done
 
+      # Status 1 is a regression. Status 2 is inconclusive, as on a busy runner: run the job again.
       - name: Compare
         run: bin/head compare base.txt head.txt --fail-above 10% --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
 
