@@ -3,13 +3,14 @@
 //
 // One goroutine moves all packets, in rounds:
 //
-//	poller -> port.read -> admit -> path.decide -> schedule -> release -> port.write
+//	poller -> port.read -> admit -> bottlenecks -> schedule -> release -> port.write
 //
 // The poller names the ports that have packets. Each wire packet's fate is
-// decided as it is read: lost, dropped by a full queue, or due at some time. An
-// offloaded batch whose packets all share one fate stays whole; any other is
-// split. The schedule holds packets until they are due. Buffers are recycled, so
-// that nothing is allocated for a packet.
+// drawn as it is read: lost, duplicated, and how long it is delayed. An offloaded
+// batch whose packets all share one fate stays whole; any other is split. Packets
+// queue at the node's and the link's rate limits, and the schedule then holds them
+// until they are due. Buffers are recycled, so that nothing is allocated for a
+// packet.
 package fabric
 
 import (
@@ -62,10 +63,14 @@ type Fabric struct {
 	ports []*port
 	// readable ports have not been read dry; unflushed ones hold output.
 	readable, unflushed []*port
-	paths               paths
-	schedule            schedule
-	buffers             buffers
-	capture             *capture
+	// collecting ports may hold a run.
+	collecting []*port
+	// serials is the last that a batch's packet was given.
+	serials  uint64
+	paths    paths
+	schedule schedule
+	buffers  buffers
+	capture  *capture
 	// scratch receives from devices, and fates holds a batch's decisions.
 	scratch []byte
 	fates   []fate
@@ -99,7 +104,7 @@ func newFabric(c Config) *Fabric {
 		config: c, epoch: time.Now(), stopped: make(chan struct{}),
 		ports: make([]*port, c.Nodes+1), paths: newPaths(c.Nodes), scratch: make([]byte, largestBuffer),
 	}
-	f.paths.reset(c.Network.DelayOnly(), 0)
+	f.paths.reset(c.Network.DelayOnly(), 0, 0)
 	if c.Capture != nil {
 		f.capture = newCapture(c.Capture, f.epoch)
 	}
@@ -150,7 +155,7 @@ func (f *Fabric) detach(node int) {
 func (f *Fabric) Impair(seed uint64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.paths.reset(f.config.Network, seed)
+	f.changeRates(func(now time.Duration) { f.paths.reset(f.config.Network, seed, now) })
 	f.stats, f.delivered, f.lateness = Stats{}, 0, 0
 }
 
@@ -158,14 +163,28 @@ func (f *Fabric) Impair(seed uint64) {
 func (f *Fabric) Relax() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.paths.reset(f.config.Network.DelayOnly(), 0)
+	f.changeRates(func(now time.Duration) { f.paths.reset(f.config.Network.DelayOnly(), 0, now) })
 }
 
-// SetLink changes a directed link for the packets that enter it from now on.
+// SetLink changes a directed link. The rate holds for queued packets too, and the
+// rest for the packets that enter from now on.
 func (f *Fabric) SetLink(from, to int, m link.Model) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.paths.between(from, to).setModel(m, f.config.Network.PacketSize())
+	f.changeRates(func(now time.Duration) {
+		f.paths.between(from, to).setModel(m, f.config.Network.PacketSize(), now)
+	})
+}
+
+// changeRates brings the queues up to date first, and then wakes the loop if it
+// would sleep past a departure.
+func (f *Fabric) changeRates(change func(now time.Duration)) {
+	now, awaited := f.now(), f.paths.departures.next()
+	f.advance(now)
+	change(now)
+	if f.paths.departures.next() < awaited && !f.closed {
+		f.poller.wake()
+	}
 }
 
 // Cut breaks or mends a directed link. Nothing enters or leaves a broken one.

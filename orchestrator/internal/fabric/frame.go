@@ -15,6 +15,7 @@ const (
 
 	flagsAt          = 0
 	batchKindAt      = 1
+	headersSizeAt    = 2
 	segmentSizeAt    = 4
 	checksumStartAt  = 6
 	checksumOffsetAt = 8
@@ -97,16 +98,9 @@ func (b batch) segment(into frame, i int) frame {
 	copy(into[start:], b.frame[start+i*b.payload:])
 	clear(into[batchKindAt:checksumStartAt])
 
-	ip := into.ip()
-	ip.SetTotalLength(uint16(len(ip)))
-	ip.SetID(ip.ID() + uint16(i))
-	ip.SetChecksum(0)
-	ip.SetChecksum(^ip.CalculateChecksum())
-	transport := ip[ip.HeaderLength():]
-	pseudo := header.PseudoHeaderChecksum(ip.TransportProtocol(), ip.SourceAddress(), ip.DestinationAddress(), uint16(len(transport)))
+	into.ip().SetID(into.ip().ID() + uint16(i))
+	transport := into.resize()
 	if b.frame[batchKindAt] == udpBatch {
-		header.UDP(transport).SetLength(uint16(len(transport)))
-		header.UDP(transport).SetChecksum(pseudo)
 		return into
 	}
 	tcp := header.TCP(transport)
@@ -119,6 +113,41 @@ func (b batch) segment(into frame, i int) frame {
 	}
 	tcp.SetFlags(uint8(flags))
 	tcp.SetSequenceNumber(tcp.SequenceNumber() + uint32(i*b.payload))
-	tcp.SetChecksum(pseudo)
 	return into
+}
+
+// resize makes the headers fit the frame's length, and returns the transport's.
+func (f frame) resize() []byte {
+	ip := f.ip()
+	ip.SetTotalLength(uint16(len(ip)))
+	ip.SetChecksum(0)
+	ip.SetChecksum(^ip.CalculateChecksum())
+	transport := ip[ip.HeaderLength():]
+	pseudo := header.PseudoHeaderChecksum(ip.TransportProtocol(), ip.SourceAddress(), ip.DestinationAddress(), uint16(len(transport)))
+	if ip.TransportProtocol() == header.UDPProtocolNumber {
+		header.UDP(transport).SetLength(uint16(len(transport)))
+		header.UDP(transport).SetChecksum(pseudo)
+	} else {
+		header.TCP(transport).SetChecksum(pseudo)
+	}
+	return transport
+}
+
+// join undoes [batch.segment]: it appends the next packet of the same batch.
+func (f frame) join(next frame) frame {
+	kind, headers := byte(udpBatch), header.UDPMinimumSize
+	if f.ip().TransportProtocol() == header.TCPProtocolNumber {
+		tcp := header.TCP(f.ip().Payload())
+		tcp.SetFlags(uint8(tcp.Flags() | header.TCP(next.ip().Payload()).Flags()))
+		kind, headers = tcpBatch, int(tcp.DataOffset())
+	}
+	headers += int(f.ip().HeaderLength())
+	if f[batchKindAt] != kind {
+		f[batchKindAt] = kind
+		binary.NativeEndian.PutUint16(f[headersSizeAt:], uint16(headers))
+		binary.NativeEndian.PutUint16(f[segmentSizeAt:], uint16(len(f.ip())-headers))
+	}
+	f = append(f, next.ip()[headers:]...)
+	f.resize()
+	return f
 }

@@ -50,7 +50,7 @@ func (f *Fabric) round(ready []int) time.Duration {
 	f.readable = remaining
 	f.flush()
 
-	next := f.schedule.next()
+	next := min(f.schedule.next(), f.paths.departures.next())
 	switch {
 	case len(f.readable) > 0:
 		return 0
@@ -78,27 +78,36 @@ func (f *Fabric) admit(from *port, fr frame, now time.Duration) {
 		return
 	}
 
+	f.advance(now)
+	limited := path.uplink.limits() || path.limit.limits()
 	f.fates = f.fates[:0]
-	whole := true
-	for i := range b.count {
-		fate := path.decide(now, b.wireSize(i), counts)
+	whole := b.count == 1 || !limited
+	for range b.count {
+		fate := path.draw()
+		if fate.copies == 0 {
+			counts.Lost++
+		}
 		f.fates = append(f.fates, fate)
 		whole = whole && fate == f.fates[0] && fate.copies == 1
 	}
 	waiting := packet{path: path, unread: now - from.readableSince}
 	if whole {
-		waiting.due, waiting.count = f.fates[0].due, b.count
-		waiting.frame = f.keep(fr)
-		f.enqueue(waiting)
+		waiting.fate, waiting.count, waiting.frame = f.fates[0], b.count, f.keep(fr)
+		f.enter(waiting, now)
 		return
 	}
 	for i, fate := range f.fates {
-		for range fate.copies {
-			waiting.due, waiting.count = fate.due, 1
-			waiting.frame = b.segment(f.buffers.take(frameHeader+b.wireSize(i)), i)
-			f.enqueue(waiting)
+		if fate.copies == 0 {
+			continue
 		}
+		waiting.fate, waiting.count = fate, 1
+		waiting.frame = b.segment(f.buffers.take(frameHeader+b.wireSize(i)), i)
+		if limited && b.count > 1 {
+			waiting.serial = f.serials + 2 + uint64(i)
+		}
+		f.enter(waiting, now)
 	}
+	f.serials += uint64(b.count) + 1
 }
 
 // keep moves a frame out of the scratch buffer, or gives a large one the buffer itself.
@@ -112,43 +121,22 @@ func (f *Fabric) keep(fr frame) frame {
 	return kept
 }
 
-func (f *Fabric) enqueue(p packet) {
+func (f *Fabric) enter(p packet, now time.Duration) {
 	if f.buffers.inUse > maxInFlight {
 		f.stats.Packets.HostDrops += int64(p.count)
 		f.buffers.give(p.frame)
 		return
 	}
+	f.forward(p, nil, now)
+}
+
+// launch schedules the arrival of a packet whose last bit has been sent.
+func (f *Fabric) launch(p packet, sent time.Duration) {
+	p.due = p.path.arrival(sent, p.fate)
 	f.schedule.push(p)
-}
-
-// release delivers the packets that are due.
-func (f *Fabric) release() {
-	for f.schedule.next() != never {
-		now := f.now()
-		if f.schedule.next() > now {
-			return
-		}
-		p := f.schedule.pop()
-		f.deliver(p, now)
-		f.buffers.give(p.frame)
-	}
-}
-
-func (f *Fabric) deliver(p packet, now time.Duration) {
-	to, count := f.ports[p.path.to], int64(p.count)
-	if to == nil || f.paths.isCut(p.path) {
-		f.stats.Packets.FaultDrops += count
-		return
-	}
-	if !f.write(to, p.frame) {
-		f.stats.Packets.HostDrops += count
-		return
-	}
-	late := p.unread + now - p.due
-	f.delivered += count
-	f.lateness += float64(late) * float64(count)
-	f.stats.MaxLateness = max(f.stats.MaxLateness, late)
-	if f.capture != nil {
-		f.capture.record(p.frame, now)
+	if p.fate.copies > 1 {
+		f.stats.Packets.Duplicated++
+		p.frame = append(f.buffers.take(len(p.frame))[:0], p.frame...)
+		f.schedule.push(p)
 	}
 }

@@ -3,20 +3,15 @@ package fabric
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/link"
 	"github.com/lossybench/lossybench/internal/seed"
-	"github.com/lossybench/lossybench/reports"
 )
 
-const (
-	// A default queue holds a round trip's worth, but no less than either of these.
-	minQueueTime    = 10 * time.Millisecond
-	minQueuePackets = 64
-	// minHoldBack is the least that a reordered packet falls behind.
-	minHoldBack = time.Millisecond
-)
+// minHoldBack is the least that a reordered packet falls behind.
+const minHoldBack = time.Millisecond
 
 // paths holds the directed links that have been used, made as they are needed.
 type paths struct {
@@ -28,21 +23,35 @@ type paths struct {
 	from [][]*path
 	// uplinks limit what each node sends.
 	uplinks []bottleneck
+	// departures says when each busy bottleneck will have sent its first packet.
+	departures *schedule
+	// resetAt is when the generation began.
+	resetAt time.Duration
 }
 
 func newPaths(nodes int) paths {
-	return paths{from: make([][]*path, nodes+1), uplinks: make([]bottleneck, nodes+1)}
+	ps := paths{from: make([][]*path, nodes+1), uplinks: make([]bottleneck, nodes+1), departures: new(schedule)}
+	for i := range ps.uplinks {
+		ps.uplinks[i].departures = ps.departures
+	}
+	return ps
 }
 
-func (ps *paths) reset(network link.Network, seed uint64) {
-	ps.network, ps.seed = network, seed
+func (ps *paths) reset(network link.Network, seed uint64, now time.Duration) {
+	ps.network, ps.seed, ps.resetAt = network, seed, now
 	ps.generation++
 	uplink := link.Model{Rate: network.NodeRate, Queue: network.Queue}
 	if uplink.Rate > 0 {
 		uplink.Delay = network.Worst(len(ps.from) - 1).Delay
 	}
 	for i := range ps.uplinks {
-		ps.uplinks[i].configure(uplink, network.PacketSize())
+		ps.uplinks[i].configure(uplink, network.PacketSize(), now)
+	}
+	// A path with packets still to send cannot wait until it is next used.
+	for _, event := range slices.Clone(ps.departures.heap) {
+		for _, p := range event.leaving.queue[event.leaving.first:] {
+			ps.between(p.path.from, p.path.to)
+		}
 	}
 }
 
@@ -52,14 +61,14 @@ func (ps *paths) between(from, to int) *path {
 	}
 	p := ps.from[from][to]
 	if p == nil {
-		p = &path{to: to, uplink: &ps.uplinks[from]}
+		p = &path{from: from, to: to, uplink: &ps.uplinks[from], limit: bottleneck{departures: ps.departures}}
 		p.random = *rand.New(&p.source)
 		ps.from[from][to] = p
 	}
 	if p.generation != ps.generation {
 		p.generation, p.cut = ps.generation, false
 		p.source.Seed(seed.Derive(ps.seed, "link", from, to), ps.seed)
-		p.setModel(ps.network.Between(from, to), ps.network.PacketSize())
+		p.setModel(ps.network.Between(from, to), ps.network.PacketSize(), ps.resetAt)
 	}
 	return p
 }
@@ -68,11 +77,12 @@ func (ps *paths) isCut(p *path) bool { return p.cut && p.generation == ps.genera
 
 // A path is the state of one directed link.
 type path struct {
-	to, generation int
-	cut            bool
-	model          link.Model
-	source         rand.PCG
-	random         rand.Rand
+	from, to   int
+	generation int
+	cut        bool
+	model      link.Model
+	source     rand.PCG
+	random     rand.Rand
 	// lossChance is that of the next packet, which in bursts depends on the last.
 	lossChance float64
 	uplink     *bottleneck
@@ -81,44 +91,39 @@ type path struct {
 	lastDue time.Duration
 }
 
-func (p *path) setModel(m link.Model, mtu int) {
+func (p *path) setModel(m link.Model, mtu int, now time.Duration) {
 	p.model, p.lossChance = m, m.Loss
-	p.limit.configure(m, mtu)
+	p.limit.configure(m, mtu, now)
 }
 
-// A fate is what becomes of a wire packet: 0, 1 or 2 copies arrive.
+// A fate is what becomes of a wire packet, unless a queue drops it: 0, 1 or 2
+// copies arrive.
 type fate struct {
 	copies int
-	due    time.Duration
+	// Later packets may overtake this one during holdBack, but not during delay.
+	delay, holdBack time.Duration
 }
 
-// decide takes a packet through the model. It draws everything first, so that
-// the k'th packet's draws do not depend on the timing of earlier ones.
-func (p *path) decide(now time.Duration, size int, counts *reports.Packets) fate {
+// draw decides a packet's fate as it enters, so that the k'th packet's draws do
+// not depend on the timing of earlier ones.
+func (p *path) draw() fate {
 	lost, duplicated, heldBack := p.lose(), p.chance(p.model.Duplicate), p.chance(p.model.Reorder)
-	delay := max(p.model.Delay+p.jitter(), 0)
+	result := fate{copies: 1, delay: max(p.model.Delay+p.jitter(), 0)}
 	if lost {
-		counts.Lost++
 		return fate{}
 	}
-	sent, fits := p.uplink.pass(now, size)
-	if fits {
-		sent, fits = p.limit.pass(sent, size)
-	}
-	if !fits {
-		counts.QueueDrops++
-		return fate{}
-	}
-	result := fate{copies: 1, due: max(sent+delay, p.lastDue)}
-	p.lastDue = result.due
 	if heldBack {
-		result.due += max(p.model.Delay/2, minHoldBack)
+		result.holdBack = max(p.model.Delay/2, minHoldBack)
 	}
 	if duplicated {
-		counts.Duplicated++
 		result.copies++
 	}
 	return result
+}
+
+func (p *path) arrival(sent time.Duration, f fate) time.Duration {
+	p.lastDue = max(sent+f.delay, p.lastDue)
+	return p.lastDue + f.holdBack
 }
 
 func (p *path) chance(share float64) bool { return share > 0 && p.random.Float64() < share }
@@ -153,38 +158,4 @@ func (p *path) jitter() time.Duration {
 		draw = 2*p.random.Float64() - 1
 	}
 	return time.Duration(draw * float64(p.model.Jitter))
-}
-
-// A bottleneck sends one packet after another at a fixed rate, behind a
-// drop-tail queue. Its times are nanoseconds, with fractions so that rounding
-// does not add up.
-type bottleneck struct {
-	// perByte is 0 if there is no limit.
-	perByte    float64
-	queueBytes float64
-	idleAt     float64
-}
-
-func (b *bottleneck) configure(m link.Model, mtu int) {
-	b.perByte, b.queueBytes = 0, float64(m.Queue)
-	if m.Rate == 0 {
-		return
-	}
-	b.perByte = 8 * float64(time.Second) / float64(m.Rate)
-	if m.Queue == 0 {
-		b.queueBytes = max(float64(max(2*m.Delay, minQueueTime))/b.perByte, float64(minQueuePackets*mtu))
-	}
-}
-
-// pass returns when a packet's last bit has been sent, if the queue has room for it.
-func (b *bottleneck) pass(arrival time.Duration, size int) (sent time.Duration, fits bool) {
-	if b.perByte == 0 {
-		return arrival, true
-	}
-	start := max(b.idleAt, float64(arrival))
-	if (start-float64(arrival))/b.perByte+float64(size) > b.queueBytes {
-		return 0, false
-	}
-	b.idleAt = start + float64(size)*b.perByte
-	return time.Duration(b.idleAt), true
 }

@@ -10,23 +10,29 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/lossybench/lossybench/internal/link"
-	"github.com/lossybench/lossybench/reports"
 )
 
 const ms = time.Millisecond
 
 func impaired(n link.Network, seed uint64) *paths {
 	ps := newPaths(3)
-	ps.reset(n, seed)
+	ps.reset(n, seed, 0)
 	return &ps
 }
 
-// offer sends packets of 1250 bytes, a fixed time apart, in virtual time.
-func offer(p *path, count int, apart time.Duration) (fates []fate, counts reports.Packets) {
+// An outcome is when the copies of a packet arrive.
+type outcome struct {
+	copies int
+	due    time.Duration
+}
+
+// offer sends packets a fixed time apart, in virtual time, with no rate limit.
+func offer(p *path, count int, apart time.Duration) (outcomes []outcome) {
 	for i := range count {
-		fates = append(fates, p.decide(time.Duration(i)*apart, 1250, &counts))
+		f := p.draw()
+		outcomes = append(outcomes, outcome{f.copies, p.arrival(time.Duration(i)*apart, f)})
 	}
-	return fates, counts
+	return outcomes
 }
 
 func near(t *testing.T, what string, got, want, tolerance float64) {
@@ -44,7 +50,7 @@ func TestJitterHasItsShape(t *testing.T) {
 		link.Pareto: {-0.573, -0.277, 3.628},
 	} {
 		p := impaired(link.Network{Model: link.Model{Delay: 10 * ms, Jitter: ms, JitterShape: shape}}, 1).between(1, 2)
-		fates, _ := offer(p, 50_000, time.Second)
+		fates := offer(p, 50_000, time.Second)
 		offsets := make([]float64, len(fates))
 		for i, f := range fates {
 			offsets[i] = float64(f.due-time.Duration(i)*time.Second-10*ms) / float64(ms)
@@ -60,7 +66,7 @@ func TestJitterHasItsShape(t *testing.T) {
 func TestOnlyTheReorderedShareIsOvertaken(t *testing.T) {
 	for _, share := range []float64{0, 0.05} {
 		p := impaired(link.Network{Model: link.Model{Delay: 10 * ms, Jitter: ms, Reorder: share}}, 1).between(1, 2)
-		fates, _ := offer(p, 20_000, 100*time.Microsecond)
+		fates := offer(p, 20_000, 100*time.Microsecond)
 		overtaken, earliestLater := 0.0, never
 		for _, f := range slices.Backward(fates) {
 			if f.due > earliestLater {
@@ -72,50 +78,14 @@ func TestOnlyTheReorderedShareIsOvertaken(t *testing.T) {
 	}
 }
 
-func TestRateSpacesPacketsAndBoundsTheQueue(t *testing.T) {
-	// At 10 Mbit/s, each packet takes a millisecond.
-	model := link.Model{Delay: 5 * ms, Rate: 10e6, Queue: 12_500}
-	fates, counts := offer(impaired(link.Network{Model: model}, 1).between(1, 2), 15, 0)
-	for i, got := range fates {
-		want := fate{copies: 1, due: time.Duration(6+i) * ms}
-		if i >= 10 {
-			want = fate{}
-		}
-		if got != want {
-			t.Errorf("packet %d: %+v, want %+v", i, got, want)
-		}
-	}
-	if counts != (reports.Packets{QueueDrops: 5}) {
-		t.Errorf("counted %+v", counts)
-	}
-
-	model.Delay, model.Queue = 100*ms, 0
-	_, counts = offer(impaired(link.Network{Model: model}, 1).between(1, 2), 300, 0)
-	near(t, "what a default queue took of a round trip's 200 packets", float64(300-counts.QueueDrops), 200, 0)
-	_, counts = offer(impaired(link.Network{Model: model}, 1).between(1, 2), 10_000, ms/2)
-	near(t, "what passed in five seconds at twice the rate", float64(10_000-counts.QueueDrops), 5000+200, 1)
-}
-
-func TestNodeRateIsSharedByANodesLinks(t *testing.T) {
-	ps := impaired(link.Network{NodeRate: 10e6}, 1)
-	var got []time.Duration
-	for _, ends := range [][2]int{{1, 2}, {1, 3}, {2, 3}} {
-		got = append(got, ps.between(ends[0], ends[1]).decide(0, 1250, new(reports.Packets)).due)
-	}
-	if want := []time.Duration{ms, 2 * ms, ms}; !slices.Equal(got, want) {
-		t.Errorf("due at %v, want %v", got, want)
-	}
-}
-
 func TestEachLinkHasItsOwnSeededStream(t *testing.T) {
 	n := link.Network{Model: link.Model{Loss: 0.3, Duplicate: 0.3}}
-	draw := func(ps *paths, from, to int) []fate {
-		fates, _ := offer(ps.between(from, to), 200, 0)
-		return fates
+	draw := func(ps *paths, from, to int) []outcome {
+		return offer(ps.between(from, to), 200, 0)
 	}
 	ps := impaired(n, 1)
 	first := draw(ps, 1, 2)
-	ps.reset(n, 1)
+	ps.reset(n, 1, 0)
 	if slices.Equal(draw(ps, 2, 1), first) || slices.Equal(draw(impaired(n, 2), 1, 2), first) {
 		t.Error("another link or seed draws the same")
 	}

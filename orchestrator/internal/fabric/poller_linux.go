@@ -3,6 +3,7 @@ package fabric
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"runtime"
@@ -117,7 +118,7 @@ func (p *epoller) maySpin() bool {
 }
 
 func (p *epoller) wake() {
-	_, _ = unix.Write(p.bell, []byte{1, 0, 0, 0, 0, 0, 0, 1}) // Any count but zero, in either byte order.
+	_, _ = unix.Write(p.bell, binary.NativeEndian.AppendUint64(nil, 1))
 }
 
 func (p *epoller) close() {

@@ -27,6 +27,8 @@ type port struct {
 	// readable holds from the poller's word until the device has been read dry.
 	readable      bool
 	readableSince time.Duration
+	// run is empty outside [Fabric.release].
+	run run
 
 	// A stream has the start of a packet in partial, and output in
 	// unwritten[written:].

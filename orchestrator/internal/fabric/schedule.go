@@ -16,6 +16,12 @@ type packet struct {
 	count int
 	// unread is how long its port had been waiting to be read.
 	unread time.Duration
+	fate   fate
+	// serial is consecutive only within a batch that a rate limit has split, and
+	// is 0 for other packets.
+	serial uint64
+	// leaving is set only in the schedule of departures.
+	leaving *bottleneck
 }
 
 func (p *packet) before(other *packet) bool {
@@ -36,7 +42,7 @@ func (s *schedule) next() time.Duration {
 	return s.heap[0].due
 }
 
-func (s *schedule) push(p packet) {
+func (s *schedule) push(p packet) (order uint64) {
 	p.order = s.pushed
 	s.pushed++
 	s.heap = append(s.heap, p)
@@ -45,6 +51,7 @@ func (s *schedule) push(p packet) {
 		s.heap[i] = s.heap[(i-1)/2]
 	}
 	s.heap[i] = p
+	return p.order
 }
 
 func (s *schedule) pop() packet {

@@ -76,6 +76,7 @@ func handDriven(t testing.TB, nodes int, m link.Model) *Fabric {
 	for node := 1; node <= nodes; node++ {
 		f.ports[node] = &port{node: node, fd: sink}
 	}
+	f.poller = newPortablePoller(f.now)
 	f.Impair(1)
 	return f
 }
@@ -94,6 +95,7 @@ func TestOnlyABatchThatIsHitIsSplit(t *testing.T) {
 	for m, frames := range map[link.Model]int{{Delay: ms, Loss: 1e-9}: 1, {Rate: 1e9}: 10, {Duplicate: 1}: 20, {Loss: 1}: 0} {
 		f := handDriven(t, 2, m)
 		f.admit(f.ports[1], tcpFrame(t, 2, make([]byte, 10_000), 1000), f.now())
+		f.advance(time.Hour)
 		if got := len(f.schedule.heap); got != frames {
 			t.Errorf("%+v leaves %d frames in flight, want %d", m, got, frames)
 		}
@@ -107,7 +109,7 @@ func TestPacketsAllocateNothing(t *testing.T) {
 	f.capture = newCapture(io.Discard, f.epoch)
 	batch := tcpFrame(t, 2, make([]byte, 60_000), 1448)
 	if allocations := testing.AllocsPerRun(200, func() {
-		f.admit(f.ports[1], batch, 0)
+		f.admit(f.ports[1], batch, f.now())
 		f.release()
 	}); allocations > 0 || f.delivered < 200*40 {
 		t.Errorf("%g allocations a batch, with %d packets delivered", allocations, f.delivered)
