@@ -121,7 +121,7 @@ func tcpParams() []Param {
 		apply:   func(s *Settings, value string) { s.TCPCongestion = value },
 	}, {
 		Name:    "tcp-rto-min",
-		Help:    "the least that TCP waits before it sends a lost segment again; lowering it needs the kernel backend",
+		Help:    "the least that TCP waits before it sends a lost segment again",
 		Default: attach.DefaultRTOFloor.String(),
 		Parse:   parseRTOMin,
 		apply: func(s *Settings, value string) {

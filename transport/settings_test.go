@@ -38,7 +38,6 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"quic", set{"quic-streams": "groups"}, `"group"`},
 		{"tcp", set{"tcp-rto-min": "10"}, "unit"},
 		{"tcp", set{"tcp-rto-min": "1s"}, "from 1ms to 200ms"},
-		{"tcp", set{"tcp-rto-min": "20ms"}, "needs the kernel backend"},
 		{"tls", set{"tcp-congestion": "re no"}, "not the name of a congestion control"},
 		{"tls", set{"tcp-congestion": "bbr"}, "has reno and cubic"},
 	} {

@@ -82,9 +82,6 @@ func checkUserspaceTCP(o TCPOptions) error {
 	if o.Congestion != "" && o.Congestion != "reno" && o.Congestion != "cubic" {
 		return fmt.Errorf("tcp-congestion %q is not in the userspace stack, which has reno and cubic", o.Congestion)
 	}
-	if o.RTOMin != 0 && o.RTOMin != DefaultRTOFloor {
-		return fmt.Errorf("tcp-rto-min needs the kernel backend: the userspace stack's floor is fixed at %v", DefaultRTOFloor)
-	}
 	return nil
 }
 
@@ -100,10 +97,14 @@ func (n *netstack) newTCP(options TCPOptions) (tcpip.Endpoint, *waiter.Queue, er
 	if err := checkUserspaceTCP(options); err != nil {
 		return nil, nil, err
 	}
-	// An accepted connection takes its algorithm from the stack, not the listener.
+	// A connection takes these from the stack, not from its listener.
 	congestion := tcpip.CongestionControlOption(cmp.Or(options.Congestion, "reno"))
-	if err := n.stack.SetTransportProtocolOption(tcp.ProtocolNumber, &congestion); err != nil {
-		return nil, nil, stackError("setting the congestion control", err)
+	floor := tcpip.TCPMinRTOOption(cmp.Or(options.RTOMin, DefaultRTOFloor))
+	if err := cmp.Or(
+		n.stack.SetTransportProtocolOption(tcp.ProtocolNumber, &congestion),
+		n.stack.SetTransportProtocolOption(tcp.ProtocolNumber, &floor),
+	); err != nil {
+		return nil, nil, stackError("configuring TCP", err)
 	}
 	events := new(waiter.Queue)
 	endpoint, err := n.stack.NewEndpoint(tcp.ProtocolNumber, ipv4.ProtocolNumber, events)
@@ -112,7 +113,6 @@ func (n *netstack) newTCP(options TCPOptions) (tcpip.Endpoint, *waiter.Queue, er
 	}
 	endpoint.SocketOptions().SetReuseAddress(true)
 	giveUp := tcpip.TCPUserTimeoutOption(options.GiveUpAfter)
-	var floor tcpip.TCPMinRTOOption
 	if err := cmp.Or(
 		endpoint.SetSockOpt(&giveUp),
 		endpoint.GetSockOpt(&congestion),
@@ -136,26 +136,47 @@ func (n *netstack) ListenTCP(local netip.AddrPort, options TCPOptions) (net.List
 		endpoint.Close()
 		return nil, stackError("listening on "+local.String(), err)
 	}
-	return &netstackListener{TCPListener: gonet.NewTCPListener(n.stack, events, endpoint)}, nil
+	return &netstackListener{TCPListener: gonet.NewTCPListener(n.stack, events, endpoint), endpoint: endpoint, events: events}, nil
 }
 
-// A netstackListener ends Accept with [net.ErrClosed], as the system's does.
+// A netstackListener has its own Accept, since gonet's hides the new endpoint.
 type netstackListener struct {
 	*gonet.TCPListener
-	closed atomic.Bool
+	endpoint tcpip.Endpoint
+	events   *waiter.Queue
+	closed   atomic.Bool
 }
 
+// Accept ends with [net.ErrClosed], as the system's does.
 func (l *netstackListener) Accept() (net.Conn, error) {
-	conn, err := l.TCPListener.Accept()
-	if err != nil && l.closed.Load() {
-		return nil, net.ErrClosed
+	entry, changed := waiter.NewChannelEntry(waiter.ReadableEvents)
+	l.events.EventRegister(&entry)
+	defer l.events.EventUnregister(&entry)
+	for !l.closed.Load() {
+		endpoint, events, err := l.endpoint.Accept(nil)
+		if err == nil {
+			return newNetstackConn(endpoint, events)
+		}
+		if _, none := err.(*tcpip.ErrWouldBlock); none {
+			<-changed
+		} else if !l.closed.Load() {
+			return nil, stackError("accepting a connection", err)
+		}
 	}
-	return conn, err
+	return nil, net.ErrClosed
+}
+
+func newNetstackConn(endpoint tcpip.Endpoint, events *waiter.Queue) (net.Conn, error) {
+	if err := correctSender(endpoint); err != nil {
+		endpoint.Close()
+		return nil, err
+	}
+	return gonet.NewTCPConn(events, endpoint), nil
 }
 
 func (l *netstackListener) Close() error {
 	l.closed.Store(true)
-	l.Shutdown()
+	l.events.Notify(waiter.ReadableEvents)
 	return l.TCPListener.Close()
 }
 
@@ -181,7 +202,7 @@ func (n *netstack) DialTCP(ctx context.Context, remote netip.AddrPort, options T
 		endpoint.Close()
 		return nil, stackError("dialling "+remote.String(), failure)
 	}
-	return gonet.NewTCPConn(events, endpoint), nil
+	return newNetstackConn(endpoint, events)
 }
 
 func (n *netstack) ListenUDP(local netip.AddrPort) (net.PacketConn, error) {
