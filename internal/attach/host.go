@@ -96,6 +96,16 @@ func (s *systemStack) Granted() Granted {
 
 func (s *systemStack) Counters() (Counters, error) { return Counters{}, nil }
 
+// halveUntilAccepted serves macOS, and stands here so that any system can test it.
+func halveUntilAccepted(bytes int, set func(bytes int) error) error {
+	for {
+		err := set(bytes)
+		if bytes /= 2; !errors.Is(err, syscall.ENOBUFS) || bytes == 0 {
+			return err
+		}
+	}
+}
+
 func control(socket syscall.RawConn, use func(fd int) error) error {
 	var useErr error
 	err := socket.Control(func(fd uintptr) { useErr = use(int(fd)) })

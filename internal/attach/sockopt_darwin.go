@@ -21,14 +21,11 @@ func setTCPOptions(fd int, o TCPOptions) (got TCPOptions, err error) {
 
 // setBuffers gets what it can: macOS refuses a size above kern.ipc.maxsockbuf.
 func setBuffers(fd, bytes int) error {
-	for {
-		err := errors.Join(
+	return halveUntilAccepted(bytes, func(bytes int) error {
+		return errors.Join(
 			unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, bytes),
 			unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_SNDBUF, bytes))
-		if bytes /= 2; !errors.Is(err, unix.ENOBUFS) || bytes == 0 {
-			return err
-		}
-	}
+	})
 }
 
 func receiveBuffer(fd int) int {

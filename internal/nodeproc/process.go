@@ -62,7 +62,16 @@ func serve(workloads []node.Workload) error {
 		defer stop()
 	}
 	s := &servant{workloads: workloads, conn: conn, config: config}
-	if err := s.attach(); err != nil {
+	var device *os.File
+	if s.stack, device, err = attach.Join(config.Network); err != nil {
+		return err
+	}
+	// macOS may destroy a socket that is closed while it is being passed.
+	defer device.Close()
+	if err := attach.SendDevice(socket, device); err != nil {
+		return err
+	}
+	if err := s.listen(); err != nil {
 		return err
 	}
 	if config.QlogDir != "" {
@@ -85,15 +94,8 @@ func profile(path string) (stop func(), err error) {
 	}, nil
 }
 
-func (s *servant) attach() (err error) {
+func (s *servant) listen() (err error) {
 	network := s.config.Network
-	var device *os.File
-	if s.stack, device, err = attach.Join(network); err != nil {
-		return err
-	}
-	if err := errors.Join(attach.SendDevice(s.conn.Socket, device), device.Close()); err != nil {
-		return err
-	}
 	s.endpoint, err = transport.Listen(transport.Config{
 		Settings: s.config.Transport, Self: transport.Peer(network.Node), Incarnation: s.config.Incarnation,
 		Stack: s.stack, Credentials: s.config.Credentials, MTU: network.MTU, RoundTrip: s.config.RoundTrip,

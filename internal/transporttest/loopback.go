@@ -1,6 +1,7 @@
 package transporttest
 
 import (
+	"context"
 	"net"
 	"net/netip"
 	"sync"
@@ -46,8 +47,17 @@ type loopbackStack struct {
 	peer    transport.Peer
 }
 
+// portable keeps the options that macOS has too, so that every system runs the same test.
+func portable(options attach.TCPOptions) attach.TCPOptions {
+	return attach.TCPOptions{GiveUpAfter: options.GiveUpAfter}
+}
+
+func (s *loopbackStack) DialTCP(ctx context.Context, remote netip.AddrPort, options attach.TCPOptions) (net.Conn, error) {
+	return s.Stack.DialTCP(ctx, remote, portable(options))
+}
+
 func (s *loopbackStack) ListenTCP(local netip.AddrPort, options attach.TCPOptions) (net.Listener, error) {
-	listener, err := s.Stack.ListenTCP(local, options)
+	listener, err := s.Stack.ListenTCP(local, portable(options))
 	if err == nil {
 		s.network.set(s.peer, listener.Addr().(*net.TCPAddr).Port)
 	}
