@@ -29,6 +29,8 @@ const (
 	maxExecNodes = 1000
 	// execStartsAtOnce bounds the nodes that are being set up.
 	execStartsAtOnce = 16
+	// ordinaryLateness is too little to report, however short the link.
+	ordinaryLateness = 500 * time.Microsecond
 )
 
 // ExecConfig describes one command on every node of an emulated network.
@@ -42,6 +44,10 @@ type ExecConfig struct {
 	Timeout time.Duration
 	// NoOffload makes the nodes' kernels send wire packets one by one.
 	NoOffload bool
+	// TCPCongestion and TCPRTOMin are the defaults of the commands' TCP sockets.
+	// A zero value leaves the host's.
+	TCPCongestion string
+	TCPRTOMin     time.Duration
 	// Capture, if not nil, gets a pcap of the packets delivered.
 	Capture io.Writer
 	// Stdout and Stderr get the commands' lines, each prefixed by its node.
@@ -52,6 +58,8 @@ type ExecConfig struct {
 type ExecResult struct {
 	Packets      reports.Packets
 	MeanLateness time.Duration
+	// Late says that the host added more than a tenth to the longest link's delay.
+	Late bool
 	// Unapplied lists the faults that were still to come at the end.
 	Unapplied []string
 }
@@ -76,7 +84,11 @@ func (c ExecConfig) Check() error {
 	if err := attach.Probe(); err != nil {
 		return fmt.Errorf("exec needs the kernel backend, since any other would leave the program on the host's real network: %w", err)
 	}
-	return nil
+	return attach.CheckTCPOptions(attach.Kernel, c.tcpOptions())
+}
+
+func (c ExecConfig) tcpOptions() attach.TCPOptions {
+	return attach.TCPOptions{Congestion: c.TCPCongestion, RTOMin: c.TCPRTOMin}
 }
 
 // Exec runs a configuration that has passed [ExecConfig.Check]. It returns once
@@ -103,6 +115,7 @@ func Exec(ctx context.Context, c ExecConfig) (ExecResult, error) {
 	stats.Packets.HostDrops += e.hostDrops
 	e.stop()
 	result := ExecResult{Packets: stats.Packets, MeanLateness: stats.MeanLateness, Unapplied: e.timeline.Pending()}
+	result.Late = stats.MeanLateness > max(c.Network.Worst(c.Nodes).Delay/hostShare, ordinaryLateness)
 	return result, errors.Join(e.failure(), err, e.output.failure, network.Close())
 }
 
@@ -245,7 +258,10 @@ func (e *execution) Revive(id node.ID, _ int) error {
 	}
 	defer stderr.Close()
 	program, device, err := attach.NewProgram(
-		attach.Config{Backend: attach.Kernel, Node: int(id), MTU: e.config.Network.MTU, NoOffload: e.config.NoOffload, BufferBytes: e.bufferBytes},
+		attach.Config{
+			Backend: attach.Kernel, Node: int(id), MTU: e.config.Network.MTU, NoOffload: e.config.NoOffload,
+			BufferBytes: e.bufferBytes, DefaultTCP: e.config.tcpOptions(),
+		},
 		attach.Command{Args: e.config.Command, Env: e.environment(id), Stdout: stdout, Stderr: stderr})
 	if err != nil {
 		return fmt.Errorf("node %d: %w", id, err)

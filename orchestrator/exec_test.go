@@ -22,7 +22,10 @@ import (
 	"github.com/lossybench/lossybench/orchestrator"
 )
 
-const transferBytes = 2_200_000
+const (
+	transferBytes   = 2_200_000
+	transferTimeout = time.Minute
+)
 
 // TestTransferProgram is the command of other tests: node 2 downloads from node 1.
 func TestTransferProgram(t *testing.T) {
@@ -30,9 +33,13 @@ func TestTransferProgram(t *testing.T) {
 		t.Skip("runs only under Exec")
 	}
 	address, content := attach.Address(1).String()+":80", bytes.Repeat([]byte("0123456789a"), transferBytes/11)
+	deadline := time.Now().Add(transferTimeout)
 	if os.Getenv("LOSSYBENCH_NODE") == "1" {
 		listener, err := net.Listen("tcp4", address)
 		if err != nil {
+			t.Fatal(err)
+		}
+		if err := listener.(*net.TCPListener).SetDeadline(deadline); err != nil {
 			t.Fatal(err)
 		}
 		conn, err := listener.Accept()
@@ -40,17 +47,33 @@ func TestTransferProgram(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer conn.Close()
+		if err := conn.SetDeadline(deadline); err != nil {
+			t.Fatal(err)
+		}
 		if _, err := conn.Write(content); err != nil {
 			t.Fatal(err)
 		}
 		return
 	}
-	conn, err := net.Dial("tcp4", address)
-	for ; err != nil; conn, err = net.Dial("tcp4", address) {
-		time.Sleep(10 * time.Millisecond)
-	}
+	conn := dialUntil(t, address, deadline)
 	if received, err := io.ReadAll(conn); err != nil || !bytes.Equal(received, content) {
 		t.Fatalf("%d bytes arrived, then %v", len(received), err)
+	}
+}
+
+// dialUntil waits for another node to listen.
+func dialUntil(t *testing.T, address string, deadline time.Time) net.Conn {
+	for dialer := (net.Dialer{Deadline: deadline}); ; time.Sleep(10 * time.Millisecond) {
+		conn, err := dialer.Dial("tcp4", address)
+		if err == nil {
+			if err := conn.SetDeadline(deadline); err != nil {
+				t.Fatal(err)
+			}
+			return conn
+		}
+		if time.Now().After(deadline) {
+			t.Fatal(err)
+		}
 	}
 }
 
@@ -59,7 +82,7 @@ func execTransfer(t *testing.T, c orchestrator.ExecConfig) orchestrator.ExecResu
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	var output strings.Builder
 	c.Command = []string{os.Args[0], "-test.run=^TestTransferProgram$"}
-	c.Nodes, c.Seed, c.Timeout, c.Stdout, c.Stderr = 2, 1, time.Minute, &output, &output
+	c.Nodes, c.Seed, c.Timeout, c.Stdout, c.Stderr = 2, 1, transferTimeout, &output, &output
 	if err := c.Check(); err != nil {
 		t.Fatal(err)
 	}
@@ -94,6 +117,21 @@ func TestKernelTCPIsImpairedPerWirePacket(t *testing.T) {
 				t.Errorf("the capture has %d bytes of payload, in packets of up to %d", payload, largest)
 			}
 		})
+	}
+}
+
+// A slowDisk holds up the fabric that writes its capture there.
+type slowDisk struct{}
+
+func (slowDisk) Write(p []byte) (int, error) {
+	time.Sleep(50 * time.Millisecond)
+	return len(p), nil
+}
+
+func TestExecSaysWhenPacketsAreLate(t *testing.T) {
+	result := execTransfer(t, orchestrator.ExecConfig{Network: link.Network{Model: link.Model{Rate: 100e6}}, Capture: slowDisk{}})
+	if !result.Late {
+		t.Errorf("a mean lateness of %v was not reported", result.MeanLateness)
 	}
 }
 

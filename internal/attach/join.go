@@ -33,6 +33,9 @@ type Config struct {
 	NoOffload bool
 	// BufferBytes bounds each socket's buffers; see [BufferBytes].
 	BufferBytes int
+	// DefaultTCP sets Congestion and RTOMin for other programs' sockets in a
+	// kernel node's namespace.
+	DefaultTCP TCPOptions
 }
 
 // Join gives this process a stack, and the device that the fabric must get.
@@ -73,7 +76,8 @@ func CheckTCPOptions(b Backend, o TCPOptions) error {
 	return checkKernelTCP(o)
 }
 
-// SendDevice passes a descriptor, as one byte of the stream.
+// SendDevice passes a descriptor, as one byte of the stream. On macOS, keep a socket
+// open until it has arrived: the system may destroy one that only a message holds.
 func SendDevice(c *net.UnixConn, f *os.File) error {
 	raw, err := f.SyscallConn()
 	if err != nil {

@@ -73,7 +73,7 @@ func configure(socket, tun int, c Config) error {
 		"ipv4/tcp_rmem":                  fmt.Sprint("4096 131072 ", c.BufferBytes),
 		"ipv4/tcp_wmem":                  fmt.Sprint("4096 16384 ", c.BufferBytes),
 	} {
-		_ = os.WriteFile("/proc/sys/net/"+name, []byte(value), 0)
+		_ = setSysctl(name, value)
 	}
 
 	request := interfaceRequest(deviceName)
@@ -117,6 +117,27 @@ func configure(socket, tun int, c Config) error {
 		if err := unix.IoctlIfreq(socket, step.operation, request); err != nil {
 			return fmt.Errorf("setting the %s of %s: %w", step.what, step.name, err)
 		}
+	}
+	return setDefaultTCP(request.Uint32(), c.DefaultTCP)
+}
+
+func setSysctl(name, value string) error {
+	return os.WriteFile("/proc/sys/net/"+name, []byte(value), 0)
+}
+
+func setDefaultTCP(device uint32, o TCPOptions) error {
+	if o.RTOMin != 0 {
+		if err := setSysctl("ipv4/tcp_rto_min_us", fmt.Sprint(o.RTOMin.Microseconds())); err != nil {
+			return fmt.Errorf("setting tcp-rto-min: %w", err)
+		}
+	}
+	if o.Congestion == "" || setSysctl("ipv4/tcp_congestion_control", o.Congestion) == nil {
+		return nil
+	}
+	// A namespace's default must be on the host's allowed list. A route may name any
+	// algorithm, but it also overrides a choice that a program makes before connecting.
+	if err := setRouteCongestion(device, o.Congestion); err != nil {
+		return congestionError(o.Congestion, err)
 	}
 	return nil
 }

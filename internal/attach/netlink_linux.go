@@ -21,6 +21,32 @@ type newDiscipline struct {
 	Kind                                [8]byte
 }
 
+// A congestionRoute is a route whose one metric names a congestion control.
+type congestionRoute struct {
+	Route                unix.RtMsg
+	DestinationAttribute unix.RtAttr
+	Destination          [4]byte
+	DeviceAttribute      unix.RtAttr
+	Device               uint32
+	Metrics, Metric      unix.RtAttr
+	Name                 [16]byte
+}
+
+// setRouteCongestion is `ip route replace 198.18.0.0/16 dev lossy0 congctl NAME`.
+func setRouteCongestion(device uint32, name string) error {
+	route := congestionRoute{
+		Route: unix.RtMsg{
+			Family: unix.AF_INET, Dst_len: 16, Table: unix.RT_TABLE_MAIN, Protocol: unix.RTPROT_STATIC, Scope: unix.RT_SCOPE_LINK, Type: unix.RTN_UNICAST,
+		},
+		DestinationAttribute: unix.RtAttr{Len: unix.SizeofRtAttr + 4, Type: unix.RTA_DST}, Destination: Address(0).As4(),
+		DeviceAttribute: unix.RtAttr{Len: unix.SizeofRtAttr + 4, Type: unix.RTA_OIF}, Device: device,
+		Metrics: unix.RtAttr{Len: 2*unix.SizeofRtAttr + 16, Type: unix.RTA_METRICS},
+		Metric:  unix.RtAttr{Len: unix.SizeofRtAttr + 16, Type: unix.RTAX_CC_ALGO},
+	}
+	copy(route.Name[:], name)
+	return askNetlink(unix.RTM_NEWROUTE, unix.NLM_F_REPLACE, route)
+}
+
 // setQueueLength uses netlink, since the ioctl is refused to all but the host's root.
 func setQueueLength(device, packets uint32) error {
 	return askNetlink(unix.RTM_SETLINK, 0, linkChange{
@@ -43,7 +69,7 @@ func removeQueueDiscipline(device uint32) error {
 }
 
 // askNetlink sends one request, and returns the kernel's answer.
-func askNetlink[Body linkChange | newDiscipline](kind, flags uint16, body Body) error {
+func askNetlink[Body linkChange | newDiscipline | congestionRoute](kind, flags uint16, body Body) error {
 	message := struct {
 		Header unix.NlMsghdr
 		Body   Body

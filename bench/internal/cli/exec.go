@@ -1,22 +1,26 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lossybench/lossybench/internal/attach"
 	"github.com/lossybench/lossybench/internal/fault"
 	"github.com/lossybench/lossybench/internal/units"
 	"github.com/lossybench/lossybench/orchestrator"
+	"github.com/lossybench/lossybench/transport"
 )
 
 type execFlags struct {
 	config                 orchestrator.ExecConfig
-	faults                 []string
+	faults, params         []string
 	backend, pcap, timeout string
 }
 
@@ -45,6 +49,7 @@ lossybench doctor.`,
 	flags.SetInterspersed(false)
 	flags.IntVar(&f.config.Nodes, "nodes", 2, "number of nodes")
 	flags.StringArrayVar(&f.faults, "fault", nil, "'AT ACTION TARGET', such as '1s crash 2' (repeatable)")
+	flags.StringArrayVar(&f.params, "set", nil, "tcp-congestion=NAME or tcp-rto-min=TIME, with the same defaults as in run (repeatable)")
 	flags.Uint64Var(&f.config.Seed, "seed", 0, "seed of the links' random streams (default: a fresh one, which is printed)")
 	flags.StringVar(&f.timeout, "timeout", "", "fail if a command still runs after this long (default: no limit)")
 	flags.StringVar(&f.pcap, "pcap", "", "write every delivered packet to this new file")
@@ -71,7 +76,7 @@ lossybench doctor.`,
 			f.config.Capture = capture
 		}
 		result, err := orchestrator.Exec(cmd.Context(), f.config)
-		app.summariseExec(result, f.config.Seed)
+		app.summariseExec(result, f.config)
 		return err
 	}
 	return cmd
@@ -94,13 +99,39 @@ func (f *execFlags) complete() (err error) {
 		}
 		f.config.Faults = append(f.config.Faults, parsed)
 	}
+	if err := f.readParams(); err != nil {
+		return fmt.Errorf("--set: %w", err)
+	}
 	return f.config.Check()
 }
 
-func (a *app) summariseExec(result orchestrator.ExecResult, seed uint64) {
-	p := result.Packets
+func (f *execFlags) readParams() error {
+	params := map[string]string{}
+	for _, text := range f.params {
+		key, value, found := strings.Cut(text, "=")
+		if !found {
+			return fmt.Errorf("%q is not KEY=VALUE, such as tcp-congestion=cubic", text)
+		}
+		key = strings.TrimSpace(key)
+		if _, repeated := params[key]; repeated || strings.Contains(value, ",") {
+			return fmt.Errorf("exec runs once, so give %s only one value", key)
+		}
+		params[key] = value
+	}
+	settings, err := transport.Configure("tcp", params)
+	f.config.TCPCongestion, f.config.TCPRTOMin = settings.TCPCongestion, settings.TCPRTOMin
+	return err
+}
+
+func (a *app) summariseExec(result orchestrator.ExecResult, config orchestrator.ExecConfig) {
+	p, lateness := result.Packets, result.MeanLateness.Round(time.Microsecond)
+	fmt.Fprintf(a.stderr, "tcp: tcp-congestion=%s tcp-rto-min=%v, unless the program chose its own\n",
+		config.TCPCongestion, cmp.Or(config.TCPRTOMin, attach.DefaultRTOFloor))
 	fmt.Fprintf(a.stderr, "packets: %d sent, %d lost, %d duplicated, %d queue drops, %d fault drops, %d host drops; mean lateness %v; seed %d\n",
-		p.Sent, p.Lost, p.Duplicated, p.QueueDrops, p.FaultDrops, p.HostDrops, result.MeanLateness.Round(time.Microsecond), seed)
+		p.Sent, p.Lost, p.Duplicated, p.QueueDrops, p.FaultDrops, p.HostDrops, lateness, config.Seed)
+	if result.Late {
+		a.warnf("the host could not keep up, and delivered packets %v later than the link model says, on average: use a lower rate, fewer nodes or an idle machine", lateness)
+	}
 	if p.HostDrops > 0 {
 		a.warnf("the host dropped %d packets that the link model did not: send more slowly, or give the program larger socket buffers", p.HostDrops)
 	}

@@ -29,7 +29,7 @@ func TestOnlyGroupedStreamsPassALostFrame(t *testing.T) {
 				return counters.TCPRetransmits+a.Stats().QUICLost > 0
 			}
 			for ; tries < 50 && (tries < 3 || !repaired() || grouped && !passed); tries++ {
-				passed = passesALostFrame(n, w, a, b) || passed
+				passed = passesALostFrame(t, n, w, a, b) || passed
 			}
 			if passed != grouped || !repaired() {
 				t.Errorf("in %d tries, a frame passed a lost one: %v; the stack counted a retransmission: %v", tries, passed, repaired())
@@ -39,13 +39,15 @@ func TestOnlyGroupedStreamsPassALostFrame(t *testing.T) {
 }
 
 // passesALostFrame loses a frame, and says whether the next, on another stream, came before it.
-func passesALostFrame(n *network, w *transporttest.World, a, b *transporttest.Node) bool {
+func passesALostFrame(t *testing.T, n *network, w *transporttest.World, a, b *transporttest.Node) bool {
 	drops := n.Stats().Packets.FaultDrops
 	n.Cut(1, 2, true)
 	lost := a.Post(2, 1, 100)
 	a.Flush()
-	for n.Stats().Packets.FaultDrops == drops {
-		time.Sleep(100 * time.Microsecond)
+	for start := time.Now(); n.Stats().Packets.FaultDrops == drops; time.Sleep(100 * time.Microsecond) {
+		if time.Since(start) > time.Minute {
+			t.Fatal("no packet reached the cut link")
+		}
 	}
 	n.Cut(1, 2, false)
 	next, record := a.Post(2, 2, 100), b.Of(1)
