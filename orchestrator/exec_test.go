@@ -129,7 +129,7 @@ func (slowDisk) Write(p []byte) (int, error) {
 }
 
 func TestExecSaysWhenPacketsAreLate(t *testing.T) {
-	result := execTransfer(t, orchestrator.ExecConfig{Network: link.Network{Model: link.Model{Rate: 100e6}}, Capture: slowDisk{}})
+	result := execTransfer(t, orchestrator.ExecConfig{Network: link.Network{Model: link.Model{Delay: 4 * time.Millisecond, Rate: 100e6}}, Capture: slowDisk{}})
 	if !result.Late {
 		t.Errorf("a mean lateness of %v was not reported", result.MeanLateness)
 	}

@@ -49,17 +49,29 @@ func joinUserspace(c Config) (Stack, *os.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	wire := newWire(conn, c.MTU)
+	n, err := newNetstack(c, wire)
+	if err != nil {
+		return nil, nil, errors.Join(err, conn.Close(), device.Close())
+	}
+	go func() {
+		wire.run()
+		n.stack.Destroy()
+	}()
+	return n, device, nil
+}
+
+func newNetstack(c Config, device stack.LinkEndpoint) (*netstack, error) {
 	s := stack.New(stack.Options{
 		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocol},
 		TransportProtocols: []stack.TransportProtocolFactory{tcp.NewProtocol, udp.NewProtocol},
 		HandleLocal:        true,
 	})
-	wire := newWire(conn, c.MTU)
 	address := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4(Address(c.Node).As4()), PrefixLen: 16}
 	send := tcpip.TCPSendBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultSendBufferSize, Max: c.BufferBytes}
 	receive := tcpip.TCPReceiveBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultReceiveBufferSize, Max: c.BufferBytes}
 	if err := cmp.Or(
-		s.CreateNIC(nic, wire),
+		s.CreateNIC(nic, device),
 		s.AddProtocolAddress(nic, tcpip.ProtocolAddress{Protocol: ipv4.ProtocolNumber, AddressWithPrefix: address}, stack.AddressProperties{}),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &send),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &receive),
@@ -68,14 +80,10 @@ func joinUserspace(c Config) (Stack, *os.File, error) {
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, new(tcpip.TCPRecovery(0))),
 	); err != nil {
 		s.Destroy()
-		return nil, nil, errors.Join(stackError("configuring the userspace stack", err), conn.Close(), device.Close())
+		return nil, stackError("configuring the userspace stack", err)
 	}
 	s.AddRoute(tcpip.Route{Destination: address.Subnet(), NIC: nic})
-	go func() {
-		wire.run()
-		s.Destroy()
-	}()
-	return &netstack{stack: s, bufferBytes: c.BufferBytes}, device, nil
+	return &netstack{stack: s, bufferBytes: c.BufferBytes}, nil
 }
 
 func checkUserspaceTCP(o TCPOptions) error {
