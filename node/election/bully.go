@@ -41,7 +41,7 @@ func Bully() node.Workload {
 				self: self, lower: span(1, self-1), higher: span(self+1, node.ID(setup.Nodes)),
 				initiators: initiators(setup), detector: newDetector(setup),
 				answerTimeout: setup.Params.Duration(paramAnswerTimeout),
-				leaderTimeout: setup.Params.Duration(paramLeaderTimeout),
+				leaderTimeout: newBackoff(setup.Params.Duration(paramLeaderTimeout)),
 			}
 		},
 		Check: check(node.LeaderRule{Winner: node.HighestID}),
@@ -49,10 +49,11 @@ func Bully() node.Workload {
 }
 
 type bully struct {
-	self                         node.ID
-	lower, higher, initiators    []node.ID
-	answerTimeout, leaderTimeout time.Duration
-	detector                     detector
+	self                      node.ID
+	lower, higher, initiators []node.ID
+	answerTimeout             time.Duration
+	leaderTimeout             backoff
+	detector                  detector
 	belief
 
 	term int
@@ -73,7 +74,7 @@ func (b *bully) Start(env node.Env) {
 	case slices.Contains(b.initiators, b.self):
 		b.newTerm(env)
 	case b.detector.on():
-		env.SetTimer(timerLeader, b.leaderTimeout) // The initiators may die first.
+		env.SetTimer(timerLeader, b.leaderTimeout.wait) // The initiators may die first.
 	}
 }
 
@@ -96,7 +97,7 @@ func (b *bully) Receive(env node.Env, from node.ID, m node.Message) {
 		if from > max(b.self, b.answerer) && b.winner == 0 {
 			b.answerer = from
 			env.StopTimer(timerAnswer)
-			env.SetTimer(timerLeader, b.leaderTimeout)
+			env.SetTimer(timerLeader, b.leaderTimeout.wait)
 		}
 	case bullyLeader, bullyHeartbeat:
 		switch {
@@ -121,6 +122,7 @@ func (b *bully) answerStale(env node.Env, to node.ID, kind node.Kind) {
 
 func (b *bully) enter(env node.Env, term int) {
 	b.term, b.held, b.answerer, b.winner = term, false, 0, 0
+	b.leaderTimeout.begin(env)
 	env.StopTimer(timerLeader)
 }
 
@@ -152,6 +154,7 @@ func (b *bully) announce(env node.Env) {
 
 func (b *bully) accept(env node.Env, winner node.ID) {
 	b.winner = winner
+	b.leaderTimeout.end(env)
 	env.StopTimer(timerAnswer)
 	env.StopTimer(timerLeader)
 	b.follow(env, winner)
@@ -169,9 +172,9 @@ func (b *bully) Timer(env node.Env, id node.TimerID) {
 		b.announce(env)
 	case timerLeader:
 		if b.answerer != 0 {
-			node.ReportTimeout(env, b.leaderTimeout, b.answerer)
+			node.ReportTimeout(env, b.leaderTimeout.wait, b.answerer)
 		} else {
-			node.ReportTimeout(env, b.leaderTimeout, b.initiators...)
+			node.ReportTimeout(env, b.leaderTimeout.wait, b.initiators...)
 		}
 		b.newTerm(env)
 	case timerHeartbeat:

@@ -34,22 +34,46 @@ func randomLayout(random *rand.Rand, workload string) []string {
 	return []string{"initiator=" + pick(random, "lowest", "highest", "random", "all")}
 }
 
+// lastingCuts never heal. Yo-Yo uses whatever links work. Ring needs the nodes of a
+// component to reach each other, and Bully also needs a cut to stop both directions.
+var lastingCuts = map[string][]string{
+	"bully": {"cut random|rest"},
+	"ring":  {"cut random|rest", "cut random>rest", "cut rest>random"},
+	"yoyo":  {"cut random>rest", "cut rest>random", "cut random>random", "cut random|random"},
+}
+
 // randomFaults mixes faults that fall within an election with ones that outlast
-// the timeouts. One-way cuts end, since no leader can serve a node that it cannot
-// reach. Fewer faults than nodes leave a node running.
-func randomFaults(random *rand.Rand, nodes int) []string {
+// the timeouts, and links slower than those allow for. Fewer faults than nodes
+// leave a node running.
+func randomFaults(random *rand.Rand, workload string, nodes int) []string {
 	var lines []string
 	window := []int{20, 300, 3000}[random.IntN(3)]
 	for range 1 + random.IntN(nodes-1) {
+		at := random.IntN(window)
+		if random.IntN(20) == 0 {
+			lines = append(lines, slowMember(random, at, 1+random.IntN(nodes))...)
+			continue
+		}
 		length := fmt.Sprintf(" for %dms", 1+random.IntN([]int{50, 700, 4000, 15000}[random.IntN(4)]))
 		side := fmt.Sprintf("1-%d", 1+random.IntN(nodes-1))
-		lines = append(lines, fmt.Sprintf("%dms %s", random.IntN(window), pick(random,
+		slow := fmt.Sprintf("link %s delay=%dms", pick(random, "all", "random|rest", "random>rest", "random|random"), 50+random.IntN(1500))
+		lines = append(lines, fmt.Sprintf("%dms %s", at, pick(random,
 			"kill random", "crash random", "kill leader", "crash leader", "restart random", "restart leader", "restart dead",
 			"pause random", "pause random"+length, "pause leader"+length,
 			"partition "+side, "partition "+side+length, "partition random"+length, "partition leader"+length,
 			"cut random>rest"+length, "cut rest>random"+length, "cut random|random"+length,
-			"link random|rest delay=300ms"+length,
+			pick(random, lastingCuts[workload]...), slow, slow, slow+length,
 		)))
+	}
+	return lines
+}
+
+// slowMember lets a node run only for moments, since computing takes no virtual time.
+func slowMember(random *rand.Rand, at, id int) (lines []string) {
+	for range 6 {
+		pause := 100 + random.IntN(900)
+		lines = append(lines, fmt.Sprintf("%dms pause %d for %dms", at, id, pause))
+		at += pause + 1 + random.IntN(20)
 	}
 	return lines
 }
@@ -58,9 +82,9 @@ func converge(t *testing.T, workload node.Workload, trialSeed int) (transcript s
 	t.Helper()
 	random := seed.Rand(uint64(trialSeed), "schedule")
 	nodes := 3 + random.IntN(7)
-	lines := slices.Concat(randomLayout(random, workload.Name), randomFaults(random, nodes))
+	lines := slices.Concat(randomLayout(random, workload.Name), randomFaults(random, workload.Name, nodes))
 	spec := seeded(t, trialtest.Spec(t, workload, nodes, lines...), trialSeed)
-	spec.Timeout = 2 * time.Minute
+	spec.Timeout = 10 * time.Minute
 	options := sim.Options{Disorder: time.Duration(random.IntN(20)) * time.Millisecond, LoseTails: true}
 	var written strings.Builder
 	if *replay >= 0 {

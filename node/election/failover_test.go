@@ -98,6 +98,38 @@ func TestASlowLinkCausesFalseSuspicions(t *testing.T) {
 	}
 }
 
+// The timeouts here are those of fast links.
+func TestElectionsConvergeOnLinksSlowerThanTheirTimeouts(t *testing.T) {
+	for _, workload := range workloads() {
+		for _, delay := range []string{"400ms", "1500ms"} {
+			spec := trialtest.Spec(t, workload, 5, "elected link all delay="+delay, "elected+1s crash leader")
+			spec.Timeout = 5 * time.Minute
+			if report := sim.Run(t.Context(), spec, sim.Options{}); report.Status != reports.StatusOK {
+				t.Errorf("%s at %s: %s", workload.Name, delay, report.Error)
+			}
+		}
+	}
+}
+
+// Node 2 still hears node 3, so only node 3's word tells it that their link is of no use.
+func TestYoYoGoesRoundAOneWayCutThatNeverHeals(t *testing.T) {
+	spec := trialtest.Spec(t, election.YoYo(), 4, "topology=complete", "elected cut 2>3", "elected+2s crash 1")
+	report := sim.Run(t.Context(), spec, sim.Options{})
+	if trialtest.Expect(t, report, reports.StatusOK); report.Leader != 2 || report.Leaders != nil {
+		t.Errorf("got %+v", report.Election)
+	}
+}
+
+// The failover counts from the pause's end, and so hides who was leaderless longest.
+func TestAPausesOutageCountsFromItsStart(t *testing.T) {
+	const silence, answer = 400 * time.Millisecond, 500 * time.Millisecond
+	report := sim.Run(t.Context(), trialtest.Spec(t, election.Bully(), 5, "elected+1s pause leader for 5s"), sim.Options{})
+	trialtest.Expect(t, report, reports.StatusOK)
+	if len(report.Outages) != 1 || (report.Outages[0].Length-silence-answer).Abs() > 110*time.Millisecond || *report.Failover > 110*time.Millisecond {
+		t.Errorf("got %+v and the failover %s", report.Outages, report.Failover)
+	}
+}
+
 func TestTranscripts(t *testing.T) {
 	for name, spec := range map[string]trial.Spec{
 		"bully":       trialtest.Spec(t, election.Bully(), 4),

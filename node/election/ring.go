@@ -2,7 +2,6 @@ package election
 
 import (
 	"slices"
-	"time"
 
 	"github.com/lossybench/lossybench/node"
 )
@@ -40,7 +39,7 @@ func Ring() node.Workload {
 		New: func(setup node.Setup, self node.ID) node.Protocol {
 			return &ring{
 				self: self, nodes: setup.Nodes, initiates: slices.Contains(initiators(setup), self),
-				lapTimeout: setup.Params.Duration(paramLapTimeout), detector: newDetector(setup),
+				lapTimeout: newBackoff(setup.Params.Duration(paramLapTimeout)), detector: newDetector(setup),
 			}
 		},
 		Check: check(node.LeaderRule{Winner: node.HighestID}),
@@ -51,7 +50,7 @@ type ring struct {
 	self       node.ID
 	nodes      int
 	initiates  bool
-	lapTimeout time.Duration
+	lapTimeout backoff
 	detector   detector
 	belief
 
@@ -69,15 +68,16 @@ func (r *ring) Start(env node.Env) {
 	if r.initiates && env.Incarnation() == 0 || r.successor == r.self {
 		r.elect(env, 1)
 	} else if r.detector.on() {
-		env.SetTimer(timerLeader, r.lapTimeout)
+		env.SetTimer(timerLeader, r.lapTimeout.wait)
 	}
 }
 
 func (r *ring) Receive(env node.Env, from node.ID, m node.Message) {
-	if r.detector.heard(from) {
-		r.mend(env)
-	}
 	if m.Kind == ringAlive {
+		// Only an answer shows that the link works both ways.
+		if r.detector.heard(from) {
+			r.mend(env)
+		}
 		return
 	}
 	fields := fieldsOf(m)
@@ -109,7 +109,7 @@ func (r *ring) Receive(env node.Env, from node.ID, m node.Message) {
 
 func (r *ring) enter(env node.Env, epoch int) {
 	r.epoch, r.winner, r.announced = epoch, 0, map[int]bool{}
-	env.SetTimer(timerLeader, r.lapTimeout)
+	env.SetTimer(timerLeader, r.lapTimeout.begin(env))
 }
 
 func (r *ring) elect(env node.Env, epoch int) {
@@ -131,6 +131,7 @@ func (r *ring) announce(env node.Env, initiator int, winner node.ID) {
 
 func (r *ring) accept(env node.Env, winner node.ID) {
 	r.winner = winner
+	r.lapTimeout.end(env)
 	env.StopTimer(timerLeader)
 	r.follow(env, winner)
 }
@@ -174,7 +175,7 @@ func (r *ring) mend(env node.Env) {
 
 func (r *ring) Timer(env node.Env, id node.TimerID) {
 	if id == timerLeader {
-		node.ReportTimeout(env, r.lapTimeout)
+		node.ReportTimeout(env, r.lapTimeout.wait)
 		r.elect(env, r.epoch+1)
 		return
 	}

@@ -2,9 +2,9 @@ package election
 
 import (
 	"fmt"
-	"math"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/stall"
 	"github.com/lossybench/lossybench/node"
 )
 
@@ -17,26 +17,11 @@ const (
 )
 
 const (
-	// tcpRTO is the least that TCP waits to resend a lone lost packet. It
-	// doubles with each further loss.
-	tcpRTO = 200 * time.Millisecond
-	// A timeout outlasts any run of losses likelier than this, up to longestRun.
-	negligible = 1e-7
-	longestRun = 5
 	// A busy host may hold up any message by hostPause, and a burst of n²
 	// messages by hostCost each.
 	hostPause = 500 * time.Millisecond
 	hostCost  = 200 * time.Microsecond
 )
-
-// stall is how long losses may hold up one exchange.
-func stall(sweep node.Sweep) time.Duration {
-	run := 0
-	for run < longestRun && math.Pow(sweep.MaxLoss, float64(run+1)) > negligible {
-		run++
-	}
-	return (tcpRTO + 2*sweep.MaxDelay) * (1<<run - 1)
-}
 
 func defaultHeartbeat(sweep node.Sweep) time.Duration {
 	return max(100*time.Millisecond, time.Duration(sweep.MaxNodes)*2*time.Millisecond)
@@ -44,18 +29,18 @@ func defaultHeartbeat(sweep node.Sweep) time.Duration {
 
 // defaultSuspectAfter has room for four round trips: a dial and an answer.
 func defaultSuspectAfter(sweep node.Sweep) time.Duration {
-	return 4*defaultHeartbeat(sweep) + 8*sweep.MaxDelay + stall(sweep)
+	return 4*defaultHeartbeat(sweep) + 8*sweep.MaxDelay + stall.Longest(sweep)
 }
 
 func defaultAnswerTimeout(sweep node.Sweep) time.Duration {
-	return hostPause + time.Duration(sweep.MaxNodes*sweep.MaxNodes)*hostCost + 4*sweep.MaxDelay + stall(sweep)
+	return hostPause + time.Duration(sweep.MaxNodes*sweep.MaxNodes)*hostCost + 4*sweep.MaxDelay + stall.Longest(sweep)
 }
 
 func defaultLeaderTimeout(sweep node.Sweep) time.Duration { return 2 * defaultAnswerTimeout(sweep) }
 
 // defaultLapTimeout covers both laps, with several times the expected number of losses.
 func defaultLapTimeout(sweep node.Sweep) time.Duration {
-	hop := 2*sweep.MaxDelay + time.Duration(4*sweep.MaxLoss*float64(tcpRTO+2*sweep.MaxDelay))
+	hop := 2*sweep.MaxDelay + time.Duration(4*sweep.MaxLoss*float64(stall.TCPRTO+2*sweep.MaxDelay))
 	return time.Duration(2*sweep.MaxNodes)*hop + defaultLeaderTimeout(sweep)
 }
 
