@@ -94,6 +94,11 @@ func TestATrialWithNoNodeLeftFails(t *testing.T) {
 	trialtest.Expect(t, report, reports.StatusTimeout, "the faults left no node running")
 }
 
+// The subscribers ask for more topics than a server can keep waiting.
+func TestASetUpWithManySubscriptionsEnds(t *testing.T) {
+	expectAllDelivered(t, simulate(t, 7, "topics=1000", "duration=10ms"), 10, 60)
+}
+
 // BenchmarkManyTopics simulates the trial that a dry run of 40 clients and 1,000 topics does.
 func BenchmarkManyTopics(b *testing.B) {
 	spec := trialtest.Spec(b, ftps.Workload(), 40, "topics=1000", "heartbeat=400ms", "suspect-after=4s")

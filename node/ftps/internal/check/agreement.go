@@ -57,7 +57,11 @@ func (c *Checker) Waiting() []node.ID {
 		return orAll(c.those(func(p *process) bool { return c.config.IsServer(p.Node) && p.state == nil }), c.config.Clients)
 	}
 	if !c.load.Load {
-		return orAll(c.those(func(p *process) bool { return c.unready(p) || c.apart(p) }), c.config.Clients)
+		// Comparing views is costly, and each of thousands of topics brings a call.
+		if unready := c.those(c.unready); unready != nil {
+			return unready
+		}
+		return orAll(c.those(c.apart), c.config.Clients)
 	}
 	if busy := c.those(func(p *process) bool { return c.config.IsClient(p.Node) && !p.finished }); busy != nil {
 		return busy
@@ -93,11 +97,11 @@ func orAll(ids []node.ID, clients int) []node.ID {
 // cannot be served has only to be told so. Nor does the load wait for a
 // subscriber whose topic the servers have lost.
 func (c *Checker) unready(p *process) bool {
-	if !c.load.Load && c.config.IsClient(p.Node) && len(p.claims) < c.claims(p.Node) {
+	if !c.load.Load && c.config.IsClient(p.Node) && (len(p.claims) < c.claims(p.Node) || len(p.pending) > 0 && c.forgotten() == never) {
 		return true
 	}
 	for key, open := range p.pending {
-		if !c.load.Load && (key.announce || c.forgotten() == never) || c.servable(p.Node, key, open) {
+		if !c.load.Load && key.announce || c.servable(p.Node, key, open) {
 			return true
 		}
 	}

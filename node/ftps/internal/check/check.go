@@ -17,6 +17,10 @@ import (
 // lead is the time that the word to start gets to reach the clients.
 const lead = 20 * time.Millisecond
 
+// maxEarlySubscriptions may be asked for before their topics exist. Each waits at a
+// server, which has room for a few thousand. With more, the publishers go first.
+const maxEarlySubscriptions = 1000
+
 // A Checker is the [node.Checker] of one trial.
 type Checker struct {
 	trial  node.Trial
@@ -26,14 +30,16 @@ type Checker struct {
 	// processes holds every incarnation, in the order first heard from.
 	processes []*process
 	byMember  map[wire.Member]*process
+	byID      []*process // the latest that was looked up
 	views     map[viewKey]*view
 	viewList  []*view
 	directory directory
 
-	// opened says that the clients were told to open their topics.
-	opened bool
-	load   history.Command
-	meter  meter
+	// opened says that the clients were told to open their topics, and staged
+	// that the subscribers have yet to be.
+	opened, staged bool
+	load           history.Command
+	meter          meter
 
 	suspicions []suspicion
 	recovery   recovery
@@ -73,7 +79,8 @@ func violated(property int, format string, args ...any) error {
 // New returns the checker of a trial.
 func New(trial node.Trial, config load.Config) *Checker {
 	return &Checker{
-		trial: trial, config: config, byMember: map[wire.Member]*process{}, views: map[viewKey]*view{},
+		trial: trial, config: config, views: map[viewKey]*view{},
+		byMember: map[wire.Member]*process{}, byID: make([]*process, config.Gossip()+1),
 		directory: directory{announced: map[int]time.Duration{}}, meter: newMeter(config), eras: era.NewLog[node.ID](int(config.Gossip())),
 	}
 }
@@ -87,7 +94,10 @@ func (c *Checker) process(m wire.Member) *process {
 }
 
 func (c *Checker) latest(id node.ID) *process {
-	return c.process(wire.Member{Node: id, Incarnation: c.trial.Incarnation(id)})
+	if incarnation := c.trial.Incarnation(id); c.byID[id] == nil || c.byID[id].Incarnation != incarnation {
+		c.byID[id] = c.process(wire.Member{Node: id, Incarnation: incarnation})
+	}
+	return c.byID[id]
 }
 
 // Observe implements [node.Checker].
@@ -136,13 +146,18 @@ func (c *Checker) advance() {
 	switch {
 	case !c.opened:
 		if c.opened = c.coordinator() != 0; c.opened {
-			c.command()
+			c.staged = (c.config.Clients-c.config.Publishers)*c.config.Subscriptions > maxEarlySubscriptions
+			c.command(func(id node.ID) bool { return !c.staged || c.config.Publishes(id) })
+		}
+	case c.staged:
+		if c.staged = c.someone(func(p *process) bool { return c.config.Publishes(p.Node) && c.unready(p) }); !c.staged {
+			c.command(c.config.IsSubscriber)
 		}
 	case !c.load.Load:
 		if !c.someone(c.unready) && !c.someone(c.apart) {
 			c.load = history.Command{Load: true, Start: c.trial.Now() + lead}
 			c.meter.start = c.load.Start
-			c.command()
+			c.command(c.config.IsClient)
 		}
 	default:
 		c.prompt()
@@ -168,9 +183,11 @@ func (c *Checker) prompt() {
 	}
 }
 
-func (c *Checker) command() {
+func (c *Checker) command(to func(node.ID) bool) {
 	for id := node.ID(1); c.config.IsClient(id); id++ {
-		c.tell(id)
+		if to(id) {
+			c.tell(id)
+		}
 	}
 }
 
