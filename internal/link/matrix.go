@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/lossybench/lossybench/internal/suggest"
 	"github.com/lossybench/lossybench/internal/textfile"
 )
@@ -133,8 +135,8 @@ func indexOfRegion(regions []string, name string) int {
 	return slices.IndexFunc(regions, func(region string) bool { return strings.EqualFold(region, name) })
 }
 
-// tidy makes each run of white space one space, and trims it.
-func tidy(text string) string { return strings.Join(strings.Fields(text), " ") }
+// tidy makes each run of white space one space, trims it, and gives each accented letter one spelling.
+func tidy(text string) string { return norm.NFC.String(strings.Join(strings.Fields(text), " ")) }
 
 func unknownRegion(name string, regions []string) error {
 	return suggest.Unknown("region", name, regions)

@@ -34,6 +34,7 @@ func TestMatrixAsPeopleSaveIt(t *testing.T) {
 		"clean":          ",Oslo,São Paulo,Lima\nOslo,,12.5,30\nSão Paulo,12.5,,40\nLima,30,40,\n",
 		"rows reordered": "From,Oslo,São Paulo,Lima\nlima,30,40,\nOslo,,12.5,30\nSÃO PAULO,12.5,,40",
 		"windows":        "\ufeff,Oslo,São Paulo,Lima\r\n\r\nOslo,,12.5,30\r\n,,,\r\nSão Paulo,12.5,,40\r\nLima,30,40,\r\n",
+		"split accents":  ",Oslo,São Paulo,Lima\nOslo,,12.5,30\nSa\u0303o Paulo,12.5,,40\nLima,30,40,\n",
 		"macintosh":      ",Oslo,São Paulo,Lima\rOslo,,12.5,30\rSão Paulo,12.5,,40\rLima,30,40,\r",
 		"title and note": "Round trips, in ms\nOslo office,2026\n\n,Oslo,São Paulo,Lima\nOslo,,12.5,30\nSão Paulo,12.5,,40\nLima,30,40,\nSource: ping\n",
 		"semicolons":     ";Oslo;São Paulo;Lima\nOslo;;12,5;30\nSão Paulo;12,500;;40\nLima;30;40;\n",
@@ -77,7 +78,7 @@ func TestMatrixWithoutLabels(t *testing.T) {
 
 func TestMatrixUnitInItsHeader(t *testing.T) {
 	for corner, unit := range map[string]time.Duration{
-		"RTT (s)": time.Second, "RTT(s)": time.Second, "rtt_s": time.Second, "RTT / s": time.Second, "s": time.Second,
+		"RTT (s)": time.Second, "RTT(s)": time.Second, "RTT（s）": time.Second, "rtt_s": time.Second, "RTT / s": time.Second, "s": time.Second,
 		"Round trips in seconds between sites\nfrom": time.Second, "Unit: sec\n": time.Second,
 		"RTT [µs]": time.Microsecond, "RTT (μs)": time.Microsecond, "latency_us": time.Microsecond, "ns": time.Nanosecond,
 		"RTT (ms)": ms, "Region(s)": ms, "RTT (US)": ms, "Latency in US regions\n": ms, "Median of 30 seconds\n": ms, "sites": ms,
@@ -94,6 +95,8 @@ func TestMatrixWarnings(t *testing.T) {
 		",A,B\nA,0,5\nB,5,0\n":           "",
 		",A,B\nA,0,5\nB,0,0\n":           `matrix m has a zero from "B" to "A", which`,
 		",A,B\nA,0,0\nB,0,0\n":           `from "A" to "B" (and 1 more`,
+		"?,20,80\n20,0,70\n80,70,0\n":    "read as the names of regions",
+		"NaN,20,80\n20,0,70\n80,70,0\n":  "numbered from 1 to 3",
 		"0,5\n5,0\n":                     "numbered from 1 to 2",
 		"One-way (ms),A,B\nA,,5\nB,5,\n": "read as round trips",
 	} {

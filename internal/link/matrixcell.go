@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // A numberFormat is how one matrix file writes its round trips.
@@ -32,7 +34,7 @@ func unitIn(captions []string) (string, error) {
 		before = `(?:^|(?:^|\s)[(\[]|\bin |[,:] |(?:rtts?|latency|latencies|delays?|times?|ping|trips?)(?:[ _(\[]| ?/ ?))`
 		after  = `\s*(?:$|[)\],.;:(])`
 	)
-	text := strings.Join(captions, "\n")
+	text := norm.NFKC.String(strings.Join(captions, "\n"))
 	found := ""
 	for _, unit := range []struct{ suffix, short, long string }{
 		{"s", `s|secs?`, "seconds"},

@@ -32,7 +32,7 @@ func parseMatrix(text string) (*Matrix, error) {
 		s, labelled := findSheet(rows)
 		if labelled && s.hasLabels() {
 			s.separator = separator
-			return s.matrix()
+			return labelledMatrix(s)
 		}
 		if first := slices.IndexFunc(rows, row.isNumbers); first >= 0 && slices.ContainsFunc(rows[first:], row.isSeveralNumbers) {
 			return unlabelledMatrix(sheet{separator: separator, titles: rows[:first], rows: rows[first:]})

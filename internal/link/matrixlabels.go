@@ -56,7 +56,16 @@ func (s sheet) hasLabels() bool {
 	// Without labels, the corner is on the diagonal, and blank only if the rest of it is.
 	second := s.rows[0].cells
 	filledDiagonal := len(second) > 1 && !isBlank(second[1])
-	return isBlank(s.header.cells[0]) && (filledDiagonal || countsUp(s.header.cells[1:s.header.width()]))
+	return !filled(s.header.cells[0]) && (filledDiagonal || countsUp(s.header.cells[1:s.header.width()]))
+}
+
+// labelledMatrix warns of labels that could be round trips beside a damaged corner.
+func labelledMatrix(s sheet) (*Matrix, error) {
+	m, err := s.matrix()
+	if err == nil && (row{cells: m.Regions}).isNumbers() && !countsUp(m.Regions) {
+		m.Warnings = append(m.Warnings, fmt.Sprintf("has numbers on line %d that are read as the names of regions, not as round trips", s.header.line))
+	}
+	return m, err
 }
 
 // unlabelledMatrix reads rows that have no labels. The line above them names the

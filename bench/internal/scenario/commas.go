@@ -42,8 +42,12 @@ func (d *Draft) split(key string, v value) ([]value, error) {
 	}
 	if one := asOneNumber(key, v.text); one != "" {
 		d.warnings = append(d.warnings, fmt.Sprintf(
-			"%s: %q is read as the list %s. For the number %s, write that; for the list, a space after each comma avoids this warning",
+			"%s: %q is read as the list %s. If you mean one number, write %s. If you mean the list, put a space after each comma",
 			v.where, v.text, strings.Join(texts(values), " and "), one))
+		// If a part is refused, no warning is shown, so its error must explain the split.
+		for i := range values {
+			values[i].where = fmt.Sprintf("%s, where the comma makes %.60q a list", v.where, v.text)
+		}
 	}
 	return values, nil
 }

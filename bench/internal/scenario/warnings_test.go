@@ -16,6 +16,9 @@ func TestThousandsCommaIsRefused(t *testing.T) {
 			t.Errorf("%s: got %v", line, err)
 		}
 	}
+	if _, err := resolve("", "workload=ring", "mtu=1,500"); err == nil || !strings.Contains(err.Error(), `the comma makes "1,500" a list`) {
+		t.Errorf("got %v", err)
+	}
 	stored := save(t, t.TempDir(), "manifest.json", `{"format": 1, "scenario": {"workload": ["ring"], "nodes": [16, "048"]}}`)
 	wantCells(t, mustResolve(t, stored), "ring nodes=16", "ring nodes=48")
 }
@@ -29,10 +32,10 @@ func TestWarnings(t *testing.T) {
 	dir := t.TempDir()
 	zeros := "matrix=" + save(t, dir, "zeros.csv", ",a,b\na,0,0\nb,9,0\n")
 	for flags, want := range map[string]string{
-		"nodes=2,500":                         `--nodes: "2,500" is read as the list 2 and 500. For the number 2500,`,
+		"nodes=2,500":                         `--nodes: "2,500" is read as the list 2 and 500. If you mean one number, write 2500.`,
 		"nodes=2, 500":                        "",
 		"nodes=15,100":                        "",
-		"loss=0,5%":                           `the list 0 and 5%. For the number 0.5%,`,
+		"loss=0,5%":                           `the list 0 and 5%. If you mean one number, write 0.5%.`,
 		"loss=0%,5%":                          "",
 		"loss=0.5":                            "--loss: 0.5 is read as 50%. Write 50% or 0.5%",
 		"reorder=0.07":                        "is read as 7%",
