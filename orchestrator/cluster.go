@@ -60,6 +60,8 @@ type Cluster struct {
 	linked  map[node.Link]bool
 	events  chan event
 	closing chan struct{}
+	// answers counts the commands that nodes have done.
+	answers int
 	// watchers counts the processes that are not yet reaped.
 	watchers sync.WaitGroup
 
@@ -141,9 +143,9 @@ func (c *Cluster) Run(ctx context.Context, spec trial.Spec) trial.Report {
 	c.trial = s
 	report := trial.Run(ctx, s, spec)
 	c.trial = nil
-	s.annotate(&report.Result)
+	report.Suspended = s.annotate(&report.Result)
 	report.Setup, c.setup = c.setup, 0
-	c.spent = c.spent || report.Error != "" || len(spec.Faults) > 0
+	c.spent = c.spent || report.Error != "" || report.Suspended || len(spec.Faults) > 0
 	c.fabric.Relax()
 	return report
 }

@@ -107,3 +107,19 @@ func TestADeadNodesLogIsKept(t *testing.T) {
 		t.Errorf("the log has no stack trace: %q, %v", log, err)
 	}
 }
+
+func TestALossyTrialStartsSettledOrIsMarked(t *testing.T) {
+	onEachStack(t, func(t *testing.T, config orchestrator.Config) {
+		spec := trialtest.Spec(t, trialtest.Relay(), 3)
+		spec.Network.Loss = 1e-9
+		report := startCluster(t, config, spec).Run(t.Context(), spec)
+		trialtest.ExpectRelayed(t, report, 3)
+		e := report.RoundTrip
+		if e == nil || e.Link != 2*trialtest.Delay || e.Smoothed < e.Link*9/10 {
+			t.Fatalf("the estimate is %+v on a link of %s each way", e, trialtest.Delay)
+		}
+		if e.Settled && e.Smoothed > e.Link+4*time.Millisecond || !e.Settled && !*report.HostBound {
+			t.Errorf("the estimate is %+v, and host-bound is %v", e, report.HostBound)
+		}
+	})
+}

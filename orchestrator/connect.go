@@ -53,23 +53,31 @@ func (c *Cluster) connect(ctx context.Context, plan node.Plan) error {
 	return c.await(ctx, diallers, "connect")
 }
 
-// missingLinks marks links as made, and lists them with their dialler first, in
-// an order that spreads the work over all nodes.
-func (c *Cluster) missingLinks(plan node.Plan) (missing []node.Link) {
-	for _, l := range plan.Links {
-		if l = (node.Link{A: min(l.A, l.B), B: max(l.A, l.B)}); !c.linked[l] {
-			c.linked[l] = true
-			missing = append(missing, l)
-		}
+// missingLinks marks links as made, and lists those that were not.
+func (c *Cluster) missingLinks(plan node.Plan) []node.Link {
+	return slices.DeleteFunc(spread(plan.Links), func(l node.Link) bool {
+		made := c.linked[l]
+		c.linked[l] = true
+		return made
+	})
+}
+
+// spread lists each link once, with its dialler first, in an order that spreads
+// the work over all nodes.
+func spread(links []node.Link) []node.Link {
+	links = slices.Clone(links)
+	for i, l := range links {
+		links[i] = node.Link{A: min(l.A, l.B), B: max(l.A, l.B)}
 	}
-	slices.SortStableFunc(missing, func(x, y node.Link) int { return cmp.Compare(x.B-x.A, y.B-y.A) })
-	for i, l := range missing {
+	slices.SortFunc(links, func(x, y node.Link) int { return cmp.Or(cmp.Compare(x.B-x.A, y.B-y.A), cmp.Compare(x.A, y.A)) })
+	links = slices.Compact(links)
+	for i, l := range links {
 		// So each node of a mesh dials half its peers.
 		if (l.B-l.A)%2 == 0 {
-			missing[i] = node.Link{A: l.B, B: l.A}
+			links[i] = node.Link{A: l.B, B: l.A}
 		}
 	}
-	return missing
+	return links
 }
 
 // awaitQuiet waits for the last acknowledgements of set-up, or of the previous

@@ -74,7 +74,8 @@ func (c *Cluster) handle(e event) error {
 	case e.frame.Type == control.TypeDone:
 		done, err := control.Decode[control.Done](e.frame)
 		p.owes--
-		p.startedAt = done.At
+		c.answers++
+		p.startedAt, p.estimates = done.At, done.Estimates
 		return err
 	case c.trial == nil:
 		return nil
@@ -102,16 +103,22 @@ func (c *Cluster) awaitUntil(ctx context.Context, ids []node.ID, until time.Dura
 
 // await waits for a step of set-up, for as long as nodes keep finishing it.
 func (c *Cluster) await(ctx context.Context, ids []node.ID, step string) error {
-	patience := setupPatience + 20*c.roundTrip()
 	for len(ids) > 0 {
-		late, err := c.awaitUntil(ctx, ids, clock.Now()+patience)
+		late, err := c.awaitUntil(ctx, ids, clock.Now()+c.patience())
 		if err != nil {
 			return err
 		}
 		if len(late) == len(ids) {
-			return fmt.Errorf("set-up hung: after %s, these nodes had yet to %s: %s", patience, step, fault.FormatIDs(late))
+			return c.hung(late, step)
 		}
 		ids = late
 	}
 	return nil
+}
+
+// patience has room for the longest step, which is priming a link.
+func (c *Cluster) patience() time.Duration { return setupPatience + 100*c.roundTrip() }
+
+func (c *Cluster) hung(late []node.ID, step string) error {
+	return fmt.Errorf("set-up hung: after %s, these nodes had yet to %s: %s", c.patience(), step, fault.FormatIDs(late))
 }

@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"time"
 
+	"github.com/lossybench/lossybench/internal/clock"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 )
@@ -27,9 +28,58 @@ const (
 func (s *session) readCPU(ids []node.ID, end int) {
 	for _, id := range ids {
 		if p := s.nodes[id]; p != nil {
-			p.cpu[end] = readCPUTimes(p.command.Process.Pid)
+			if p.cpu[end] = readCPUTimes(p.command.Process.Pid); p.cpu[end] != nil && end == spanStart {
+				p.waited = p.cpu[end].waited
+			}
 		}
 	}
+}
+
+// periodPerNode is a hundred times what it costs to sample one.
+const periodPerNode = 15 * time.Millisecond
+
+// A waitSampler finds the times at which a node of a load went without a core.
+// Its total wait cannot tell one long stall from many short waits.
+type waitSampler struct {
+	last, due time.Duration
+	stalls    []time.Duration
+}
+
+// sampleWaits takes a sample if one is due, and returns when the next is.
+func (s *session) sampleWaits() time.Duration {
+	w, now := &s.waits, clock.Now()
+	if now < w.due {
+		return w.due
+	}
+	// Sampling many nodes must not become a load of its own.
+	period := max(watchPeriod, time.Duration(len(s.nodes))*periodPerNode)
+	if w.due == 0 {
+		w.last, w.due = now, now+period
+		return w.due
+	}
+	var longest time.Duration
+	for _, p := range s.nodes {
+		if p == nil {
+			continue
+		}
+		if times := readCPUTimes(p.command.Process.Pid); times != nil {
+			longest, p.waited = max(longest, times.waited-p.waited), times.waited
+		}
+	}
+	if longest >= (now-w.last)/(watchPeriod/shortestStall) {
+		w.stalls = append(w.stalls, longest)
+	}
+	w.last, w.due = now, now+period
+	return w.due
+}
+
+// hostSetTail says that stalls explain a tenth of a load's p99, and that the p99
+// is that far above the median.
+func hostSetTail(result reports.Result) bool {
+	if result.Load == nil || result.P99 == nil || result.Latency == nil {
+		return false
+	}
+	return min(result.Host.TailDelay, *result.P99-*result.Latency) > *result.P99/hostShare
 }
 
 // hostLoad also returns the longest wait of one node.
@@ -63,7 +113,7 @@ func (s *session) floor() time.Duration {
 // nodes' mean wait for a core per message received. Summing all nodes' waits
 // instead would count those that overlap.
 func hostBound(result reports.Result, received int64, worstWait, floor time.Duration) *bool {
-	if result.Packets.HostDrops > 0 {
+	if result.Packets.HostDrops > 0 || hostSetTail(result) {
 		return new(true)
 	}
 	var waited time.Duration

@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -65,4 +66,26 @@ func verdict(bound *bool) string {
 		return "unknown"
 	}
 	return map[bool]string{true: "host-bound", false: "clear"}[*bound]
+}
+
+func TestAStallThatSetsOnlyTheTailIsHostBound(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		stalls []time.Duration
+		p99    time.Duration
+		delay  time.Duration
+		want   bool
+	}{
+		"one long stall":               {[]time.Duration{300 * ms}, 205 * ms, 200 * ms, true},
+		"many short stalls":            {slices.Repeat([]time.Duration{30 * ms}, 20), 30 * ms, 25 * ms, true},
+		"a stall of under a hundredth": {[]time.Duration{90 * ms}, 205 * ms, 0, false},
+		"a stall beside a slow repair": {[]time.Duration{110 * ms}, 205 * ms, 10 * ms, false},
+		"a stall that delayed nothing": {[]time.Duration{300 * ms}, 5 * ms, 200 * ms, false},
+	} {
+		load := reports.Result{Outcome: reports.Outcome{Latency: new(5 * ms), Load: &reports.Load{P99: &c.p99}}, Elapsed: 10 * time.Second}
+		load.Host = &reports.HostLoad{CPUWait: new(time.Duration), TailDelay: tailDelay(c.stalls, load.Elapsed)}
+		if got := *hostBound(load, 1, 0, 0); got != c.want || load.Host.TailDelay != c.delay {
+			t.Errorf("%s: got %v with a delay of %s, want %v with %s", name, got, load.Host.TailDelay, c.want, c.delay)
+		}
+	}
 }

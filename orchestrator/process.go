@@ -38,6 +38,7 @@ type process struct {
 	// owes is the number of commands that it has not answered.
 	owes      int
 	startedAt time.Duration
+	estimates []control.Estimate
 	paused    bool
 	// killed says that its death was ordered.
 	killed bool
@@ -45,6 +46,8 @@ type process struct {
 	counts control.Counts
 	// cpu holds its totals at the start and at the end of the judged span.
 	cpu [2]*cpuTimes
+	// waited is its total wait for a core at the last sample.
+	waited time.Duration
 }
 
 func (p *process) openLog(folder string) (*os.File, error) {

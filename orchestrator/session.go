@@ -34,7 +34,10 @@ type session struct {
 	failure  error
 	prepared bool
 	// judged is the fabric's state at the end of the judged span.
-	judged fabric.Stats
+	judged   fabric.Stats
+	estimate *reports.RoundTripEstimate
+	watch    *stallWatch
+	waits    waitSampler
 }
 
 func newSession(ctx context.Context, c *Cluster, spec trial.Spec) *session {
@@ -48,13 +51,10 @@ func (s *session) Start(ctx context.Context, initiators []node.ID) (time.Duratio
 	if err := s.connect(ctx, s.spec.Plan); err != nil {
 		return 0, err
 	}
-	primed := clock.Now()
-	if err := s.prepare(ctx, s.everyone()); err != nil {
+	if err := s.settle(ctx); err != nil {
 		return 0, err
 	}
-	if err := s.awaitQuiet(ctx, primed); err != nil {
-		return 0, err
-	}
+	s.estimate, s.watch = s.worstEstimate(), watchStalls()
 	s.fabric.Impair(s.spec.Setup.Seed)
 	s.prepared = true
 	s.setup += clock.Now() - began
@@ -72,6 +72,25 @@ func (s *session) Start(ctx context.Context, initiators []node.ID) (time.Duratio
 		started = min(started, s.nodes[id].startedAt)
 	}
 	return started, nil
+}
+
+// settle takes connected nodes to the brink of the trial.
+func (s *session) settle(ctx context.Context) error {
+	if !s.needsPriming() {
+		connected := clock.Now()
+		if err := s.prepare(ctx, s.everyone()); err != nil {
+			return err
+		}
+		return s.awaitQuiet(ctx, connected)
+	}
+	if err := s.prime(ctx); err != nil {
+		return err
+	}
+	// The estimates that prepare reads must include the last acknowledgements.
+	if err := s.awaitQuiet(ctx, clock.Now()); err != nil {
+		return err
+	}
+	return s.prepare(ctx, s.everyone())
 }
 
 func (s *session) prepare(ctx context.Context, ids []node.ID) error {
@@ -133,8 +152,8 @@ func (s *session) take(p *process, frame control.Frame) error {
 
 func (s *session) Next(ctx context.Context, until time.Duration) ([]driver.Observation, error) {
 	err := s.failure
-	if err == nil {
-		err = s.hear(ctx, until, func() bool { return len(s.observed) > 0 })
+	for waiting := true; waiting && err == nil; waiting = len(s.observed) == 0 && clock.Now() < until {
+		err = s.hear(ctx, min(until, s.sampleWaits()), func() bool { return len(s.observed) > 0 })
 	}
 	observed := s.observed
 	s.observed = nil
@@ -213,11 +232,13 @@ func (s *session) Finish(ctx context.Context) trial.Remains {
 	return remains
 }
 
-// annotate adds what only a real trial has.
-func (s *session) annotate(result *reports.Result) {
+// annotate adds what only a real trial has, and says whether this process was
+// suspended during it.
+func (s *session) annotate(result *reports.Result) (suspended bool) {
 	if !s.prepared {
-		return
+		return false
 	}
+	stalls, suspended := s.watch.end()
 	var received int64
 	for _, p := range s.incarnations {
 		received += p.counts.Tally.Received
@@ -228,5 +249,15 @@ func (s *session) annotate(result *reports.Result) {
 	}
 	var worstWait time.Duration
 	result.Host, worstWait = s.hostLoad()
+	result.RoundTrip = s.estimate
+	if result.Load != nil {
+		result.Host.TailDelay = max(
+			tailDelay(stalls, result.Elapsed), tailDelay(s.waits.stalls, result.Elapsed),
+			tailDelay(slices.DeleteFunc([]time.Duration{s.judged.MaxLateness}, isBrief), result.Elapsed))
+	}
 	result.HostBound = hostBound(*result, received, worstWait, s.floor())
+	if s.needsPriming() && s.estimate != nil && !s.estimate.Settled {
+		result.HostBound = new(true)
+	}
+	return suspended
 }

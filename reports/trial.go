@@ -100,6 +100,20 @@ type Result struct {
 	Host *HostLoad `json:"host,omitempty"`
 	// Transports is nil in the simulator.
 	Transports *TransportSettings `json:"transport_settings,omitempty"`
+	// RoundTrip is the worst estimate that an end of a connection held when the
+	// trial started. It is nil in the simulator, and without connections.
+	RoundTrip *RoundTripEstimate `json:"rtt_estimate,omitempty"`
+}
+
+// A RoundTripEstimate is what a transport believed about a link. It sets how
+// long the transport waits before it sends a lost packet again.
+type RoundTripEstimate struct {
+	// Link is the true round trip.
+	Link      time.Duration `json:"link_ns"`
+	Smoothed  time.Duration `json:"smoothed_ns"`
+	Variation time.Duration `json:"variation_ns"`
+	// Settled says that the wait was within 4 ms, or a tenth of Link, of the right one.
+	Settled bool `json:"settled"`
 }
 
 // Traffic counts what a trial sent, without the cluster's set-up.
@@ -111,8 +125,8 @@ type Traffic struct {
 	// Bytes is the payload of Messages, without framing.
 	Bytes   int64   `json:"bytes"`
 	Packets Packets `json:"packets"`
-	// Retransmits is the TCP stack's own count of segments sent again, or
-	// the packets that quic-go declared lost and whose data it sent again.
+	// Retransmits is the TCP stack's own count of segments sent again. For QUIC,
+	// lossybench counts the packets that carried bytes which had been sent before.
 	Retransmits int64 `json:"retransmits"`
 	// BrokenLinks counts the PeerDown events that nodes saw.
 	BrokenLinks int64 `json:"broken_links"`
@@ -134,7 +148,7 @@ type Packets struct {
 	Lost int64 `json:"lost"`
 	// QueueDrops overflowed a rate limit's queue.
 	QueueDrops int64 `json:"queue_drops"`
-	// HostDrops were dropped by the host, against the link model.
+	// HostDrops were dropped by the host or by quic-go, against the link model.
 	HostDrops int64 `json:"host_drops"`
 	// FaultDrops met a partition, a cut or a dead node.
 	FaultDrops int64 `json:"fault_drops"`
@@ -151,6 +165,8 @@ type HostLoad struct {
 	// waited for a core. Both are nil where the system does not say.
 	CPU     *time.Duration `json:"cpu_ns"`
 	CPUWait *time.Duration `json:"cpu_wait_ns"`
+	// TailDelay is how much the host's stalls may have added to a load's p99.
+	TailDelay time.Duration `json:"tail_delay_ns,omitempty"`
 }
 
 // TransportSettings is what a trial's transport really got, read back.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 )
 
 // A carrier makes the connections of one transport.
@@ -25,6 +26,8 @@ type connection interface {
 	open(ctx context.Context) (pipe, error)
 	// mayBe says whether the other end's certificate, if any, is that of p.
 	mayBe(p Peer) bool
+	// roundTrip is zero if the connection has closed.
+	roundTrip() (smoothed, variation time.Duration)
 	// close unblocks all reads and writes. It may be called more than once.
 	close()
 }

@@ -47,10 +47,13 @@ type Config struct {
 
 // Stats is what an endpoint counted, and what its sockets really got.
 type Stats struct {
-	// QUICLost counts the packets whose data quic-go took for lost and sent
-	// again, on open and closed connections.
+	// QUICLost counts the QUIC packets that carried bytes which had been sent
+	// before, on open and closed connections. It is not quic-go's own count.
 	QUICLost int64
 	Settings reports.TransportSettings
+	// QUICDropped counts the packets that quic-go received and discarded, because
+	// too many were already waiting to be processed.
+	QUICDropped int64
 }
 
 // An Endpoint is one node's end of all its links. Its methods must be called

@@ -9,6 +9,7 @@ import (
 	"math"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"github.com/quic-go/quic-go"
 
@@ -57,7 +58,7 @@ func listenQUIC(c Config, t timeouts) (carrier, error) {
 	q := &quicCarrier{
 		config: c, identity: id, socket: socket, tracer: tracer,
 		// quic-go keeps GSO and batched reads only on the bare socket.
-		transport: &quic.Transport{Conn: socket, StatelessResetKey: &resetKey},
+		transport: &quic.Transport{Conn: socket, StatelessResetKey: &resetKey, Tracer: &tracer.drops},
 		options: &quic.Config{
 			Versions:                   []quic.Version{quic.Version1},
 			HandshakeIdleTimeout:       t.handshake,
@@ -112,7 +113,7 @@ func busyIfRefused(err error) error {
 func (q *quicCarrier) stats() Stats {
 	granted := q.config.Stack.Granted()
 	return Stats{
-		QUICLost: q.tracer.resent.Load(),
+		QUICLost: q.tracer.resent.Load(), QUICDropped: q.tracer.drops.Load(),
 		Settings: reports.TransportSettings{
 			UDPBuffer:  granted.UDPBuffer,
 			GSO:        granted.Offload && !q.withoutGSO.Load(),
@@ -144,6 +145,11 @@ func (c *quicConn) open(ctx context.Context) (pipe, error) {
 
 func (c *quicConn) mayBe(p Peer) bool { return certifies(c.conn.ConnectionState().TLS, p) }
 func (c *quicConn) close()            { _ = c.conn.CloseWithError(0, "") }
+
+func (c *quicConn) roundTrip() (smoothed, variation time.Duration) {
+	stats := c.conn.ConnectionStats()
+	return stats.SmoothedRTT, stats.MeanDeviation
+}
 
 func (c *quicConn) openBranch() (sink, error) {
 	stream, err := c.conn.OpenUniStream()

@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"net"
+	"time"
 
 	"github.com/lossybench/lossybench/internal/attach"
 	"github.com/lossybench/lossybench/internal/brief"
@@ -37,9 +38,9 @@ func (t *tcpCarrier) dial(ctx context.Context, p Peer) (connection, error) {
 		return nil, err
 	}
 	if t.identity != nil {
-		return newTLSClient(newTCPConn(conn), t.identity.client(p)), nil
+		return newTLSClient(t.wrap(conn), t.identity.client(p)), nil
 	}
-	return newTCPConn(conn), nil
+	return t.wrap(conn), nil
 }
 
 func (t *tcpCarrier) accept(ctx context.Context) (connection, error) {
@@ -49,9 +50,9 @@ func (t *tcpCarrier) accept(ctx context.Context) (connection, error) {
 		return nil, err
 	}
 	if t.identity != nil {
-		return newTLSServer(newTCPConn(conn), t.identity.server), nil
+		return newTLSServer(t.wrap(conn), t.identity.server), nil
 	}
-	return newTCPConn(conn), nil
+	return t.wrap(conn), nil
 }
 
 func (t *tcpCarrier) stats() Stats {
@@ -71,9 +72,17 @@ func (t *tcpCarrier) close() error {
 }
 
 // A tcpConn is a connection and its one pipe.
-type tcpConn struct{ *brief.Conn }
+type tcpConn struct {
+	*brief.Conn
+	stack attach.Stack
+}
 
-func newTCPConn(conn net.Conn) *tcpConn { return &tcpConn{brief.Wrap(conn)} }
+func (t *tcpCarrier) wrap(conn net.Conn) *tcpConn { return &tcpConn{brief.Wrap(conn), t.config.Stack} }
+
+func (c *tcpConn) roundTrip() (smoothed, variation time.Duration) {
+	smoothed, variation, _ = c.stack.RoundTrip(c.Conn.Conn)
+	return smoothed, variation
+}
 
 func (c *tcpConn) open(context.Context) (pipe, error) { return c, nil }
 func (c *tcpConn) mayBe(Peer) bool                    { return true }

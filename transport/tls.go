@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"sync"
+	"time"
 )
 
 func listenTLS(c Config, t timeouts) (carrier, error) {
@@ -43,6 +44,8 @@ func (c *tlsConn) open(context.Context) (pipe, error) {
 }
 
 func (c *tlsConn) mayBe(p Peer) bool { return certifies(c.ConnectionState(), p) }
+
+func (c *tlsConn) roundTrip() (smoothed, variation time.Duration) { return c.records.roundTrip() }
 
 // close sends no alert, which could block. Frames carry their own length.
 func (c *tlsConn) close() { c.records.close() }

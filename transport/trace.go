@@ -16,7 +16,7 @@ import (
 )
 
 // A tracer follows the events of all an endpoint's QUIC connections, to count
-// retransmissions and to write qlog files.
+// retransmissions and discarded packets, and to write qlog files.
 //
 // quic-go's own PacketsLost will not do. It leaves out what a probe timeout
 // sends again, which is how every lone message is recovered.
@@ -24,6 +24,7 @@ type tracer struct {
 	self   Peer
 	dir    string
 	resent atomic.Int64
+	drops  dropCounter
 
 	mu sync.Mutex
 	// failure is the first file that could not be written.
@@ -40,7 +41,7 @@ func newTracer(c Config) (*tracer, error) {
 }
 
 func (t *tracer) trace(_ context.Context, dialled bool, id quic.ConnectionID) qlogwriter.Trace {
-	trace := &connectionTrace{resent: &t.resent, sent: map[flow]int64{}}
+	trace := &connectionTrace{resent: &t.resent, drops: &t.drops, sent: map[flow]int64{}}
 	if t.dir == "" {
 		return trace
 	}
@@ -73,6 +74,18 @@ func (t *tracer) err() error {
 	return t.failure
 }
 
+// A dropCounter counts the packets that found one of quic-go's queues full. That
+// of a connection holds 256.
+type dropCounter struct{ atomic.Int64 }
+
+func (d *dropCounter) RecordEvent(event qlogwriter.Event) {
+	if drop, ok := event.(qlog.PacketDropped); ok && drop.Trigger == qlog.PacketDropDOSPrevention {
+		d.Add(1)
+	}
+}
+
+func (*dropCounter) Close() error { return nil }
+
 type qlogFile struct {
 	*bufio.Writer
 	file   *os.File
@@ -94,6 +107,7 @@ type flow struct {
 // A connectionTrace is a trace and its one recorder.
 type connectionTrace struct {
 	resent *atomic.Int64
+	drops  *dropCounter
 	// sent is how far each flow has been sent. Only the connection's own
 	// goroutine sends packets.
 	sent map[flow]int64
@@ -107,6 +121,7 @@ func (c *connectionTrace) RecordEvent(event qlogwriter.Event) {
 	if packet, ok := event.(qlog.PacketSent); ok && c.repeats(packet) {
 		c.resent.Add(1)
 	}
+	c.drops.RecordEvent(event)
 	if c.log != nil {
 		c.log.RecordEvent(event)
 	}

@@ -40,6 +40,8 @@ type Stack interface {
 	DialTCP(ctx context.Context, remote netip.AddrPort, options TCPOptions) (net.Conn, error)
 	// ListenUDP returns a bare *net.UDPConn where it can, so that quic-go keeps GSO.
 	ListenUDP(local netip.AddrPort) (net.PacketConn, error)
+	// RoundTrip reads the estimate that one of the stack's TCP connections holds.
+	RoundTrip(net.Conn) (smoothed, variation time.Duration, err error)
 	// Granted reads back what the sockets opened so far really got.
 	Granted() Granted
 	// Counters reads the stack's own totals.

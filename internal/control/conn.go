@@ -2,7 +2,7 @@
 // socket that the node inherits and that never crosses the emulated network.
 //
 // A node first hands over its network device. The orchestrator then sends
-// Attach, and for each trial Connect, Prepare, Start and Finish; the node
+// Attach, and for each trial Connect, Prime, Prepare, Start and Finish; the node
 // answers each with Done, or with Counts where it says so.
 package control
 
@@ -26,6 +26,7 @@ type Type uint8
 const (
 	TypeAttach  Type = iota + 1 // Attach
 	TypeConnect                 // Connect
+	TypePrime                   // Prime
 	TypePrepare                 // Prepare
 	TypeStart                   // nothing
 	TypeInput                   // bytes

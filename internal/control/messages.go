@@ -19,7 +19,7 @@ const (
 
 // Body is any struct that a frame can hold.
 type Body interface {
-	Attach | Connect | Prepare | Done | Counts
+	Attach | Connect | Prime | Prepare | Done | Counts
 }
 
 // Attach puts a node on the network, listening.
@@ -40,6 +40,12 @@ type Connect struct {
 	Peers []node.ID
 }
 
+// Prime is done when both ends of a link have settled at the truth, or cannot.
+type Prime struct {
+	Peer  node.ID
+	Truth Truth
+}
+
 // Prepare makes a node's protocol, and zeroes its counts.
 type Prepare struct {
 	// Tag, never 0, tells this trial's messages from an earlier one's.
@@ -54,9 +60,12 @@ type Prepare struct {
 	Progress bool
 }
 
-// Done answers a command. For Start, At is when the protocol started.
+// Done answers a command.
 type Done struct {
+	// At answers Start: it is when the protocol started.
 	At time.Duration
+	// Estimates answer Prepare, with one for each neighbour.
+	Estimates []Estimate `json:",omitempty"`
 }
 
 // Counts is what a node has done since Prepare.

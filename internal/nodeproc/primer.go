@@ -1,6 +1,10 @@
 package nodeproc
 
 import (
+	"encoding/binary"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/control"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/transport"
 )
@@ -9,53 +13,125 @@ import (
 const primingTag = 0
 
 const (
+	// A ping carries the truth about its link, and the answer says whether the
+	// far end's estimate has settled at it.
 	ping byte = iota
-	pong
+	pongSettled
+	pongUnsettled
+	// last is longer than a packet, so that it is acknowledged at once. A delayed
+	// acknowledgement would spoil the estimate again.
+	last
 )
 
-// A primer takes an endpoint's events between trials. It brings links up and
-// sends a message each way and back, so that no trial pays for a handshake.
+const (
+	// maxRounds brings down an estimate that starts at many times the truth.
+	maxRounds = 64
+	// quicTimerFloor is the granularity of RFC 9002.
+	quicTimerFloor = time.Millisecond
+)
+
+// A primer takes an endpoint's events between trials. It brings links up, so
+// that no trial pays for a handshake, and on request sends messages back and
+// forth until both ends know their round trip.
 type primer struct {
-	endpoint  *transport.Endpoint
-	awaited   map[transport.Peer]bool
+	endpoint *transport.Endpoint
+	// answer tells the orchestrator that a command is done.
+	answer func()
+	// dialled lists the peers that have yet to answer a first ping, and finishing
+	// says that the orchestrator waits for them.
+	dialled   map[transport.Peer]bool
 	finishing bool
+	priming   map[transport.Peer]*exchange
 }
 
-func newPrimer(endpoint *transport.Endpoint) *primer {
-	return &primer{endpoint: endpoint, awaited: map[transport.Peer]bool{}}
+type exchange struct {
+	truth  control.Truth
+	rounds int
+}
+
+func newPrimer(endpoint *transport.Endpoint, answer func()) *primer {
+	return &primer{endpoint: endpoint, answer: answer, dialled: map[transport.Peer]bool{}, priming: map[transport.Peer]*exchange{}}
 }
 
 // connect obeys a [control.Connect].
 func (p *primer) connect(peers []node.ID) {
-	p.finishing = len(peers) == 0
 	for _, id := range peers {
-		peer := transport.Peer(id)
-		p.awaited[peer] = true
-		p.send(peer, ping)
+		p.dialled[transport.Peer(id)] = true
+		p.ping(transport.Peer(id), control.Truth{})
+	}
+	if p.finishing = len(peers) == 0 && len(p.dialled) > 0; !p.finishing {
+		p.answer()
 	}
 }
 
-func (p *primer) done() bool { return !p.finishing || len(p.awaited) == 0 }
+// prime obeys a [control.Prime].
+func (p *primer) prime(order control.Prime) {
+	p.priming[transport.Peer(order.Peer)] = &exchange{truth: order.Truth}
+	p.ping(transport.Peer(order.Peer), order.Truth)
+}
 
-func (p *primer) send(peer transport.Peer, kind byte) {
-	p.endpoint.Send(peer, 0, []byte{primingTag, kind}, nil)
+func (p *primer) estimate(peer node.ID) control.Estimate {
+	e := control.Estimate{Peer: peer, Floor: max(p.endpoint.Stats().Settings.TCPRTOMin, quicTimerFloor)}
+	e.Smoothed, e.Variation = p.endpoint.RoundTrip(transport.Peer(peer))
+	return e
+}
+
+// settled asks for half the tolerance, so that the last samples do not undo it.
+func (p *primer) settled(peer transport.Peer, truth control.Truth) bool {
+	return truth.Excess(p.estimate(node.ID(peer))) <= truth.Tolerance()/2
+}
+
+func (p *primer) send(peer transport.Peer, kind byte, body []byte) {
+	p.endpoint.Send(peer, 0, []byte{primingTag, kind}, body)
+}
+
+func (p *primer) ping(peer transport.Peer, truth control.Truth) {
+	body, _ := binary.Append(nil, binary.LittleEndian, truth) // Its size is fixed.
+	p.send(peer, ping, body)
 }
 
 func (p *primer) Frame(peer transport.Peer, _ uint16, data []byte) {
-	switch {
-	case len(data) != 2 || data[0] != primingTag:
-	case data[1] == ping:
-		p.send(peer, pong)
-	default:
-		delete(p.awaited, peer)
+	if len(data) < 2 || data[0] != primingTag {
+		return
 	}
+	switch kind := data[1]; kind {
+	case ping:
+		var truth control.Truth
+		if _, err := binary.Decode(data[2:], binary.LittleEndian, &truth); err == nil && p.settled(peer, truth) {
+			p.send(peer, pongSettled, nil)
+		} else {
+			p.send(peer, pongUnsettled, nil)
+		}
+	case pongSettled, pongUnsettled:
+		p.answered(peer, kind == pongSettled)
+	}
+}
+
+func (p *primer) answered(peer transport.Peer, peerSettled bool) {
+	if delete(p.dialled, peer); p.finishing && len(p.dialled) == 0 {
+		p.finishing = false
+		p.answer()
+	}
+	e := p.priming[peer]
+	if e == nil {
+		return
+	}
+	if e.rounds++; e.rounds < maxRounds && (!peerSettled || !p.settled(peer, e.truth)) {
+		p.ping(peer, e.truth)
+		return
+	}
+	delete(p.priming, peer)
+	p.send(peer, last, make([]byte, p.endpoint.Stats().Settings.PacketSize))
+	p.answer()
 }
 
 func (p *primer) Up(transport.Peer) {}
 
 func (p *primer) Down(peer transport.Peer) {
-	if p.awaited[peer] {
-		p.send(peer, ping)
+	if e := p.priming[peer]; e != nil {
+		p.ping(peer, e.truth)
+	} else if p.dialled[peer] {
+		p.ping(peer, control.Truth{})
 	}
 }
 

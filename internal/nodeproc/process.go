@@ -108,13 +108,11 @@ func (s *servant) listen() (err error) {
 	if s.alarm, err = clock.NewAlarm(); err != nil {
 		return err
 	}
-	s.primer = newPrimer(s.endpoint)
 	if s.config.LowerPriority {
 		if err := lowerPriority(); err != nil {
 			return fmt.Errorf("lowering the node's priority: %w", err)
 		}
 	}
-	s.done(0)
 	return nil
 }
 

@@ -26,9 +26,7 @@ type servant struct {
 	config    control.Attach
 	stack     attach.Stack
 	primer    *primer
-	// connecting says that Connect is still to be answered.
-	connecting bool
-	encoded    []byte
+	encoded   []byte
 
 	// The rest is the current trial's; runner is nil between trials.
 	runner           *runner
@@ -42,6 +40,9 @@ type stackTotals struct{ retransmits, hostDrops int64 }
 func (s *servant) serve() error {
 	commands, gone := make(chan control.Frame, queuedCommands), make(chan struct{})
 	go s.readCommands(commands, gone)
+	s.primer = newPrimer(s.endpoint, func() { s.done(control.Done{}) })
+	s.done(control.Done{})
+	s.flush()
 	for {
 		if command, ok := wait(&s.loop, s.handler(), commands, gone); ok {
 			if err := s.obey(command); err != nil {
@@ -49,10 +50,7 @@ func (s *servant) serve() error {
 			}
 		}
 		s.endTurn(s.runner)
-		if s.connecting && s.primer.done() {
-			s.connecting = false
-			s.done(0)
-		}
+		s.flush()
 		if err := s.offerProgress(); err != nil {
 			return err
 		}
@@ -80,8 +78,11 @@ func (s *servant) obey(command control.Frame) error {
 	switch command.Type {
 	case control.TypeConnect:
 		connect, err := control.Decode[control.Connect](command)
-		s.connecting = true
 		s.primer.connect(connect.Peers)
+		return err
+	case control.TypePrime:
+		prime, err := control.Decode[control.Prime](command)
+		s.primer.prime(prime)
 		return err
 	case control.TypePrepare:
 		return s.prepare(command)
@@ -120,7 +121,11 @@ func (s *servant) prepare(command control.Frame) (err error) {
 		return err
 	}
 	s.latest = s.baseline
-	s.done(0)
+	var done control.Done
+	for _, peer := range s.trial.Neighbours {
+		done.Estimates = append(done.Estimates, s.primer.estimate(peer))
+	}
+	s.done(done)
 	return nil
 }
 
@@ -134,17 +139,16 @@ func (s *servant) start() {
 	// The first messages leave before the answer, which is not on the clock.
 	s.endTurn(s.runner)
 	s.progressDue = s.runner.startedAt + progressPeriod
-	s.done(s.runner.startedAt)
+	s.done(control.Done{At: s.runner.startedAt})
 }
 
-func (s *servant) done(at time.Duration) {
-	s.conn.Queue(control.Encode(control.TypeDone, control.Done{At: at}))
-	s.flush()
-}
+// done queues an answer, which leaves at the end of the turn, after its messages.
+func (s *servant) done(done control.Done) { s.conn.Queue(control.Encode(control.TypeDone, done)) }
 
 func (s *servant) totals() (stackTotals, error) {
 	counters, err := s.stack.Counters()
-	return stackTotals{counters.TCPRetransmits + s.endpoint.Stats().QUICLost, counters.HostDrops}, err
+	stats := s.endpoint.Stats()
+	return stackTotals{counters.TCPRetransmits + stats.QUICLost, counters.HostDrops + stats.QUICDropped}, err
 }
 
 // offerProgress sets no timer: a node that is idle has nothing new to tell,

@@ -33,4 +33,6 @@ type Spec struct {
 type Report struct {
 	reports.Result
 	Trace *reports.Trace
+	// Suspended says that the orchestrator stood still, so that the result means nothing.
+	Suspended bool
 }

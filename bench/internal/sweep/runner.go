@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"syscall"
@@ -21,8 +22,14 @@ import (
 // process after it has ended a node. Such a trial is interrupted, not failed.
 const signalGrace = 200 * time.Millisecond
 
+// maxAttempts bounds the runs of one trial on a host that keeps being suspended.
+const maxAttempts = 5
+
 // A Runner runs a sweep's trials one at a time, and stores none.
 type Runner struct {
+	// Warn tells the user of a trial that had to be repeated.
+	Warn func(string)
+
 	sweep *Sweep
 	// dir gets logs, captures and profiles.
 	dir string
@@ -39,7 +46,7 @@ type Runner struct {
 
 // NewRunner returns a runner that keeps its nodes' logs under dir.
 func (s *Sweep) NewRunner(dir string) *Runner {
-	return &Runner{sweep: s, dir: dir, ideals: map[int]*time.Duration{}}
+	return &Runner{Warn: func(text string) { fmt.Fprintln(os.Stderr, "warning:", text) }, sweep: s, dir: dir, ideals: map[int]*time.Duration{}}
 }
 
 // Trial runs one trial; a negative number is a warm-up. A failure of the trial
@@ -59,7 +66,7 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 		if r.live != nil && number >= 0 {
 			spec.Live = func(snapshot reports.Live) { r.live(record.Cell, snapshot) }
 		}
-		report, err = r.onProcesses(ctx, c, spec, number)
+		report, err = r.undisturbed(ctx, c, spec, number)
 	}
 	if ctx.Err() != nil {
 		return record, nil, ctx.Err()
@@ -73,6 +80,18 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 
 func failed(err error) trial.Report {
 	return trial.Report{Result: reports.Result{Status: reports.StatusError, Error: err.Error()}}
+}
+
+// undisturbed repeats a trial during which this process was suspended.
+func (r *Runner) undisturbed(ctx context.Context, c scenario.Cell, spec trial.Spec, number int) (trial.Report, error) {
+	for range maxAttempts {
+		report, err := r.onProcesses(ctx, c, spec, number)
+		if err != nil || ctx.Err() != nil || !report.Suspended {
+			return report, err
+		}
+		r.Warn(fmt.Sprintf("lossybench was suspended during trial %d of %s, so the trial runs again", number, c))
+	}
+	return failed(fmt.Errorf("lossybench was suspended during each of %d attempts at this trial", maxAttempts)), nil
 }
 
 func (r *Runner) onProcesses(ctx context.Context, c scenario.Cell, spec trial.Spec, number int) (report trial.Report, err error) {
