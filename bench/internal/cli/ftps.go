@@ -75,9 +75,11 @@ func newPubCommand(app *app) *cobra.Command {
 		Use:   "pub TOPIC --gossip HOST:PORT",
 		Short: "Publish the lines of standard input",
 		Long: `Announce a topic, wait for its subscribers, and publish each line of standard
-input, of up to 1 MiB. The exit status is 0 once all are stable: every member
-that is still in the group has delivered them. Nothing is stored for subscribers
-that come later. Views go to standard error.`,
+input, of up to 1 MiB. The exit status is 0 once every subscriber has printed
+all the lines. It is 1 if a subscriber was dropped before that, and the message
+says how many lines were not confirmed. An evicted publisher holds its lines
+until it has merged back. Nothing is stored for subscribers that come later.
+Views go to standard error.`,
 		Example: `  seq 1000 | lossybench ftps pub numbers --gossip 127.0.0.1:7400 --qos sv+ot --subscribers 2`,
 		Args:    cobra.ExactArgs(1),
 	}
@@ -91,8 +93,9 @@ func newSubCommand(app *app) *cobra.Command {
 		Use:   "sub TOPIC... --gossip HOST:PORT",
 		Short: "Print what is published on some topics",
 		Long: `Subscribe to topics, and print each payload on a line until interrupted. Views go
-to standard error. A subscriber whose output blocks for two seconds is evicted,
-is told so, and misses what is published until it has joined again.`,
+to standard error. A slow reader of the output holds the publishers back. After
+evict-after (30 seconds by default), or 2 seconds of silence, the subscriber is
+evicted. It exits with status 1 if it is evicted or finds that it missed a line.`,
 		Example: `  lossybench ftps sub numbers news --gossip 127.0.0.1:7400 --wait`,
 		Args:    cobra.MinimumNArgs(1),
 	}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -243,10 +244,99 @@ func TestFTPSEvictsAStoppedSubscriberAndTellsIt(t *testing.T) {
 	twoWindows := numbered(strings.Repeat("x", 8<<10), 1024)
 	fmt.Fprint(keyboard, twoWindows)
 	keyboard.Close()
-	pub.expectExit(0, "")
+	pub.expectExit(1, "of 1025 lines were not confirmed by the subscriber at "+stopped.address)
 	awake.expectOutput("before\n" + twoWindows)
 	stopped.signal(syscall.SIGCONT)
-	stopped.awaitLog("evicted from group 1")
+	stopped.expectExit(1, "this subscriber was evicted")
+}
+
+// impatientQoS returns a file for a QoS with the shortest evict-after that counts by hand, 4 s.
+func impatientQoS(t *testing.T) string {
+	t.Helper()
+	text := `<qos name="impatient">`
+	for layer := range strings.FieldsSeq("FTPSClient TopicFilter VSync Leave Stable Heal Inter Intra Suspect GossipOut GroupBottom TcpComplete") {
+		text += `<layer name="` + layer + `"/>`
+	}
+	path := filepath.Join(t.TempDir(), "impatient.xml")
+	if err := os.WriteFile(path, []byte(strings.Replace(text, `"Stable"`, `"Stable" evict-after="4s"`, 1)+"</qos>"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestFTPSAnEvictedPublisherLosesNoLine(t *testing.T) {
+	s := startFTPSSystem(t, 1)
+	sub := s.start(nil, "sub", "t", "--wait")
+	pub, keyboard := s.typist("t", "--subscribers", "1")
+	fmt.Fprintln(keyboard, "before")
+	sub.expectOutput("before\n")
+	pub.signal(syscall.SIGSTOP)
+	waiting := numbered("n", 5000)
+	fmt.Fprint(keyboard, waiting)
+	keyboard.Close()
+	sub.awaitLog("lost the publisher at " + pub.address + " after its line 1")
+	pub.signal(syscall.SIGCONT)
+	pub.expectExit(0, "evicted from group 1")
+	sub.expectOutput("before\n" + waiting)
+}
+
+func TestFTPSAPublisherThatCannotMergeBackCountsItsLines(t *testing.T) {
+	s := startFTPSSystem(t, 1)
+	sub := s.start(nil, "sub", "t", "--wait")
+	pub, keyboard := s.typist("t", "--subscribers", "1", "--qos", impatientQoS(t))
+	fmt.Fprintln(keyboard, "before")
+	sub.expectOutput("before\n")
+	pub.signal(syscall.SIGSTOP)
+	fmt.Fprint(keyboard, numbered("n", 100))
+	sub.awaitLog("lost the publisher")
+	// The notice of eviction may still be in the subscriber's hands, so it must end in good order.
+	sub.signal(syscall.SIGINT)
+	sub.expectExit(130, "")
+	pub.signal(syscall.SIGCONT)
+	pub.expectExit(1, "could not merge back within evict-after")
+	pub.awaitLog(`: 10[01] of the 101 lines read were not confirmed`)
+}
+
+func TestFTPSASlowReaderHoldsThePublisherBack(t *testing.T) {
+	s := startFTPSSystem(t, 1)
+	patient, impatient := s.start(nil, "sub", "patient", "--wait"), s.start(nil, "sub", "impatient", "--wait")
+	// A transcript that is locked reads nothing from its pipe.
+	patient.stdout.mu.Lock()
+	impatient.stdout.mu.Lock()
+	lines := numbered(strings.Repeat("x", 30), 200_000)
+	held := s.publish(lines, "patient", "--subscribers", "1")
+	held.awaitLog("announced")
+	// This takes two suspicion timeouts.
+	refused := s.publish(lines, "impatient", "--subscribers", "1", "--qos", impatientQoS(t))
+	<-refused.ended
+	patient.stdout.mu.Unlock()
+	impatient.stdout.mu.Unlock()
+
+	held.expectExit(0, "")
+	patient.expectOutput(lines)
+	refused.expectExit(1, "of 200000 lines were not confirmed by the subscriber at "+impatient.address)
+	impatient.expectExit(1, "this subscriber was evicted")
+	if got := impatient.stdout.String(); got == "" || !strings.HasPrefix(lines, got) {
+		t.Errorf("the evicted subscriber printed %d bytes, which do not start the input", len(got))
+	}
+}
+
+func TestFTPSTopicsOutliveARestartOfTheOnlyServer(t *testing.T) {
+	s := startFTPSSystem(t, 1)
+	s.publish("", "first").expectExit(0, "in group 1")
+	sub, late := s.start(nil, "sub", "t", "--wait"), s.start(nil, "sub", "u", "--wait")
+	s.publish("before\n", "t", "--subscribers", "1").expectExit(0, "in group 2")
+	s.publish("", "u", "--subscribers", "1").expectExit(0, "in group 3")
+
+	late.signal(syscall.SIGSTOP)
+	s.servers[0].signal(syscall.SIGKILL)
+	s.start(nil, "server", "--servers", "1").awaitLog("serving")
+	s.publish("after\n", "t").expectExit(0, "in group 2")
+	sub.expectOutput("before\nafter\n")
+
+	s.publish("", "u").expectExit(0, "in group 1")
+	late.signal(syscall.SIGCONT)
+	late.expectExit(1, `topic "u": the servers restarted`)
 }
 
 // strangersBytes gives its own address in each hello, and its messages break

@@ -45,7 +45,7 @@ func Server(configured int) (Role, error) {
 		return nil, fmt.Errorf("there can be 1 to %d servers, not %d", server.MaxServers, configured)
 	}
 	return func(ctx context.Context, p Process) error {
-		config := server.Config{Timing: timing, Gossip: p.Gossip, Servers: configured, Groups: groups}
+		config := server.Config{Timing: timing, Gossip: p.Gossip, Servers: configured, Groups: groups, Restores: true}
 		return p.Node.Run(ctx, server.New(config, &serverLog{journal: journal{p.Log}, configured: configured}))
 	}, nil
 }
@@ -58,16 +58,18 @@ func (j journal) printf(format string, args ...any) { fmt.Fprintf(j.log, format+
 func (j journal) Install(g wire.Group, view wire.View) {
 	addresses := make([]string, len(view.Members))
 	for rank, m := range view.Members {
-		addresses[rank] = nodeproc.AddressOf(m.Node).String()
+		addresses[rank] = address(m)
 	}
 	j.printf("view %d of %s: %s", view.ID.Counter, groupName(g), strings.Join(addresses, " "))
 }
 
 func (j journal) Notify(g wire.Group, event wire.Event) {
 	if event == wire.Evicted {
-		j.printf("evicted from %s: the others went on meanwhile, and nothing is replayed", groupName(g))
+		j.printf("evicted from %s: the others went on without this process", groupName(g))
 	}
 }
+
+func address(m wire.Member) string { return nodeproc.AddressOf(m.Node).String() }
 
 func groupName(g wire.Group) string {
 	if g == wire.Servers {

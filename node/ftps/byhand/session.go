@@ -46,8 +46,8 @@ func (s *session) run(ctx context.Context, protocol node.Protocol) error {
 // askToLeave is leave for other goroutines.
 func (s *session) askToLeave() { _ = s.process.Node.Input(s.running, nil) } // fails only once it has left
 
-func (s *session) connect(env node.Env, app client.Application) {
-	s.Client = client.New(env, client.Config{Timing: timing, Gossip: s.process.Gossip}, app)
+func (s *session) connect(env node.Env, app client.Application, manualAcks bool) {
+	s.Client = client.New(env, client.Config{Timing: timing, Gossip: s.process.Gossip, Restores: true, ManualAcks: manualAcks}, app)
 }
 
 // leave ends the session, once all that it published is stable.

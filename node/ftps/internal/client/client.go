@@ -1,6 +1,7 @@
 // Package client is what publishers and subscribers run. It asks the servers
 // once for each topic's group (connect.go), joins that, and filters what the
-// group delivers (member.go).
+// group delivers (member.go). After an eviction it holds publications back
+// (exile.go), and it can refill servers that restarted (restore.go).
 package client
 
 import (
@@ -19,6 +20,11 @@ type Config struct {
 	Gossip node.ID
 	// AnyLookups spreads subscriptions over the servers.
 	AnyLookups bool
+	// Restores has the client register its open topics again and again.
+	Restores bool
+	// ManualAcks holds the publishers back until deliveries are acknowledged
+	// with a [Receipt].
+	ManualAcks bool
 }
 
 // A Publication is valid only during the call that hands it over.
@@ -65,6 +71,17 @@ func (t *Topic) Group() wire.Group { return t.member.id }
 // Ready says that the topic is open, and its group joined.
 func (t *Topic) Ready() bool { return t.ready }
 
+// Unstable counts the client's latest publications and censuses, in the current
+// view of a ready topic's group, that some member has yet to acknowledge.
+func (t *Topic) Unstable() int { return t.member.group.Unstable() }
+
+// Dropped is [group.Group.Dropped] for a ready topic.
+func (t *Topic) Dropped() []wire.Member { return t.member.group.Dropped() }
+
+// Held says that the client was evicted from a ready topic's group, and refuses
+// publications until it has merged back or is [wire.Stranded].
+func (t *Topic) Held() bool { return t.member.exile != nil }
+
 // A Client is one process's use of FTPS. Its owner passes it the process's events.
 type Client struct {
 	config  Config
@@ -83,6 +100,7 @@ func New(env node.Env, config Config, app Application) *Client {
 	c := &Client{config: config, app: app, filter: map[string]*Topic{}, hub: group.NewHub(env, config.Timing, config.Gossip)}
 	// A reply to an earlier incarnation must match no request of this one.
 	c.lastID, c.located = int(env.Rand().Int32()), -1
+	c.hub.ManualAcks = config.ManualAcks
 	return c
 }
 
@@ -123,8 +141,27 @@ func (c *Client) Publish(t *Topic, label, payload []byte) error {
 }
 
 // Census asks a ready topic's subscribers to show themselves. It is best
-// effort, so a caller that waits for some repeats it.
-func (c *Client) Census(t *Topic) { t.member.multicast(census, t.Name(), nil, nil) }
+// effort, so a caller that waits for some repeats it. It returns false where
+// Publish would return [ErrBlocked].
+func (c *Client) Census(t *Topic) bool { return t.member.multicast(census, t.Name(), nil, nil) }
+
+// A Receipt stands for all that a client had received at some moment.
+type Receipt []group.Receipt
+
+// Receipt is for an application that asked for [Config.ManualAcks].
+func (c *Client) Receipt() (r Receipt) {
+	for _, m := range c.members {
+		r = append(r, m.group.Receipt())
+	}
+	return r
+}
+
+// Acknowledge says that the application is done with those publications.
+func (r Receipt) Acknowledge() {
+	for _, ofGroup := range r {
+		ofGroup.Acknowledge()
+	}
+}
 
 // Flush sends what was published without waiting for more.
 func (c *Client) Flush() { c.hub.Flush() }
@@ -149,7 +186,9 @@ func (c *Client) Timer(_ node.Env, id node.TimerID) {
 		c.watchRequests()
 		for _, m := range c.members {
 			m.watchJoin()
+			m.watchExile()
 		}
+		c.restoreTopics()
 	}
 }
 

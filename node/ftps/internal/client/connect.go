@@ -92,6 +92,7 @@ func (c *Client) onReply(from node.ID, data []byte) {
 	}
 	i := slices.IndexFunc(c.asking, func(t *Topic) bool { return t.request.ID == reply.ID })
 	if i < 0 {
+		c.onRestored(reply)
 		return
 	}
 	t := c.asking[i]

@@ -14,6 +14,8 @@ var (
 	ErrNoGossip     = errors.New("the gossip service does not answer")
 	ErrNoServers    = errors.New("no server answers")
 	ErrNoMajority   = errors.New("too few of the configured servers are together")
+	ErrNotAdmitted  = errors.New("the members of its group did not admit this client in time")
+	ErrMoved        = errors.New("the servers restarted, and no longer have it in this client's group")
 	ErrTooLarge     = fmt.Errorf("the payload is larger than the limit of 1 MiB (%d bytes)", wire.MaxPayload)
 	// ErrBlocked is followed by [Application.Writable].
 	ErrBlocked  = errors.New("the group cannot take a publication now")

@@ -31,6 +31,7 @@ type member struct {
 
 	since           int
 	joined, leaving bool
+	exile           *exile
 	arrival         Publication
 }
 
@@ -49,7 +50,7 @@ func (c *Client) place(t *Topic, entry directory.Entry) {
 }
 
 func (m *member) join() {
-	m.since, m.joined, m.leaving = m.client.hub.Ticks, false, false
+	m.since, m.joined, m.leaving, m.exile = m.client.hub.Ticks, false, false, nil
 	m.group = m.client.hub.Join(m.id, m.stack, m)
 }
 
@@ -76,16 +77,26 @@ func (m *member) remove(t *Topic) {
 	}
 }
 
-// watchJoin gives up on a join, which only a silent gossip service holds up for long.
+// watchJoin gives up on a join. One that waits for the group to work through a
+// backlog gets as long as the group gives its slowest member.
 func (m *member) watchJoin() {
-	if hub := m.client.hub; !m.joined && hub.Ticks-m.since > giveUpTimeouts*hub.Patience {
-		for len(m.topics) > 0 && !m.leaving {
-			m.client.fail(m.topics[0], ErrNoGossip)
-		}
+	if m.joined {
+		return
+	}
+	hub := m.client.hub
+	limit, cause := giveUpTimeouts*hub.Patience, ErrNoGossip
+	if m.group.Admitting() || m.group.GossipAnswers() {
+		limit, cause = limit+hub.Timing.Ticks(m.stack.EvictAfter), ErrNotAdmitted
+	}
+	for hub.Ticks-m.since > limit && len(m.topics) > 0 && !m.leaving {
+		m.client.fail(m.topics[0], cause)
 	}
 }
 
 func (m *member) multicast(p purpose, topic string, label, payload []byte) bool {
+	if m.exile != nil && p != presence {
+		return false
+	}
 	c := m.client
 	c.head = append(append(append(c.head[:0], byte(p), byte(len(topic)), byte(len(label))), topic...), label...)
 	return m.group.Multicast(c.head, payload)
@@ -127,7 +138,16 @@ func (c *Client) subscription(topic []byte) *Topic {
 }
 
 // Install implements [group.Application].
-func (m *member) Install(view wire.View) { m.client.app.Install(m.id, view) }
+func (m *member) Install(view wire.View) {
+	released := m.exile != nil && m.exile.endsWith(view)
+	if released {
+		m.exile = nil
+	}
+	m.client.app.Install(m.id, view)
+	if released {
+		m.Writable()
+	}
+}
 
 // Writable implements [group.Application].
 func (m *member) Writable() { m.client.app.Writable() }
@@ -135,6 +155,9 @@ func (m *member) Writable() { m.client.app.Writable() }
 // Notify implements [group.Application].
 func (m *member) Notify(event wire.Event) {
 	c := m.client
+	if event == wire.Evicted && m.joined {
+		m.exile = &exile{from: m.group.EvictedBy(), since: c.hub.Ticks}
+	}
 	c.app.Notify(m.id, event)
 	switch {
 	case event == wire.Joined:

@@ -16,6 +16,8 @@ const (
 	// Subscribe fails on an unknown topic, and Await waits for it.
 	Subscribe
 	Await
+	// Restore puts an open topic back in its group, if the servers have lost it.
+	Restore
 )
 
 // A Request asks a server for a topic's group. Repeating it changes nothing.
@@ -24,8 +26,9 @@ type Request struct {
 	ID     int
 	Intent Intent
 	Topic  string
-	// Stack is an announcement's QoS.
-	Stack stack.Stack
+	// Stack is the QoS for Announce and Restore, and Number the group for Restore.
+	Stack  stack.Stack
+	Number int
 }
 
 // Code describes the format.
@@ -33,10 +36,14 @@ func (r *Request) Code(c *wire.Codec) {
 	wire.Int(c, &r.ID)
 	wire.Int(c, &r.Intent)
 	c.String(&r.Topic, wire.MaxTopic)
-	if r.Intent == Announce {
+	if r.Intent == Announce || r.Intent == Restore {
 		r.Stack.Code(c)
 	}
-	c.Require(r.Intent <= Await && r.Topic != "")
+	if r.Intent == Restore {
+		wire.Int(c, &r.Number)
+		c.Require(r.Number >= 1 && r.Number <= MaxGroups)
+	}
+	c.Require(r.Intent <= Restore && r.Topic != "")
 }
 
 // A Verdict is the gist of a reply.

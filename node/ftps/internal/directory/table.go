@@ -41,7 +41,7 @@ func (e Entry) Group() wire.Group { return e.Stack.Group(uint16(e.Number)) }
 type Table struct {
 	entries []Entry
 	index   map[string]int
-	groups  []groupUse // by number, from 1
+	groups  []groupUse // by number, from 1; one with no topics is free
 }
 
 type groupUse struct {
@@ -64,7 +64,10 @@ func (t *Table) Find(topic string) (index int, found bool) {
 // Place chooses a new topic's group: a new one while that leaves a slot for
 // each built-in QoS that has none, and then the least loaded of its QoS.
 func (t *Table) Place(topic string, s stack.Stack, limit int) (entry Entry, ok bool) {
-	free := limit - len(t.groups)
+	free := limit
+	for _, g := range t.groups {
+		free -= min(g.topics, 1)
+	}
 	for _, other := range stack.BuiltIn() {
 		if other != s && !slices.ContainsFunc(t.groups, func(g groupUse) bool { return g.stack == other }) {
 			free--
@@ -72,7 +75,9 @@ func (t *Table) Place(topic string, s stack.Stack, limit int) (entry Entry, ok b
 	}
 	entry = Entry{Topic: topic, Stack: s}
 	if free > 0 {
-		entry.Number = len(t.groups) + 1
+		for entry.Number = 1; t.use(entry.Number).topics > 0; {
+			entry.Number++
+		}
 	} else {
 		for i, g := range t.groups {
 			if g.stack == s && (entry.Number == 0 || g.topics < t.groups[entry.Number-1].topics) {
@@ -83,18 +88,30 @@ func (t *Table) Place(topic string, s stack.Stack, limit int) (entry Entry, ok b
 	return entry, entry.Number != 0 && t.Len() < MaxTopics
 }
 
-// Append adds an entry, unless it is one that Place could not have chosen.
+func (t *Table) use(number int) groupUse {
+	if number > len(t.groups) {
+		return groupUse{}
+	}
+	return t.groups[number-1]
+}
+
+// Fits says that an entry's topic is new, and that its group is free or has its QoS.
+func (t *Table) Fits(e Entry) bool {
+	_, known := t.index[e.Topic]
+	g := t.use(e.Number)
+	return !known && (g.topics == 0 || g.stack == e.Stack) && t.Len() < MaxTopics
+}
+
+// Append adds an entry, if it fits.
 func (t *Table) Append(e Entry) {
-	if _, known := t.index[e.Topic]; known || e.Number > len(t.groups)+1 || t.Len() == MaxTopics {
+	if !t.Fits(e) {
 		return
 	}
 	if t.index == nil {
 		t.index = map[string]int{}
 	}
-	if e.Number > len(t.groups) {
-		t.groups = append(t.groups, groupUse{stack: e.Stack})
-	}
-	t.groups[e.Number-1].topics++
+	t.groups = append(t.groups, make([]groupUse, max(0, e.Number-len(t.groups)))...)
+	t.groups[e.Number-1] = groupUse{e.Stack, t.use(e.Number).topics + 1}
 	t.index[e.Topic] = len(t.entries)
 	t.entries = append(t.entries, e)
 }
@@ -106,7 +123,7 @@ func (t *Table) Truncate(length int) {
 		t.entries = t.entries[:t.Len()-1]
 		delete(t.index, last.Topic)
 		if t.groups[last.Number-1].topics--; t.groups[last.Number-1].topics == 0 {
-			t.groups = t.groups[:last.Number-1]
+			t.groups[last.Number-1] = groupUse{}
 		}
 	}
 }

@@ -51,7 +51,9 @@ type Hints struct {
 	Token int
 	// Complete is false while a restarted service is being refilled.
 	Complete bool
-	Nodes    []node.ID
+	// Clients says that some group of clients has members.
+	Clients bool
+	Nodes   []node.ID
 }
 
 // Code describes the format.
@@ -59,6 +61,7 @@ func (h *Hints) Code(c *wire.Codec) {
 	wire.Int(c, &h.Group)
 	wire.Int(c, &h.Token)
 	c.Bool(&h.Complete)
+	c.Bool(&h.Clients)
 	wire.List(c, &h.Nodes, MaxHints, wire.Int)
 }
 
@@ -112,6 +115,7 @@ func (s *Service) Receive(env node.Env, from node.ID, m node.Message) {
 	default:
 		return
 	}
+	hints.Clients = s.entries > len(s.groups[wire.Servers])
 	s.port.Repeat(from, wire.Hints, hints.Group, &hints)
 }
 

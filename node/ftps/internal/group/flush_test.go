@@ -83,10 +83,10 @@ func TestABatchFromAnEarlierViewIsDropped(t *testing.T) {
 	old := c.nodes[1].view()
 	c.hold(wire.Data, 1, 2)
 	c.nodes[1].say("stale")
-	c.await("node 1 to be excluded", func() bool { return c.nodes[2].view().ID != old.ID })
-	merged := c.awaitView(1, 2, 3)
+	c.await("the view to end", func() bool { return c.nodes[2].view().ID != old.ID })
 	c.Hold = nil
-	c.Run(rig.Timing.Heartbeat)
+	merged := c.awaitView(1, 2, 3)
+	c.expect(old, "", 2)
 	c.expect(merged, "", 1, 2, 3)
 }
 

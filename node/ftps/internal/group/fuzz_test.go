@@ -81,7 +81,11 @@ func TestASenderThatIgnoresTheWindowIsDropped(t *testing.T) {
 	body := bytes.Repeat([]byte{0xff}, wire.MaxPayload)
 	limit := 4*sv.Window + wire.MaxMembers*minShare + 2*len(body)
 	for number := 1; !victim.saw(wire.Suspected); number++ {
-		flooder.group.send(2, message{kind: wire.Data, origin: flooder.group.rank, number: number, body: body})
+		for offset := 0; offset < len(body); offset += pieceBytes {
+			flooder.group.send(2, message{
+				kind: wire.Data, origin: flooder.group.rank, number: number, size: len(body), offset: offset, body: body[offset:][:pieceBytes],
+			})
+		}
 		if c.Run(rig.Hop); victim.logged() > limit || number > 100 {
 			t.Fatalf("node 2 keeps %d bytes of %d batches, and suspects nothing", victim.logged(), number)
 		}

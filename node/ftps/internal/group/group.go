@@ -3,7 +3,8 @@
 // A member multicasts batches straight to the others, and everyone keeps a
 // batch until its sender finds it delivered everywhere (stable.go). A layer
 // chooses the order of delivery (order.go). Nothing is ever sent again within
-// a view: a broken link or a gap is a suspicion (suspect.go).
+// a view: silence, a broken link or a gap is an accusation, which another member
+// checks (accuse.go) before anyone is excluded (suspect.go).
 //
 // Failures, leaves, joins and merges all end in the same change of view, which
 // one member leads (intra.go) and all follow (vsync.go):
@@ -18,7 +19,8 @@
 // it delivered, and it can install the view that it is ready for whenever it
 // learns that anyone has, even if the leader died while telling them.
 //
-// Concurrent views find each other through the gossip service (heal.go).
+// Concurrent views find each other through the gossip service (heal.go), and
+// merge once all their members reach each other (survey.go).
 package group
 
 import (
@@ -56,13 +58,19 @@ type Group struct {
 
 	// doomed says that the view must end, and blocked that its end has begun.
 	doomed, blocked bool
-	evicted         bool
-	leading         *change
+	// evictedBy is the last view that went on without this member, and evicted
+	// says that it did so from the current view.
+	evictedBy wire.View
+	evicted   bool
+	// dropped are the members of the previous view that went without leaving.
+	dropped []wire.Member
+	leading *change
 	// following is the proposal that this member takes part in, and prepared
 	// the last one that it was ready for.
 	following, prepared *proposal
 
 	heal    healer
+	surveys surveys
 	leaving bool
 
 	awake bool       // the work timer is set
@@ -73,12 +81,30 @@ type Group struct {
 type peer struct {
 	wire.Member
 	log log
-	// acked is how many of this member's batches the peer has delivered, and
-	// told how many of the peer's it has heard that this member has.
-	acked, told     int
-	silentTicks     int
+	// partial is the start of a batch that the peer is sending in pieces.
+	partial   []byte
+	partialOf batchID
+	// published counts the bytes of its multicasts.
+	published int
+	// acked is how many of this member's batches the peer has acknowledged.
+	acked int
+	// Of the peer's batches, the application here is done with consumed, the peer
+	// has been told of told, and asked is the last delivered one that wants an ack.
+	consumed, told, asked int
+
+	silentTicks int
+	// accuses holds the ranks that the peer has lost, the last in tick accusedAt.
+	accuses         []int
+	accusedAt       int
 	suspected, left bool
 }
+
+// EvictedBy returns the view that went on without this member, after [wire.Evicted].
+func (g *Group) EvictedBy() wire.View { return g.evictedBy }
+
+// Dropped returns the members of the previous view that are not in this one,
+// and did not leave. They may have missed whatever was not stable.
+func (g *Group) Dropped() []wire.Member { return g.dropped }
 
 // enter starts a view.
 func (g *Group) enter(view wire.View) {
@@ -99,6 +125,7 @@ func (g *Group) enter(view wire.View) {
 	g.out = outbox{batch: g.out.batch[:0], share: g.stack.Window, refused: g.out.refused, spoke: -1}
 	g.doomed, g.blocked, g.evicted = false, false, false
 	g.leading, g.following, g.prepared = nil, nil, nil
+	g.surveys = surveys{}
 	g.app.Install(view)
 	g.wake()
 }
@@ -123,7 +150,7 @@ func (g *Group) work() {
 		g.order.flush(g)
 		g.deliver(g.rank)
 	}
-	if g.leaving && g.Stable() {
+	if g.leaving && g.Unstable() == 0 {
 		g.depart()
 		return
 	}
@@ -149,14 +176,22 @@ func (g *Group) send(to node.ID, m message) {
 func (g *Group) receive(from node.ID, m *message) {
 	// Only a leader that found everyone ready starts a view, so a message from
 	// that view is as good as its Install. No message ever has to be held.
-	if g.prepared != nil && m.view == g.prepared.view.ID {
+	if p := g.prepared; p != nil && (m.view == p.view.ID || m.reason == evictedYou && m.about == p.view.ID) {
 		g.install()
 	}
 	switch m.kind {
 	case wire.Probe:
 		g.onProbe(m)
 	case wire.Offer:
-		g.onOffer(m)
+		g.onOffer(from, m)
+	case wire.Merge:
+		g.onMerge(m.other)
+	case wire.Ping:
+		g.send(from, message{kind: wire.Pong})
+	case wire.Pong:
+		g.onPong(from)
+	case wire.Waiting:
+		g.onWaiting(from, m)
 	case wire.Propose:
 		g.onPropose(from, m)
 	case wire.Cut:
@@ -182,17 +217,24 @@ func (g *Group) receiveInView(from node.ID, m *message) {
 		return
 	}
 	switch m.kind {
-	case wire.Data, wire.Order, wire.Repair:
-		g.onBatch(rank, m)
+	case wire.Data, wire.Order, wire.Repair, wire.Piece:
+		g.onPiece(rank, m)
 	case wire.Ack, wire.Heartbeat:
 		g.onHeartbeat(rank, m)
 	case wire.Suspect:
 		g.onSuspect(m)
+	case wire.Accuse:
+		g.onAccuse(rank, m)
+	case wire.Survey:
+		g.onSurvey(m.other)
+	case wire.Vouch:
+		g.onVouch(rank, m)
 	}
 }
 
 func (g *Group) tick() {
 	g.watchPeers()
+	g.weighAccusations()
 	g.watchWindow()
 	g.watchLeading()
 	g.watchFollowing()

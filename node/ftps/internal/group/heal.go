@@ -21,7 +21,8 @@ type healer struct {
 	joining *join // nil once joined
 	offers  []offer
 	// lost are former members, probed when the gossip service is silent.
-	lost []lostMember
+	lost  []lostMember
+	drops []dropRecord
 	// The ticks of the last advert, the last hints, and the first that allows an offer.
 	advertised, hinted, nextOffer int
 }
@@ -42,6 +43,14 @@ type join struct {
 	// complete says that the hints are all there are. waited counts ticks since.
 	complete       bool
 	waited, offers int
+}
+
+// Admitting says that this joiner's merge with its group has begun.
+func (g *Group) Admitting() bool { return g.following != nil && g.following.foreign }
+
+// GossipAnswers says that the gossip service was heard in the last suspicion timeout.
+func (g *Group) GossipAnswers() bool {
+	return g.heal.hinted > 0 && g.hub.Ticks-g.heal.hinted <= g.hub.Patience
 }
 
 // advertPeriod gets several adverts out in one suspicion timeout.
@@ -168,7 +177,7 @@ func (g *Group) onProbe(m *message) {
 		}
 	case g.settled() && g.hub.Ticks >= g.heal.nextOffer:
 		g.heal.nextOffer = g.hub.Ticks + g.advertPeriod()
-		g.send(other, message{kind: wire.Offer, other: g.view})
+		g.send(other, message{kind: wire.Merge, other: g.view})
 	}
 }
 
@@ -180,8 +189,12 @@ func outranks(a, b wire.View) bool {
 	) > 0
 }
 
-func (g *Group) onOffer(m *message) {
+func (g *Group) onOffer(from node.ID, m *message) {
 	h := &g.heal
+	if g.leading != nil && m.hops == 0 {
+		// The change under way may be slow, and the joiner must not settle for being alone.
+		g.send(from, message{kind: wire.Pong})
+	}
 	h.offers = slices.DeleteFunc(h.offers, func(o offer) bool { return o.view.Members[0].Node == m.other.Members[0].Node })
 	if len(h.offers) < wire.MaxMembers {
 		h.offers = append(h.offers, offer{view: m.other, hops: m.hops})
@@ -198,10 +211,11 @@ func (g *Group) forwardOffers(to node.ID) {
 	g.heal.offers = nil
 }
 
-func (g *Group) remember(id node.ID) {
-	g.forget(id)
+func (g *Group) remember(m wire.Member) {
+	g.countDrop(m)
+	g.forget(m.Node)
 	if len(g.heal.lost) < wire.MaxMembers {
-		g.heal.lost = append(g.heal.lost, lostMember{id, g.hub.Ticks})
+		g.heal.lost = append(g.heal.lost, lostMember{m.Node, g.hub.Ticks})
 	}
 }
 

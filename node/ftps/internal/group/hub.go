@@ -13,6 +13,10 @@ import (
 // [wire.TickTimer] and the timers from 1<<32 up.
 type Hub struct {
 	*wire.Port
+	// ManualAcks makes a delivery count toward stability only once the
+	// application calls [Receipt.Acknowledge], so that it can slow the senders.
+	ManualAcks bool
+
 	self   wire.Member
 	gossip node.ID
 	groups []*Group
@@ -25,6 +29,7 @@ type Hub struct {
 	buffers pool
 	// in and out keep the message at hand off the heap.
 	in, out message
+	piece   []byte
 }
 
 const firstWorkTimer node.TimerID = 1 << 32
@@ -79,7 +84,7 @@ func (h *Hub) nextViewID(above int) wire.ViewID {
 
 func (h *Hub) send(to node.ID, m message) {
 	h.out = m
-	if m.kind == wire.Probe || m.kind == wire.Absent && m.reason == movedOn {
+	if m.repeats() {
 		h.Repeat(to, m.kind, m.group, &h.out)
 	} else {
 		h.Send(to, m.kind, m.group, &h.out)
@@ -96,7 +101,7 @@ func (h *Hub) Receive(from node.ID, raw node.Message) {
 		return
 	}
 	m := &h.in
-	*m = message{kind: raw.Kind, raw: raw.Data}
+	*m = message{kind: raw.Kind}
 	if from == h.self.Node || !h.Decode(raw.Data, m) {
 		return
 	}
@@ -141,7 +146,7 @@ func (h *Hub) PeerDown(peer node.ID) {
 func (h *Hub) lose(peer node.ID) {
 	h.each(func(g *Group) {
 		if rank := g.view.Rank(peer); rank >= 0 {
-			g.detect(rank)
+			g.accuse(rank)
 		}
 		g.loseOutsider(peer)
 	})

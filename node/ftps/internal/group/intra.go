@@ -31,6 +31,7 @@ type participant struct {
 	parent, rank int // which parent it comes from, and its rank there
 	holds        []int
 	answered     bool
+	silentTicks  int
 }
 
 func (c *change) find(id node.ID) *participant {
@@ -57,7 +58,7 @@ func (g *Group) coordinate() {
 	if g.leading != nil && !g.leading.stale {
 		return
 	}
-	if !g.doomed && (len(g.heal.offers) == 0 || g.heal.joining != nil) {
+	if !g.doomed && g.surveys.passed == nil && (len(g.heal.offers) == 0 || g.heal.joining != nil) {
 		return
 	}
 	if next := g.plan(); g.doomed || len(next.parents) > 1 {
@@ -90,6 +91,10 @@ func (g *Group) plan() *change {
 			}
 		}
 	}
+	if passed := g.surveys.passed; passed != nil && g.leading == nil && !g.doomed {
+		merge(*passed)
+	}
+	g.surveys.passed = nil
 	// Two joiners that merged would take each other for the whole group.
 	if g.heal.joining == nil {
 		for _, offer := range g.heal.offers {
@@ -191,7 +196,7 @@ func (g *Group) sendCuts() {
 // of another view.
 func (g *Group) dropParticipant(p *participant) {
 	if p.parent == 0 {
-		g.detect(p.rank)
+		g.evict(p.rank)
 		return
 	}
 	g.release(p.parent)
@@ -220,18 +225,30 @@ func (g *Group) resign() {
 	}
 }
 
-// watchLeading drops those that do not answer. A member of this view that is
-// still heard from may be working through a backlog, and gets longer.
+// watchLeading drops those that do not answer. One that is still heard from may
+// be working through a backlog, and gets longer.
 func (g *Group) watchLeading() {
 	c := g.leading
 	if c == nil {
 		return
 	}
-	waited := g.hub.Ticks - c.since
+	overdue := g.hub.Ticks-c.since > g.evictionTicks()
 	for i := range c.participants {
 		p := &c.participants[i]
-		if !p.answered && (p.parent > 0 && waited > g.hub.Patience*3/2 || waited > g.evictionTicks()) {
+		if p.silentTicks++; g.hub.heard[p.Node] {
+			p.silentTicks = 0
+		}
+		if !p.answered && (overdue || p.parent > 0 && p.silentTicks > g.hub.Patience*3/2) {
 			g.dropParticipant(p)
 		}
+	}
+}
+
+// onWaiting tells a member of another view whether its merge is still on.
+func (g *Group) onWaiting(from node.ID, m *message) {
+	if c := g.leading; c != nil && c.view.ID == m.about {
+		g.send(from, message{kind: wire.Pong})
+	} else {
+		g.send(from, message{kind: wire.Abort, about: m.about})
 	}
 }

@@ -2,11 +2,13 @@ package group
 
 import "math/bits"
 
-// A batch is one Data or Order message, kept whole so that it can be passed on.
+// A batch is some multicasts or an order, kept so that it can be passed on.
 type batch struct {
-	raw, body         []byte
+	body              []byte
 	isOrder, wantsAck bool
-	tick              int // when it was logged
+	// Only its sender knows how many multicasts it holds, and the tick in which
+	// it was sent or, later, delivered to the sender itself.
+	multicasts, tick int
 }
 
 // batchOverhead is what a batch costs beside its bytes, so that the window
@@ -20,12 +22,13 @@ type log struct {
 	head    int // where in batches the first unreleased one is
 	// released <= delivered <= received().
 	released, delivered int
-	bytes               int
+	// These count over the unreleased batches.
+	bytes, multicasts int
 }
 
 func (l *log) received() int { return l.released + len(l.batches) - l.head }
 
-func (l *log) at(number int) batch { return l.batches[l.head+number-l.released-1] }
+func (l *log) at(number int) *batch { return &l.batches[l.head+number-l.released-1] }
 
 func (l *log) append(b batch) {
 	if l.head > 0 && l.head >= len(l.batches)/2 {
@@ -33,16 +36,18 @@ func (l *log) append(b batch) {
 		l.head = 0
 	}
 	l.batches = append(l.batches, b)
-	l.bytes += len(b.raw) + batchOverhead
+	l.bytes += len(b.body) + batchOverhead
+	l.multicasts += b.multicasts
 }
 
 func (l *log) release(upTo int, buffers *pool) {
 	for ; l.released < upTo; l.released++ {
-		raw := l.batches[l.head].raw
+		b := l.batches[l.head]
 		l.batches[l.head] = batch{}
 		l.head++
-		l.bytes -= len(raw) + batchOverhead
-		buffers.put(raw)
+		l.bytes -= len(b.body) + batchOverhead
+		l.multicasts -= b.multicasts
+		buffers.put(b.body)
 	}
 }
 

@@ -18,11 +18,12 @@ type message struct {
 	number            int // of this batch, or of the sender's last
 	stable, delivered int
 	isOrder, wantsAck bool
-	// raw is a whole batch as it came, and body the part after the header.
-	raw, body []byte
+	// body is the part of a batch of size bytes that starts at offset.
+	size, offset int
+	body         []byte
 
 	about   wire.ViewID
-	other   wire.View // proposed, probing or on offer
+	other   wire.View // proposed, probing, on offer, or gone on without the receiver
 	parents []wire.ViewID
 	ranks   []int
 	counts  []int
@@ -51,18 +52,21 @@ func (m *message) Code(c *wire.Codec) {
 	wire.Int(c, &m.group)
 	c.ViewID(&m.view)
 	switch m.kind {
-	case wire.Data, wire.Order, wire.Repair:
+	case wire.Data, wire.Order, wire.Repair, wire.Piece:
 		wire.Int(c, &m.origin)
 		wire.Int(c, &m.number)
 		wire.Int(c, &m.stable)
 		c.Bool(&m.isOrder)
 		c.Bool(&m.wantsAck)
-		c.Slice(&m.body, maxBatchBytes)
+		wire.Int(c, &m.size)
+		wire.Int(c, &m.offset)
+		c.Slice(&m.body, pieceBytes)
+		c.Require(m.size > 0 && m.size <= maxBatchBytes && m.offset <= m.size-len(m.body))
 	case wire.Ack, wire.Heartbeat:
 		wire.Int(c, &m.number)
 		wire.Int(c, &m.stable)
 		wire.Int(c, &m.delivered)
-	case wire.Suspect:
+	case wire.Accuse, wire.Suspect:
 		wire.List(c, &m.ranks, wire.MaxMembers, wire.Int)
 	case wire.Propose:
 		c.View(&m.other)
@@ -75,18 +79,33 @@ func (m *message) Code(c *wire.Codec) {
 			wire.Int(c, &r.to)
 			wire.Int(c, &r.after)
 		})
-	case wire.Ready, wire.Refuse, wire.Abort:
+	case wire.Ready, wire.Waiting, wire.Refuse, wire.Abort, wire.Vouch:
 		c.ViewID(&m.about)
 	case wire.Absent:
 		c.ViewID(&m.about)
-		wire.Int(c, &m.reason)
+		if wire.Int(c, &m.reason); m.reason == evictedYou {
+			c.View(&m.other)
+		}
 	case wire.Probe, wire.Offer:
 		c.View(&m.other)
 		wire.Int(c, &m.hops)
 		c.Bool(&m.isReply)
-	case wire.Install:
+	case wire.Merge, wire.Survey:
+		c.View(&m.other)
+	case wire.Install, wire.Ping, wire.Pong:
 	default:
 		c.Require(false)
 	}
 	c.Require(m.other.ID.Counter < maxCounter)
+}
+
+// repeats says that the message is sent again if it is lost, so that a link
+// which is backed up can be spared it.
+func (m *message) repeats() bool {
+	switch m.kind {
+	case wire.Probe, wire.Merge, wire.Survey, wire.Ping, wire.Pong, wire.Waiting:
+		return true
+	default:
+		return m.kind == wire.Absent && m.reason == movedOn
+	}
 }

@@ -55,7 +55,7 @@ func (s *sequencer) arrived(g *Group, origin int) {
 
 func (s *sequencer) flush(g *Group) {
 	if len(s.unsent) > 0 {
-		g.emit(wire.Order, s.unsent)
+		g.emit(wire.Order, s.unsent, 0)
 		s.unsent = s.unsent[:0]
 	}
 }
@@ -79,7 +79,7 @@ func (s *sequencer) follow(g *Group, cut []int) {
 		return log.delivered < log.received()
 	}
 	for first := &g.peers[0].log; hasNext(0); s.done = 0 {
-		for b := first.at(first.delivered + 1); b.isOrder && s.done < len(b.body); s.done++ {
+		for b := *first.at(first.delivered + 1); b.isOrder && s.done < len(b.body); s.done++ {
 			switch origin := int(b.body[s.done]); {
 			case origin == 0 || origin >= len(g.peers): // malformed
 			case hasNext(origin):

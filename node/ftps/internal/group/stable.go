@@ -10,8 +10,7 @@ import (
 
 const (
 	// maxBatchBytes holds a nearly full batch and then the largest multicast.
-	maxBatchBytes  = node.MaxMessageSize - maxHeaderBytes
-	maxHeaderBytes = 80
+	maxBatchBytes = 2 * wire.MaxPayload
 	// minShare keeps a sender going when very many share the window.
 	minShare = 64 << 10
 )
@@ -19,12 +18,12 @@ const (
 // An outbox is a member's sending state in one view.
 type outbox struct {
 	batch []byte
+	// multicasts is how many the batch holds.
+	multicasts int
 	// share is this member's part of the window.
 	share int
 	// unasked counts the bytes sent since the last request for acks.
 	unasked int
-	// lastData is the number of the last batch that held multicasts.
-	lastData int
 	// spoke is the tick in which a batch last went out.
 	spoke              int
 	congested, refused bool
@@ -40,6 +39,7 @@ func (g *Group) Multicast(head, body []byte) bool {
 	}
 	g.out.batch = binary.AppendUvarint(g.out.batch, uint64(len(head)+len(body)))
 	g.out.batch = append(append(g.out.batch, head...), body...)
+	g.out.multicasts++
 	if len(g.out.batch) >= min(g.stack.Batch, g.out.share/4) {
 		g.sendBatch()
 	}
@@ -47,10 +47,9 @@ func (g *Group) Multicast(head, body []byte) bool {
 	return true
 }
 
-// Stable says that every member has delivered this one's multicasts.
-func (g *Group) Stable() bool {
-	return len(g.out.batch) == 0 && g.peers[g.rank].log.released >= g.out.lastData
-}
+// Unstable counts this member's latest multicasts in this view, which some
+// member has yet to acknowledge.
+func (g *Group) Unstable() int { return g.out.multicasts + g.peers[g.rank].log.multicasts }
 
 func (g *Group) open() bool {
 	return !g.blocked && !g.leaving && !g.out.congested && g.peers[g.rank].log.bytes < g.out.share
@@ -65,14 +64,13 @@ func (g *Group) reopen() {
 
 func (g *Group) sendBatch() {
 	if len(g.out.batch) > 0 {
-		g.emit(wire.Data, g.out.batch)
-		g.out.batch = g.out.batch[:0]
-		g.out.lastData = g.peers[g.rank].log.received()
+		g.emit(wire.Data, g.out.batch, g.out.multicasts)
+		g.out.batch, g.out.multicasts = g.out.batch[:0], 0
 	}
 }
 
 // emit logs a batch of this member's and sends it to the others.
-func (g *Group) emit(kind node.Kind, body []byte) {
+func (g *Group) emit(kind node.Kind, body []byte, multicasts int) {
 	senders := 1
 	for rank := range g.peers {
 		if rank != g.rank && g.peers[rank].log.bytes > 0 {
@@ -89,24 +87,11 @@ func (g *Group) emit(kind node.Kind, body []byte) {
 	}
 
 	log := &g.peers[g.rank].log
-	m := &g.hub.out
-	*m = message{
-		kind: kind, group: g.id, view: g.view.ID, origin: g.rank, number: log.received() + 1,
-		stable: log.released, isOrder: kind == wire.Order, wantsAck: wantsAck, body: body,
-	}
-	raw := g.hub.Encode(g.hub.buffers.get(maxHeaderBytes+len(body)), m)
-	log.append(batch{raw: raw, body: raw[len(raw)-len(body):], isOrder: m.isOrder, tick: g.hub.Ticks})
+	kept := append(g.hub.buffers.get(len(body)), body...)
+	log.append(batch{body: kept, isOrder: kind == wire.Order, wantsAck: wantsAck, multicasts: multicasts, tick: g.hub.Ticks})
 	// The sequencer is first, and so is served first.
-	for rank := range g.peers {
-		if rank != g.rank && !g.peers[rank].suspected {
-			g.sendRaw(rank, kind, raw)
-		}
-	}
+	g.sendPieces(kind, g.rank, log.received(), g.peers)
 	g.checkLinks()
-}
-
-func (g *Group) sendRaw(to int, kind node.Kind, raw []byte) {
-	g.hub.Env.Send(g.peers[to].Node, node.Message{Kind: kind, Stream: g.id.Number(), Data: raw})
 }
 
 func (g *Group) checkLinks() {
@@ -115,23 +100,20 @@ func (g *Group) checkLinks() {
 	})
 }
 
-func (g *Group) onBatch(from int, m *message) {
-	if m.origin >= len(g.peers) || m.origin == g.rank {
-		return
-	}
+// onBatch takes over body, a buffer of the pool's.
+func (g *Group) onBatch(from int, m *message, body []byte) {
 	log := &g.peers[m.origin].log
-	if m.number <= log.received() {
-		return // a repair crossed the original
-	}
 	// No sender that heeds the window comes near this bound.
 	flooded := log.bytes > 4*g.stack.Window+wire.MaxMembers*minShare
-	if m.number > log.received()+1 || flooded {
-		g.detect(from)
+	if m.number != log.received()+1 || flooded {
+		g.hub.buffers.put(body)
+		if m.number > log.received() { // or else a repair crossed the original
+			g.accuse(from)
+		}
 		return
 	}
 	log.release(min(m.stable, log.delivered), &g.hub.buffers)
-	raw := append(g.hub.buffers.get(len(m.raw)), m.raw...)
-	log.append(batch{raw: raw, body: raw[len(raw)-len(m.body):], isOrder: m.isOrder, wantsAck: m.wantsAck})
+	log.append(batch{body: body, isOrder: m.isOrder, wantsAck: m.wantsAck})
 	if g.blocked {
 		g.checkReady()
 		return
@@ -156,10 +138,17 @@ func (g *Group) deliverNext(origin int) {
 	p := &g.peers[origin]
 	p.log.delivered++
 	b := p.log.at(p.log.delivered)
-	if b.wantsAck && !g.blocked {
-		g.sendHeartbeat(origin, wire.Ack)
+	if b.tick = g.hub.Ticks; b.wantsAck && origin != g.rank {
+		p.asked = p.log.delivered
 	}
-	for rest := b.body; len(rest) > 0 && !b.isOrder; {
+	if !g.hub.ManualAcks {
+		g.consume(origin, p.log.delivered)
+	}
+	if b.isOrder {
+		return
+	}
+	p.published += len(b.body)
+	for rest := b.body; len(rest) > 0; {
 		size, n := binary.Uvarint(rest)
 		if n <= 0 || size > uint64(len(rest)-n) {
 			return
@@ -172,14 +161,14 @@ func (g *Group) deliverNext(origin int) {
 
 func (g *Group) sendHeartbeat(to int, kind node.Kind) {
 	p, own := &g.peers[to], &g.peers[g.rank].log
-	p.told = p.log.delivered
+	p.told = p.consumed
 	g.send(p.Node, message{kind: kind, number: own.received(), stable: own.released, delivered: p.told})
 }
 
 func (g *Group) onHeartbeat(from int, m *message) {
 	p := &g.peers[from]
 	if m.number > p.log.received() {
-		g.detect(from) // the link lost a tail
+		g.accuse(from) // the link lost a tail
 		return
 	}
 	p.log.release(min(m.stable, p.log.delivered), &g.hub.buffers)
@@ -206,18 +195,29 @@ func (g *Group) releaseStable() {
 }
 
 // watchWindow evicts the members that have kept a batch unstable for too long.
+// Nobody can deliver a batch before the sequencer has ordered it, so that wait
+// counts against the sequencer alone.
 func (g *Group) watchWindow() {
 	own := &g.peers[g.rank].log
-	if g.doomed || g.blocked || own.released == own.delivered {
-		return
+	overdue := func(number int) bool { return g.hub.Ticks-own.at(number).tick > g.evictionTicks() }
+	// Orders are left out: their acks may be queued behind the very batches
+	// that they order, whose senders know better who is slow.
+	oldest := own.released + 1
+	for oldest <= own.delivered && own.at(oldest).isOrder {
+		oldest++
 	}
-	if g.hub.Ticks-own.at(own.released+1).tick <= g.evictionTicks() {
-		return
-	}
-	for rank := range g.peers {
-		if g.peers[rank].acked <= own.released {
-			g.detect(rank)
+	switch {
+	case g.doomed || g.blocked:
+	case own.delivered < own.received() && g.peers[0].acked <= own.delivered && overdue(own.delivered+1):
+		g.evict(0)
+	case oldest <= own.delivered && overdue(oldest):
+		var behind []int
+		for rank := range g.peers {
+			if g.peers[rank].acked < oldest {
+				behind = append(behind, rank)
+			}
 		}
+		g.evict(behind...)
 	}
 }
 

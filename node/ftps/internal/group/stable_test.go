@@ -25,7 +25,7 @@ func TestMembersThatNeverSendStillAcknowledge(t *testing.T) {
 		// This one is too small to ask for an ack.
 		sender.say("tail")
 		c.await("empty logs", func() bool { return sender.logged()+c.nodes[2].logged()+c.nodes[3].logged() == 0 })
-		if !sender.group.Stable() || sender.view().ID != view.ID {
+		if sender.group.Unstable() > 0 || sender.view().ID != view.ID {
 			t.Fatalf("all should be stable in the first view\n%s", c)
 		}
 	})

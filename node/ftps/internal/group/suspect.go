@@ -5,10 +5,11 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-// watchPeers suspects the silent, and sends a heartbeat to each peer that is
+// watchPeers accuses the silent, and sends a heartbeat to each peer that is
 // owed an acknowledgement or has had no batch in the last tick.
 func (g *Group) watchPeers() {
 	idle := g.out.spoke < g.hub.Ticks-1
+	var silent []int
 	for rank := range g.peers {
 		p := &g.peers[rank]
 		if rank == g.rank || p.suspected {
@@ -18,17 +19,32 @@ func (g *Group) watchPeers() {
 			p.silentTicks = 0
 		}
 		if p.silentTicks >= g.hub.Patience {
-			g.detect(rank)
-		} else if idle || p.told < p.log.delivered {
+			silent = append(silent, rank)
+		}
+		if idle || p.told < p.consumed {
 			g.sendHeartbeat(rank, wire.Heartbeat)
 		}
 	}
+	g.accuse(silent...)
 }
 
-// detect suspects a member on this one's own evidence.
-func (g *Group) detect(rank int) {
-	if g.suspect(rank) {
-		g.app.Notify(wire.Suspected)
+// evict excludes members that hold this one up, which no other member can check.
+func (g *Group) evict(ranks ...int) {
+	for _, rank := range ranks {
+		if rank != g.rank && !g.peers[rank].suspected && !g.accuses(rank) {
+			g.app.Notify(wire.Suspected)
+		}
+	}
+	g.exclude(ranks...)
+}
+
+// exclude has the whole view give up on some members.
+func (g *Group) exclude(ranks ...int) {
+	news := false
+	for _, rank := range ranks {
+		news = g.suspect(rank) || news
+	}
+	if news {
 		g.shareSuspicions()
 	}
 }
@@ -41,7 +57,7 @@ func (g *Group) suspect(rank int) bool {
 	}
 	p.suspected = true
 	if g.prepared != nil {
-		g.prepared.doubted = append(g.prepared.doubted, p.Member)
+		g.prepared.suspected = append(g.prepared.suspected, p.Member)
 	}
 	if f := g.following; f != nil && f.leader() == p.Node && !f.foreign {
 		g.following = nil
@@ -65,6 +81,10 @@ func (g *Group) shareSuspicions() {
 			m.ranks = append(m.ranks, rank)
 		}
 	}
+	g.sendToView(m)
+}
+
+func (g *Group) sendToView(m message) {
 	for rank := range g.peers {
 		if rank != g.rank && !g.peers[rank].suspected {
 			g.send(g.peers[rank].Node, m)
@@ -106,12 +126,10 @@ func (g *Group) onAbsent(from node.ID, m *message) {
 	}
 	g.peers[rank].left = m.reason == left
 	if m.reason == evictedYou && !g.evicted {
-		g.evicted = true
+		g.evicted, g.evictedBy = true, m.other
 		g.app.Notify(wire.Evicted)
 	}
-	if g.suspect(rank) {
-		g.shareSuspicions()
-	}
+	g.exclude(rank)
 }
 
 // loseOutsider stops waiting for a node of another view.

@@ -11,11 +11,11 @@ import (
 type proposal struct {
 	view wire.View
 	// foreign says that the leader is in another view, which this one merges into.
-	foreign bool
-	since   int
-	cut     []int
-	// doubted are the members suspected since this one was ready.
-	doubted []wire.Member
+	foreign            bool
+	since, silentTicks int
+	cut                []int
+	// suspected are the members excluded since this one was ready.
+	suspected []wire.Member
 }
 
 func (p *proposal) leader() node.ID { return p.view.ID.Creator.Node }
@@ -80,7 +80,7 @@ func (g *Group) onCut(from node.ID, m *message) {
 		sent[pair] = true
 		log := &g.peers[r.origin].log
 		for had := max(r.after, log.released); had < min(f.cut[r.origin], log.received()); had++ {
-			g.sendRaw(r.to, wire.Repair, log.at(had+1).raw)
+			g.sendPieces(wire.Repair, r.origin, had+1, g.peers[r.to:r.to+1])
 		}
 	}
 	g.checkReady()
@@ -102,28 +102,48 @@ func (g *Group) checkReady() {
 
 // install ends the current view at the prepared cut, and starts the next.
 func (g *Group) install() {
-	next, old, oldPeers := g.prepared, g.view, g.peers
+	next, old, oldPeers, oldRank := g.prepared, g.view, g.peers, g.rank
 	g.order.finish(g, next.cut)
 	if g.leading != nil && g.leading.view.ID != next.view.ID {
 		g.resign()
 	}
 	abandoned := g.following
+	g.dropped = nil
+	for i := range oldPeers {
+		if p := &oldPeers[i]; !p.left && !slices.Contains(next.view.Members, p.Member) {
+			g.dropped = append(g.dropped, p.Member)
+		}
+	}
 	g.enter(next.view)
 	if abandoned != nil && abandoned != next {
 		g.refuse(abandoned.leader(), abandoned.view.ID)
 	}
-	for i := range oldPeers {
-		if p := &oldPeers[i]; !p.left && next.view.Rank(p.Node) < 0 {
-			g.send(p.Node, message{kind: wire.Absent, about: old.ID, reason: evictedYou})
-			g.remember(p.Node)
+	for _, m := range g.dropped {
+		if next.view.Rank(m.Node) < 0 {
+			g.send(m.Node, message{kind: wire.Absent, about: old.ID, reason: evictedYou, other: next.view})
+			g.remember(m)
 		}
 	}
-	for _, m := range next.doubted {
-		if rank := slices.Index(g.view.Members, m); rank >= 0 && g.suspect(rank) {
-			g.shareSuspicions()
+	// A link that broke after this member was ready may have lost messages of the new view.
+	var accused []wire.Member
+	for _, rank := range oldPeers[oldRank].accuses {
+		if !oldPeers[rank].suspected {
+			accused = append(accused, oldPeers[rank].Member)
 		}
 	}
+	g.exclude(g.ranksOf(next.suspected)...)
+	g.sendAccusation(g.ranksOf(accused))
 	g.finishJoin()
+}
+
+// ranksOf passes over those that are not in the view.
+func (g *Group) ranksOf(members []wire.Member) (ranks []int) {
+	for _, m := range members {
+		if rank := slices.Index(g.view.Members, m); rank >= 0 {
+			ranks = append(ranks, rank)
+		}
+	}
+	return ranks
 }
 
 func (g *Group) onAbort(from node.ID, m *message) {
@@ -147,10 +167,15 @@ func (g *Group) watchFollowing() {
 	if f == nil {
 		return
 	}
-	waited := g.hub.Ticks - f.since
-	if f.foreign && waited > 2*g.hub.Patience {
+	if f.silentTicks++; g.hub.heard[f.leader()] {
+		f.silentTicks = 0
+	}
+	switch overdue := g.hub.Ticks-f.since > 3*g.evictionTicks(); {
+	case f.foreign && (overdue || f.silentTicks > 2*g.hub.Patience):
 		g.abandon()
-	} else if waited > 3*g.evictionTicks() {
-		g.detect(g.view.Rank(f.leader()))
+	case f.foreign && g.hub.Ticks-f.since > 1: // no heartbeats pass between views
+		g.send(f.leader(), message{kind: wire.Waiting, about: f.view.ID})
+	case overdue:
+		g.evict(g.view.Rank(f.leader()))
 	}
 }

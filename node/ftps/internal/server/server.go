@@ -29,6 +29,8 @@ type Config struct {
 	Groups int
 	// AnyLookups lets every server answer for the topics that it knows.
 	AnyLookups bool
+	// Restores says that clients register their open topics again and again.
+	Restores bool
 }
 
 // A Witness is told what a server does, before any other process can learn of it.
@@ -45,10 +47,11 @@ type Witness interface {
 
 // A Server is the protocol of one server process.
 type Server struct {
-	config  Config
-	hub     *group.Hub
-	replica replica
-	pending []*request
+	config    Config
+	hub       *group.Hub
+	replica   replica
+	pending   []*request
+	restoring restoring
 }
 
 type request struct {
@@ -64,7 +67,7 @@ type request struct {
 // New returns a server that knows nothing.
 func New(config Config, witness Witness) *Server {
 	s := &Server{config: config}
-	s.replica = replica{configured: config.Servers, witness: witness, changed: s.serve}
+	s.replica = replica{configured: config.Servers, witness: witness, changed: s.serve, startedOver: s.awaitRestores}
 	return s
 }
 
@@ -77,6 +80,9 @@ func (s *Server) Start(env node.Env) {
 
 // Receive implements [node.Protocol].
 func (s *Server) Receive(_ node.Env, from node.ID, m node.Message) {
+	if m.Kind == wire.Hints && from == s.config.Gossip {
+		s.onHints(m.Data)
+	}
 	if m.Kind != wire.Request {
 		s.hub.Receive(from, m)
 		return
@@ -110,6 +116,13 @@ func (s *Server) settle(r *request) (answered bool) {
 	case !replica.leads() && (!s.config.AnyLookups || r.Intent != directory.Await):
 		return s.reply(r, directory.Reply{Verdict: directory.Redirect, Coordinator: replica.view.Members[0].Node})
 	case held:
+	case r.Intent == directory.Restore:
+		entry := directory.Entry{Topic: r.Topic, Number: r.Number, Stack: r.Stack}
+		if r.Number > s.config.Groups || !replica.table.Fits(entry) {
+			return s.reply(r, directory.Reply{Verdict: directory.Full})
+		}
+		replica.create(entry)
+	case s.restoring.active && r.Intent != directory.Await:
 	case r.Intent == directory.Announce:
 		entry, ok := replica.table.Place(r.Topic, r.Stack, s.config.Groups)
 		if !ok {
@@ -136,6 +149,7 @@ func (s *Server) reply(r *request, reply directory.Reply) bool {
 // Timer implements [node.TimerHandler].
 func (s *Server) Timer(_ node.Env, id node.TimerID) {
 	s.hub.Timer(id)
+	s.watchRestores()
 	s.pending = slices.DeleteFunc(s.pending, func(r *request) bool { return s.hub.Ticks-r.since > s.hub.Patience })
 }
 

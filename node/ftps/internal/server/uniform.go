@@ -20,7 +20,8 @@ type replica struct {
 	self       wire.Member
 	group      *group.Group
 	witness    Witness
-	changed    func()
+	// startedOver is called when no majority has kept its state, so that topics may be lost.
+	changed, startedOver func()
 
 	table     directory.Table
 	delivered int
@@ -125,6 +126,9 @@ func (r *replica) decide() {
 	if voters <= size/2 && len(r.summaries) < size {
 		r.standing = minority
 		return
+	}
+	if voters <= size/2 {
+		r.startedOver()
 	}
 	r.quorum, r.common = size/2+1, r.table.Len()
 	for _, s := range r.summaries {

@@ -90,4 +90,7 @@ const (
 	Evicted
 	// Left: the leave is complete, and nothing more will be called.
 	Left
+	// Stranded: an evicted client could not merge again in time, and no longer
+	// holds its publications back.
+	Stranded
 )
