@@ -65,6 +65,10 @@ func TestFailoverNeedsDeliveriesToResume(t *testing.T) {
 	if len(report.Outages) != 1 || report.Failover == nil || *report.Failover < report.Outages[0].Length {
 		t.Errorf("got the failover %v and %+v", report.Failover, report.Outages)
 	}
+	report = withFaults(t, "elected+500ms crash publisher", "elected+1s restart dead")
+	if report.Failover == nil || *report.Failover != report.Outages[1].Length {
+		t.Errorf("after a publisher's return, got the failover %v and %+v", report.Failover, report.Outages)
+	}
 	report = withFaults(t, "elected+400ms kill 8", "elected+500ms restart 2")
 	if report.Failover != nil || !report.Outages[1].Unrecovered {
 		t.Errorf("with no gossip service to rejoin through, got the failover %v and %+v", report.Failover, report.Outages)

@@ -207,6 +207,9 @@ func (c *Checker) Fault(f node.Fault) {
 	}
 	c.eras = c.eras.After(string(f.Action), f.At, c.trial)
 	c.recovery = recovery{faultAt: f.At, underWay: c.someone(c.apart)}
+	if f.Action == node.FaultRestart {
+		c.recovery.brokenAt = f.At // The new process is in no view yet, so the views seem to agree.
+	}
 	c.advance()
 }
 

@@ -14,7 +14,7 @@ type recovery struct {
 	underWay bool
 	// installedAt is the latest change of view, and agreedAt the one that ended the recovery.
 	faultAt, detectedAt, installedAt, agreedAt time.Duration
-	// brokenAt is a suspicion that came too soon after the agreement.
+	// brokenAt is when the agreement came into doubt. The next change of view undoes it.
 	brokenAt time.Duration
 }
 

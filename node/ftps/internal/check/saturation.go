@@ -5,6 +5,10 @@ import (
 	"time"
 )
 
+// leastBacklog is how many messages a backlog must grow by. A slow load has so few
+// messages that their latencies can rise by chance.
+const leastBacklog = 4
+
 // A sample is the range of the latencies in one checkpoint.
 type sample struct{ at, least, most time.Duration }
 
@@ -55,6 +59,5 @@ func (c *Checker) backlogGrew(samples []sample, from, to time.Duration) bool {
 			return false
 		}
 	}
-	// The backlog must have grown by a whole message.
-	return least[3] > mostOfFirst && least[3]-least[0] > c.period()
+	return least[3] > mostOfFirst && least[3]-least[0] > leastBacklog*c.period()
 }

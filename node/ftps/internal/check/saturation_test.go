@@ -22,10 +22,10 @@ func TestOnlyTheOfferedRateSaturates(t *testing.T) {
 		play func(*script)
 		want bool
 	}{
-		"a growing backlog":         {func(s *script) { s.deliverWith(10, 50, 90, 130, 170, 210, 250, 290) }, true},
-		"one stall":                 {func(s *script) { s.deliverWith(10, 10, 10, 300, 300, 300, 300, 300) }, false},
-		"jitter that seems to grow": {func(s *script) { s.deliverWith(10, 190, 50, 160, 180, 90, 130, 170) }, false},
-		"less than one message":     {func(s *script) { s.deliverWith(10, 20, 30, 40) }, false},
+		"a growing backlog":         {func(s *script) { s.deliverWith(10, 100, 190, 280, 370, 460, 550, 640) }, true},
+		"one stall":                 {func(s *script) { s.deliverWith(10, 10, 10, 600, 600, 600, 600, 600) }, false},
+		"jitter that seems to grow": {func(s *script) { s.deliverWith(10, 760, 200, 640, 720, 360, 520, 680) }, false},
+		"only a few messages":       {func(s *script) { s.deliverWith(10, 100, 200, 300) }, false},
 		"a publisher gives up":      {abandon, true},
 		"a false suspicion holds a publisher up": {func(s *script) {
 			s.notify(1, wire.Suspected)
@@ -37,7 +37,7 @@ func TestOnlyTheOfferedRateSaturates(t *testing.T) {
 			s.evictThird()
 		}, false},
 		"a backlog grows until it brings a suspicion": {func(s *script) {
-			s.deliverWith(10, 50, 90, 130, 170, 210, 250, 290)
+			s.deliverWith(10, 100, 190, 280, 370, 460, 550, 640)
 			s.now += time.Second
 			s.notify(1, wire.Suspected)
 		}, true},
