@@ -214,7 +214,7 @@ func expected(title string, labels model.Metric, cells []cell) (sum float64, kno
 		if labels["workload"] != "" && named != fmt.Sprintln(c.Workload, c.Nodes, c.Transport) {
 			continue
 		}
-		if _, rto, swept := strings.Cut(string(labels["cell"]), "tcp-rto-min="); swept && rto != c.Params["tcp-rto-min"] {
+		if _, control, swept := strings.Cut(string(labels["cell"]), "tcp-congestion="); swept && control != c.Params["tcp-congestion"] {
 			continue
 		}
 		quic := slices.IndexFunc(cells, func(q cell) bool { return q.Workload == c.Workload && q.Nodes == c.Nodes && q.Transport == "quic" })

@@ -22,14 +22,14 @@ import (
 )
 
 // sweeps have between them something for every panel. Within one, a workload,
-// size, transport and tcp-rto-min name one cell.
+// size, transport and tcp-congestion name one cell.
 var sweeps = []struct {
 	name  string
 	flags []string
 }{
 	{"elections", strings.Fields("--workload bully,ring --nodes 3,5 --transport tcp,quic --delay 5ms --loss 2% --trials 6 --warmup 1")},
 	{"failover", append(strings.Fields("--workload bully --nodes 4 --transport tcp --delay 5ms --trials 2 --fault"), "elected+100ms crash leader")},
-	{"timers", strings.Fields("--workload ring --nodes 3 --transport tcp,quic --network userspace --delay 2ms --trials 1 --warmup 0 --set tcp-rto-min=10ms,200ms")},
+	{"controls", strings.Fields("--workload ring --nodes 3 --transport tcp,quic --network userspace --delay 2ms --trials 1 --warmup 0 --set tcp-congestion=reno,cubic")},
 	// The load outlasts two scrapes.
 	{"load", strings.Fields("--workload ftps --nodes 3 --transport tcp,quic --delay 2ms --trials 1 --warmup 0 --set duration=5s --set publish-rate=200")},
 }
