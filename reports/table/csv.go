@@ -158,6 +158,13 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 	// Later columns go last, so that scripts which count columns keep working.
 	r.metric(t, summary.Unpublished)
 	r.metric(t, summary.FalseEvictions)
+	r.metric(t, summary.TailDelay)
+	part(r, t.RoundTrip, func(e *reports.RoundTripEstimate) {
+		r.time("rtt_link_ns", &e.Link)
+		r.time("rtt_smoothed_ns", &e.Smoothed)
+		r.time("rtt_variation_ns", &e.Variation)
+		r.add("rtt_settled", strconv.FormatBool(e.Settled))
+	})
 	r.outages(t, keys.outages)
 }
 

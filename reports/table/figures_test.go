@@ -113,3 +113,16 @@ func TestAGroupsMistakesAreShown(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAnUnsettledRoundTripIsShown(t *testing.T) {
+	trials := fixture.Elections(fixture.Cell("ring", 5, "quic"), 10, 85)
+	trials[1].HostBound = new(true)
+	trials[1].RoundTrip = &reports.RoundTripEstimate{Link: 10 * time.Millisecond, Smoothed: 25 * time.Millisecond, Variation: 8 * time.Millisecond}
+	run := fixture.Run(trials)
+	wantText(t, write(t, run, Options{}), "In trial 1 of ring it was 25.0ms ± 8.00ms, on a link of 10.0ms.")
+	wantText(t, write(t, run, Options{Format: "json"}), `"rtt_smoothed_ns": { "value": 25000000, "trials": 1 }`)
+	column := readCSV(t, run)
+	if got := slices.Concat(column("rtt_smoothed_ns"), column("rtt_settled")); strings.Join(got, ",") != ",25000000,,false" {
+		t.Errorf("got %q", got)
+	}
+}

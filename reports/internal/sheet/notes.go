@@ -56,7 +56,21 @@ func notes(s *summary.Summary, metric summary.Metric) []string {
 		func(c *summary.Cell) bool {
 			return slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool { return t.Groups != nil && len(t.Unchecked) > 0 })
 		})
-	return append(lines, failures(s)...)
+	return slices.Concat(lines, unsettled(s), failures(s))
+}
+
+// unsettled quotes the first host-bound trial whose transport misjudged its link.
+func unsettled(s *summary.Summary) []string {
+	for _, c := range s.Cells {
+		for _, t := range c.Trials {
+			if e := t.RoundTrip; e != nil && !e.Settled && t.HostBound != nil && *t.HostBound {
+				return []string{fmt.Sprintf("A transport's estimate of the round trip had not settled when some host-bound trials started, "+
+					"which changes what a loss costs. In trial %d of %s it was %s ± %s, on a link of %s.", t.Number, s.Name(c),
+					summary.Seconds.Format(e.Smoothed.Seconds()), summary.Seconds.Format(e.Variation.Seconds()), summary.Seconds.Format(e.Link.Seconds()))}
+			}
+		}
+	}
+	return nil
 }
 
 // failures quotes the first trial of each kind that failed in each cell,

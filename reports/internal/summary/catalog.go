@@ -20,6 +20,8 @@ const (
 	Retransmits    Metric = "retransmits"
 	Ideal          Metric = "ideal"
 	Lateness       Metric = "lateness"
+	TailDelay      Metric = "tail delay"
+	RoundTrip      Metric = "rtt estimate"
 	Outage         Metric = "outage"
 	Failover       Metric = "failover"
 	Detection      Metric = "detect"
@@ -115,6 +117,9 @@ func trialMetrics() []description {
 			read: func(t *reports.Trial) (float64, bool) { return seconds(t.Ideal) }},
 		{name: Lateness, key: "mean_lateness_ns", unit: Seconds, timeout: measuredAnyway,
 			read: ofPart(host, func(h *reports.HostLoad) float64 { return h.MeanLateness.Seconds() })},
+		{name: TailDelay, key: "tail_delay_ns", unit: Seconds, timeout: leftOut, read: tailDelay},
+		{name: RoundTrip, key: "rtt_smoothed_ns", unit: Seconds, timeout: measuredAnyway,
+			read: ofPart(roundTrip, func(r *reports.RoundTripEstimate) float64 { return r.Smoothed.Seconds() })},
 	}
 }
 
@@ -172,10 +177,11 @@ func groupMetrics() []description {
 	}
 }
 
-func host(t *reports.Trial) *reports.HostLoad     { return t.Host }
-func election(t *reports.Trial) *reports.Election { return t.Election }
-func load(t *reports.Trial) *reports.Load         { return t.Load }
-func groups(t *reports.Trial) *reports.Groups     { return t.Groups }
+func host(t *reports.Trial) *reports.HostLoad               { return t.Host }
+func roundTrip(t *reports.Trial) *reports.RoundTripEstimate { return t.RoundTrip }
+func election(t *reports.Trial) *reports.Election           { return t.Election }
+func load(t *reports.Trial) *reports.Load                   { return t.Load }
+func groups(t *reports.Trial) *reports.Groups               { return t.Groups }
 
 // ofPart reads a metric from a part that a trial may lack.
 func ofPart[T any](part func(*reports.Trial) *T, read func(*T) float64) func(*reports.Trial) (float64, bool) {
@@ -206,6 +212,13 @@ func medianLatency(t *reports.Trial) (float64, bool) {
 	default:
 		return atMostSlowest(t.Load, *t.Latency).Seconds(), true
 	}
+}
+
+func tailDelay(t *reports.Trial) (float64, bool) {
+	if t.Host == nil || t.Load == nil {
+		return 0, false
+	}
+	return t.Host.TailDelay.Seconds(), true
 }
 
 func reelection(t *reports.Trial) (float64, bool) {
