@@ -84,7 +84,7 @@ func (l Log[ID]) InTouch(id, peer ID) bool {
 // Outages returns an entry for each fault that is not the end of another. measure
 // gets the time from that fault to the next such fault, or to [Forever].
 func (l Log[ID]) Outages(started time.Duration, measure func(from, to time.Duration) (length time.Duration, unrecovered bool)) []reports.Outage {
-	begun := Log[ID](slices.DeleteFunc(slices.Clone(l[1:]), func(e Era[ID]) bool { return e.action == "heal" || e.action == "resume" }))
+	begun := slices.DeleteFunc(slices.Clone(l[1:]), func(e Era[ID]) bool { return e.action == "heal" || e.action == "resume" })
 	var outages []reports.Outage
 	for i, e := range begun {
 		outage := reports.Outage{Action: e.action, At: e.From - started}

@@ -75,6 +75,20 @@ func TestFailoverNeedsDeliveriesToResume(t *testing.T) {
 	}
 }
 
+// Around the timeout, a view may change only after the fault is over.
+func TestEveryChangeOfViewHasAFailover(t *testing.T) {
+	changed := 0
+	for length := 170 * ms; length <= 230*ms; length += 5 * ms {
+		report := withFaults(t, "publish-rate=100", "elected+500ms partition 4 for "+length.String())
+		if changed += report.ViewChanges; report.ViewChanges > 0 && report.Failover == nil {
+			t.Errorf("a partition of %s brought %d views and no failover", length, report.ViewChanges)
+		}
+	}
+	if changed == 0 {
+		t.Error("no partition was long enough to change a view")
+	}
+}
+
 func TestMessagesDueWhileThePublisherIsDeadAreCounted(t *testing.T) {
 	report := withFaults(t, "elected+500ms crash publisher", "elected+1500ms restart dead")
 	expectNear(t, "unpublished", report.Unpublished, 1100, 100)

@@ -5,6 +5,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/era"
@@ -207,8 +208,10 @@ func (c *Checker) Fault(f node.Fault) {
 	}
 	c.eras = c.eras.After(string(f.Action), f.At, c.trial)
 	c.recovery = recovery{faultAt: f.At, underWay: c.someone(c.apart)}
-	if f.Action == node.FaultRestart {
-		c.recovery.brokenAt = f.At // The new process is in no view yet, so the views seem to agree.
+	// The views only seem to agree while a new process is in none, or a suspicion is being weighed.
+	recent := func(s suspicion) bool { return s.at > f.At-c.config.Timing.Timeout }
+	if f.Action == node.FaultRestart || slices.ContainsFunc(c.suspicions, recent) {
+		c.recovery.brokenAt = f.At
 	}
 	c.advance()
 }

@@ -38,7 +38,7 @@ func (r *recovery) suspected(at, settlingTime time.Duration) {
 		r.detectedAt = at
 	}
 	// An agreement that did not last was none.
-	if r.agreedAt != 0 && at > r.agreedAt && at < r.agreedAt+settlingTime {
+	if since := max(r.agreedAt, r.faultAt); !r.underWay && at > since && at < since+settlingTime {
 		r.brokenAt = at
 	}
 }
