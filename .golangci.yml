@@ -5,36 +5,183 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    # Each layer names what it may import of this module, from the bottom up; docs/architecture.md draws them.
+    # A name that ends in $ is one package, and any other is a whole folder.
     depguard:
       rules:
+        base:
+          files: ["${base-path}/internal/base/**", "!$test"]
+          list-mode: lax
+          deny: &ours [{pkg: github.com/lossybench/lossybench/, desc: a package imports only the layers below it}]
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+        reports:
+          files: ["${base-path}/reports/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports
         transport:
-          files: ["**/transport/**", "!$test"]
-          deny:
-            - {pkg: github.com/lossybench/lossybench/node, desc: imports run bench → orchestrator → node → transport}
-            - {pkg: github.com/lossybench/lossybench/orchestrator, desc: imports run bench → orchestrator → node → transport}
-            - {pkg: github.com/lossybench/lossybench/bench, desc: imports run bench → orchestrator → node → transport}
+          files: ["${base-path}/transport/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
+        link:
+          files: ["${base-path}/internal/network/link/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
+        stack:
+          files: ["${base-path}/internal/network/stack/**", "${base-path}/internal/network/transporttest/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/transport
+            - github.com/lossybench/lossybench/internal/network/link
+        namespace:
+          files: ["${base-path}/internal/network/namespace/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/transport
+            - github.com/lossybench/lossybench/internal/network/stack
+            - github.com/lossybench/lossybench/internal/network/namespace
+        fabric:
+          files: ["${base-path}/internal/network/fabric/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/internal/network/link
+            - github.com/lossybench/lossybench/internal/network/stack
         node:
-          files: ["**/node/**", "!$test"]
+          files: ["${base-path}/node/*.go", "${base-path}/node/internal/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/node/internal
+        eventloop:
+          files: ["${base-path}/internal/engine/eventloop/**", "${base-path}/internal/engine/stall/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/transport
+            - github.com/lossybench/lossybench/internal/network
+            - github.com/lossybench/lossybench/node$
+        fault:
+          files: ["${base-path}/internal/engine/fault/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/internal/network/link
+            - github.com/lossybench/lossybench/node$
+        trial:
+          files: ["${base-path}/internal/engine/trial/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/internal/network/link
+            - github.com/lossybench/lossybench/node$
+            - github.com/lossybench/lossybench/internal/engine/eventloop
+            - github.com/lossybench/lossybench/internal/engine/fault
+            - github.com/lossybench/lossybench/internal/engine/trial
+        sim:
+          files: ["${base-path}/internal/engine/sim/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/internal/network/link
+            - github.com/lossybench/lossybench/node$
+            - github.com/lossybench/lossybench/internal/engine
+        workloads:
+          files: ["${base-path}/node/*/**", "!${base-path}/node/internal/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/transport
+            - github.com/lossybench/lossybench/internal/network/link
+            - github.com/lossybench/lossybench/internal/engine
+            - github.com/lossybench/lossybench/node
+        control:
+          files: ["${base-path}/orchestrator/internal/control/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/transport
+            - github.com/lossybench/lossybench/node$
+        launch:
+          files: ["${base-path}/orchestrator/internal/launch/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/transport
+            - github.com/lossybench/lossybench/node$
+            - github.com/lossybench/lossybench/orchestrator/internal/control
+        orchestrator:
+          files: ["${base-path}/orchestrator/*.go", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/transport
+            - github.com/lossybench/lossybench/node$
+            - github.com/lossybench/lossybench/orchestrator/internal
+        unplaced:
+          files:
+            - $all
+            - "!$test"
+            - "!${base-path}/bench/**"
+            - "!${base-path}/monitoring/**"
+            - "!${base-path}/scripts/**"
+            - "!${base-path}/node/**"
+            - "!${base-path}/internal/base/**"
+            - "!${base-path}/reports/**"
+            - "!${base-path}/transport/**"
+            - "!${base-path}/internal/network/link/**"
+            - "!${base-path}/internal/network/stack/**"
+            - "!${base-path}/internal/network/transporttest/**"
+            - "!${base-path}/internal/network/namespace/**"
+            - "!${base-path}/internal/network/fabric/**"
+            - "!${base-path}/internal/engine/eventloop/**"
+            - "!${base-path}/internal/engine/stall/**"
+            - "!${base-path}/internal/engine/fault/**"
+            - "!${base-path}/internal/engine/trial/**"
+            - "!${base-path}/internal/engine/sim/**"
+            - "!${base-path}/orchestrator/internal/control/**"
+            - "!${base-path}/orchestrator/internal/launch/**"
+            - "!${base-path}/orchestrator/*.go"
+          deny: [{pkg: github.com/lossybench/lossybench/, desc: give this package a layer in .golangci.yml}]
+        protocols:
+          files: ["${base-path}/node/**", "!$test"]
           deny:
-            - {pkg: github.com/lossybench/lossybench/orchestrator, desc: imports run bench → orchestrator → node → transport}
-            - {pkg: github.com/lossybench/lossybench/bench, desc: imports run bench → orchestrator → node → transport}
             - {pkg: net$, desc: a protocol is a pure state machine}
             - {pkg: os$, desc: a protocol is a pure state machine}
-        orchestrator:
-          files: ["**/orchestrator/**", "!$test"]
-          deny:
-            - {pkg: github.com/lossybench/lossybench/bench, desc: imports run bench → orchestrator → node → transport}
-        reports:
-          files: ["**/reports/**"]
-          deny:
-            - {pkg: github.com/lossybench/lossybench/bench, desc: reports derive from records alone}
-            - {pkg: github.com/lossybench/lossybench/orchestrator, desc: reports derive from records alone}
-            - {pkg: github.com/lossybench/lossybench/node, desc: reports derive from records alone}
-            - {pkg: github.com/lossybench/lossybench/transport, desc: reports derive from records alone}
-        records:
-          files: ["**/reports/*.go", "!$test"]
-          list-mode: strict
-          allow: [$gostd, golang.org/x/sys/unix]
 formatters:
   enable: [gofmt, goimports]
 run:

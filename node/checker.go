@@ -3,7 +3,7 @@ package node
 import (
 	"time"
 
-	"github.com/lossybench/lossybench/internal/sealed"
+	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/reports"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/era"
+	"github.com/lossybench/lossybench/node/internal/era"
 )
 
 const defaultSettleHeartbeats = 10

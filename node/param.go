@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/suggest"
-	"github.com/lossybench/lossybench/internal/units"
+	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/base/units"
 )
 
 // A Param is a key that --set and scenario files can give a workload.

@@ -10,7 +10,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/sealed"
+	"github.com/lossybench/lossybench/internal/base/sealed"
 )
 
 // ID names a node. The nodes of a trial are 1..n, and 0 is no node.

@@ -12,9 +12,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/link"
-	"github.com/lossybench/lossybench/orchestrator/internal/fabric"
+	"github.com/lossybench/lossybench/internal/network/fabric"
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/internal/network/namespace"
+	"github.com/lossybench/lossybench/internal/network/stack"
 )
 
 const (
@@ -40,8 +41,8 @@ type Calibration struct {
 
 // Calibrate measures a backend. It sends that many packets for the loss, as
 // many for the rate, and a thousandth as many for the delay.
-func Calibrate(ctx context.Context, backend attach.Backend, packets int) (Calibration, error) {
-	network, err := fabric.New(fabric.Config{Nodes: 2, Backend: backend})
+func Calibrate(ctx context.Context, backend stack.Backend, packets int) (Calibration, error) {
+	network, err := fabric.New(fabric.Config{Nodes: 2})
 	if err != nil {
 		return Calibration{}, err
 	}
@@ -50,19 +51,19 @@ func Calibrate(ctx context.Context, backend attach.Backend, packets int) (Calibr
 	defer cancel()
 	var ends [2]net.PacketConn
 	for i := range ends {
-		socket, device, err := attach.JoinUDP(attach.Config{Backend: backend, Node: i + 1})
+		socket, device, err := namespace.JoinUDP(stack.Config{Backend: backend, Node: i + 1})
 		if err != nil {
 			return Calibration{}, err
 		}
 		context.AfterFunc(ctx, func() { socket.Close() })
-		if err := network.Attach(i+1, device); err != nil {
+		if err := network.Attach(i+1, fabric.FileDevice(backend, device)); err != nil {
 			return Calibration{}, err
 		}
 		ends[i] = socket
 	}
 	c := calibrator{
 		network: network, sender: ends[0], receiver: ends[1],
-		to: net.UDPAddrFromAddrPort(netip.AddrPortFrom(attach.Address(2), attach.UDPPort)),
+		to: net.UDPAddrFromAddrPort(netip.AddrPortFrom(stack.Address(2), namespace.UDPPort)),
 	}
 	result, err := c.measure(packets)
 	if err != nil {

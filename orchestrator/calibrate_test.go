@@ -3,16 +3,16 @@ package orchestrator_test
 import (
 	"testing"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/attach/attachtest"
+	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
+	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/orchestrator"
 )
 
 func TestCalibrationMeasuresEachBackend(t *testing.T) {
-	for _, backend := range []attach.Backend{attach.Kernel, attach.Userspace} {
+	for _, backend := range []stack.Backend{stack.Kernel, stack.Userspace} {
 		t.Run(string(backend), func(t *testing.T) {
-			if backend == attach.Kernel {
-				attachtest.NeedKernel(t)
+			if backend == stack.Kernel {
+				namespacetest.NeedKernel(t)
 			}
 			c, err := orchestrator.Calibrate(t.Context(), backend, 3000)
 			// The seed is fresh, and 30 losses are expected: chance fails this once in a billion runs.

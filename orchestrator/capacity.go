@@ -4,9 +4,10 @@ import (
 	"fmt"
 	"syscall"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/suggest"
-	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/namespace"
+	"github.com/lossybench/lossybench/internal/network/stack"
 )
 
 // Costs as measured, rounded up. A connection's is for one end, with the kernel's part.
@@ -43,21 +44,21 @@ func fits(config Config, spec trial.Spec, memory int64, descriptors uint64) erro
 
 // ChooseBackend resolves auto, kernel or userspace. For auto, why says what
 // ruled the kernel backend out, if anything did.
-func ChooseBackend(asked string) (backend attach.Backend, why string, err error) {
-	if asked == string(attach.Userspace) {
-		return attach.Userspace, "", nil
+func ChooseBackend(asked string) (backend stack.Backend, why string, err error) {
+	if asked == string(stack.Userspace) {
+		return stack.Userspace, "", nil
 	}
-	if asked != "auto" && asked != string(attach.Kernel) {
-		return "", "", suggest.Unknown("network", asked, []string{"auto", string(attach.Kernel), string(attach.Userspace), "sim"})
+	if asked != "auto" && asked != string(stack.Kernel) {
+		return "", "", suggest.Unknown("network", asked, []string{"auto", string(stack.Kernel), string(stack.Userspace), "sim"})
 	}
 	if !initialised {
 		return "", "", errNotInitialised
 	}
-	switch err := attach.Probe(); {
+	switch err := namespace.Probe(); {
 	case err == nil:
-		return attach.Kernel, "", nil
+		return stack.Kernel, "", nil
 	case asked == "auto":
-		return attach.Userspace, err.Error(), nil
+		return stack.Userspace, err.Error(), nil
 	default:
 		return "", "", fmt.Errorf("--network kernel does not work here: %w", err)
 	}

@@ -13,12 +13,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/clock"
-	"github.com/lossybench/lossybench/internal/nodeproc"
-	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/fabric"
+	"github.com/lossybench/lossybench/internal/network/namespace"
+	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/orchestrator/internal/fabric"
+	"github.com/lossybench/lossybench/orchestrator/internal/launch"
 	"github.com/lossybench/lossybench/transport"
 )
 
@@ -29,14 +30,14 @@ var errNotInitialised = errors.New("call bench.Init first in main or TestMain: n
 
 // Init must come first in main. It never returns in a node's process.
 func Init(workloads []node.Workload) {
-	attach.Init()
-	nodeproc.Init(workloads)
+	namespace.Init()
+	launch.Init(workloads)
 	initialised = true
 }
 
 // Config says how a cluster's nodes are attached, and what they leave behind.
 type Config struct {
-	Backend   attach.Backend
+	Backend   stack.Backend
 	Transport transport.Settings
 	// LogDir gets a log for each node, which is appended to. It is required.
 	LogDir string
@@ -51,12 +52,17 @@ type Config struct {
 type Cluster struct {
 	config Config
 	// shape is the spec that the cluster was started for.
-	shape     trial.Spec
-	fabric    *fabric.Fabric
-	capture   *os.File
-	authority *transport.Authority
+	shape trial.Spec
+	// roundTrip and bufferBytes suit its longest link.
+	roundTrip   time.Duration
+	bufferBytes int
+	launcher    launch.Launcher
+	clock       clock.Clock
+	fabric      *fabric.Fabric
+	capture     *os.File
+	authority   *transport.Authority
 
-	nodes   []*process // by id; nil while dead
+	nodes   []*member // by id; nil while dead
 	linked  map[node.Link]bool
 	events  chan event
 	closing chan struct{}
@@ -66,10 +72,10 @@ type Cluster struct {
 	watchers sync.WaitGroup
 
 	// trial is nil between trials.
-	trial *session
+	trial *driver
 	tag   uint8
-	// spent says that the cluster is no longer as it was planned.
-	spent bool
+	// dirty says that the cluster is no longer as it was planned.
+	dirty bool
 	// setup is the time spent on set-up since the last trial.
 	setup time.Duration
 }
@@ -80,14 +86,16 @@ func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error
 		return nil, errNotInitialised
 	}
 	c := &Cluster{
-		config: config, shape: spec, nodes: make([]*process, spec.Plan.Processes+1), linked: map[node.Link]bool{},
+		config: config, shape: spec, nodes: make([]*member, spec.Plan.Processes+1), linked: map[node.Link]bool{},
+		launcher: launch.Processes{LogDir: config.LogDir}, clock: clock.System{},
+		roundTrip: 2 * spec.Network.Worst(spec.Plan.Processes).Delay, bufferBytes: stack.BufferBytes(spec.Network, spec.Plan.Processes),
 		events: make(chan event, queuedEvents), closing: make(chan struct{}),
 	}
-	began := clock.Now()
+	began := c.clock.Now()
 	if err := c.start(ctx); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
-	c.setup = clock.Now() - began
+	c.setup = c.clock.Now() - began
 	return c, nil
 }
 
@@ -103,7 +111,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			}
 		}
 	}
-	config := fabric.Config{Nodes: c.shape.Plan.Processes, Backend: c.config.Backend, Network: c.shape.Network}
+	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network}
 	if c.config.PcapFile != "" {
 		if c.capture, err = os.Create(c.config.PcapFile); err != nil {
 			return err
@@ -132,20 +140,20 @@ func (c *Cluster) everyone() []node.ID {
 
 // Suits says that the cluster can run another trial of its cell.
 func (c *Cluster) Suits(spec trial.Spec) bool {
-	return !c.spent && spec.Workload.Name == c.shape.Workload.Name && spec.Plan.Processes == c.shape.Plan.Processes
+	return !c.dirty && spec.Workload.Name == c.shape.Workload.Name && spec.Plan.Processes == c.shape.Plan.Processes
 }
 
 // Run runs one trial. Its failure is in the report.
 func (c *Cluster) Run(ctx context.Context, spec trial.Spec) trial.Report {
 	// Tag 0 belongs to no trial.
 	c.tag = c.tag%255 + 1
-	s := newSession(ctx, c, spec)
-	c.trial = s
-	report := trial.Run(ctx, s, spec)
+	d := newDriver(ctx, c, spec)
+	c.trial = d
+	report := trial.Run(ctx, d, spec)
 	c.trial = nil
-	report.Suspended = s.annotate(&report.Result)
+	report.Suspended = d.annotate(&report.Result)
 	report.Setup, c.setup = c.setup, 0
-	c.spent = c.spent || report.Error != "" || report.Suspended || len(spec.Faults) > 0
+	c.dirty = c.dirty || report.Error != "" || report.Suspended || len(spec.Faults) > 0
 	c.fabric.Relax()
 	return report
 }
@@ -155,9 +163,13 @@ func (c *Cluster) Close() error {
 	close(c.closing)
 	// Nodes with files to write leave by themselves when their socket closes.
 	gentle := c.config.QlogDir != "" || c.config.ProfileDir != ""
-	for _, p := range c.nodes {
-		if p != nil {
-			p.stop(gentle)
+	for _, m := range c.nodes {
+		switch {
+		case m == nil:
+		case gentle && m.pendingReplies == 0 && !m.paused:
+			m.Dismiss()
+		default:
+			m.Kill()
 		}
 	}
 	var err error

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/clock"
-	"github.com/lossybench/lossybench/internal/control"
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
 )
 
 const (
@@ -17,8 +16,8 @@ const (
 	longestAckDelay = 45 * time.Millisecond
 	// quietMargin is how long the network must be empty before a trial.
 	quietMargin = 5 * time.Millisecond
-	// quietPatience ends the wait for a quiet that keep-alives never allow.
-	quietPatience = 2 * time.Second
+	// quietTimeout ends the wait for a quiet that keep-alives never allow.
+	quietTimeout = 2 * time.Second
 )
 
 // connect brings up those of a plan's links that the cluster lacks.
@@ -84,11 +83,11 @@ func spread(links []node.Link) []node.Link {
 // trial, so that this trial neither counts nor loses them. All that they
 // acknowledge had arrived by the time primed.
 func (c *Cluster) awaitQuiet(ctx context.Context, primed time.Duration) error {
-	window := c.roundTrip()/2 + quietMargin
-	sent, since := c.fabric.Stats().Packets.Sent, clock.Now()
+	window := c.roundTrip/2 + quietMargin
+	sent, since := c.fabric.Stats().Packets.Sent, c.clock.Now()
 	earliest := primed + longestAckDelay
-	for limit := max(earliest, since) + window + quietPatience; ; {
-		now := clock.Now()
+	for limit := max(earliest, since) + window + quietTimeout; ; {
+		now := c.clock.Now()
 		if latest := c.fabric.Stats().Packets.Sent; latest != sent {
 			sent, since = latest, now
 		}
@@ -96,7 +95,7 @@ func (c *Cluster) awaitQuiet(ctx context.Context, primed time.Duration) error {
 		if now >= quiet {
 			return nil
 		}
-		if err := c.hear(ctx, min(quiet, now+window/4), func() bool { return false }); err != nil {
+		if err := c.processEvents(ctx, min(quiet, now+window/4), func() bool { return false }); err != nil {
 			return err
 		}
 	}

@@ -6,25 +6,24 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/clock"
-	"github.com/lossybench/lossybench/internal/control"
-	"github.com/lossybench/lossybench/internal/fault"
+	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
 )
 
 const (
 	// queuedEvents bounds what nodes have said and the cluster has not heard.
 	// Beyond it they wait, on their control sockets.
 	queuedEvents = 1024
-	// setupPatience is how long set-up goes on with no node answering.
-	setupPatience = time.Minute
+	// setupTimeout is how long set-up goes on with no node answering.
+	setupTimeout = time.Minute
 )
 
 // An event is a frame from a node, or its exit.
 type event struct {
-	process *process
-	frame   control.Frame
-	exit    error
+	member *member
+	frame  control.Frame
+	exit   error
 }
 
 func (c *Cluster) post(e event) {
@@ -34,11 +33,11 @@ func (c *Cluster) post(e event) {
 	}
 }
 
-// hear handles events until enough says so or the time comes, and then those
+// processEvents handles events until enough says so or the time comes, and then those
 // that are already waiting. Its error is a node's death, or that of ctx.
-func (c *Cluster) hear(ctx context.Context, until time.Duration, enough func() bool) error {
-	if !enough() && until > clock.Now() {
-		timer := time.NewTimer(until - clock.Now())
+func (c *Cluster) processEvents(ctx context.Context, until time.Duration, enough func() bool) error {
+	if !enough() && until > c.clock.Now() {
+		timer := time.NewTimer(until - c.clock.Now())
 		defer timer.Stop()
 		for waiting := true; waiting && !enough(); {
 			select {
@@ -62,49 +61,49 @@ func (c *Cluster) hear(ctx context.Context, until time.Duration, enough func() b
 }
 
 func (c *Cluster) handle(e event) error {
-	p := e.process
+	m := e.member
 	switch {
 	case e.exit != nil:
-		p.owes, p.exited = 0, true
-		if p.killed {
+		m.pendingReplies, m.exited = 0, true
+		if m.killed {
 			return nil
 		}
-		c.nodes[p.id] = nil
-		return p.death(e.exit)
+		c.nodes[m.id] = nil
+		return e.exit
 	case e.frame.Type == control.TypeDone:
 		done, err := control.Decode[control.Done](e.frame)
-		p.owes--
+		m.pendingReplies--
 		c.answers++
-		p.startedAt, p.estimates = done.At, done.Estimates
+		m.startedAt, m.estimates = done.At, done.Estimates
 		return err
 	case c.trial == nil:
 		return nil
 	default:
-		return c.trial.take(p, e.frame)
+		return c.trial.take(m, e.frame)
 	}
 }
 
-// owing lists those of ids that have a command to answer.
-func (c *Cluster) owing(ids []node.ID) []node.ID {
-	return slices.DeleteFunc(slices.Clone(ids), func(id node.ID) bool { return c.nodes[id] == nil || c.nodes[id].owes == 0 })
+// unanswered lists those of ids that have a command to answer.
+func (c *Cluster) unanswered(ids []node.ID) []node.ID {
+	return slices.DeleteFunc(slices.Clone(ids), func(id node.ID) bool { return c.nodes[id] == nil || c.nodes[id].pendingReplies == 0 })
 }
 
 // awaitUntil returns the nodes that have not answered by then.
 func (c *Cluster) awaitUntil(ctx context.Context, ids []node.ID, until time.Duration) ([]node.ID, error) {
 	rest := ids
-	err := c.hear(ctx, until, func() bool {
-		for len(rest) > 0 && (c.nodes[rest[0]] == nil || c.nodes[rest[0]].owes == 0) {
+	err := c.processEvents(ctx, until, func() bool {
+		for len(rest) > 0 && (c.nodes[rest[0]] == nil || c.nodes[rest[0]].pendingReplies == 0) {
 			rest = rest[1:]
 		}
 		return len(rest) == 0
 	})
-	return c.owing(rest), err
+	return c.unanswered(rest), err
 }
 
 // await waits for a step of set-up, for as long as nodes keep finishing it.
 func (c *Cluster) await(ctx context.Context, ids []node.ID, step string) error {
 	for len(ids) > 0 {
-		late, err := c.awaitUntil(ctx, ids, clock.Now()+c.patience())
+		late, err := c.awaitUntil(ctx, ids, c.clock.Now()+c.stepTimeout())
 		if err != nil {
 			return err
 		}
@@ -116,9 +115,9 @@ func (c *Cluster) await(ctx context.Context, ids []node.ID, step string) error {
 	return nil
 }
 
-// patience has room for the longest step, which is priming a link.
-func (c *Cluster) patience() time.Duration { return setupPatience + 100*c.roundTrip() }
+// stepTimeout has room for the longest step, which is priming a link.
+func (c *Cluster) stepTimeout() time.Duration { return setupTimeout + 100*c.roundTrip }
 
 func (c *Cluster) hung(late []node.ID, step string) error {
-	return fmt.Errorf("set-up hung: after %s, these nodes had yet to %s: %s", c.patience(), step, fault.FormatIDs(late))
+	return fmt.Errorf("set-up hung: after %s, these nodes had yet to %s: %s", c.stepTimeout(), step, fault.FormatIDs(late))
 }

@@ -16,13 +16,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/clock"
-	"github.com/lossybench/lossybench/internal/fault"
-	"github.com/lossybench/lossybench/internal/link"
+	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/base/sockopt"
+	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/network/fabric"
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/internal/network/namespace"
+	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/orchestrator/internal/fabric"
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/transport"
 )
 
 const (
@@ -81,26 +84,26 @@ func (c ExecConfig) Check() error {
 	if err := cmp.Or(c.Network.Validate(c.Nodes), fault.Validate(c.Faults, c.Nodes, nil, cmp.Or(c.Timeout, fault.Never)), notFound); err != nil {
 		return err
 	}
-	if err := attach.Probe(); err != nil {
+	if err := namespace.Probe(); err != nil {
 		return fmt.Errorf("exec needs the kernel backend, since any other would leave the program on the host's real network: %w", err)
 	}
-	return attach.CheckTCPOptions(attach.Kernel, c.tcpOptions())
+	return sockopt.CheckTCP(sockopt.TCP(c.tcpOptions()))
 }
 
-func (c ExecConfig) tcpOptions() attach.TCPOptions {
-	return attach.TCPOptions{Congestion: c.TCPCongestion, RTOMin: c.TCPRTOMin}
+func (c ExecConfig) tcpOptions() transport.TCPOptions {
+	return transport.TCPOptions{Congestion: c.TCPCongestion, RTOMin: c.TCPRTOMin}
 }
 
 // Exec runs a configuration that has passed [ExecConfig.Check]. It returns once
 // every command has ended, and has by then killed whatever they left running.
 // A command that fails is an error, unless a fault killed it.
 func Exec(ctx context.Context, c ExecConfig) (ExecResult, error) {
-	network, err := fabric.New(fabric.Config{Nodes: c.Nodes, Backend: attach.Kernel, Network: c.Network, Capture: c.Capture})
+	network, err := fabric.New(fabric.Config{Nodes: c.Nodes, Network: c.Network, Capture: c.Capture})
 	if err != nil {
 		return ExecResult{}, err
 	}
 	e := &execution{
-		config: c, fabric: network, bufferBytes: attach.BufferBytes(c.Network, c.Nodes),
+		config: c, fabric: network, bufferBytes: stack.BufferBytes(c.Network, c.Nodes),
 		programs: make([]*execProgram, c.Nodes+1), exits: make(chan execExit), done: make(chan struct{}),
 		failed: map[string][]node.ID{},
 	}
@@ -111,7 +114,7 @@ func Exec(ctx context.Context, c ExecConfig) (ExecResult, error) {
 	err = e.run(ctx)
 
 	stats := network.Stats()
-	e.Salvage(e.everyNode())
+	e.SnapshotCounters(e.everyNode())
 	stats.Packets.HostDrops += e.hostDrops
 	e.stop()
 	result := ExecResult{Packets: stats.Packets, MeanLateness: stats.MeanLateness, Unapplied: e.timeline.Pending()}
@@ -136,7 +139,7 @@ type execution struct {
 }
 
 type execProgram struct {
-	*attach.Program
+	*namespace.Program
 	running bool
 	// hostDrops have been added to the execution's already.
 	hostDrops int64
@@ -164,7 +167,7 @@ func (e *execution) run(ctx context.Context) error {
 			if err := starting.Err(); err != nil {
 				return err
 			}
-			return e.Revive(id, 0)
+			return e.Respawn(id, 0)
 		})
 	}
 	if err := starts.Wait(); err != nil {
@@ -234,19 +237,19 @@ func (e *execution) environment(id node.ID) []string {
 	var peers []string
 	for _, peer := range e.everyNode() {
 		if peer != id {
-			peers = append(peers, attach.Address(int(peer)).String())
+			peers = append(peers, stack.Address(int(peer)).String())
 		}
 	}
 	return append(os.Environ(),
 		fmt.Sprint("LOSSYBENCH_NODE=", int(id)),
 		fmt.Sprint("LOSSYBENCH_NODES=", e.config.Nodes),
-		fmt.Sprint("LOSSYBENCH_ADDR=", attach.Address(int(id))),
+		fmt.Sprint("LOSSYBENCH_ADDR=", stack.Address(int(id))),
 		"LOSSYBENCH_PEERS="+strings.Join(peers, " "))
 }
 
 // The methods below make an execution a [fault.Cluster].
 
-func (e *execution) Revive(id node.ID, _ int) error {
+func (e *execution) Respawn(id node.ID, _ int) error {
 	stdout, err := e.output.pipe(id, e.config.Stdout)
 	if err != nil {
 		return fmt.Errorf("node %d: %w", id, err)
@@ -257,17 +260,17 @@ func (e *execution) Revive(id node.ID, _ int) error {
 		return fmt.Errorf("node %d: %w", id, err)
 	}
 	defer stderr.Close()
-	program, device, err := attach.NewProgram(
-		attach.Config{
-			Backend: attach.Kernel, Node: int(id), MTU: e.config.Network.MTU, NoOffload: e.config.NoOffload,
+	program, device, err := namespace.NewProgram(
+		stack.Config{
+			Backend: stack.Kernel, Node: int(id), MTU: e.config.Network.MTU, NoOffload: e.config.NoOffload,
 			BufferBytes: e.bufferBytes, DefaultTCP: e.config.tcpOptions(),
 		},
-		attach.Command{Args: e.config.Command, Env: e.environment(id), Stdout: stdout, Stderr: stderr})
+		namespace.Command{Args: e.config.Command, Env: e.environment(id), Stdout: stdout, Stderr: stderr})
 	if err != nil {
 		return fmt.Errorf("node %d: %w", id, err)
 	}
 	e.programs[id] = &execProgram{Program: program}
-	return e.fabric.Attach(int(id), device)
+	return e.fabric.Attach(int(id), fabric.FileDevice(stack.Kernel, device))
 }
 
 func (e *execution) Rejoin(id node.ID) {
@@ -282,7 +285,7 @@ func (e *execution) Rejoin(id node.ID) {
 	}()
 }
 
-func (e *execution) Salvage(ids []node.ID) {
+func (e *execution) SnapshotCounters(ids []node.ID) {
 	for _, id := range ids {
 		if p := e.programs[id]; p != nil {
 			if counters, err := p.Counters(); err == nil {
@@ -303,7 +306,7 @@ func (e *execution) Kill(id node.ID, silent bool) {
 	}
 }
 
-func (e *execution) Now() time.Duration             { return clock.Now() }
+func (e *execution) Now() time.Duration             { return clock.System{}.Now() }
 func (e *execution) Pause(id node.ID)               { e.programs[id].Pause() }
 func (e *execution) Resume(id node.ID)              { e.programs[id].Resume() }
 func (e *execution) Cut(from, to node.ID, cut bool) { e.fabric.Cut(int(from), int(to), cut) }

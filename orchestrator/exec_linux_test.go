@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/attach/attachtest"
+	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
+	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/orchestrator"
 )
 
@@ -26,7 +26,7 @@ func TestTCPSettingsProgram(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	address, deadline := attach.Address(1).String()+":80", time.Now().Add(transferTimeout)
+	address, deadline := stack.Address(1).String()+":80", time.Now().Add(transferTimeout)
 	var conn net.Conn
 	if os.Getenv("LOSSYBENCH_NODE") == "1" {
 		var config net.ListenConfig
@@ -53,7 +53,7 @@ func TestTCPSettingsProgram(t *testing.T) {
 }
 
 func TestExecSetsTheProgramsTCP(t *testing.T) {
-	attachtest.NeedKernel(t)
+	namespacetest.NeedKernel(t)
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	for want, c := range map[string]orchestrator.ExecConfig{
 		"congestion=reno ":  {TCPCongestion: "reno"},

@@ -15,10 +15,10 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/attach/attachtest"
-	"github.com/lossybench/lossybench/internal/fault"
-	"github.com/lossybench/lossybench/internal/link"
+	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
+	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/orchestrator"
 )
 
@@ -32,7 +32,7 @@ func TestTransferProgram(t *testing.T) {
 	if os.Getenv("LOSSYBENCH_ADDR") == "" {
 		t.Skip("runs only under Exec")
 	}
-	address, content := attach.Address(1).String()+":80", bytes.Repeat([]byte("0123456789a"), transferBytes/11)
+	address, content := stack.Address(1).String()+":80", bytes.Repeat([]byte("0123456789a"), transferBytes/11)
 	deadline := time.Now().Add(transferTimeout)
 	if os.Getenv("LOSSYBENCH_NODE") == "1" {
 		listener, err := net.Listen("tcp4", address)
@@ -78,7 +78,7 @@ func dialUntil(t *testing.T, address string, deadline time.Time) net.Conn {
 }
 
 func execTransfer(t *testing.T, c orchestrator.ExecConfig) orchestrator.ExecResult {
-	attachtest.NeedKernel(t)
+	namespacetest.NeedKernel(t)
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	var output strings.Builder
 	c.Command = []string{os.Args[0], "-test.run=^TestTransferProgram$"}

@@ -2,74 +2,76 @@ package orchestrator
 
 import (
 	"cmp"
-	"syscall"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/clock"
-	"github.com/lossybench/lossybench/internal/control"
-	"github.com/lossybench/lossybench/internal/link"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
 )
 
-// salvagePatience is the most that asking for a node's counts puts off its fault.
-const salvagePatience = 100 * time.Millisecond
+// snapshotTimeout is the most that asking for a node's counts puts off its fault.
+const snapshotTimeout = 100 * time.Millisecond
 
-func (s *session) Salvage(ids []node.ID) {
-	running := s.running(ids)
-	s.readCPU(running, spanEnd)
-	s.askEach(running, control.TypeCount)
-	_, err := s.awaitUntil(s.ctx, running, clock.Now()+salvagePatience)
-	s.failure = cmp.Or(s.failure, err)
+func (d *driver) SnapshotCounters(ids []node.ID) {
+	running := d.running(ids)
+	d.readCPU(running, spanEnd)
+	d.askEach(running, control.TypeCount)
+	_, err := d.awaitUntil(d.ctx, running, d.clock.Now()+snapshotTimeout)
+	d.failure = cmp.Or(d.failure, err)
 }
 
-func (s *session) Kill(id node.ID, silent bool) {
+func (d *driver) Kill(id node.ID, silent bool) {
 	if silent {
-		s.fabric.Detach(int(id))
+		d.fabric.Detach(int(id))
 	}
-	if p := s.nodes[id]; p != nil {
-		p.killed, s.nodes[id] = true, nil
-		p.signal(syscall.SIGKILL)
+	if m := d.nodes[id]; m != nil {
+		m.killed, d.nodes[id] = true, nil
+		m.Kill()
 	}
 }
 
-func (s *session) Revive(id node.ID, incarnation int) error {
+func (d *driver) Respawn(id node.ID, incarnation int) error {
 	// All that the last incarnation saved must be in before the next gets it.
 	reaped := func() bool {
-		for _, p := range s.incarnations {
-			if p.id == id && !p.exited {
+		for _, m := range d.incarnations {
+			if m.id == id && !m.exited {
 				return false
 			}
 		}
 		return true
 	}
-	if err := s.hear(s.ctx, clock.Now()+setupPatience, reaped); err != nil {
+	if err := d.processEvents(d.ctx, d.clock.Now()+setupTimeout, reaped); err != nil {
 		return err
 	}
 	ids := []node.ID{id}
-	if err := s.spawn(s.ctx, ids, incarnation); err != nil {
+	if err := d.spawn(d.ctx, ids, incarnation); err != nil {
 		return err
 	}
-	if err := s.prepare(s.ctx, ids); err != nil {
+	if err := d.prepare(d.ctx, ids); err != nil {
 		return err
 	}
-	s.readCPU(ids, spanStart)
+	d.readCPU(ids, spanStart)
 	return nil
 }
 
-func (s *session) Rejoin(id node.ID) { s.askEach(s.running([]node.ID{id}), control.TypeStart) }
+func (d *driver) Rejoin(id node.ID) { d.askEach(d.running([]node.ID{id}), control.TypeStart) }
 
-func (s *session) Pause(id node.ID)  { s.setPaused(id, true, syscall.SIGSTOP) }
-func (s *session) Resume(id node.ID) { s.setPaused(id, false, syscall.SIGCONT) }
-
-func (s *session) setPaused(id node.ID, paused bool, signal syscall.Signal) {
-	if p := s.nodes[id]; p != nil {
-		p.paused = paused
-		p.signal(signal)
+func (d *driver) Pause(id node.ID) {
+	if m := d.nodes[id]; m != nil {
+		m.paused = true
+		m.Pause()
 	}
 }
 
-func (s *session) Cut(from, to node.ID, cut bool) { s.fabric.Cut(int(from), int(to), cut) }
+func (d *driver) Resume(id node.ID) {
+	if m := d.nodes[id]; m != nil {
+		m.paused = false
+		m.Resume()
+	}
+}
 
-func (s *session) SetLink(from, to node.ID, model link.Model) {
-	s.fabric.SetLink(int(from), int(to), model)
+func (d *driver) Cut(from, to node.ID, cut bool) { d.fabric.Cut(int(from), int(to), cut) }
+
+func (d *driver) SetLink(from, to node.ID, model link.Model) {
+	d.fabric.SetLink(int(from), int(to), model)
 }

@@ -3,20 +3,12 @@ package orchestrator
 import (
 	"time"
 
-	"github.com/lossybench/lossybench/internal/clock"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 )
 
 // hostShare is the part of a latency that the host may explain.
 const hostShare = 10
-
-// cpuTimes are a process's totals.
-type cpuTimes struct {
-	// ran is over all threads; waited is the time that they were ready to run
-	// and had no core.
-	ran, waited time.Duration
-}
 
 const (
 	spanStart = iota
@@ -25,11 +17,11 @@ const (
 
 // readCPU reads from outside: asking the nodes would wake them all at once,
 // and make the very wait that it measures.
-func (s *session) readCPU(ids []node.ID, end int) {
+func (d *driver) readCPU(ids []node.ID, end int) {
 	for _, id := range ids {
-		if p := s.nodes[id]; p != nil {
-			if p.cpu[end] = readCPUTimes(p.command.Process.Pid); p.cpu[end] != nil && end == spanStart {
-				p.waited = p.cpu[end].waited
+		if m := d.nodes[id]; m != nil {
+			if m.cpu[end] = m.CPUTimes(); m.cpu[end] != nil && end == spanStart {
+				m.waited = m.cpu[end].Waited
 			}
 		}
 	}
@@ -46,24 +38,24 @@ type waitSampler struct {
 }
 
 // sampleWaits takes a sample if one is due, and returns when the next is.
-func (s *session) sampleWaits() time.Duration {
-	w, now := &s.waits, clock.Now()
+func (d *driver) sampleWaits() time.Duration {
+	w, now := &d.waits, d.clock.Now()
 	if now < w.due {
 		return w.due
 	}
 	// Sampling many nodes must not become a load of its own.
-	period := max(watchPeriod, time.Duration(len(s.nodes))*periodPerNode)
+	period := max(watchPeriod, time.Duration(len(d.nodes))*periodPerNode)
 	if w.due == 0 {
 		w.last, w.due = now, now+period
 		return w.due
 	}
 	var longest time.Duration
-	for _, p := range s.nodes {
-		if p == nil {
+	for _, m := range d.nodes {
+		if m == nil {
 			continue
 		}
-		if times := readCPUTimes(p.command.Process.Pid); times != nil {
-			longest, p.waited = max(longest, times.waited-p.waited), times.waited
+		if times := m.CPUTimes(); times != nil {
+			longest, m.waited = max(longest, times.Waited-m.waited), times.Waited
 		}
 	}
 	if longest >= (now-w.last)/(watchPeriod/shortestStall) {
@@ -83,17 +75,17 @@ func hostSetTail(result reports.Result) bool {
 }
 
 // hostLoad also returns the longest wait of one node.
-func (s *session) hostLoad() (load *reports.HostLoad, worstWait time.Duration) {
-	load = &reports.HostLoad{MeanLateness: s.judged.MeanLateness, MaxLateness: s.judged.MaxLateness}
+func (d *driver) hostLoad() (load *reports.HostLoad, worstWait time.Duration) {
+	load = &reports.HostLoad{MeanLateness: d.judged.MeanLateness, MaxLateness: d.judged.MaxLateness}
 	var ran, waited time.Duration
-	for _, p := range s.incarnations {
-		start, end := p.cpu[spanStart], p.cpu[spanEnd]
+	for _, m := range d.incarnations {
+		start, end := m.cpu[spanStart], m.cpu[spanEnd]
 		if start == nil || end == nil {
 			return load, 0
 		}
-		ran += end.ran - start.ran
-		waited += end.waited - start.waited
-		worstWait = max(worstWait, end.waited-start.waited)
+		ran += end.Ran - start.Ran
+		waited += end.Waited - start.Waited
+		worstWait = max(worstWait, end.Waited-start.Waited)
 	}
 	load.CPU, load.CPUWait = &ran, &waited
 	return load, worstWait
@@ -101,11 +93,11 @@ func (s *session) hostLoad() (load *reports.HostLoad, worstWait time.Duration) {
 
 // floor is the least latency that any host could give, or 0 if that is unknown.
 // Jitter, or the luck of a fault's timing, can beat the ideal.
-func (s *session) floor() time.Duration {
-	if s.spec.Ideal == nil || len(s.spec.Faults) > 0 || s.spec.Network.Worst(s.spec.Plan.Processes).Jitter > 0 {
+func (d *driver) floor() time.Duration {
+	if d.spec.Ideal == nil || len(d.spec.Faults) > 0 || d.spec.Network.Worst(d.spec.Plan.Processes).Jitter > 0 {
 		return 0
 	}
-	return *s.spec.Ideal
+	return *d.spec.Ideal
 }
 
 // hostBound estimates how much of a trial's latency was the host's. Each hop

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/lossybench/lossybench/internal/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/orchestrator"
 )
 

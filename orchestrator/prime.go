@@ -6,9 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/clock"
-	"github.com/lossybench/lossybench/internal/control"
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -17,12 +16,12 @@ import (
 const exchangeCost = 600 * time.Microsecond
 
 // needsPriming says that a retransmission timer may decide the trial.
-func (s *session) needsPriming() bool {
-	return len(s.spec.Faults) > 0 || s.spec.Network.Worst(s.spec.Plan.Processes).Loss > 0
+func (d *driver) needsPriming() bool {
+	return len(d.spec.Faults) > 0 || d.spec.Network.Worst(d.spec.Plan.Processes).Loss > 0
 }
 
-func (s *session) truthOf(a, b node.ID) control.Truth {
-	there, back := s.spec.Network.Between(int(a), int(b)), s.spec.Network.Between(int(b), int(a))
+func (d *driver) truthOf(a, b node.ID) control.Truth {
+	there, back := d.spec.Network.Between(int(a), int(b)), d.spec.Network.Between(int(b), int(a))
 	return control.Truth{RoundTrip: there.Delay + back.Delay, Jitter: max(there.Jitter, back.Jitter)}
 }
 
@@ -31,7 +30,7 @@ func (s *session) truthOf(a, b node.ID) control.Truth {
 //
 // Messages that queued for a core would teach the same mistake. So links start one
 // after another, and only as many run at once as the cores can serve without a queue.
-func (s *session) prime(ctx context.Context) error {
+func (d *driver) prime(ctx context.Context) error {
 	type priming struct {
 		node.ID
 		share float64
@@ -41,43 +40,43 @@ func (s *session) prime(ctx context.Context) error {
 		load    float64
 		gap     = exchangeCost / time.Duration(runtime.GOMAXPROCS(0))
 	)
-	for _, l := range spread(s.spec.Plan.Links) {
-		truth := s.truthOf(l.A, l.B)
+	for _, l := range spread(d.spec.Plan.Links) {
+		truth := d.truthOf(l.A, l.B)
 		share := float64(gap) / float64(truth.RoundTrip+exchangeCost)
 		for load+share > 1 && len(running) > 0 {
-			asked := s.answers
-			if err := s.hear(ctx, clock.Now()+s.patience(), func() bool { return s.answers > asked }); err != nil {
+			asked := d.answers
+			if err := d.processEvents(ctx, d.clock.Now()+d.stepTimeout(), func() bool { return d.answers > asked }); err != nil {
 				return err
 			}
-			if s.answers == asked {
-				return s.hung(s.owing(s.everyone()), "prime their links")
+			if d.answers == asked {
+				return d.hung(d.unanswered(d.everyone()), "prime their links")
 			}
 			// A node answers in any order, so any of its links may stand for the one that is done.
 			left := map[node.ID]int{}
-			running = slices.DeleteFunc(running, func(p priming) bool {
-				left[p.ID]++
-				done := left[p.ID] > s.nodes[p.ID].owes
+			running = slices.DeleteFunc(running, func(m priming) bool {
+				left[m.ID]++
+				done := left[m.ID] > d.nodes[m.ID].pendingReplies
 				if done {
-					load -= p.share
+					load -= m.share
 				}
 				return done
 			})
 		}
-		s.nodes[l.A].ask(control.Encode(control.TypePrime, control.Prime{Peer: l.B, Truth: truth}))
+		d.nodes[l.A].ask(control.Encode(control.TypePrime, control.Prime{Peer: l.B, Truth: truth}))
 		running, load = append(running, priming{l.A, share}), load+share
-		if err := s.hear(ctx, clock.Now()+gap, func() bool { return false }); err != nil {
+		if err := d.processEvents(ctx, d.clock.Now()+gap, func() bool { return false }); err != nil {
 			return err
 		}
 	}
-	return s.await(ctx, s.everyone(), "prime their links")
+	return d.await(ctx, d.everyone(), "prime their links")
 }
 
 // worstEstimate is the one furthest beyond its tolerance, or nil if there is no link.
-func (s *session) worstEstimate() (worst *reports.RoundTripEstimate) {
+func (d *driver) worstEstimate() (worst *reports.RoundTripEstimate) {
 	var worstExcess time.Duration
-	for _, id := range s.everyone() {
-		for _, e := range s.nodes[id].estimates {
-			truth := s.truthOf(id, e.Peer)
+	for _, id := range d.everyone() {
+		for _, e := range d.nodes[id].estimates {
+			truth := d.truthOf(id, e.Peer)
 			if excess := truth.Excess(e) - truth.Tolerance(); worst == nil || excess > worstExcess {
 				worstExcess = excess
 				worst = &reports.RoundTripEstimate{Link: truth.RoundTrip, Smoothed: e.Smoothed, Variation: e.Variation, Settled: excess <= 0}

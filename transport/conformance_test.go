@@ -5,7 +5,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/lossybench/lossybench/internal/transporttest"
+	"github.com/lossybench/lossybench/internal/network/transporttest"
 	"github.com/lossybench/lossybench/transport"
 )
 

@@ -7,13 +7,12 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/lossybench/lossybench/internal/attach"
 	"github.com/lossybench/lossybench/transport"
 )
 
 // A burstingStack repeats a datagram, faster than a connection can take it.
 type burstingStack struct {
-	attach.Stack
+	transport.Stack
 	repeats *atomic.Int64
 }
 

@@ -10,6 +10,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
@@ -17,7 +18,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/attach"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -30,7 +30,8 @@ type Config struct {
 	Self Peer
 	// Incarnation is greater each time that Self restarts, if that is known.
 	Incarnation int
-	Stack       attach.Stack
+	// Stack opens the sockets. Nil means a [HostStack].
+	Stack Stack
 	// Address says where a peer, or Self, listens. Any goroutine may call it.
 	Address func(Peer) netip.AddrPort
 	// Credentials are not needed for tcp.
@@ -93,6 +94,12 @@ func Listen(c Config) (*Endpoint, error) {
 func listen(c Config, t timeouts) (*Endpoint, error) {
 	if c.MTU == 0 {
 		c.MTU = defaultMTU
+	}
+	if c.Stack == nil {
+		c.Stack = new(HostStack)
+	}
+	if c.Address == nil {
+		return nil, errors.New("the endpoint needs Config.Address")
 	}
 	kind, err := kindNamed(c.Name)
 	if err != nil {

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/suggest"
-	"github.com/lossybench/lossybench/internal/units"
+	"github.com/lossybench/lossybench/internal/base/sockopt"
+	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/base/units"
 )
 
 // Settings choose a transport, and what decides a comparison with another.
@@ -38,13 +38,14 @@ const (
 )
 
 type kind struct {
-	name   string
-	params func() []Param
-	listen func(Config, timeouts) (carrier, error)
+	name      string
+	encrypted bool
+	params    func() []Param
+	listen    func(Config, timeouts) (carrier, error)
 }
 
 func kinds() []kind {
-	return []kind{{"tcp", tcpParams, listenTCP}, {"tls", tcpParams, listenTLS}, {"quic", quicParams, listenQUIC}}
+	return []kind{{"tcp", false, tcpParams, listenTCP}, {"tls", true, tcpParams, listenTLS}, {"quic", true, quicParams, listenQUIC}}
 }
 
 func kindNamed(name string) (kind, error) {
@@ -101,15 +102,26 @@ func Configure(name string, params map[string]string) (Settings, error) {
 }
 
 // Check refuses settings that a backend cannot honour on this machine.
-func (s Settings) Check(b attach.Backend) error {
-	if s.tcpOptions() == (attach.TCPOptions{}) {
+func (s Settings) Check(b Backend) error {
+	switch {
+	case s.tcpOptions() == TCPOptions{}:
 		return nil
+	case b == "kernel":
+		return sockopt.CheckTCP(sockopt.TCP(s.tcpOptions()))
+	case !slices.Contains([]string{"", "reno", "cubic"}, s.TCPCongestion):
+		return fmt.Errorf("tcp-congestion %q is not in the %s stack, which has reno and cubic", s.TCPCongestion, b)
 	}
-	return attach.CheckTCPOptions(b, s.tcpOptions())
+	return nil
 }
 
-func (s Settings) tcpOptions() attach.TCPOptions {
-	return attach.TCPOptions{Congestion: s.TCPCongestion, RTOMin: s.TCPRTOMin}
+// Encrypted says that the transport needs [Credentials].
+func (s Settings) Encrypted() bool {
+	k, _ := kindNamed(s.Name)
+	return k.encrypted
+}
+
+func (s Settings) tcpOptions() TCPOptions {
+	return TCPOptions{Congestion: s.TCPCongestion, RTOMin: s.TCPRTOMin}
 }
 
 func tcpParams() []Param {
@@ -122,11 +134,11 @@ func tcpParams() []Param {
 	}, {
 		Name:    "tcp-rto-min",
 		Help:    "the least that TCP waits before it sends a lost segment again",
-		Default: attach.DefaultRTOFloor.String(),
+		Default: sockopt.DefaultRTOFloor.String(),
 		Parse:   parseRTOMin,
 		apply: func(s *Settings, value string) {
 			// Not every stack has the option, so the default must not set it.
-			if floor, _ := time.ParseDuration(value); floor != attach.DefaultRTOFloor {
+			if floor, _ := time.ParseDuration(value); floor != sockopt.DefaultRTOFloor {
 				s.TCPRTOMin = floor
 			}
 		},
@@ -156,8 +168,8 @@ func parseRTOMin(value string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if floor < time.Millisecond || floor > attach.DefaultRTOFloor {
-		return "", fmt.Errorf("%q is not from 1ms to %s", value, attach.DefaultRTOFloor)
+	if floor < time.Millisecond || floor > sockopt.DefaultRTOFloor {
+		return "", fmt.Errorf("%q is not from 1ms to %s", value, sockopt.DefaultRTOFloor)
 	}
 	return floor.String(), nil
 }

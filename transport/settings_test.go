@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/transport"
 )
 
@@ -43,7 +43,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	} {
 		settings, err := transport.Configure(c.name, c.params)
 		if err == nil {
-			err = settings.Check(attach.Userspace)
+			err = settings.Check(stack.Userspace)
 		}
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s with %v: got %v, want %s", c.name, c.params, err, c.want)

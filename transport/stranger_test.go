@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/transporttest"
+	"github.com/lossybench/lossybench/internal/network/transporttest"
 	"github.com/lossybench/lossybench/transport"
 )
 

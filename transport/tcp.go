@@ -5,14 +5,13 @@ import (
 	"net"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/brief"
+	"github.com/lossybench/lossybench/internal/base/rawio"
 	"github.com/lossybench/lossybench/reports"
 )
 
 type tcpCarrier struct {
 	config   Config
-	options  attach.TCPOptions
+	options  TCPOptions
 	listener net.Listener
 	// identity is nil without TLS.
 	identity *identity
@@ -73,11 +72,11 @@ func (t *tcpCarrier) close() error {
 
 // A tcpConn is a connection and its one pipe.
 type tcpConn struct {
-	*brief.Conn
-	stack attach.Stack
+	*rawio.Conn
+	stack Stack
 }
 
-func (t *tcpCarrier) wrap(conn net.Conn) *tcpConn { return &tcpConn{brief.Wrap(conn), t.config.Stack} }
+func (t *tcpCarrier) wrap(conn net.Conn) *tcpConn { return &tcpConn{rawio.Wrap(conn), t.config.Stack} }
 
 func (c *tcpConn) roundTrip() (smoothed, variation time.Duration) {
 	smoothed, variation, _ = c.stack.RoundTrip(c.Conn.Conn)

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/lossybench/lossybench/bench"
-	"github.com/lossybench/lossybench/internal/attach/attachtest"
+	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
 )
 
 func TestMain(m *testing.M) {
@@ -34,7 +34,7 @@ func TestExamples(t *testing.T) {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
 			if text, _ := os.ReadFile(file); strings.Contains(string(text), "network: kernel") {
-				attachtest.NeedKernel(t)
+				namespacetest.NeedKernel(t)
 			}
 			s := smaller[file]
 			s.File, s.Trials = file, 1

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/fault"
-	"github.com/lossybench/lossybench/internal/sim"
-	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/engine/sim"
+	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/bare"
 	"github.com/lossybench/lossybench/reports"

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/seed"
+	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/node"
 )
 

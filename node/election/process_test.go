@@ -4,8 +4,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/lossybench/lossybench/internal/trial"
-	"github.com/lossybench/lossybench/internal/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/election"
 	"github.com/lossybench/lossybench/orchestrator"

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/seed"
-	"github.com/lossybench/lossybench/internal/sim"
-	"github.com/lossybench/lossybench/internal/trial"
-	"github.com/lossybench/lossybench/internal/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/base/seed"
+	"github.com/lossybench/lossybench/internal/engine/sim"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 )
 
 // seeded lays a trial out again for another seed.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/stall"
+	"github.com/lossybench/lossybench/internal/engine/stall"
 	"github.com/lossybench/lossybench/node"
 )
 

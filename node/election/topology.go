@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/lossybench/lossybench/internal/seed"
+	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/node"
 )
 

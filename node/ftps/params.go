@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/stall"
-	"github.com/lossybench/lossybench/internal/units"
+	"github.com/lossybench/lossybench/internal/base/units"
+	"github.com/lossybench/lossybench/internal/engine/stall"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"

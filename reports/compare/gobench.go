@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/perf/benchfmt"
 
-	"github.com/lossybench/lossybench/internal/textfile"
+	"github.com/lossybench/lossybench/internal/base/textfile"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 

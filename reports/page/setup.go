@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/shell"
+	"github.com/lossybench/lossybench/internal/base/shell"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )

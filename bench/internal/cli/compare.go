@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/reports/compare"
 	"github.com/lossybench/lossybench/reports/table"
 )

@@ -15,8 +15,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"github.com/lossybench/lossybench/internal/attach"
+	"github.com/lossybench/lossybench/internal/network/namespace"
+	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/orchestrator"
+	"github.com/lossybench/lossybench/transport"
 )
 
 const (
@@ -55,9 +57,9 @@ func (c checklist) item(label, format string, args ...any) {
 }
 
 func doctor(ctx context.Context, out checklist, packets int) error {
-	working := []attach.Backend{attach.Kernel, attach.Userspace}
+	working := []stack.Backend{stack.Kernel, stack.Userspace}
 	fmt.Fprintln(out, "Backends")
-	if err := attach.Probe(); err != nil {
+	if err := namespace.Probe(); err != nil {
 		working = working[1:]
 		out.item("kernel", "does not work: %v", err)
 	} else {
@@ -80,7 +82,7 @@ func doctor(ctx context.Context, out checklist, packets int) error {
 	return errors.Join(failures...)
 }
 
-func listLimits(out checklist, backend attach.Backend) {
+func listLimits(out checklist, backend stack.Backend) {
 	out.item("cores", "%d; trials in which more nodes than that work at once are host-bound", runtime.NumCPU())
 	out.item("open files", "%s; a node takes three to five (ulimit -n)", resourceLimit(unix.RLIMIT_NOFILE))
 	out.item("processes", "%s; on Linux each thread counts (ulimit -u)", resourceLimit(unix.RLIMIT_NPROC))
@@ -99,7 +101,7 @@ func listLimits(out checklist, backend attach.Backend) {
 	} else {
 		out.item("CPU wait", "can be read, for the host-bound verdict")
 	}
-	if err := attach.CheckTCPOptions(backend, attach.TCPOptions{RTOMin: 50 * time.Millisecond}); err != nil {
+	if err := (transport.Settings{TCPRTOMin: 50 * time.Millisecond}).Check(backend); err != nil {
 		out.item("tcp-rto-min", "cannot be set: %v", err)
 	} else {
 		out.item("tcp-rto-min", "can be set")

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/fault"
-	"github.com/lossybench/lossybench/internal/units"
+	"github.com/lossybench/lossybench/internal/base/sockopt"
+	"github.com/lossybench/lossybench/internal/base/units"
+	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/orchestrator"
 	"github.com/lossybench/lossybench/transport"
 )
@@ -126,7 +126,7 @@ func (f *execFlags) readParams() error {
 func (a *app) summariseExec(result orchestrator.ExecResult, config orchestrator.ExecConfig) {
 	p, lateness := result.Packets, result.MeanLateness.Round(time.Microsecond)
 	fmt.Fprintf(a.stderr, "tcp: tcp-congestion=%s tcp-rto-min=%v, unless the program chose its own\n",
-		config.TCPCongestion, cmp.Or(config.TCPRTOMin, attach.DefaultRTOFloor))
+		config.TCPCongestion, cmp.Or(config.TCPRTOMin, sockopt.DefaultRTOFloor))
 	fmt.Fprintf(a.stderr, "packets: %d sent, %d lost, %d duplicated, %d queue drops, %d fault drops, %d host drops; mean lateness %v; seed %d\n",
 		p.Sent, p.Lost, p.Duplicated, p.QueueDrops, p.FaultDrops, p.HostDrops, lateness, config.Seed)
 	if result.Late {

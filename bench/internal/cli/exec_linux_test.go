@@ -7,13 +7,13 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lossybench/lossybench/internal/attach/attachtest"
+	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
 )
 
 // In a user namespace, root still owns the TUN device but has no more power than
 // anyone else.
 func TestTheKernelBackendNeedsNoPrivilege(t *testing.T) {
-	attachtest.NeedKernel(t)
+	namespacetest.NeedKernel(t)
 	cmd := exec.CommandContext(t.Context(), "lossybench", "exec", "--", "true")
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER,

@@ -12,17 +12,17 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/lossybench/lossybench/internal/attach/attachtest"
+	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
 )
 
 func TestKernelScripts(t *testing.T) {
-	attachtest.NeedKernel(t)
+	namespacetest.NeedKernel(t)
 	testscript.Run(t, scriptParams("testdata/kernel"))
 }
 
 // Every process on the nodes holds a named pipe open, so its end shows that all have gone.
 func TestExecLeavesNoProcess(t *testing.T) {
-	attachtest.NeedKernel(t)
+	namespacetest.NeedKernel(t)
 	const start = `exec >"$0"; sleep 600 & (setsid sleep 600 &); trap '' INT TERM HUP; echo started; `
 	for name, c := range map[string]struct {
 		then   string

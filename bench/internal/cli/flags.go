@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
-	"github.com/lossybench/lossybench/internal/link"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/reports/table"
 	"github.com/lossybench/lossybench/transport"
 )

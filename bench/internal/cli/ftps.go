@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lossybench/lossybench/internal/nodeproc"
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/node/ftps/byhand"
 )
 
@@ -131,7 +131,7 @@ func (a *app) withGossip(cmd *cobra.Command, newRole func(args []string) (byhand
 		case listen.Addr().IsLoopback() && !gossip.Addr().IsLoopback():
 			return usagef("the gossip service at %s is not on loopback: give --listen an address at which its other clients can reach this one", gossip)
 		}
-		return a.play(cmd, role, listen, byhand.Process{Gossip: nodeproc.IDOf(gossip)})
+		return a.play(cmd, role, listen, byhand.Process{Gossip: eventloop.IDOf(gossip)})
 	}
 	return cmd
 }
@@ -149,10 +149,10 @@ func resolve(flag, hostPort string) (netip.AddrPort, error) {
 }
 
 func (a *app) play(cmd *cobra.Command, role byhand.Role, listen netip.AddrPort, p byhand.Process) (err error) {
-	if p.Node, err = nodeproc.Standalone(listen); err != nil {
+	if p.Node, err = eventloop.Standalone(listen); err != nil {
 		return err
 	}
-	fmt.Fprintln(a.stderr, "listening on", nodeproc.AddressOf(p.Node.Self()))
+	fmt.Fprintln(a.stderr, "listening on", eventloop.AddressOf(p.Node.Self()))
 	if !listen.Addr().IsLoopback() {
 		a.warnf("there is no authentication: whoever reaches this port can read, publish and disrupt")
 	}

@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/nodeproc"
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
 )
 
 // A transcript is a process's output, which a test can wait on.
@@ -344,7 +344,7 @@ func TestFTPSTopicsOutliveARestartOfTheOnlyServer(t *testing.T) {
 func strangersBytes(self net.Listener) [][]byte {
 	noise := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	hello := binary.BigEndian.AppendUint64([]byte("LSB\x01\x00"), uint64(nodeproc.IDOf(self.Addr().(*net.TCPAddr).AddrPort())))
+	hello := binary.BigEndian.AppendUint64([]byte("LSB\x01\x00"), uint64(eventloop.IDOf(self.Addr().(*net.TCPAddr).AddrPort())))
 	hello = slices.Clip(append(hello, make([]byte, 20)...))
 	malformed := hello
 	for kind := range 256 {

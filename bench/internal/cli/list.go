@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/transport"
 )
 

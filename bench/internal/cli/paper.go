@@ -15,7 +15,7 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/paper"
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/sweep"
-	"github.com/lossybench/lossybench/internal/shell"
+	"github.com/lossybench/lossybench/internal/base/shell"
 	"github.com/lossybench/lossybench/reports"
 )
 

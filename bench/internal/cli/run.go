@@ -11,7 +11,7 @@ import (
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/sweep"
-	"github.com/lossybench/lossybench/internal/shell"
+	"github.com/lossybench/lossybench/internal/base/shell"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/table"
 )

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/link"
-	"github.com/lossybench/lossybench/internal/sim"
-	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/internal/engine/sim"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/election"
 	"github.com/lossybench/lossybench/reports"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/fault"
-	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/transport"

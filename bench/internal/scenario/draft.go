@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/internal/base/suggest"
 )
 
 // A Draft is a scenario as written. Its flags override its file, in whichever

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/fault"
-	"github.com/lossybench/lossybench/internal/link"
-	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/transport"
 )
@@ -34,7 +34,7 @@ func (d *Draft) newResolver(workloads []node.Workload) *resolver {
 
 // Backends lists what --network takes.
 func Backends() []string {
-	return []string{Auto, string(attach.Kernel), string(attach.Userspace), Sim}
+	return []string{Auto, string(stack.Kernel), string(stack.Userspace), Sim}
 }
 
 // names reads an axis of known names, in any letter case.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/suggest"
-	"github.com/lossybench/lossybench/internal/textfile"
+	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/base/textfile"
 	"github.com/lossybench/lossybench/reports"
 )
 

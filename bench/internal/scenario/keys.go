@@ -3,7 +3,7 @@ package scenario
 import (
 	"slices"
 
-	"github.com/lossybench/lossybench/internal/link"
+	"github.com/lossybench/lossybench/internal/network/link"
 )
 
 // A Form is how many values a key takes, and what several of them mean.

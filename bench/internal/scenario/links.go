@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/link"
+	"github.com/lossybench/lossybench/internal/network/link"
 )
 
 // maxOverrides bounds the work of finding one link's model.

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lossybench/lossybench/internal/textfile"
+	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
 // fileTexts holds the text of each file that a scenario names, for its manifest.

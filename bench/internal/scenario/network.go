@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/link"
+	"github.com/lossybench/lossybench/internal/network/link"
 )
 
 // A network is one point on the axes of the emulated network.

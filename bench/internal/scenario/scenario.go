@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/suggest"
-	"github.com/lossybench/lossybench/internal/units"
+	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports/table"
 )

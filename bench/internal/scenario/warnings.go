@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/link"
-	"github.com/lossybench/lossybench/internal/units"
+	"github.com/lossybench/lossybench/internal/base/units"
+	"github.com/lossybench/lossybench/internal/network/link"
 )
 
 func (r *resolver) warnf(format string, args ...any) {

@@ -3,9 +3,9 @@ package scenario
 import (
 	"time"
 
-	"github.com/lossybench/lossybench/internal/fault"
-	"github.com/lossybench/lossybench/internal/link"
-	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/node"
 )
 

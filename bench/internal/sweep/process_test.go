@@ -12,7 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/lossybench/lossybench/bench"
-	"github.com/lossybench/lossybench/internal/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 )
 
 // TestMain puts this binary on the PATH as lossybench.

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/sim"
-	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/internal/engine/sim"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/orchestrator"
 	"github.com/lossybench/lossybench/reports"
 )
@@ -141,7 +141,7 @@ func (r *Runner) config(c scenario.Cell, number int) orchestrator.Config {
 	s := r.sweep
 	cell := fmt.Sprintf("%d-%s-%d-%s", c.Index, c.Workload.Name, c.Nodes, c.Transport.Name)
 	config := orchestrator.Config{
-		Backend: attach.Backend(c.Backend), Transport: c.Transport, LowerPriority: s.LowerPriority,
+		Backend: stack.Backend(c.Backend), Transport: c.Transport, LowerPriority: s.LowerPriority,
 		LogDir: filepath.Join(r.dir, "logs", cell),
 	}
 	// A kept cluster's files are named after its first trial.

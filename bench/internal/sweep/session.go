@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
-	"github.com/lossybench/lossybench/internal/shell"
+	"github.com/lossybench/lossybench/internal/base/shell"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/metrics"
 	"github.com/lossybench/lossybench/reports/page"

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lossybench/lossybench/internal/attach/attachtest"
+	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -126,7 +126,7 @@ func TestMetricsLingerWithTheFolderHeld(t *testing.T) {
 
 func TestKillWarnsOnlyAComparison(t *testing.T) {
 	t.Parallel()
-	attachtest.NeedKernel(t)
+	namespacetest.NeedKernel(t)
 	for flags, want := range map[string]bool{
 		"--fault '1s kill leader' --transport tls,quic":                     true,
 		"--fault '1s crash leader' --transport tls,quic":                    false,

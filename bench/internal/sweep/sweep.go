@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/seed"
-	"github.com/lossybench/lossybench/internal/sim"
-	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/internal/base/seed"
+	"github.com/lossybench/lossybench/internal/engine/sim"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator"
 	"github.com/lossybench/lossybench/transport"
@@ -124,7 +124,7 @@ func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
 	case !s.Shard.Holds(c):
 		return nil
 	}
-	config := orchestrator.Config{Backend: attach.Backend(c.Backend), Transport: c.Transport}
+	config := orchestrator.Config{Backend: stack.Backend(c.Backend), Transport: c.Transport}
 	return cmp.Or(orchestrator.Fits(config, spec), c.Transport.Check(config.Backend))
 }
 
@@ -132,7 +132,7 @@ func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
 func (s *Sweep) comparesKills() bool {
 	overQUIC := map[bool]bool{}
 	for _, c := range s.Cells {
-		if c.Kills() && c.Backend == string(attach.Kernel) {
+		if c.Kills() && c.Backend == string(stack.Kernel) {
 			overQUIC[c.Transport.Name == "quic"] = true
 		}
 	}

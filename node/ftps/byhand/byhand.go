@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/nodeproc"
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
 	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
@@ -25,7 +25,7 @@ const groups = 8
 
 // A Process is where a role runs.
 type Process struct {
-	Node *nodeproc.Solo
+	Node *eventloop.Solo
 	// Gossip is the gossip service, for every other role.
 	Gossip node.ID
 	// Payloads come from In and go to Out. Log takes views and events.
@@ -69,7 +69,7 @@ func (j journal) Notify(g wire.Group, event wire.Event) {
 	}
 }
 
-func address(m wire.Member) string { return nodeproc.AddressOf(m.Node).String() }
+func address(m wire.Member) string { return eventloop.AddressOf(m.Node).String() }
 
 func groupName(g wire.Group) string {
 	if g == wire.Servers {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/lossybench/lossybench/internal/textfile"
-	"github.com/lossybench/lossybench/internal/trial"
+	"github.com/lossybench/lossybench/internal/base/textfile"
+	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"

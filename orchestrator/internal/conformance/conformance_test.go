@@ -12,16 +12,17 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/link"
-	"github.com/lossybench/lossybench/internal/transporttest"
-	"github.com/lossybench/lossybench/orchestrator/internal/fabric"
+	"github.com/lossybench/lossybench/internal/network/fabric"
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/internal/network/namespace"
+	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/internal/network/transporttest"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/transport"
 )
 
 func TestMain(m *testing.M) {
-	attach.Init()
+	namespace.Init()
 	// These tests mostly wait for retransmission timers.
 	if err := flag.Set("test.parallel", "32"); err != nil {
 		panic(err)
@@ -32,13 +33,13 @@ func TestMain(m *testing.M) {
 // A network is a fabric with its peers attached.
 type network struct {
 	*fabric.Fabric
-	stacks map[transport.Peer]attach.Stack
+	stacks map[transport.Peer]stack.Stack
 }
 
-type joiner func(testing.TB, attach.Config) (attach.Stack, *os.File, error)
+type joiner func(testing.TB, stack.Config) (stack.Stack, *os.File, error)
 
-func joinUserspace(_ testing.TB, c attach.Config) (attach.Stack, *os.File, error) {
-	return attach.Join(c)
+func joinUserspace(_ testing.TB, c stack.Config) (stack.Stack, *os.File, error) {
+	return stack.Join(c)
 }
 
 func must(t testing.TB, err error) {
@@ -48,30 +49,30 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func newNetwork(t testing.TB, config fabric.Config, join joiner) *network {
+func newNetwork(t testing.TB, config fabric.Config, backend stack.Backend, join joiner) *network {
 	config.Nodes = transporttest.MaxPeers
 	f, err := fabric.New(config)
 	must(t, err)
 	t.Cleanup(func() { must(t, f.Close()) })
-	n := &network{Fabric: f, stacks: map[transport.Peer]attach.Stack{}}
+	n := &network{Fabric: f, stacks: map[transport.Peer]stack.Stack{}}
 	for node := 1; node <= config.Nodes; node++ {
-		stack, device, err := join(t, attach.Config{Backend: config.Backend, Node: node})
+		stack, device, err := join(t, stack.Config{Backend: backend, Node: node})
 		must(t, err)
-		must(t, f.Attach(node, device))
+		must(t, f.Attach(node, fabric.FileDevice(backend, device)))
 		n.stacks[transport.Peer(node)] = stack
 	}
 	return n
 }
 
-func (n *network) Stack(p transport.Peer) attach.Stack { return n.stacks[p] }
-func (n *network) Leave(transport.Peer)                {}
+func (n *network) Stack(p transport.Peer) transport.Stack { return n.stacks[p] }
+func (n *network) Leave(transport.Peer)                   {}
 
 func (n *network) Address(p transport.Peer) netip.AddrPort {
-	return netip.AddrPortFrom(attach.Address(int(p)), 7000)
+	return netip.AddrPortFrom(stack.Address(int(p)), 7000)
 }
 
 // conform runs the suite, and checks that the network did its worst.
-func conform(t *testing.T, config fabric.Config, join joiner) {
+func conform(t *testing.T, config fabric.Config, backend stack.Backend, join joiner) {
 	config.Network.Model = link.Model{Delay: 500 * time.Microsecond, Loss: 0.01, Duplicate: 0.01, Reorder: 0.01}
 	var (
 		mu    sync.Mutex
@@ -84,7 +85,7 @@ func conform(t *testing.T, config fabric.Config, join joiner) {
 		}
 	})
 	transporttest.Run(t, func(t *testing.T) transporttest.Network {
-		n := newNetwork(t, config, join)
+		n := newNetwork(t, config, backend, join)
 		t.Cleanup(func() {
 			packets := n.Stats().Packets
 			mu.Lock()
@@ -103,11 +104,11 @@ func conform(t *testing.T, config fabric.Config, join joiner) {
 
 func TestUserspace(t *testing.T) {
 	t.Parallel()
-	conform(t, fabric.Config{Backend: attach.Userspace}, joinUserspace)
+	conform(t, fabric.Config{}, stack.Userspace, joinUserspace)
 }
 
 // This is how macOS runs.
 func TestUserspaceWithPortableTimers(t *testing.T) {
 	t.Parallel()
-	conform(t, fabric.Config{Backend: attach.Userspace, Portable: true}, joinUserspace)
+	conform(t, fabric.Config{Portable: true}, stack.Userspace, joinUserspace)
 }

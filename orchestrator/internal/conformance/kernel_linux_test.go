@@ -15,9 +15,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/attach/attachtest"
-	"github.com/lossybench/lossybench/orchestrator/internal/fabric"
+	"github.com/lossybench/lossybench/internal/network/fabric"
+	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
+	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/transport"
 )
 
 // isolatedVariable marks the copy of the test that may make namespaces.
@@ -26,16 +27,16 @@ const isolatedVariable = "LOSSYBENCH_TEST_ISOLATED"
 func TestKernel(t *testing.T) {
 	t.Parallel()
 	if os.Getenv(isolatedVariable) != "" {
-		conform(t, fabric.Config{Backend: attach.Kernel}, joinKernel)
+		conform(t, fabric.Config{}, stack.Kernel, joinKernel)
 		return
 	}
-	attachtest.NeedKernel(t)
+	namespacetest.NeedKernel(t)
 	self, err := os.Executable()
 	must(t, err)
 	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
 	child := exec.CommandContext(t.Context(), self, "-test.v", "-test.run=^TestKernel$/"+subtests)
 	child.Env, child.SysProcAttr = append(os.Environ(), isolatedVariable+"=1"), &syscall.SysProcAttr{}
-	attach.Isolate(attach.Kernel, child.SysProcAttr)
+	stack.Isolate(stack.Kernel, child.SysProcAttr)
 	output, err := child.CombinedOutput()
 	if t.Logf("%s", output); err != nil || !strings.Contains(string(output), "--- PASS: TestKernel/") {
 		t.Errorf("the isolated tests did not pass: %v", err)
@@ -65,20 +66,20 @@ func visit(move func() error, do func()) error {
 
 func enter(namespace *os.File) error { return unix.Setns(int(namespace.Fd()), unix.CLONE_NEWNET) }
 
-func joinKernel(t testing.TB, c attach.Config) (_ attach.Stack, device *os.File, err error) {
-	var stack namespacedStack
+func joinKernel(t testing.TB, c stack.Config) (_ stack.Stack, device *os.File, err error) {
+	var sockets namespacedStack
 	failure := visit(func() error { return unix.Unshare(unix.CLONE_NEWNET) }, func() {
-		if stack.namespace, err = os.Open(threadNamespace); err == nil {
-			t.Cleanup(func() { stack.namespace.Close() })
-			stack.Stack, device, err = attach.Join(c)
+		if sockets.namespace, err = os.Open(threadNamespace); err == nil {
+			t.Cleanup(func() { sockets.namespace.Close() })
+			sockets.Stack, device, err = stack.Join(c)
 		}
 	})
-	return stack, device, errors.Join(failure, err)
+	return sockets, device, errors.Join(failure, err)
 }
 
 // A namespacedStack opens its sockets in a namespace that is not the process's.
 type namespacedStack struct {
-	attach.Stack
+	stack.Stack
 	namespace *os.File
 }
 
@@ -87,11 +88,11 @@ func openIn[Socket any](s namespacedStack, open func() (Socket, error)) (socket 
 	return socket, errors.Join(failure, err)
 }
 
-func (s namespacedStack) ListenTCP(local netip.AddrPort, options attach.TCPOptions) (net.Listener, error) {
+func (s namespacedStack) ListenTCP(local netip.AddrPort, options transport.TCPOptions) (net.Listener, error) {
 	return openIn(s, func() (net.Listener, error) { return s.Stack.ListenTCP(local, options) })
 }
 
-func (s namespacedStack) DialTCP(ctx context.Context, remote netip.AddrPort, options attach.TCPOptions) (net.Conn, error) {
+func (s namespacedStack) DialTCP(ctx context.Context, remote netip.AddrPort, options transport.TCPOptions) (net.Conn, error) {
 	return openIn(s, func() (net.Conn, error) { return s.Stack.DialTCP(ctx, remote, options) })
 }
 

@@ -4,10 +4,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/attach"
-	"github.com/lossybench/lossybench/internal/link"
-	"github.com/lossybench/lossybench/internal/transporttest"
-	"github.com/lossybench/lossybench/orchestrator/internal/fabric"
+	"github.com/lossybench/lossybench/internal/network/fabric"
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/internal/network/transporttest"
 )
 
 func TestOnlyGroupedStreamsPassALostFrame(t *testing.T) {
@@ -15,8 +15,8 @@ func TestOnlyGroupedStreamsPassALostFrame(t *testing.T) {
 	for _, settings := range transporttest.Variants(t) {
 		t.Run(transporttest.Label(settings), func(t *testing.T) {
 			t.Parallel()
-			config := fabric.Config{Backend: attach.Userspace, Network: link.Network{Model: link.Model{Delay: 10 * time.Millisecond}}}
-			n := newNetwork(t, config, joinUserspace)
+			config := fabric.Config{Network: link.Network{Model: link.Model{Delay: 10 * time.Millisecond}}}
+			n := newNetwork(t, config, stack.Userspace, joinUserspace)
 			w := transporttest.NewWorld(t, n, settings)
 			a, b := w.Start(1), w.Start(2)
 			w.Exchange(a, b)
@@ -24,7 +24,7 @@ func TestOnlyGroupedStreamsPassALostFrame(t *testing.T) {
 			// On a busy machine the cut may hit another packet, or the repair win the race.
 			grouped, passed, tries := settings.QUICStreams == "group", false, 0
 			repaired := func() bool {
-				counters, err := n.Stack(1).Counters()
+				counters, err := n.stacks[1].Counters()
 				must(t, err)
 				return counters.TCPRetransmits+a.Stats().QUICLost > 0
 			}

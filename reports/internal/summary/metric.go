@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/reports"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/driver"
-	"github.com/lossybench/lossybench/internal/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
@@ -35,7 +35,7 @@ type seat struct {
 	node.Env
 	desk     *desk
 	self     node.ID
-	handlers driver.Handlers
+	handlers eventloop.Handlers
 	random   *rand.Rand
 	timers   []deskTimer
 }
@@ -51,7 +51,7 @@ func newDesk(t testing.TB, clients int, lines ...string) *desk {
 	d := &desk{now: time.Second}
 	for i := range spec.Plan.Processes {
 		id := node.ID(i + 1)
-		handlers := driver.HandlersOf(spec.Workload.New(spec.Setup, id))
+		handlers := eventloop.HandlersOf(spec.Workload.New(spec.Setup, id))
 		d.seats = append(d.seats, &seat{desk: d, self: id, handlers: handlers, random: rand.New(rand.NewPCG(1, uint64(id)))})
 	}
 	for _, s := range d.seats {

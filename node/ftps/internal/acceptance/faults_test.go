@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/sim"
-	"github.com/lossybench/lossybench/internal/trial"
-	"github.com/lossybench/lossybench/internal/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/engine/sim"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/node/ftps"
 	"github.com/lossybench/lossybench/reports"
 )

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/era"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
 	"github.com/lossybench/lossybench/node/ftps/internal/load"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/internal/era"
 )
 
 // lead is the time that the word to start gets to reach the clients.

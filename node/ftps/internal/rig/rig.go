@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/sealed"
+	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )

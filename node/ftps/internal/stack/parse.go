@@ -10,8 +10,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/lossybench/lossybench/internal/suggest"
-	"github.com/lossybench/lossybench/internal/units"
+	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/base/units"
 )
 
 // The layers, from the top down. Each relies on those below it, so this is the

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/suggest"
+	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 

@@ -1,0 +1,88 @@
+// Package param gives the parameters of a workload or transport their values.
+package param
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/base/textfile"
+)
+
+// MaxFileBytes is the size of the largest file that a parameter may name.
+const MaxFileBytes = 1 << 20
+
+// A Declaration says how one parameter is read.
+type Declaration struct {
+	Name, Default string
+	// Parse checks a value and returns its one spelling. Nil takes any text.
+	Parse func(string) (string, error)
+	// File says that a value which Parse refuses may be the path of a text file.
+	File bool
+}
+
+// An Input is a value as it was written. Only Text is required.
+type Input struct {
+	Text string
+	// Where begins each error. The default is the parameter's name.
+	Where string
+	// ReadFile reads the file that Text names. The default takes Text for a path.
+	ReadFile func(limit int64) (string, error)
+}
+
+// Inputs takes plain texts by name.
+func Inputs(texts map[string]string) map[string]Input {
+	inputs := map[string]Input{}
+	for name, text := range texts {
+		inputs[name] = Input{Text: text}
+	}
+	return inputs
+}
+
+// Resolved holds parsed values by name, and the text of each that named a file.
+type Resolved struct{ Values, Files map[string]string }
+
+// Resolve parses each declared parameter's input, or else its default. It
+// refuses an input that is not declared.
+func Resolve(declared []Declaration, inputs map[string]Input) (Resolved, error) {
+	resolved := Resolved{Values: map[string]string{}, Files: map[string]string{}}
+	for _, d := range declared {
+		input, given := inputs[d.Name]
+		if !given {
+			input.Text = d.Default
+		}
+		if err := resolved.set(d, input); err != nil {
+			return Resolved{}, fmt.Errorf("%s: %w", cmp.Or(input.Where, d.Name), err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		if _, known := resolved.Values[name]; !known {
+			return Resolved{}, suggest.Unknown("parameter", name, slices.Sorted(maps.Keys(resolved.Values)))
+		}
+	}
+	return resolved, nil
+}
+
+func (r Resolved) set(d Declaration, input Input) (err error) {
+	r.Values[d.Name] = input.Text
+	if d.Parse == nil {
+		return nil
+	}
+	parsed, parseErr := d.Parse(input.Text)
+	if parseErr == nil || !d.File {
+		r.Values[d.Name] = parsed
+		return parseErr
+	}
+	if input.ReadFile == nil {
+		input.ReadFile = func(limit int64) (string, error) { return textfile.Read(input.Text, limit) }
+	}
+	r.Files[d.Name], err = input.ReadFile(MaxFileBytes)
+	if missing, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w; nor is %s a file", parseErr, missing.Path)
+	}
+	return err
+}

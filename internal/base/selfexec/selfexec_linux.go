@@ -1,0 +1,14 @@
+package selfexec
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+// runSelf starts this very program, even if its file has since been replaced.
+// The child dies with us, even while it is stopped.
+func runSelf(command *exec.Cmd) error {
+	command.Path = "/proc/self/exe"
+	command.SysProcAttr.Pdeathsig = syscall.SIGKILL
+	return command.Start()
+}

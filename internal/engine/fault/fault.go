@@ -1,0 +1,170 @@
+// Package fault reads fault schedules, and keeps track of what they have done
+// to a cluster.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/base/units"
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/node"
+)
+
+// A Fault is one line of a schedule.
+type Fault struct {
+	// Text is the line as written, with its spaces tidied.
+	Text string
+	// At counts from the trial's start, or from the first agreement.
+	At             time.Duration
+	AfterAgreement bool
+	Action         node.FaultAction
+	// Targets holds the nodes of a kill, crash, restart, pause or resume, the
+	// sides of a partition, or the two ends of a cut or link.
+	Targets []Target
+	// OneWay limits a cut or link to packets from the first target to the second.
+	OneWay bool
+	// Settings are what a link fault changes.
+	Settings []link.Setting
+	// For, if set, undoes a pause, partition, cut or link that much later.
+	For time.Duration
+}
+
+const (
+	agreementWord = "elected"
+	longestLine   = 4096
+)
+
+var actions = []string{
+	string(node.FaultKill), string(node.FaultCrash), string(node.FaultRestart),
+	string(node.FaultPause), string(node.FaultResume), string(node.FaultPartition),
+	string(node.FaultCut), string(node.FaultHeal), string(node.FaultLink),
+}
+
+// Parse reads a line of the form AT ACTION TARGET.
+func Parse(text string) (Fault, error) {
+	if len(text) > longestLine {
+		return Fault{}, fmt.Errorf("a fault is longer than the limit of %d bytes", longestLine)
+	}
+	f := Fault{Text: strings.Join(strings.Fields(text), " ")}
+	if err := f.parse(strings.Fields(strings.ToLower(text))); err != nil {
+		return Fault{}, fmt.Errorf("fault %q: %w", f.Text, err)
+	}
+	return f, nil
+}
+
+func (f *Fault) parse(words []string) error {
+	// The time may hold spaces, as in "elected + 500 ms".
+	verb := 0
+	for verb < len(words) && isPartOfTime(words[verb]) {
+		verb++
+	}
+	if verb == 0 || verb == len(words) {
+		return errors.New("write it as AT ACTION TARGET, like '500ms crash leader' or 'elected+1s pause 2 for 500ms'")
+	}
+	if err := f.parseTime(strings.Join(words[:verb], " ")); err != nil {
+		return err
+	}
+	f.Action = node.FaultAction(words[verb])
+	rest, length, timed := strings.Cut(" "+strings.Join(words[verb+1:], " ")+" ", " for ")
+	if err := f.parseTargets(strings.TrimSpace(rest)); err != nil {
+		return err
+	}
+	if timed {
+		return f.parseLength(strings.TrimSpace(length))
+	}
+	return nil
+}
+
+func isPartOfTime(word string) bool {
+	_, notUnit := time.ParseDuration("1" + word)
+	return notUnit == nil || strings.HasPrefix(word, agreementWord) || strings.ContainsAny(word[:1], "+-.0123456789")
+}
+
+func (f *Fault) parseTime(text string) (err error) {
+	if text, f.AfterAgreement = strings.CutPrefix(text, agreementWord); f.AfterAgreement {
+		if text == "" {
+			return nil
+		}
+		var plus bool
+		if text, plus = strings.CutPrefix(strings.TrimSpace(text), "+"); !plus {
+			return errors.New("write a time after the first agreement like elected+500ms")
+		}
+	}
+	f.At, err = units.ParseDuration(text)
+	return err
+}
+
+func (f *Fault) parseLength(text string) (err error) {
+	switch f.Action {
+	case node.FaultPause, node.FaultPartition, node.FaultCut, node.FaultLink:
+	default:
+		return fmt.Errorf("a %s cannot be given a length: 'for' goes with pause, partition, cut and link", f.Action)
+	}
+	if f.For, err = units.ParseDuration(text); err == nil && f.For == 0 {
+		return errors.New("its length must be above zero")
+	}
+	return err
+}
+
+func (f *Fault) parseTargets(text string) (err error) {
+	switch f.Action {
+	case node.FaultKill, node.FaultCrash, node.FaultRestart, node.FaultPause, node.FaultResume:
+		f.Targets, err = parseTargets(text)
+	case node.FaultPartition:
+		f.Targets, err = parseTargets(strings.Split(text, "|")...)
+	case node.FaultCut:
+		err = f.parseEnds(text)
+	case node.FaultLink:
+		err = f.parseLink(text)
+	case node.FaultHeal:
+		if text != "" {
+			err = errors.New("heal takes no target: it restores every link")
+		}
+	default:
+		err = suggest.Unknown("action", string(f.Action), actions)
+	}
+	return err
+}
+
+// parseEnds reads A>B (one way), A|B (both ways) or the pair 1-2.
+func (f *Fault) parseEnds(text string) (err error) {
+	text = strings.Replace(text, "->", ">", 1)
+	if text == string(All) {
+		text = "all|all"
+	}
+	for _, separator := range []string{">", "|", "-"} {
+		if ends := strings.Split(text, separator); len(ends) == 2 {
+			f.OneWay = separator == ">"
+			f.Targets, err = parseTargets(ends...)
+			return err
+		}
+	}
+	return fmt.Errorf("%q does not name links: write 1-2 for a pair, 1-3|4-7 for both ways between two sets, or 1>2 for one way", text)
+}
+
+func (f *Fault) parseLink(text string) error {
+	// Each "=" has a key just before it; what precedes that key is the previous
+	// value or, at first, the ends. So values may hold spaces.
+	parts := strings.Split(text, "=")
+	if len(parts) == 1 {
+		return errors.New("say what changes, like 'link 1-2 delay=80ms loss=5%'")
+	}
+	var values, keys []string
+	for _, part := range parts[:len(parts)-1] {
+		part = strings.TrimSpace(part)
+		space := strings.LastIndexByte(part, ' ') + 1
+		values, keys = append(values, strings.TrimSpace(part[:space])), append(keys, part[space:])
+	}
+	values = append(values, strings.TrimSpace(parts[len(parts)-1]))
+	for i, key := range keys {
+		if err := new(link.Model).Set(key, values[i+1]); err != nil {
+			return err
+		}
+		f.Settings = append(f.Settings, link.Setting{Key: key, Value: values[i+1]})
+	}
+	return f.parseEnds(values[0])
+}

@@ -1,0 +1,109 @@
+package fault
+
+import (
+	"slices"
+
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/node"
+)
+
+type pair struct{ from, to node.ID }
+
+// A linkChange sets some directed links or, with no settings, cuts them.
+type linkChange struct {
+	pairs    map[pair]bool
+	settings []link.Setting
+}
+
+// linkState layers the changes in force, so that any one can be taken back.
+type linkState struct {
+	cluster Cluster
+	network link.Network
+	changes []*linkChange
+	cuts    map[pair]int
+}
+
+func (l *linkState) add(change *linkChange) {
+	l.changes = append(l.changes, change)
+	l.update(change, +1)
+}
+
+func (l *linkState) remove(change *linkChange) {
+	l.changes = slices.DeleteFunc(l.changes, func(c *linkChange) bool { return c == change })
+	l.update(change, -1)
+}
+
+func (l *linkState) update(change *linkChange, cuts int) {
+	for _, p := range sorted(change.pairs) {
+		if change.settings != nil {
+			l.cluster.SetLink(p.from, p.to, l.model(p))
+			continue
+		}
+		was := l.cuts[p] > 0
+		l.cuts[p] += cuts
+		if is := l.cuts[p] > 0; is != was {
+			l.cluster.Cut(p.from, p.to, is)
+		}
+	}
+}
+
+func (l *linkState) model(p pair) link.Model {
+	model := l.network.Between(int(p.from), int(p.to))
+	for _, change := range l.changes {
+		if !change.pairs[p] {
+			continue
+		}
+		for _, setting := range change.settings {
+			_ = model.Set(setting.Key, setting.Value) // Parse has tried it.
+		}
+	}
+	return model
+}
+
+// sorted fixes the order, which a seeded simulation depends on.
+func sorted(pairs map[pair]bool) []pair {
+	list := make([]pair, 0, len(pairs))
+	for p := range pairs {
+		list = append(list, p)
+	}
+	slices.SortFunc(list, func(a, b pair) int { return int(a.from-b.from)<<20 + int(a.to-b.to) })
+	return list
+}
+
+func pairsBetween(from, to []node.ID, oneWay bool) map[pair]bool {
+	pairs := map[pair]bool{}
+	for _, a := range from {
+		for _, b := range to {
+			if a == b {
+				continue
+			}
+			pairs[pair{a, b}] = true
+			if !oneWay {
+				pairs[pair{b, a}] = true
+			}
+		}
+	}
+	return pairs
+}
+
+// pairsAcross puts the nodes that no side names on one more side, and a node
+// that two name, one of them by role, on the smaller.
+func pairsAcross(sides [][]node.ID, processes int) map[pair]bool {
+	sideOf := make([]int, processes+1)
+	for i, side := range sides {
+		for _, id := range side {
+			if was := sideOf[id]; was == 0 || len(side) < len(sides[was-1]) {
+				sideOf[id] = i + 1
+			}
+		}
+	}
+	pairs := map[pair]bool{}
+	for a := 1; a <= processes; a++ {
+		for b := 1; b <= processes; b++ {
+			if sideOf[a] != sideOf[b] {
+				pairs[pair{node.ID(a), node.ID(b)}] = true
+			}
+		}
+	}
+	return pairs
+}

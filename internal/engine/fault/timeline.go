@@ -1,0 +1,213 @@
+package fault
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/base/seed"
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/node"
+)
+
+// Never is the time of what is not due.
+const Never = time.Duration(math.MaxInt64)
+
+// A Cluster is what faults are done to.
+type Cluster interface {
+	// Now reads the nodes' clock.
+	Now() time.Duration
+	// SnapshotCounters is the last chance to read what these nodes have counted.
+	SnapshotCounters(ids []node.ID)
+	// Kill ends a node. If silent, nothing more leaves its network stack.
+	Kill(id node.ID, silent bool)
+	// Respawn makes a dead node's next incarnation ready, and Rejoin starts it.
+	Respawn(id node.ID, incarnation int) error
+	Rejoin(id node.ID)
+	Pause(id node.ID)
+	Resume(id node.ID)
+	Cut(from, to node.ID, cut bool)
+	SetLink(from, to node.ID, model link.Model)
+}
+
+// Config is what a timeline runs on.
+type Config struct {
+	Schedule  []Fault
+	Cluster   Cluster
+	Processes int
+	Network   link.Network
+	Seed      uint64
+	// Heartbeat bounds the seeded offset of all faults.
+	Heartbeat time.Duration
+	// Holder returns the live node that holds a role, or 0.
+	Holder func(role string) node.ID
+	// Applied is told of each fault once the timeline reflects it.
+	Applied func(text string, happened node.Fault)
+}
+
+// A Timeline applies a schedule as time passes, and knows the damage so far.
+type Timeline struct {
+	config  Config
+	random  *rand.Rand
+	offset  time.Duration
+	pending []step
+	nodes   []nodeState // by id
+	links   linkState
+}
+
+type nodeState struct {
+	dead, paused bool
+	incarnation  int
+}
+
+// A step is a fault still to come, or the end of one that had a length.
+type step struct {
+	Fault
+	due time.Duration
+	// undo is the change to the links that this step takes back.
+	undo *linkChange
+}
+
+// NewTimeline returns a timeline on which nothing is due until Begin.
+func NewTimeline(c Config) *Timeline {
+	t := &Timeline{
+		config: c,
+		random: seed.Rand(c.Seed, "faults"),
+		nodes:  make([]nodeState, c.Processes+1),
+		links:  linkState{cluster: c.Cluster, network: c.Network, cuts: map[pair]int{}},
+	}
+	if c.Heartbeat > 0 {
+		t.offset = time.Duration(t.random.Int64N(int64(c.Heartbeat)))
+	}
+	for _, f := range c.Schedule {
+		t.pending = append(t.pending, step{Fault: f, due: Never})
+	}
+	return t
+}
+
+// Begin sets the trial's start.
+func (t *Timeline) Begin(at time.Duration) { t.anchor(false, at) }
+
+// Agreed sets the time of the first agreement. Later calls do nothing.
+func (t *Timeline) Agreed(at time.Duration) { t.anchor(true, at) }
+
+func (t *Timeline) anchor(agreement bool, at time.Duration) {
+	for i, s := range t.pending {
+		if s.due == Never && s.AfterAgreement == agreement {
+			t.pending[i].due = at + s.At + t.offset
+		}
+	}
+}
+
+// Pending lists the faults still to come.
+func (t *Timeline) Pending() []string {
+	var texts []string
+	for _, s := range t.pending {
+		texts = append(texts, s.Text)
+	}
+	return texts
+}
+
+// Done says that no fault is still to come.
+func (t *Timeline) Done() bool { return len(t.pending) == 0 }
+
+// Alive says that the node is neither killed nor crashed.
+func (t *Timeline) Alive(id node.ID) bool { return !t.nodes[id].dead }
+
+// Paused says that a live node is stopped.
+func (t *Timeline) Paused(id node.ID) bool { return t.nodes[id].paused }
+
+// Incarnation is the node's latest.
+func (t *Timeline) Incarnation(id node.ID) int { return t.nodes[id].incarnation }
+
+// Reaches says that no partition or cut stops packets from one node to the other.
+func (t *Timeline) Reaches(from, to node.ID) bool { return t.links.cuts[pair{from, to}] == 0 }
+
+// Advance applies what is due, and returns when to call it again. A fault that
+// waits for a role's holder is not counted in that, and holds up no other.
+func (t *Timeline) Advance() (next time.Duration, err error) {
+	for {
+		first := -1
+		for i, s := range t.pending {
+			if s.due != Never && (first < 0 || s.due < t.pending[first].due) && t.rolesHeld(s) {
+				first = i
+			}
+		}
+		if first < 0 {
+			return Never, nil
+		}
+		s := t.pending[first]
+		if s.due > t.config.Cluster.Now() {
+			return s.due, nil
+		}
+		t.pending = slices.Delete(t.pending, first, first+1)
+		if err := t.apply(s); err != nil {
+			return Never, err
+		}
+	}
+}
+
+func (t *Timeline) rolesHeld(s step) bool {
+	return !slices.ContainsFunc(s.Targets, func(target Target) bool {
+		return target.IsRole() && t.config.Holder(string(target.Word)) == 0
+	})
+}
+
+// resolve turns a fault's targets into ids that its action can apply to.
+func (t *Timeline) resolve(f Fault) [][]node.ID {
+	var everyone, taken []node.ID
+	for id := node.ID(1); int(id) <= t.config.Processes; id++ {
+		everyone = append(everyone, id)
+	}
+	those := func(ids []node.ID, keep func(node.ID) bool) []node.ID {
+		return slices.DeleteFunc(slices.Clone(ids), func(id node.ID) bool { return !keep(id) })
+	}
+	free := func(id node.ID) bool { return !slices.Contains(taken, id) }
+	fits := func(id node.ID) bool { return t.appliesTo(f.Action, id) }
+
+	sets := make([][]node.ID, len(f.Targets))
+	for i, target := range f.Targets {
+		switch {
+		case target.IsRole():
+			sets[i] = []node.ID{t.config.Holder(string(target.Word))}
+		case target.Word == All:
+			sets[i] = everyone
+			continue
+		case target.Word == Dead:
+			sets[i] = those(everyone, func(id node.ID) bool { return !t.Alive(id) })
+		default:
+			sets[i] = target.IDs
+		}
+		taken = append(taken, sets[i]...)
+	}
+	for i, target := range f.Targets {
+		if target.Word != Random {
+			continue
+		}
+		if choice := those(everyone, func(id node.ID) bool { return free(id) && fits(id) && t.Alive(id) }); len(choice) > 0 {
+			sets[i] = []node.ID{choice[t.random.IntN(len(choice))]}
+			taken = append(taken, sets[i]...)
+		}
+	}
+	for i, target := range f.Targets {
+		if target.Word == Rest {
+			sets[i] = those(everyone, free)
+		}
+		sets[i] = those(sets[i], fits)
+	}
+	return sets
+}
+
+func (t *Timeline) appliesTo(action node.FaultAction, id node.ID) bool {
+	switch action {
+	case node.FaultKill, node.FaultCrash:
+		return t.Alive(id)
+	case node.FaultPause:
+		return t.Alive(id) && !t.Paused(id)
+	case node.FaultResume:
+		return t.Paused(id)
+	default:
+		return true
+	}
+}

@@ -1,0 +1,85 @@
+package sim
+
+import (
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/node"
+)
+
+func (w *world) SnapshotCounters([]node.ID) {}
+
+func (w *world) Kill(id node.ID, silent bool) {
+	w.transcribe("%d dies", id)
+	h := &w.hosts[id]
+	h.process, h.refuses = nil, !silent
+	for _, peer := range h.peers {
+		p := h.pipes[peer]
+		w.loseTail(p)
+		if !silent {
+			w.hangUp(p)
+		}
+		p.forget()
+		p.dialling = false
+		w.schedule(p.back)
+	}
+}
+
+func (w *world) loseTail(p *pipe) {
+	if w.options.LoseTails {
+		p.keepFirst(w.random.IntN(len(p.parcels) + 1))
+	}
+}
+
+func (w *world) Respawn(id node.ID, incarnation int) error {
+	w.spawn(id, incarnation)
+	return nil
+}
+
+func (w *world) Rejoin(id node.ID) {
+	w.transcribe("%d restarts", id)
+	w.agenda.add(event{at: w.now, kind: eventStart, process: w.hosts[id].process})
+	for _, peer := range w.neighbours[id] {
+		w.dial(w.pipe(id, peer), 0)
+	}
+}
+
+func (w *world) Pause(id node.ID) {
+	w.transcribe("%d pauses", id)
+	w.hosts[id].process.paused = true
+}
+
+func (w *world) Resume(id node.ID) {
+	w.transcribe("%d resumes", id)
+	h := &w.hosts[id]
+	h.process.paused = false
+	for _, e := range h.process.deferred {
+		e.at = w.now
+		w.agenda.restore(e)
+	}
+	h.process.deferred = nil
+	for _, peer := range h.peers {
+		p := h.pipes[peer]
+		w.resend(p.back, w.disorder())
+		if p.owesWritable && !p.scheduled {
+			p.scheduled = true
+			w.agenda.add(event{at: w.now, kind: eventArrival, pipe: p})
+		}
+	}
+}
+
+func (w *world) Cut(from, to node.ID, cut bool) {
+	p := w.pipe(from, to)
+	p.cut = cut
+	switch {
+	case !cut:
+		w.transcribe("%d -> %d heals", from, to)
+		w.resend(p, p.delay+w.disorder())
+	case w.options.LoseTails && p.connection != 0 && w.random.IntN(2) == 0:
+		w.transcribe("%d -> %d is cut, and its connection ends", from, to)
+		w.loseTail(p)
+		w.sever(p)
+	default:
+		w.transcribe("%d -> %d is cut", from, to)
+	}
+}
+
+func (w *world) SetLink(from, to node.ID, model link.Model) { w.pipe(from, to).delay = model.Delay }

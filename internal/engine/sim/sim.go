@@ -1,0 +1,69 @@
+// Package sim runs a trial in virtual time, in one goroutine. Links have delay
+// and nothing else, and computing takes no time, so a result is the best that
+// the protocol could do. The same spec always gives the same run.
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/reports"
+)
+
+// Options make the simulator harsher than the ideal, for tests.
+type Options struct {
+	// Disorder bounds a seeded extra delay on each message and each start.
+	// A link keeps its order.
+	Disorder time.Duration
+	// LoseTails makes a death lose a seeded tail of what each link had in
+	// flight, and half of all cuts do so too and end the connection.
+	LoseTails bool
+	// Transcript gets a line for each delivery, link event, observation and fault.
+	Transcript io.Writer
+}
+
+// Run simulates one trial.
+func Run(ctx context.Context, spec trial.Spec, options Options) trial.Report {
+	spec.Live = nil
+	return trial.Run(ctx, newWorld(spec, options), spec)
+}
+
+// Ideal returns a trial's latency with delay only, or nil if it has none.
+func Ideal(ctx context.Context, spec trial.Spec) *time.Duration {
+	if spec.Plan.NoSimulation != "" {
+		return nil
+	}
+	spec.Trace = false
+	if report := Run(ctx, spec, Options{}); report.Status == reports.StatusOK {
+		return report.Latency
+	}
+	return nil
+}
+
+// Check refuses a trial that asks for what the simulator would ignore.
+func Check(spec trial.Spec) error {
+	if spec.Plan.NoSimulation != "" {
+		return fmt.Errorf("--network sim cannot run this: %s", spec.Plan.NoSimulation)
+	}
+	models := []link.Model{spec.Network.Worst(spec.Plan.Processes)}
+	for _, f := range spec.Faults {
+		var model link.Model
+		for _, setting := range f.Settings {
+			if err := model.Set(setting.Key, setting.Value); err != nil {
+				return err
+			}
+		}
+		models = append(models, model)
+	}
+	for _, m := range models {
+		if m.Loss > 0 || m.Jitter > 0 || m.Duplicate > 0 || m.Reorder > 0 || m.Rate > 0 || spec.Network.NodeRate > 0 {
+			return errors.New("--network sim has delay only: loss, jitter, duplication, reordering and rates act on packets, so they need --network auto")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,44 @@
+package trial
+
+import (
+	"context"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
+)
+
+// A Driver runs one trial's nodes: as processes, or in virtual time. An error
+// from it, such as a node's death that no fault ordered, fails the trial.
+type Driver interface {
+	fault.Cluster
+	// Start starts the other nodes, then the initiators, and returns when the
+	// first of those started.
+	Start(ctx context.Context, initiators []node.ID) (time.Duration, error)
+	// Next waits for observations, and returns none once until has come. The
+	// slice is valid up to the next call.
+	Next(ctx context.Context, until time.Duration) ([]eventloop.Observation, error)
+	Input(to node.ID, data []byte)
+	// Settled marks the end of the span whose load on the host is judged.
+	Settled()
+	// Undrained lists the nodes that protocol messages are still on their way
+	// to, over links that are unbroken and open. When there are none, Next
+	// needs no wait for all that the messages made nodes observe.
+	Undrained(ctx context.Context, deadline time.Duration, open func(from, to node.ID) bool) ([]node.ID, error)
+	// Traffic is what has been counted lately. It does not wait for nodes.
+	Traffic() reports.Traffic
+	// Finish stops the protocols, and gathers all that they counted and traced.
+	Finish(ctx context.Context) FinalStats
+}
+
+// FinalStats is what a driver knows when its trial is over.
+type FinalStats struct {
+	Traffic reports.Traffic
+	Log     eventloop.Log
+	// Hung lists the nodes that should be running and do not answer.
+	Hung []node.ID
+	// Err is a failure found only now.
+	Err error
+}

@@ -1,0 +1,76 @@
+package trial
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lossybench/lossybench/internal/base/param"
+	"github.com/lossybench/lossybench/node"
+)
+
+// MaxParamFile is the largest file that a parameter may name.
+const MaxParamFile = param.MaxFileBytes
+
+// Layout asks a workload for a trial's plan, checks it and fills in its defaults.
+func Layout(w node.Workload, setup node.Setup) (node.Plan, error) {
+	var plan node.Plan
+	if w.Plan == nil {
+		plan.Links = node.CompleteGraph(setup.Nodes)
+	} else {
+		var err error
+		if plan, err = w.Plan(setup); err != nil {
+			return node.Plan{}, err
+		}
+	}
+	if plan.Processes == 0 {
+		plan.Processes = setup.Nodes
+	}
+	if len(plan.Initiators) == 0 {
+		for id := range plan.Processes {
+			plan.Initiators = append(plan.Initiators, node.ID(id+1))
+		}
+	}
+	absent := func(id node.ID) bool { return id < 1 || int(id) > plan.Processes }
+	if i := slices.IndexFunc(plan.Initiators, absent); i >= 0 {
+		return node.Plan{}, fmt.Errorf("the initiator %d is not among the nodes 1..%d", plan.Initiators[i], plan.Processes)
+	}
+	for _, l := range plan.Links {
+		if absent(l.A) || absent(l.B) || l.A == l.B {
+			return node.Plan{}, fmt.Errorf("the link %d-%d does not join two of the nodes 1..%d", l.A, l.B, plan.Processes)
+		}
+	}
+	return plan, nil
+}
+
+// Neighbours lists, by id, the nodes that a plan links each node to.
+func Neighbours(plan node.Plan) [][]node.ID {
+	neighbours := make([][]node.ID, plan.Processes+1)
+	for _, l := range plan.Links {
+		neighbours[l.A] = append(neighbours[l.A], l.B)
+		neighbours[l.B] = append(neighbours[l.B], l.A)
+	}
+	for id := range neighbours {
+		slices.Sort(neighbours[id])
+		neighbours[id] = slices.Compact(neighbours[id])
+	}
+	return neighbours
+}
+
+// Declarations describes parameters to [param.Resolve], with the defaults that they have in a sweep.
+func Declarations(params []node.Param, sweep node.Sweep) []param.Declaration {
+	declared := make([]param.Declaration, len(params))
+	for i, p := range params {
+		declared[i] = param.Declaration{Name: p.Name, Default: p.Default, Parse: p.Parse, File: p.File}
+		if p.Derive != nil {
+			declared[i].Default = p.Derive(sweep)
+		}
+	}
+	return declared
+}
+
+// Defaults parses the values in set, reading any files that they name, and
+// gives the workload's other parameters their defaults.
+func Defaults(w node.Workload, sweep node.Sweep, set map[string]string) (node.Params, error) {
+	resolved, err := param.Resolve(Declarations(w.Params, sweep), param.Inputs(set))
+	return node.Params(resolved), err
+}

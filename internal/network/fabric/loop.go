@@ -1,0 +1,142 @@
+package fabric
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	never = time.Duration(math.MaxInt64)
+	// flushRetry is how soon a full stream is tried again, if nothing else happens.
+	flushRetry = time.Millisecond
+	// maxInFlight bounds the memory of the packets that wait to be due. Any more
+	// are dropped, and counted as the host's doing.
+	maxInFlight = 1 << 30
+)
+
+func (f *Fabric) run() {
+	defer close(f.stopped)
+	var ready []int
+	for deadline := never; ; {
+		var err error
+		ready, err = f.poller.wait(deadline, ready[:0])
+		f.mu.Lock()
+		if f.failure = err; f.closed || err != nil {
+			f.mu.Unlock()
+			return
+		}
+		deadline = f.round(ready)
+		f.mu.Unlock()
+	}
+}
+
+// round does a bounded amount of work, and returns when there will be more.
+func (f *Fabric) round(ready []int) time.Duration {
+	start := f.now()
+	for _, node := range ready {
+		if p := f.ports[node]; p != nil && !p.readable {
+			p.readable, p.readableSince = true, start
+			f.readable = append(f.readable, p)
+		}
+	}
+	f.release()
+	f.flush()
+	remaining := f.readable[:0]
+	for _, p := range f.readable {
+		if p.readable = !p.detached && p.read(f, p); p.readable {
+			remaining = append(remaining, p)
+		}
+	}
+	f.readable = remaining
+	f.flush()
+
+	next := min(f.schedule.next(), f.paths.departures.next())
+	switch {
+	case len(f.readable) > 0:
+		return 0
+	case len(f.unflushed) > 0:
+		return min(next, f.now()+flushRetry)
+	case next == never && f.capture != nil:
+		_ = f.capture.flush() // Close reports it.
+	}
+	return next
+}
+
+// admit decides the fate of each wire packet in a frame that a node sent.
+func (f *Fabric) admit(from *port, fr frame, now time.Duration) {
+	to := fr.destination()
+	if to < 1 || to > f.config.Nodes {
+		return
+	}
+	b := fr.batch()
+	path := f.paths.between(from.node, to)
+	counts := &f.stats.Packets
+	counts.Sent += int64(b.count)
+	f.stats.Offloaded = f.stats.Offloaded || b.count > 1
+	if path.cut || f.ports[to] == nil {
+		counts.FaultDrops += int64(b.count)
+		return
+	}
+
+	f.advance(now)
+	limited := path.uplink.limits() || path.limit.limits()
+	f.fates = f.fates[:0]
+	whole := b.count == 1 || !limited
+	for range b.count {
+		fate := path.draw()
+		if fate.copies == 0 {
+			counts.Lost++
+		}
+		f.fates = append(f.fates, fate)
+		whole = whole && fate == f.fates[0] && fate.copies == 1
+	}
+	waiting := packet{path: path, unread: now - from.readableSince}
+	if whole {
+		waiting.fate, waiting.count, waiting.frame = f.fates[0], b.count, f.keep(fr)
+		f.enter(waiting, now)
+		return
+	}
+	for i, fate := range f.fates {
+		if fate.copies == 0 {
+			continue
+		}
+		waiting.fate, waiting.count = fate, 1
+		waiting.frame = b.segment(f.buffers.take(frameHeader+b.wireSize(i)), i)
+		if limited && b.count > 1 {
+			waiting.serial = f.serials + 2 + uint64(i)
+		}
+		f.enter(waiting, now)
+	}
+	f.serials += uint64(b.count) + 1
+}
+
+// keep moves a frame out of the scratch buffer, or gives a large one the buffer itself.
+func (f *Fabric) keep(fr frame) frame {
+	kept := f.buffers.take(len(fr))
+	if cap(kept) == largestBuffer && &fr[0] == &f.scratch[0] {
+		f.scratch = kept[:largestBuffer]
+		return fr
+	}
+	copy(kept, fr)
+	return kept
+}
+
+func (f *Fabric) enter(p packet, now time.Duration) {
+	if f.buffers.inUse > maxInFlight {
+		f.stats.Packets.HostDrops += int64(p.count)
+		f.buffers.give(p.frame)
+		return
+	}
+	f.forward(p, nil, now)
+}
+
+// launch schedules the arrival of a packet whose last bit has been sent.
+func (f *Fabric) launch(p packet, sent time.Duration) {
+	p.due = p.path.arrival(sent, p.fate)
+	f.schedule.push(p)
+	if p.fate.copies > 1 {
+		f.stats.Packets.Duplicated++
+		p.frame = append(f.buffers.take(len(p.frame))[:0], p.frame...)
+		f.schedule.push(p)
+	}
+}

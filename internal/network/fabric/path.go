@@ -1,0 +1,161 @@
+package fabric
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/base/seed"
+	"github.com/lossybench/lossybench/internal/network/link"
+)
+
+// minHoldBack is the least that a reordered packet falls behind.
+const minHoldBack = time.Millisecond
+
+// paths holds the directed links that have been used, made as they are needed.
+type paths struct {
+	network link.Network
+	seed    uint64
+	// generation counts resets, which each path catches up with when next used.
+	generation int
+	// from[a][b] leads from node a to b.
+	from [][]*path
+	// uplinks limit what each node sends.
+	uplinks []bottleneck
+	// departures says when each busy bottleneck will have sent its first packet.
+	departures *schedule
+	// resetAt is when the generation began.
+	resetAt time.Duration
+}
+
+func newPaths(nodes int) paths {
+	ps := paths{from: make([][]*path, nodes+1), uplinks: make([]bottleneck, nodes+1), departures: new(schedule)}
+	for i := range ps.uplinks {
+		ps.uplinks[i].departures = ps.departures
+	}
+	return ps
+}
+
+func (ps *paths) reset(network link.Network, seed uint64, now time.Duration) {
+	ps.network, ps.seed, ps.resetAt = network, seed, now
+	ps.generation++
+	uplink := link.Model{Rate: network.NodeRate, Queue: network.Queue}
+	if uplink.Rate > 0 {
+		uplink.Delay = network.Worst(len(ps.from) - 1).Delay
+	}
+	for i := range ps.uplinks {
+		ps.uplinks[i].configure(uplink, network.PacketSize(), now)
+	}
+	// A path with packets still to send cannot wait until it is next used.
+	for _, event := range slices.Clone(ps.departures.heap) {
+		for _, p := range event.leaving.queue[event.leaving.first:] {
+			ps.between(p.path.from, p.path.to)
+		}
+	}
+}
+
+func (ps *paths) between(from, to int) *path {
+	if ps.from[from] == nil {
+		ps.from[from] = make([]*path, len(ps.from))
+	}
+	p := ps.from[from][to]
+	if p == nil {
+		p = &path{from: from, to: to, uplink: &ps.uplinks[from], limit: bottleneck{departures: ps.departures}}
+		p.random = *rand.New(&p.source)
+		ps.from[from][to] = p
+	}
+	if p.generation != ps.generation {
+		p.generation, p.cut = ps.generation, false
+		p.source.Seed(seed.Derive(ps.seed, "link", from, to), ps.seed)
+		p.setModel(ps.network.Between(from, to), ps.network.PacketSize(), ps.resetAt)
+	}
+	return p
+}
+
+func (ps *paths) isCut(p *path) bool { return p.cut && p.generation == ps.generation }
+
+// A path is the state of one directed link.
+type path struct {
+	from, to   int
+	generation int
+	cut        bool
+	model      link.Model
+	source     rand.PCG
+	random     rand.Rand
+	// lossChance is that of the next packet, which in bursts depends on the last.
+	lossChance float64
+	uplink     *bottleneck
+	limit      bottleneck
+	// lastDue keeps packets in order when their delays differ.
+	lastDue time.Duration
+}
+
+func (p *path) setModel(m link.Model, mtu int, now time.Duration) {
+	p.model, p.lossChance = m, m.Loss
+	p.limit.configure(m, mtu, now)
+}
+
+// A fate is what becomes of a wire packet, unless a queue drops it: 0, 1 or 2
+// copies arrive.
+type fate struct {
+	copies int
+	// Later packets may overtake this one during holdBack, but not during delay.
+	delay, holdBack time.Duration
+}
+
+// draw decides a packet's fate as it enters, so that the k'th packet's draws do
+// not depend on the timing of earlier ones.
+func (p *path) draw() fate {
+	lost, duplicated, heldBack := p.lose(), p.chance(p.model.Duplicate), p.chance(p.model.Reorder)
+	result := fate{copies: 1, delay: max(p.model.Delay+p.jitter(), 0)}
+	if lost {
+		return fate{}
+	}
+	if heldBack {
+		result.holdBack = max(p.model.Delay/2, minHoldBack)
+	}
+	if duplicated {
+		result.copies++
+	}
+	return result
+}
+
+func (p *path) arrival(sent time.Duration, f fate) time.Duration {
+	p.lastDue = max(sent+f.delay, p.lastDue)
+	return p.lastDue + f.holdBack
+}
+
+func (p *path) chance(share float64) bool { return share > 0 && p.random.Float64() < share }
+
+// lose steps a Gilbert-Elliott chain whose bad state loses every packet and
+// whose good state none. Its two rates follow from the mean loss and burst.
+func (p *path) lose() bool {
+	lost := p.chance(p.lossChance)
+	if loss, burst := p.model.Loss, p.model.Burst; burst > 0 && loss < 1 {
+		if lost {
+			p.lossChance = 1 - 1/burst
+		} else {
+			p.lossChance = loss / (burst * (1 - loss))
+		}
+	}
+	return lost
+}
+
+// jitter has a mean of zero.
+func (p *path) jitter() time.Duration {
+	if p.model.Jitter == 0 {
+		return 0
+	}
+	var draw float64
+	switch p.model.JitterShape {
+	case link.Normal:
+		draw = p.random.NormFloat64()
+	case link.Pareto:
+		// With shape 3 and scale 1, the mean is 3/2 and the variance 3/4.
+		draw = (1/math.Cbrt(1-p.random.Float64()) - 1.5) / math.Sqrt(0.75)
+	default:
+		draw = 2*p.random.Float64() - 1
+	}
+	return time.Duration(draw * float64(p.model.Jitter))
+}

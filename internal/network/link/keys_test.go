@@ -1,0 +1,31 @@
+package link
+
+import (
+	"testing"
+
+	"github.com/lossybench/lossybench/internal/base/linksetting"
+)
+
+// A setting that users can give must come out of the record as they wrote it.
+func TestEverySettingReachesTheRecord(t *testing.T) {
+	written := map[string]struct{ text, cell string }{
+		"delay": {"5ms", "5000000"}, "jitter": {"1ms", "1000000"}, "jitter-shape": {"pareto", "pareto"},
+		"loss": {"0.7%", "0.007"}, "burst": {"2.5", "2.5"}, "duplicate": {"1%", "0.01"}, "reorder": {"2%", "0.02"},
+		"rate": {"1.5mbit", "1500000"}, "node-rate": {"1gbit", "1000000000"}, "queue": {"64000B", "64000"},
+		"mtu": {"9000", "9000"}, "local-rtt": {"3ms", "3000000"},
+	}
+	var n Network
+	for _, key := range Keys() {
+		if err := n.Set(key.Name, written[key.Name].text); err != nil {
+			t.Fatal(err)
+		}
+	}
+	record := n.Record()
+	n.Matrix, _ = LoadMatrix("azure")
+	record.LocalRTT = n.Record().LocalRTT
+	for _, key := range Keys() {
+		if got, want := key.Of(linksetting.Record(record)), written[key.Name]; got.Text != want.text || got.Cell != want.cell || got.Unset {
+			t.Errorf("%s: got %+v, want %+v", key.Name, got, want)
+		}
+	}
+}

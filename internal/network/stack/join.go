@@ -1,0 +1,64 @@
+package stack
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/transport"
+)
+
+// Socket buffers are limits, not allocations, so they can be generous.
+const (
+	minBufferBytes = 8 << 20
+	maxBufferBytes = 256 << 20
+	// assumedRate sizes the buffers of a link that has no rate limit.
+	assumedRate = 1e9
+)
+
+// Config says how a node joins the network.
+type Config struct {
+	Backend Backend
+	Node    int
+	// MTU is the largest IP packet; 0 is the default.
+	MTU int
+	// NoOffload makes the kernel hand over wire packets one by one, as the
+	// userspace stack always does.
+	NoOffload bool
+	// BufferBytes bounds each socket's buffers; see [BufferBytes].
+	BufferBytes int
+	// DefaultTCP sets Congestion and RTOMin for other programs' sockets in a
+	// kernel node's namespace.
+	DefaultTCP transport.TCPOptions
+}
+
+// Join gives this process a stack, and the device that the fabric must get.
+// For the kernel backend, the process must have been started under [Isolate].
+//
+// A kernel device is a TUN descriptor, whose packets follow a virtio_net_hdr. A
+// userspace device is a stream socket, whose packets follow their own length in
+// two big-endian bytes; its stack stops when the fabric closes it.
+func Join(c Config) (Stack, *os.File, error) {
+	if c.Node < 1 || c.Node > MaxNodes {
+		return nil, nil, fmt.Errorf("node %d is not in 1..%d", c.Node, MaxNodes)
+	}
+	c.MTU = cmp.Or(c.MTU, link.DefaultMTU)
+	c.BufferBytes = cmp.Or(c.BufferBytes, minBufferBytes)
+	switch c.Backend {
+	case Kernel:
+		return joinKernel(c)
+	case Userspace:
+		return joinUserspace(c)
+	}
+	return nil, nil, fmt.Errorf("unknown backend %q", c.Backend)
+}
+
+// BufferBytes is a socket buffer that leaves the link, not the window, to limit
+// a flow: twice what the longest link holds in a round trip, with its queue.
+func BufferBytes(n link.Network, nodes int) int {
+	worst := n.Worst(nodes)
+	rate := max(assumedRate, float64(n.Rate), float64(n.NodeRate), float64(worst.Rate))
+	inFlight := 2 * (worst.Delay + worst.Jitter).Seconds() * rate / 8
+	return int(min(max(2*(inFlight+float64(worst.Queue)), minBufferBytes), maxBufferBytes))
+}

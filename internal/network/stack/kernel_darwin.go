@@ -1,0 +1,18 @@
+package stack
+
+import (
+	"errors"
+	"os"
+	"syscall"
+)
+
+// ErrNotLinux says why the kernel backend cannot run here.
+var ErrNotLinux = errors.New("network namespaces need Linux: use a Linux machine or virtual machine")
+
+// Isolate has nothing to do on macOS, where only the userspace backend runs.
+func Isolate(Backend, *syscall.SysProcAttr) {}
+
+func joinKernel(Config) (Stack, *os.File, error) { return nil, nil, ErrNotLinux }
+
+// ReadCounters has nothing to read on macOS.
+func ReadCounters(string) (Counters, error) { return Counters{}, ErrNotLinux }

@@ -1,0 +1,165 @@
+package stack
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/lossybench/lossybench/internal/base/sockopt"
+	"github.com/lossybench/lossybench/transport"
+)
+
+const (
+	// TUNPath is the device that makes TUN interfaces.
+	TUNPath    = "/dev/net/tun"
+	deviceName = "lossy0"
+	// deviceQueue is how many packets may wait for the fabric to read them.
+	// Any more are dropped, and counted in [Counters.HostDrops].
+	deviceQueue = 8192
+)
+
+// Isolate makes a child start in the namespaces that its backend needs.
+func Isolate(b Backend, attr *syscall.SysProcAttr) {
+	if b != Kernel {
+		return
+	}
+	attr.Cloneflags |= unix.CLONE_NEWNET
+	if uid := os.Geteuid(); uid != 0 {
+		// Only the namespace's root keeps its capabilities across exec.
+		attr.Cloneflags |= unix.CLONE_NEWUSER
+		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: uid, Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: 0, HostID: os.Getegid(), Size: 1}}
+	}
+}
+
+// A kernelStack is the system's stack in a namespace of its own.
+type kernelStack struct {
+	transport.HostStack
+	offload bool
+}
+
+func (s *kernelStack) Granted() transport.Granted {
+	granted := s.HostStack.Granted()
+	granted.Offload = s.offload
+	return granted
+}
+
+func (*kernelStack) Counters() (Counters, error) { return ReadCounters("self") }
+
+func joinKernel(c Config) (Stack, *os.File, error) {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socket", err)
+	}
+	defer unix.Close(socket)
+	loopback := interfaceRequest("lo")
+	if err := unix.IoctlIfreq(socket, unix.SIOCGIFFLAGS, loopback); err != nil || loopback.Uint16()&unix.IFF_UP != 0 {
+		return nil, nil, errors.New("this process is not in a fresh network namespace, and the host's network must not be changed")
+	}
+	tun, err := unix.Open(TUNPath, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, &os.PathError{Op: "open", Path: TUNPath, Err: err}
+	}
+	device := os.NewFile(uintptr(tun), TUNPath)
+	if err := configure(socket, tun, c); err != nil {
+		device.Close()
+		return nil, nil, err
+	}
+	return &kernelStack{
+		// A dead node's FIN would be repeated for minutes, by a socket that keeps its whole namespace alive.
+		HostStack: transport.HostStack{UDPBufferBytes: c.BufferBytes, ResetOnClose: true},
+		offload:   !c.NoOffload && enableOffloads(tun),
+	}, device, nil
+}
+
+func interfaceRequest(name string) *unix.Ifreq {
+	request, _ := unix.NewIfreq(name) // Only a long name fails.
+	return request
+}
+
+func configure(socket, tun int, c Config) error {
+	// A container may mount these read-only; the defaults then serve all but
+	// very long, fast links.
+	for name, value := range map[string]string{
+		"ipv6/conf/default/disable_ipv6": "1",
+		"ipv4/tcp_rmem":                  fmt.Sprint("4096 131072 ", c.BufferBytes),
+		"ipv4/tcp_wmem":                  fmt.Sprint("4096 16384 ", c.BufferBytes),
+	} {
+		_ = setSysctl(name, value)
+	}
+
+	request := interfaceRequest(deviceName)
+	request.SetUint16(unix.IFF_TUN | unix.IFF_NO_PI | unix.IFF_VNET_HDR)
+	if err := unix.IoctlIfreq(tun, unix.TUNSETIFF, request); err != nil {
+		return fmt.Errorf("creating a TUN device: %w", err)
+	}
+	// Closing an ordinary device waits some 30 ms for the kernel to remove it, so
+	// that a killed fabric would linger for seconds. A persistent one goes with
+	// its namespace instead, in the background.
+	if err := unix.IoctlSetInt(tun, unix.TUNSETPERSIST, 1); err != nil {
+		return fmt.Errorf("tying the TUN device to its namespace: %w", err)
+	}
+	if err := unix.IoctlIfreq(socket, unix.SIOCGIFINDEX, request); err != nil {
+		return fmt.Errorf("finding the TUN device: %w", err)
+	}
+	if err := setQueueLength(request.Uint32(), deviceQueue); err != nil {
+		return fmt.Errorf("setting the TUN device's queue length: %w", err)
+	}
+	if err := removeQueueDiscipline(request.Uint32()); err != nil {
+		return fmt.Errorf("removing the TUN device's queue discipline: %w", err)
+	}
+
+	address := func(bytes []byte) func(*unix.Ifreq) {
+		return func(r *unix.Ifreq) { _ = r.SetInet4Addr(bytes) }
+	}
+	up := func(r *unix.Ifreq) { r.SetUint16(unix.IFF_UP) }
+	for _, step := range []struct {
+		name, what string
+		operation  uint
+		fill       func(*unix.Ifreq)
+	}{
+		{deviceName, "MTU", unix.SIOCSIFMTU, func(r *unix.Ifreq) { r.SetUint32(uint32(c.MTU)) }},
+		{deviceName, "address", unix.SIOCSIFADDR, address(Address(c.Node).AsSlice())},
+		{deviceName, "netmask", unix.SIOCSIFNETMASK, address([]byte{255, 255, 0, 0})},
+		{deviceName, "flags", unix.SIOCSIFFLAGS, up},
+		{"lo", "flags", unix.SIOCSIFFLAGS, up},
+	} {
+		request := interfaceRequest(step.name)
+		step.fill(request)
+		if err := unix.IoctlIfreq(socket, step.operation, request); err != nil {
+			return fmt.Errorf("setting the %s of %s: %w", step.what, step.name, err)
+		}
+	}
+	return setDefaultTCP(request.Uint32(), c.DefaultTCP)
+}
+
+func setSysctl(name, value string) error {
+	return os.WriteFile("/proc/sys/net/"+name, []byte(value), 0)
+}
+
+func setDefaultTCP(device uint32, o transport.TCPOptions) error {
+	if o.RTOMin != 0 {
+		if err := setSysctl("ipv4/tcp_rto_min_us", fmt.Sprint(o.RTOMin.Microseconds())); err != nil {
+			return fmt.Errorf("setting tcp-rto-min: %w", err)
+		}
+	}
+	if o.Congestion == "" || setSysctl("ipv4/tcp_congestion_control", o.Congestion) == nil {
+		return nil
+	}
+	// A namespace's default must be on the host's allowed list. A route may name any
+	// algorithm, but it also overrides a choice that a program makes before connecting.
+	if err := setRouteCongestion(device, o.Congestion); err != nil {
+		return sockopt.CongestionError(o.Congestion, err)
+	}
+	return nil
+}
+
+// enableOffloads asks for batches of TCP, and from Linux 6.2 of UDP as well.
+func enableOffloads(tun int) bool {
+	const tcp = unix.TUN_F_CSUM | unix.TUN_F_TSO4
+	return unix.IoctlSetInt(tun, unix.TUNSETOFFLOAD, tcp|unix.TUN_F_USO4|unix.TUN_F_USO6) == nil ||
+		unix.IoctlSetInt(tun, unix.TUNSETOFFLOAD, tcp) == nil
+}

@@ -1,0 +1,263 @@
+package orchestrator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/fabric"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
+	"github.com/lossybench/lossybench/orchestrator/internal/launch"
+	"github.com/lossybench/lossybench/reports"
+)
+
+// finishTimeout is how long no node answers before the rest count as hung.
+const finishTimeout = 2 * time.Second
+
+// A driver is one trial on a cluster. It implements [trial.Driver].
+type driver struct {
+	*Cluster
+	// ctx is for the faults, whose interface carries none.
+	ctx        context.Context
+	spec       trial.Spec
+	neighbours [][]node.ID
+	// incarnations lists every process of the trial, dead ones too.
+	incarnations []*member
+	saved        map[node.ID][]byte
+	observed     []eventloop.Observation
+	log          eventloop.Log
+	// failure is an error met where none could be returned.
+	failure  error
+	prepared bool
+	// judged is the fabric's state at the end of the judged span.
+	judged   fabric.Stats
+	estimate *reports.RoundTripEstimate
+	watch    *stallWatch
+	waits    waitSampler
+}
+
+func newDriver(ctx context.Context, c *Cluster, spec trial.Spec) *driver {
+	return &driver{Cluster: c, ctx: ctx, spec: spec, neighbours: trial.Neighbours(spec.Plan), saved: map[node.ID][]byte{}}
+}
+
+func (d *driver) Now() time.Duration { return d.clock.Now() }
+
+func (d *driver) Start(ctx context.Context, initiators []node.ID) (time.Duration, error) {
+	began := d.clock.Now()
+	if err := d.connect(ctx, d.spec.Plan); err != nil {
+		return 0, err
+	}
+	if err := d.settle(ctx); err != nil {
+		return 0, err
+	}
+	d.estimate, d.watch = d.worstEstimate(), watchStalls()
+	d.fabric.Impair(d.spec.Setup.Seed)
+	d.prepared = true
+	d.setup += d.clock.Now() - began
+
+	others := slices.DeleteFunc(d.everyone(), func(id node.ID) bool { return slices.Contains(initiators, id) })
+	if err := d.startNodes(ctx, others); err != nil {
+		return 0, err
+	}
+	d.readCPU(d.everyone(), spanStart)
+	if err := d.startNodes(ctx, initiators); err != nil {
+		return 0, err
+	}
+	started := d.clock.Now()
+	for _, id := range initiators {
+		started = min(started, d.nodes[id].startedAt)
+	}
+	return started, nil
+}
+
+// settle takes connected nodes to the brink of the trial.
+func (d *driver) settle(ctx context.Context) error {
+	if !d.needsPriming() {
+		connected := d.clock.Now()
+		if err := d.prepare(ctx, d.everyone()); err != nil {
+			return err
+		}
+		return d.awaitQuiet(ctx, connected)
+	}
+	if err := d.prime(ctx); err != nil {
+		return err
+	}
+	// The estimates that prepare reads must include the last acknowledgements.
+	if err := d.awaitQuiet(ctx, d.clock.Now()); err != nil {
+		return err
+	}
+	return d.prepare(ctx, d.everyone())
+}
+
+func (d *driver) prepare(ctx context.Context, ids []node.ID) error {
+	for _, id := range ids {
+		m := d.nodes[id]
+		m.counts, m.cpu = control.Counts{}, [2]*launch.CPUTimes{}
+		d.incarnations = append(d.incarnations, m)
+		m.ask(control.Encode(control.TypePrepare, control.Prepare{
+			Tag: d.tag, Workload: d.spec.Workload.Name, Setup: d.spec.Setup, Processes: d.spec.Plan.Processes,
+			Neighbours: d.neighbours[id], Saved: d.saved[id], Trace: d.spec.Trace, Progress: d.spec.Live != nil,
+		}))
+	}
+	return d.await(ctx, ids, "make their protocol")
+}
+
+func (d *driver) startNodes(ctx context.Context, ids []node.ID) error {
+	d.askEach(ids, control.TypeStart)
+	late, err := d.awaitUntil(ctx, ids, d.clock.Now()+d.spec.Timeout)
+	if err == nil && len(late) > 0 {
+		return trial.NotStarted(late, d.spec.Timeout)
+	}
+	return err
+}
+
+func (d *driver) askEach(ids []node.ID, command control.Type) {
+	for _, id := range ids {
+		d.nodes[id].ask(control.Frame{Type: command})
+	}
+}
+
+// running keeps those of ids that can answer.
+func (d *driver) running(ids []node.ID) []node.ID {
+	return slices.DeleteFunc(slices.Clone(ids), func(id node.ID) bool { return d.nodes[id] == nil || d.nodes[id].paused })
+}
+
+func (d *driver) take(m *member, frame control.Frame) error {
+	switch frame.Type {
+	case control.TypeObservation:
+		o, err := control.ParseObservation(frame.Body)
+		o.Node, o.Incarnation = m.id, m.incarnation
+		d.observed = append(d.observed, o)
+		return err
+	case control.TypeSave:
+		d.saved[m.id] = frame.Body
+		return nil
+	case control.TypeCounts, control.TypeProgress:
+		counts, err := control.Decode[control.Counts](frame)
+		if frame.Type == control.TypeCounts {
+			m.pendingReplies--
+		}
+		m.counts = counts
+		d.log.Add(counts.Log)
+		d.dirty = d.dirty || counts.Rewired
+		return err
+	default:
+		return fmt.Errorf("node %d sent a control frame of unknown type %d", m.id, frame.Type)
+	}
+}
+
+func (d *driver) Next(ctx context.Context, until time.Duration) ([]eventloop.Observation, error) {
+	err := d.failure
+	for waiting := true; waiting && err == nil; waiting = len(d.observed) == 0 && d.clock.Now() < until {
+		err = d.processEvents(ctx, min(until, d.sampleWaits()), func() bool { return len(d.observed) > 0 })
+	}
+	observed := d.observed
+	d.observed = nil
+	return observed, err
+}
+
+func (d *driver) Input(to node.ID, data []byte) {
+	if m := d.nodes[to]; m != nil {
+		m.Send(control.Frame{Type: control.TypeInput, Body: data})
+	}
+}
+
+func (d *driver) Settled() {
+	d.judged = d.fabric.Stats()
+	d.readCPU(d.everyone(), spanEnd)
+}
+
+// Undrained compares both ends' counts on each link. One round is enough,
+// though nodes answer at different times: links keep their order, so a message
+// still on its way, or the first cause of one, leaves some link uneven.
+func (d *driver) Undrained(ctx context.Context, deadline time.Duration, open func(from, to node.ID) bool) ([]node.ID, error) {
+	running := d.running(d.everyone())
+	d.askEach(running, control.TypeTally)
+	if late, err := d.awaitUntil(ctx, running, deadline); err != nil || len(late) > 0 {
+		return late, err
+	}
+	inFlight, broken := map[node.Link]int64{}, map[node.Link]bool{}
+	for _, id := range running {
+		for _, l := range d.nodes[id].counts.Links {
+			out, in := node.Link{A: id, B: l.Peer}, node.Link{A: l.Peer, B: id}
+			inFlight[out] += l.Sent
+			inFlight[in] -= l.Received
+			if l.Broken {
+				broken[out], broken[in] = true, true
+			}
+		}
+	}
+	var undrained []node.ID
+	for l, messages := range inFlight {
+		if messages != 0 && !broken[l] && open(l.A, l.B) && d.nodes[l.A].incarnation+d.nodes[l.B].incarnation == 0 {
+			undrained = append(undrained, l.B)
+		}
+	}
+	return undrained, nil
+}
+
+func (d *driver) Traffic() reports.Traffic {
+	tallies := make([]eventloop.Tally, len(d.incarnations))
+	for i, m := range d.incarnations {
+		tallies[i] = m.counts.Tally
+	}
+	traffic := eventloop.Traffic(d.spec.Workload.Messages, tallies)
+	if d.prepared {
+		traffic.Packets = d.fabric.Stats().Packets
+	}
+	for _, m := range d.incarnations {
+		traffic.Retransmits += m.counts.Retransmits
+		traffic.Packets.HostDrops += m.counts.HostDrops
+	}
+	return traffic
+}
+
+func (d *driver) Finish(ctx context.Context) trial.FinalStats {
+	var remains trial.FinalStats
+	if d.prepared && ctx.Err() == nil {
+		late := d.running(d.everyone())
+		d.askEach(late, control.TypeFinish)
+		for len(late) > len(remains.Hung) && remains.Err == nil {
+			asked := late
+			if late, remains.Err = d.awaitUntil(ctx, asked, d.clock.Now()+finishTimeout); len(late) == len(asked) && remains.Err == nil {
+				remains.Hung = late
+			}
+		}
+	}
+	remains.Traffic, remains.Log = d.Traffic(), d.log
+	return remains
+}
+
+// annotate adds what only a real trial has, and says whether this process was
+// suspended during it.
+func (d *driver) annotate(result *reports.Result) (suspended bool) {
+	if !d.prepared {
+		return false
+	}
+	stalls, suspended := d.watch.end()
+	var received int64
+	for _, m := range d.incarnations {
+		received += m.counts.Tally.Received
+		// A node that has no connection has no socket to read settings from.
+		if result.Transports == nil || len(m.counts.Links) > 0 {
+			result.Transports = new(m.counts.Settings)
+		}
+	}
+	var worstWait time.Duration
+	result.Host, worstWait = d.hostLoad()
+	result.RoundTrip = d.estimate
+	if result.Load != nil {
+		result.Host.TailDelay = max(
+			tailDelay(stalls, result.Elapsed), tailDelay(d.waits.stalls, result.Elapsed),
+			tailDelay(slices.DeleteFunc([]time.Duration{d.judged.MaxLateness}, isBrief), result.Elapsed))
+	}
+	result.HostBound = hostBound(*result, received, worstWait, d.floor())
+	if d.needsPriming() && d.estimate != nil && !d.estimate.Settled {
+		result.HostBound = new(true)
+	}
+	return suspended
+}

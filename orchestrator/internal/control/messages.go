@@ -1,0 +1,83 @@
+package control
+
+import (
+	"time"
+
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/transport"
+)
+
+const (
+	// NodeVariable marks a process as a node.
+	NodeVariable = "LOSSYBENCH_CONTROL_SOCKET"
+	// Descriptor is where a node finds its control socket.
+	Descriptor = 3
+)
+
+// Body is any struct that a frame can hold.
+type Body interface {
+	Attach | Connect | Prime | Prepare | Done | Counts
+}
+
+// Attach puts a node on the network, listening.
+type Attach struct {
+	Network       stack.Config
+	Incarnation   int
+	Transport     transport.Settings
+	Credentials   transport.Credentials
+	RoundTrip     time.Duration
+	LowerPriority bool
+	QlogDir       string
+	ProfileFile   string
+}
+
+// Connect makes a node dial some peers, and is done at once. With no peers, it is
+// done when a message has gone to each one dialled so far, and back.
+type Connect struct {
+	Peers []node.ID
+}
+
+// Prime is done when both ends of a link have settled at the truth, or cannot.
+type Prime struct {
+	Peer  node.ID
+	Truth Truth
+}
+
+// Prepare makes a node's protocol, and zeroes its counts.
+type Prepare struct {
+	// Tag, never 0, tells this trial's messages from an earlier one's.
+	Tag        uint8
+	Workload   string
+	Setup      node.Setup
+	Processes  int
+	Neighbours []node.ID
+	Saved      []byte
+	Trace      bool
+	// Progress asks for unasked counts, while the node is busy.
+	Progress bool
+}
+
+// Done answers a command.
+type Done struct {
+	// At answers Start: it is when the protocol started.
+	At time.Duration
+	// Estimates answer Prepare, with one for each neighbour.
+	Estimates []Estimate `json:",omitempty"`
+}
+
+// Counts is what a node has done since Prepare.
+type Counts struct {
+	Tally eventloop.Tally
+	// Links counts protocol messages, on the links that have carried any or broken.
+	Links []eventloop.LinkCounts
+	// Log is what the trace has gained since the last Counts.
+	Log         eventloop.Log
+	Retransmits int64
+	HostDrops   int64
+	// Rewired says that a link came, went or broke, so the cluster is no longer as planned.
+	Rewired  bool
+	Settings reports.TransportSettings
+}

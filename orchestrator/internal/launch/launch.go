@@ -1,0 +1,43 @@
+// Package launch is how a node is started, killed and paused.
+package launch
+
+import (
+	"time"
+
+	"github.com/lossybench/lossybench/internal/network/fabric"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
+)
+
+// A Launcher starts nodes of one kind.
+type Launcher interface {
+	// Launch starts one incarnation of a node. Several goroutines may call it at once.
+	Launch(control.Attach) (Handle, error)
+}
+
+// A Handle is one incarnation of a node. One goroutine calls Connect, Receive and
+// Wait, in that order, and another calls the rest.
+type Handle interface {
+	// Connect waits for the device that joins the node to the fabric.
+	Connect() (fabric.Device, error)
+	// Receive returns the node's next frame, or an error once it has ended.
+	Receive() (control.Frame, error)
+	// Wait ends the node and frees what it held. It returns why the node died,
+	// given the error that ended Connect or Receive.
+	Wait(cause error) error
+
+	// Send ends a node that takes no more, so that the failure shows as its death.
+	Send(control.Frame)
+	Pause()
+	Resume()
+	Kill()
+	// Dismiss tells an idle node to complete its files and end.
+	Dismiss()
+	// CPUTimes returns nil where the system does not say.
+	CPUTimes() *CPUTimes
+}
+
+// CPUTimes are a node's totals, over all its threads.
+type CPUTimes struct {
+	// Waited is the time that they were ready to run and had no core.
+	Ran, Waited time.Duration
+}

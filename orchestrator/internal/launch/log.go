@@ -1,0 +1,65 @@
+package launch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	logTailLines = 12
+	logTailBytes = 64 << 10
+)
+
+// A nodeLog is the part of a node's log file that one incarnation writes.
+type nodeLog struct {
+	node  int
+	path  string
+	start int64
+}
+
+func openLog(folder string, node int) (nodeLog, *os.File, error) {
+	l := nodeLog{node: node, path: filepath.Join(folder, fmt.Sprintf("node-%d.log", node))}
+	file, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return l, nil, err
+	}
+	if l.start, err = file.Seek(0, io.SeekEnd); err != nil {
+		return l, nil, errors.Join(err, file.Close())
+	}
+	return l, file, nil
+}
+
+func (l nodeLog) death(exit error) error {
+	if tail := l.tail(); tail != "" {
+		return fmt.Errorf("node %d died (%w); its log %s ends:\n%s", l.node, exit, l.path, tail)
+	}
+	return fmt.Errorf("node %d died (%w), and logged nothing", l.node, exit)
+}
+
+// tail returns the last lines that the process wrote and, since a stack
+// trace pushes it out of those, the line that began a panic.
+func (l nodeLog) tail() string {
+	log, err := os.Open(l.path)
+	if err != nil {
+		return err.Error()
+	}
+	defer log.Close()
+	end, _ := log.Seek(0, io.SeekEnd)
+	text, _ := io.ReadAll(io.NewSectionReader(log, max(l.start, end-logTailBytes), logTailBytes))
+	lines := strings.Split(string(bytes.TrimSpace(text)), "\n")
+	skipped, tail := lines[:max(len(lines)-logTailLines, 0)], lines[max(len(lines)-logTailLines, 0):]
+	if i := slices.IndexFunc(skipped, beginsPanic); i >= 0 {
+		tail = append([]string{skipped[i], "..."}, tail...)
+	}
+	return strings.Join(tail, "\n")
+}
+
+func beginsPanic(line string) bool {
+	return strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")
+}

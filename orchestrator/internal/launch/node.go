@@ -1,0 +1,113 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/pprof"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/base/rawio"
+	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
+)
+
+const (
+	queuedCommands = 256
+	// exitGrace is how long a node with files to write may outlive its control socket.
+	exitGrace = time.Second
+)
+
+// Init runs the node and exits, if this process is one.
+func Init(workloads []node.Workload) {
+	if os.Getenv(control.NodeVariable) == "" {
+		return
+	}
+	takeName()
+	if err := serve(workloads); err != nil {
+		fatal(err)
+	}
+	os.Exit(0)
+}
+
+func fatal(err error) {
+	fmt.Fprintln(os.Stderr, "node failed:", err)
+	os.Exit(1)
+}
+
+func serve(workloads []node.Workload) error {
+	socket, err := rawio.UnixConn(os.NewFile(control.Descriptor, "control"))
+	if err != nil {
+		return fmt.Errorf("%s is set, but this process was not started by lossybench: %w", control.NodeVariable, err)
+	}
+	conn := control.NewConn(socket)
+	first, err := conn.Read()
+	if err != nil {
+		return err
+	}
+	config, err := control.Decode[control.Attach](first)
+	if err != nil {
+		return err
+	}
+	if config.ProfileFile != "" {
+		stop, err := profile(config.ProfileFile)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	sockets, device, err := stack.Join(config.Network)
+	if err != nil {
+		return err
+	}
+	// macOS may destroy a socket that is closed while it is being passed.
+	defer device.Close()
+	if err := rawio.SendDevice(socket, device); err != nil {
+		return err
+	}
+	agent, err := control.NewAgent(config, control.Host{Workloads: workloads, Stack: sockets, Clock: clock.System{}, Output: conn})
+	if err != nil {
+		return err
+	}
+	if config.QlogDir != "" {
+		defer agent.Close()
+	}
+	if config.LowerPriority {
+		if err := lowerPriority(); err != nil {
+			return fmt.Errorf("lowering the node's priority: %w", err)
+		}
+	}
+	commands, gone := make(chan control.Frame, queuedCommands), make(chan struct{})
+	go readCommands(conn, commands, gone)
+	return agent.Serve(commands, gone)
+}
+
+func profile(path string) (stop func(), err error) {
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return func() {
+		pprof.StopCPUProfile()
+		file.Close()
+	}, nil
+}
+
+// readCommands ends the process when the orchestrator goes, even if the
+// protocol is stuck.
+func readCommands(conn *control.Conn, commands chan<- control.Frame, gone chan<- struct{}) {
+	for {
+		frame, err := conn.Read()
+		if err != nil {
+			close(gone)
+			time.Sleep(exitGrace)
+			os.Exit(1)
+		}
+		commands <- frame
+	}
+}

@@ -1,0 +1,111 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/base/rawio"
+	"github.com/lossybench/lossybench/internal/base/selfexec"
+	"github.com/lossybench/lossybench/internal/network/fabric"
+	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
+)
+
+// sendTimeout bounds a write to a node that has stopped reading.
+const sendTimeout = 5 * time.Second
+
+// Processes runs each node as this program again, which must call [Init].
+type Processes struct {
+	// LogDir gets a log for each node, which is appended to.
+	LogDir string
+}
+
+type process struct {
+	backend stack.Backend
+	command *exec.Cmd
+	conn    *control.Conn
+	log     nodeLog
+}
+
+// Launch implements [Launcher].
+func (l Processes) Launch(order control.Attach) (Handle, error) {
+	log, output, err := openLog(l.LogDir, order.Network.Node)
+	if err != nil {
+		return nil, err
+	}
+	defer output.Close()
+	ours, theirs, err := rawio.SocketPair(0)
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	p := &process{backend: order.Network.Backend, conn: control.NewConn(ours), log: log, command: &exec.Cmd{
+		Args:   []string{os.Args[0], "node", strconv.Itoa(order.Network.Node)},
+		Env:    nodeEnvironment(),
+		Stdout: output, Stderr: output, ExtraFiles: []*os.File{theirs},
+		// Its own group keeps Ctrl-C from a node. Its own session would undo its
+		// low priority, through autogroup.
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
+	}}
+	stack.Isolate(p.backend, p.command.SysProcAttr)
+	if err = selfexec.Start(p.command); err != nil {
+		return nil, errors.Join(err, ours.Close())
+	}
+	p.Send(control.Encode(control.TypeAttach, order))
+	return p, nil
+}
+
+func nodeEnvironment() []string {
+	return append(os.Environ(), control.NodeVariable+"=1", "GOMAXPROCS=1", "QUIC_GO_DISABLE_RECEIVE_BUFFER_WARNING=true",
+		// Stacks that shrank after set-up would grow again on the clock. The rest speeds up the start.
+		"GODEBUG=gcshrinkstackoff=1,memprofilerate=0,decoratemappings=0,"+os.Getenv("GODEBUG"))
+}
+
+func (p *process) Connect() (fabric.Device, error) {
+	file, err := rawio.ReceiveDevice(p.conn.Socket)
+	if err != nil {
+		return nil, err
+	}
+	return fabric.FileDevice(p.backend, file), nil
+}
+
+func (p *process) Receive() (control.Frame, error) { return p.conn.Read() }
+
+func (p *process) Wait(cause error) error {
+	p.Kill()
+	exit := cmp.Or(p.command.Wait(), errors.New("exit status 0"))
+	p.conn.Socket.Close()
+	if !errors.Is(cause, io.EOF) && !errors.Is(cause, syscall.ECONNRESET) {
+		exit = fmt.Errorf("%w; %w", cause, exit)
+	}
+	return p.log.death(exit)
+}
+
+func (p *process) Send(frame control.Frame) {
+	p.conn.Queue(frame)
+	if errors.Join(p.conn.Socket.SetWriteDeadline(time.Now().Add(sendTimeout)), p.conn.Flush()) != nil {
+		p.Kill()
+	}
+}
+
+// signal ignores the one error there is: that the process has already gone.
+func (p *process) signal(signal syscall.Signal) { _ = p.command.Process.Signal(signal) }
+
+func (p *process) Pause()  { p.signal(syscall.SIGSTOP) }
+func (p *process) Resume() { p.signal(syscall.SIGCONT) }
+func (p *process) Kill()   { p.signal(syscall.SIGKILL) }
+
+func (p *process) Dismiss() {
+	if p.conn.Socket.CloseWrite() != nil {
+		p.Kill()
+	}
+}
+
+func (p *process) CPUTimes() *CPUTimes { return readCPUTimes(p.command.Process.Pid) }

@@ -1,0 +1,33 @@
+package orchestrator
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// freeMemory is what the machine has, or less under a cgroup's limit.
+func freeMemory() int64 {
+	free := int64(math.MaxInt64)
+	info, _ := os.ReadFile("/proc/meminfo")
+	if _, after, ok := strings.Cut(string(info), "MemAvailable:"); ok {
+		var kilobytes int64
+		if _, err := fmt.Sscan(after, &kilobytes); err == nil {
+			free = kilobytes << 10
+		}
+	}
+	groups, _ := os.ReadFile("/proc/self/cgroup")
+	_, group, _ := strings.Cut(string(groups), "0::")
+	for group = filepath.Join("/", strings.TrimSpace(group)); ; group = filepath.Dir(group) {
+		text, _ := os.ReadFile(filepath.Join("/sys/fs/cgroup", group, "memory.max"))
+		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+			free = min(free, limit)
+		}
+		if group == "/" {
+			return free
+		}
+	}
+}
