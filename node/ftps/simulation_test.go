@@ -33,12 +33,16 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 // stormy is how long faults go on. The load outlasts them.
 const stormy = 500
 
+// longOutage is longer than every timeout, and than evict-after of the narrow QoS.
+const longOutage = 1200
+
 // A draw is a system, a load and the faults that hit it.
 type draw struct {
-	spec    trial.Spec
-	options sim.Options
-	lines   []string
-	traps   []*trap
+	spec        trial.Spec
+	options     sim.Options
+	lines       []string
+	traps       []*trap
+	bottlenecks []bottleneck
 }
 
 func randomTrial(t testing.TB, trialSeed uint64) draw {
@@ -47,8 +51,14 @@ func randomTrial(t testing.TB, trialSeed uint64) draw {
 	publishers := 1 + random.IntN(clients)
 	churn := random.IntN(clients - publishers%clients)
 	size, rate := pick(random, "0", "40", "700"), pick(random, "30", "150")
-	if random.IntN(40) == 0 { // costly, but it congests a stalled link
+	// Large messages are costly, but they travel in pieces and congest a stalled link.
+	switch random.IntN(60) {
+	case 0:
 		size, rate = "128KiB", "30"
+	case 1:
+		size, rate = "1MiB", "3"
+	case 2, 3, 4, 5:
+		size, rate = "40KiB", "15"
 	}
 	lines := []string{
 		fmt.Sprint("publishers=", publishers), fmt.Sprint("servers=", servers), fmt.Sprint("topics=", topics),
@@ -60,17 +70,18 @@ func randomTrial(t testing.TB, trialSeed uint64) draw {
 	anchor := pick(random, "", "elected+")
 	traps, trapFaults := randomTraps(random, anchor)
 	lines = slices.Concat(lines, trapFaults, randomFaults(random, anchor, clients, servers))
-	spec := trialtest.Spec(t, withTraps(ftps.Workload(), traps), clients, lines...)
+	bottlenecks := randomBottlenecks(random, clients+servers)
+	spec := trialtest.Spec(t, withTraps(withBottlenecks(ftps.Workload(), bottlenecks), traps), clients, lines...)
 	spec.Setup.Seed, spec.Timeout = trialSeed, 10*time.Second
 	options := sim.Options{Disorder: pick[time.Duration](random, 0, 3, 8, 15) * time.Millisecond, LoseTails: true}
-	return draw{spec, options, lines, traps}
+	return draw{spec, options, lines, traps, bottlenecks}
 }
 
 // randomTraps strike in mid-multicast, or in some step of a change of view.
 func randomTraps(random *rand.Rand, anchor string) (traps []*trap, lines []string) {
 	for i := range random.IntN(4) {
 		t := &trap{
-			kind:   pick(random, wire.Data, wire.Data, wire.Order, wire.Repair, wire.Suspect, wire.Propose, wire.Report, wire.Cut, wire.Ready, wire.Install, wire.Install),
+			kind:   pick(random, wire.Data, wire.Data, wire.Piece, wire.Order, wire.Repair, wire.Accuse, wire.Suspect, wire.Propose, wire.Report, wire.Cut, wire.Ready, wire.Install, wire.Install),
 			spared: random.IntN(5), after: time.Duration(random.IntN(pick(random, 1, 300))) * time.Millisecond,
 		}
 		// Topics are created during the set-up.
@@ -96,18 +107,27 @@ func randomFaults(random *rand.Rand, anchor string, clients, servers int) (lines
 		client, server := strconv.Itoa(1+random.IntN(clients)), strconv.Itoa(clients+1+random.IntN(servers))
 		// The highest client leads its groups.
 		target := pick(random, client, client, strconv.Itoa(clients), server, "random")
-		length := fmt.Sprintf(" for %dms", 1+random.IntN(pick(random, 30, 300)))
+		length := fmt.Sprintf(" for %dms", 1+random.IntN(pick(random, 30, 30, 300, 300, longOutage)))
 		lines = append(lines, fmt.Sprintf("%s%dms %s", anchor, at, pick(random,
 			"kill "+target, "crash "+target, "restart "+target, "restart dead", "pause "+target+length,
 			"partition "+target+"|rest"+length, "partition "+randomSide(random, processes)+"|rest"+length,
 			"cut "+target+">random"+length, "link "+target+"|random delay=40ms"+length,
+			"link "+target+pick(random, ">random", "|random", "|rest")+pick(random, " delay=90ms", " delay=250ms")+length,
 		)))
 	}
 	lines = append(lines, fmt.Sprintf("%s%dms restart dead", anchor, stormy+1))
 	if random.IntN(2) == 0 {
 		target := pick(random, "random", strconv.Itoa(clients), strconv.Itoa(clients+1+random.IntN(servers)))
-		lasting := pick(random, "kill "+target, "crash "+target, "pause "+target, "partition "+target+"|rest", "partition "+randomSide(random, processes)+"|rest")
+		lasting := pick(random,
+			"kill "+target, "crash "+target, "pause "+target, "partition "+target+"|rest", "partition "+randomSide(random, processes)+"|rest",
+			"cut "+target+">random", "cut "+target+"|random", "cut "+target+">rest", "cut rest>"+target,
+		)
 		lines = append(lines, fmt.Sprintf("elected+%dms %s", stormy+2+random.IntN(150), lasting))
+	}
+	// A link that never works again may also fail early, and shape all that follows.
+	if random.IntN(4) == 0 {
+		pair := random.Perm(processes - 1)
+		lines = append(lines, fmt.Sprintf("elected+%dms cut %d%s%d", random.IntN(stormy), pair[0]+1, pick(random, ">", "|"), pair[1]+1))
 	}
 	return lines
 }
@@ -127,8 +147,8 @@ func simulate(t *testing.T, trialSeed uint64) (ok bool) {
 	}
 	report := sim.Run(t.Context(), d.spec, d.options)
 	if report.Status != reports.StatusOK {
-		t.Errorf("%s: %s\n%d clients, %q, traps %v\nreplay: go test ./node/ftps -run 'TestRandomFaults$' -seed %d",
-			report.Status, report.Error, d.spec.Setup.Nodes, d.lines, d.traps, trialSeed)
+		t.Errorf("%s: %s\n%d clients, %q, traps %v, bottlenecks %+v\nreplay: go test ./node/ftps -run 'TestRandomFaults$' -seed %d",
+			report.Status, report.Error, d.spec.Setup.Nodes, d.lines, d.traps, d.bottlenecks, trialSeed)
 	}
 	return report.Status == reports.StatusOK
 }

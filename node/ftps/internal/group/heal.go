@@ -195,11 +195,20 @@ func (g *Group) onOffer(from node.ID, m *message) {
 		// The change under way may be slow, and the joiner must not settle for being alone.
 		g.send(from, message{kind: wire.Pong})
 	}
-	h.offers = slices.DeleteFunc(h.offers, func(o offer) bool { return o.view.Members[0].Node == m.other.Members[0].Node })
+	joiner := m.other.Members[0]
+	if g.rank == 0 && g.dropRecordOf(joiner) != nil {
+		g.startSurvey(m.other) // it has failed this view before
+		return
+	}
+	g.withdrawOffer(joiner.Node)
 	if len(h.offers) < wire.MaxMembers {
 		h.offers = append(h.offers, offer{view: m.other, hops: m.hops})
 		g.wake()
 	}
+}
+
+func (g *Group) withdrawOffer(joiner node.ID) {
+	g.heal.offers = slices.DeleteFunc(g.heal.offers, func(o offer) bool { return o.view.Members[0].Node == joiner })
 }
 
 func (g *Group) forwardOffers(to node.ID) {

@@ -180,3 +180,18 @@ func TestAMemberThatRestartsAtOnceJoinsAsANewOne(t *testing.T) {
 		t.Fatalf("the view still holds the dead incarnation: %v", v)
 	}
 }
+
+func TestAJoinerThatTheCoordinatorCannotTalkToStopsTheGroupOnce(t *testing.T) {
+	for _, cut := range [][2]node.ID{{2, 3}, {3, 2}} {
+		c := newCluster(t, sv, 2)
+		before := len(c.nodes[1].views)
+		c.Hold = func(p rig.Packet) bool { return [2]node.ID{p.From, p.To} == cut }
+		c.add(3)
+		c.Run(soon)
+		if c.awaitView(1, 2); len(c.nodes[1].views) > before+1 || !c.nodes[3].saw(wire.Joined) {
+			t.Errorf("with the link %v cut, node 3 should try once and then stay alone\n%s", cut, c)
+		}
+		c.Hold = nil
+		c.awaitView(1, 2, 3)
+	}
+}

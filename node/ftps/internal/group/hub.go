@@ -105,7 +105,9 @@ func (h *Hub) Receive(from node.ID, raw node.Message) {
 	if from == h.self.Node || !h.Decode(raw.Data, m) {
 		return
 	}
-	h.heard[from] = true
+	if !m.seeks() {
+		h.heard[from] = true
+	}
 	if g := h.find(m.group); g != nil {
 		g.receive(from, m)
 	} else if m.kind != wire.Absent {

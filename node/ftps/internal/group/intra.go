@@ -238,9 +238,14 @@ func (g *Group) watchLeading() {
 		if p.silentTicks++; g.hub.heard[p.Node] {
 			p.silentTicks = 0
 		}
-		if !p.answered && (overdue || p.parent > 0 && p.silentTicks > g.hub.Patience*3/2) {
-			g.dropParticipant(p)
+		if p.answered || !overdue && (p.parent == 0 || p.silentTicks <= g.hub.Patience*3/2) {
+			continue
 		}
+		if p.parent > 0 && !c.parents[p.parent].dropped {
+			g.countDrop(p.Member)
+			g.withdrawOffer(p.Node)
+		}
+		g.dropParticipant(p)
 	}
 }
 

@@ -109,3 +109,9 @@ func (m *message) repeats() bool {
 		return m.kind == wire.Absent && m.reason == movedOn
 	}
 }
+
+// seeks says that the message looks for another view. It is no sign of life to
+// one who waits for its sender, as it also comes from a member that hears nothing.
+func (m *message) seeks() bool {
+	return m.kind == wire.Probe || m.kind == wire.Offer || m.kind == wire.Merge || m.kind == wire.Ping
+}

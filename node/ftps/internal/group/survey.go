@@ -45,7 +45,13 @@ func (g *Group) surveyOf(other wire.View) *survey {
 }
 
 func (g *Group) onMerge(other wire.View) {
-	if !g.settled() || overlap(g.view, other.Members) || slices.ContainsFunc(other.Members, g.backingOff) {
+	if !slices.ContainsFunc(other.Members, g.backingOff) {
+		g.startSurvey(other)
+	}
+}
+
+func (g *Group) startSurvey(other wire.View) {
+	if !g.settled() || overlap(g.view, other.Members) {
 		return
 	}
 	for rank, vouched := range g.surveyOf(other).vouched {
@@ -100,33 +106,4 @@ func (g *Group) onVouch(from int, m *message) {
 			g.wake()
 		}
 	}
-}
-
-// A member that answers pings may still be too slow, or its link may come and
-// go. So each time that it is dropped again, it waits longer to merge: 0, 1, 3
-// and then 7 suspicion timeouts.
-const maxDoublings = 3
-
-// A dropRecord counts how often in a row a member was dropped from this one's view.
-type dropRecord struct {
-	member      wire.Member
-	again, last int
-}
-
-func (g *Group) countDrop(m wire.Member) {
-	// This outlasts the longest wait and the eviction that may follow it.
-	memory := 2 * (g.hub.Patience<<maxDoublings + g.evictionTicks())
-	drops := slices.DeleteFunc(g.heal.drops, func(r dropRecord) bool { return g.hub.Ticks-r.last > memory })
-	if i := slices.IndexFunc(drops, func(r dropRecord) bool { return r.member == m }); i >= 0 {
-		drops[i].again, drops[i].last = min(drops[i].again+1, maxDoublings), g.hub.Ticks
-	} else if len(drops) < wire.MaxMembers {
-		drops = append(drops, dropRecord{member: m, last: g.hub.Ticks})
-	}
-	g.heal.drops = drops
-}
-
-func (g *Group) backingOff(m wire.Member) bool {
-	return slices.ContainsFunc(g.heal.drops, func(r dropRecord) bool {
-		return r.member == m && g.hub.Ticks-r.last < g.hub.Patience*(1<<r.again-1)
-	})
 }
