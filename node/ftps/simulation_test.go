@@ -243,3 +243,27 @@ func TestASeedReplays(t *testing.T) {
 		}
 	}
 }
+
+// simulateFive runs five clients on links of 5 ms, of which the first publishes 100 messages a second.
+func simulateFive(t *testing.T, lines ...string) trial.Report {
+	t.Helper()
+	lines = append([]string{"publish-rate=100", "0ms link all delay=5ms"}, lines...)
+	report := sim.Run(t.Context(), trialtest.Spec(t, ftps.Workload(), 5, lines...), sim.Options{})
+	trialtest.Expect(t, report, reports.StatusOK)
+	return report
+}
+
+func TestAnEvictedPublisherHoldsItsMessagesUntilItHasMergedBack(t *testing.T) {
+	for _, qos := range []string{"qos=sv", "qos=sv+ot"} {
+		report := simulateFive(t, qos, "duration=5s", "elected+500ms pause publisher for 2s")
+		if report.ViewChanges == 0 || report.Delivered != 4*500 {
+			t.Errorf("%s: %d of 2000 deliveries, in %d changes of view", qos, report.Delivered, report.ViewChanges)
+		}
+	}
+}
+
+func TestACutThatNeverHealsChangesEachSidesViewOnce(t *testing.T) {
+	if report := simulateFive(t, "duration=20s", "elected+500ms cut 2|3"); report.ViewChanges != 2 {
+		t.Errorf("%d changes of view", report.ViewChanges)
+	}
+}

@@ -23,6 +23,8 @@ type healer struct {
 	// lost are former members, probed when the gossip service is silent.
 	lost  []lostMember
 	drops []dropRecord
+	// offeredTo are the coordinators that the current view has asked to merge.
+	offeredTo []node.ID
 	// The ticks of the last advert, the last hints, and the first that allows an offer.
 	advertised, hinted, nextOffer int
 }
@@ -142,7 +144,7 @@ func (g *Group) loseHint(id node.ID) {
 // finishJoin follows each new view, and the end of a search that found nobody.
 // A view of one that replaces a failed merge is still joining.
 func (g *Group) finishJoin() {
-	g.heal.nextOffer = 0
+	g.heal.nextOffer, g.heal.offeredTo = 0, nil
 	g.heal.lost = slices.DeleteFunc(g.heal.lost, func(m lostMember) bool { return g.view.Rank(m.node) >= 0 })
 	j := g.heal.joining
 	if j != nil && (len(g.peers) > 1 || j.exhausted(g.hub.Patience)) {
@@ -175,10 +177,24 @@ func (g *Group) onProbe(m *message) {
 		if !m.isReply {
 			g.probe(other, true)
 		}
-	case g.settled() && g.hub.Ticks >= g.heal.nextOffer:
-		g.heal.nextOffer = g.hub.Ticks + g.advertPeriod()
+	case g.settled() && g.mayOffer(other):
 		g.send(other, message{kind: wire.Merge, other: g.view})
 	}
+}
+
+// mayOffer tries one new coordinator in each period, so that two seldom start a
+// merge with this view at once. One that cannot merge must not use up the turn.
+func (g *Group) mayOffer(to node.ID) bool {
+	h := &g.heal
+	if slices.Contains(h.offeredTo, to) {
+		return true
+	}
+	if g.hub.Ticks < h.nextOffer {
+		return false
+	}
+	h.nextOffer = g.hub.Ticks + g.advertPeriod()
+	h.offeredTo = append(h.offeredTo[max(0, len(h.offeredTo)-wire.MaxMembers):], to)
+	return true
 }
 
 func outranks(a, b wire.View) bool {
