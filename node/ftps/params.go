@@ -42,7 +42,7 @@ func params() []node.Param {
 			Parse: node.DurationAtLeast(time.Millisecond), Derive: func(s node.Sweep) string { return defaultHeartbeat(s).String() },
 		},
 		{
-			Name: "suspect-after", Help: "silence after which a member is excluded", Default: "from nodes, delay and loss",
+			Name: "suspect-after", Help: "silence after which a member is suspected", Default: "from nodes, delay and loss",
 			Parse: node.DurationAtLeast(time.Millisecond), Derive: func(s node.Sweep) string { return defaultSuspectAfter(s).String() },
 		},
 	}
