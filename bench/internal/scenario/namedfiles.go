@@ -2,10 +2,7 @@ package scenario
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/lossybench/lossybench/internal/base/textfile"
 )
@@ -26,14 +23,4 @@ func (s fileTexts) read(v value, limit int64) (string, error) {
 	}
 	s[v.text] = text
 	return text, nil
-}
-
-// EditedFiles names the files whose text differs from that in an earlier [Scenario.Record].
-func (s *Scenario) EditedFiles(earlier json.RawMessage) []string {
-	var stored struct{ Files fileTexts }
-	_ = json.Unmarshal(earlier, &stored) // the comparison of whole scenarios reports a damaged one
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.files)), func(name string) bool {
-		text, named := stored.Files[name]
-		return !named || text == s.files[name]
-	})
 }

@@ -32,7 +32,6 @@ type Scenario struct {
 	Record json.RawMessage
 	// Warnings name text with two meanings, and settings that have no effect.
 	Warnings []string
-	files    fileTexts
 
 	Out            string
 	Resume, DryRun bool
@@ -59,7 +58,7 @@ func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
 		return nil, err
 	}
 	r.warnOfIdleSettings(s)
-	s.Warnings, s.files = r.warnings, r.files
+	s.Warnings = r.warnings
 	s.Record, err = json.Marshal(r.record(s.Cells))
 	return s, err
 }

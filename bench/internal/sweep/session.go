@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
-	"github.com/lossybench/lossybench/internal/base/shell"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/metrics"
 	"github.com/lossybench/lossybench/reports/page"
@@ -71,8 +70,9 @@ func (s *Session) openFolder() (err error) {
 	}
 	var stored []reports.Trial
 	if s.Resume {
-		if err := s.matchStored(); err != nil {
-			return err
+		// All trials of a folder have one timeout, even if the default has changed since.
+		if earlier, err := reports.ReadManifest(s.Dir); err == nil {
+			s.Timeout = cmp.Or(earlier.Timeout, s.Timeout)
 		}
 		s.writer, stored, err = reports.Resume(s.Dir, manifest)
 	} else {
@@ -94,21 +94,6 @@ func (s *Session) openFolder() (err error) {
 	}
 	s.Stored = len(s.done)
 	s.exporter.Begin(metrics.RunName(s.Dir), manifest, stored)
-	return nil
-}
-
-// matchStored refuses to resume with an edited file, and keeps the timeout that
-// the stored trials had. Any other mistake is for [reports.Resume] to report.
-func (s *Session) matchStored() error {
-	stored, err := reports.ReadManifest(s.Dir)
-	if err != nil {
-		return nil
-	}
-	if edited := s.EditedFiles(stored.Scenario); len(edited) > 0 {
-		return fmt.Errorf("cannot resume %s: %s changed after that sweep began. Choose another --out, "+
-			"or finish with the stored copy: lossybench run --resume --out %s", s.Dir, strings.Join(edited, " and "), shell.Line(s.Dir))
-	}
-	s.Timeout = cmp.Or(stored.Timeout, s.Timeout)
 	return nil
 }
 

@@ -11,9 +11,9 @@ import (
 	"testing"
 )
 
-func (p *process) signal(s syscall.Signal) {
+func (p *process) terminate() {
 	p.t.Helper()
-	if err := p.Process.Signal(s); err != nil {
+	if err := p.Process.Signal(syscall.SIGTERM); err != nil {
 		p.t.Fatal(err)
 	}
 }
@@ -24,12 +24,12 @@ func TestSIGTERMsLeaveAReportAndALastScrape(t *testing.T) {
 	p := startRun(t, dir, "--workload ring --network sim --trials 1000000 --metrics-addr 127.0.0.1:0 --metrics-linger 1h --out out")
 	p.awaitTrials("out", 100)
 	p.await("the report's end, under repeated signals", func() bool {
-		p.signal(syscall.SIGTERM)
+		p.terminate()
 		_, err := os.Stat(filepath.Join(dir, "out", "report.html"))
 		return err == nil
 	})
 	p.await("the end of the process, under repeated signals", func() bool {
-		p.signal(syscall.SIGTERM)
+		p.terminate()
 		response, err := http.Get(regexp.MustCompile(`http://127\.0\.0\.1:\S+`).FindString(p.said()))
 		if err == nil {
 			response.Body.Close()
@@ -40,7 +40,7 @@ func TestSIGTERMsLeaveAReportAndALastScrape(t *testing.T) {
 
 	p = startRun(t, dir, "--resume --out out --metrics-addr 127.0.0.1:0 --metrics-linger 1h")
 	p.await("the sweep's start", func() bool { return strings.Contains(p.said(), "resuming") })
-	p.signal(syscall.SIGTERM)
+	p.terminate()
 	p.await("the sweep's end", func() bool { return strings.Contains(p.said(), "serving metrics for another 1h") })
 	response, err := http.Get(regexp.MustCompile(`http://127\.0\.0\.1:\S+`).FindString(p.said()))
 	if err != nil {
@@ -66,7 +66,7 @@ func TestDryRunHeedsASignalWhileItIsBusy(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer writer.Close()
-	p.signal(syscall.SIGTERM)
+	p.terminate()
 	if p.exits(130, ""); p.said() != "" {
 		t.Errorf("it did not stop by itself: %s", p.said())
 	}
