@@ -40,7 +40,7 @@ func defaultLeaderTimeout(sweep node.Sweep) time.Duration { return 2 * defaultAn
 
 // defaultLapTimeout covers both laps, with several times the expected number of losses.
 func defaultLapTimeout(sweep node.Sweep) time.Duration {
-	hop := 2*sweep.MaxDelay + time.Duration(4*sweep.MaxLoss*float64(stall.TCPRTO+2*sweep.MaxDelay))
+	hop := 2*sweep.MaxDelay + time.Duration(4*sweep.MaxLoss*float64(stall.OneLoss(sweep)))
 	return time.Duration(2*sweep.MaxNodes)*hop + defaultLeaderTimeout(sweep)
 }
 

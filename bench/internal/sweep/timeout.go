@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/engine/stall"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
@@ -26,7 +27,7 @@ func defaultTimeout(spec trial.Spec) time.Duration {
 	worst := scenario.WorstCase(spec)
 	hop := worst.MaxDelay.Seconds()
 	if worst.MaxLoss < 1 {
-		hop += worst.MaxLoss * (stall.TCPRTO + 2*worst.MaxDelay).Seconds()
+		hop += worst.MaxLoss * stall.OneLoss(worst).Seconds()
 	}
 	travel := hop * float64(max(laps*spec.Plan.Processes, slack*spec.Plan.Hops))
 	transfer := transferTime(spec, func(m link.Model) float64 { return max(timeAtRate(spec, m), timeUnderLoss(spec, m)) })
@@ -70,7 +71,7 @@ func timeUnderLoss(spec trial.Spec, m link.Model) float64 {
 		return 0 // no timeout is long enough
 	}
 	roundTrip := 2 * (m.Delay + m.Jitter).Seconds()
-	rto := stall.TCPRTO.Seconds() + roundTrip
+	rto := sockopt.DefaultRTOFloor.Seconds() + roundTrip
 	perPacket := roundTrip*math.Sqrt(2*p/3) + rto*min(1, 3*math.Sqrt(3*p/8))*p*(1+32*p*p)
 	return perPacket * float64(spec.Plan.LinkBytes) / payloadPerPacket(spec)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/base/timeheap"
 	"github.com/lossybench/lossybench/transport"
 )
 
@@ -66,8 +67,8 @@ func (l *Loop) EndTurn(r *Runner) {
 	r.fireTimers()
 	r.flush()
 	// An alarm that is early costs less than moving it for every message.
-	if next := r.timers.first(); next != nil && (l.armed == 0 || next.at < l.armed) {
-		l.armed = next.at
-		l.alarm.Set(next.at)
+	if next := r.timers.Next(); next != timeheap.Never && (l.armed == 0 || next < l.armed) {
+		l.armed = next
+		l.alarm.Set(next)
 	}
 }

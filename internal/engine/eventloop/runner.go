@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/base/timeheap"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/transport"
 )
@@ -31,7 +32,7 @@ type Runner struct {
 	StartedAt time.Duration
 	// now is 0 until the current call to the protocol asks for it.
 	now    time.Duration
-	timers timers
+	timers Timers
 	saved  []byte
 	header []byte
 	// recorded says that this turn has observed or saved something, and
@@ -48,7 +49,6 @@ type Runner struct {
 func (l *Loop) NewRunner(config Config, protocol node.Protocol, sink EventSink, tag uint8, saved []byte) *Runner {
 	r := &Runner{
 		handlers: HandlersOf(protocol), endpoint: l.Endpoint, clock: l.clock, sink: sink, tag: tag, saved: saved,
-		timers: timers{byID: map[node.TimerID]*timer{}},
 	}
 	config.Now = r.Now
 	r.Core = NewCore(config)
@@ -86,13 +86,11 @@ func (r *Runner) Links() (links []LinkCounts) {
 // fireTimers fires those that are due. One set meanwhile waits for the next
 // turn, or a protocol that always has more to do would never hear its peers.
 func (r *Runner) fireTimers() {
-	if r.timers.first() == nil {
+	if r.timers.Next() == timeheap.Never {
 		return
 	}
-	now := r.clock.Now()
-	for t := r.timers.first(); t != nil && t.at < now; t = r.timers.first() {
-		id := t.id
-		r.timers.stop(id)
+	for now := r.clock.Now(); r.timers.Next() < now; {
+		id := r.timers.Pop()
 		r.ready().Timer(r, id)
 	}
 }
@@ -203,11 +201,11 @@ func (r *Runner) Disconnect(peer node.ID) {
 
 // SetTimer implements [node.Env].
 func (r *Runner) SetTimer(id node.TimerID, after time.Duration) {
-	r.timers.set(id, r.Now()+max(after, 0))
+	r.timers.Set(id, r.Now()+max(after, 0))
 }
 
 // StopTimer implements [node.Env].
-func (r *Runner) StopTimer(id node.TimerID) { r.timers.stop(id) }
+func (r *Runner) StopTimer(id node.TimerID) { r.timers.Stop(id) }
 
 // Observe implements [node.Env].
 func (r *Runner) Observe(topic string, data []byte) {

@@ -5,22 +5,22 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/timeheap"
 	"github.com/lossybench/lossybench/node"
 )
 
 func TestTimersFireByTimeAndThenInTheOrderSet(t *testing.T) {
-	all := timers{byID: map[node.TimerID]*timer{}}
+	var all Timers
 	for id, at := range []time.Duration{5, 3, 3, 9, 1} {
-		all.set(node.TimerID(id), at)
+		all.Set(node.TimerID(id), at)
 	}
-	all.stop(4)
-	all.set(3, 2)
-	all.set(1, 3)
-	all.set(7, 4)
+	all.Stop(4)
+	all.Set(3, 2)
+	all.Set(1, 3)
+	all.Set(7, 4)
 	var fired []node.TimerID
-	for next := all.first(); next != nil; next = all.first() {
-		fired = append(fired, next.id)
-		all.stop(next.id)
+	for all.Next() != timeheap.Never {
+		fired = append(fired, all.Pop())
 	}
 	if want := []node.TimerID{3, 2, 1, 7, 0}; !slices.Equal(fired, want) {
 		t.Errorf("fired %v, want %v", fired, want)

@@ -83,7 +83,7 @@ func (w *world) Start(_ context.Context, initiators []node.ID) (time.Duration, e
 	}
 	// The checker must not find the trial over before the first node has started.
 	for !w.hosts[initiators[first]].process.started {
-		w.handle(w.agenda.take())
+		w.handle(w.agenda.Pop())
 	}
 	return w.now, nil
 }
@@ -105,7 +105,7 @@ func (w *world) Next(ctx context.Context, until time.Duration) ([]eventloop.Obse
 			w.now = max(w.now, until)
 			return nil, nil
 		}
-		e := w.agenda.take()
+		e := w.agenda.Pop()
 		if e.at > w.now {
 			w.now, w.handledBefore = e.at, w.handled
 		}

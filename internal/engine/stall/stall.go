@@ -6,12 +6,13 @@ import (
 	"math"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/node"
 )
 
-// TCPRTO is the least that TCP waits to resend a lone lost packet. It doubles
+// OneLoss is how long TCP takes to resend a lone lost packet. The wait doubles
 // with each further loss.
-const TCPRTO = 200 * time.Millisecond
+func OneLoss(sweep node.Sweep) time.Duration { return sockopt.DefaultRTOFloor + 2*sweep.MaxDelay }
 
 // A timeout outlasts any run of losses likelier than negligible, up to longestRun.
 const (
@@ -25,5 +26,5 @@ func Longest(sweep node.Sweep) time.Duration {
 	for run < longestRun && math.Pow(sweep.MaxLoss, float64(run+1)) > negligible {
 		run++
 	}
-	return (TCPRTO + 2*sweep.MaxDelay) * (1<<run - 1)
+	return OneLoss(sweep) * (1<<run - 1)
 }

@@ -96,8 +96,8 @@ func (b *bottleneck) pop() packet {
 // advance moves packets out of the bottlenecks, each at its own time, up to now.
 // It must precede anything that looks at a queue or changes a rate.
 func (f *Fabric) advance(now time.Duration) {
-	for departures := f.paths.departures; departures.next() <= now; {
-		event := departures.pop()
+	for departures := f.paths.departures; departures.Next() <= now; {
+		event := departures.Pop()
 		if b := event.leaving; event.order == b.departure {
 			f.forward(b.pop(), b, event.due)
 		}

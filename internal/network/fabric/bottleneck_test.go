@@ -40,8 +40,8 @@ func (n timedNetwork) expect(drops int64, want ...float64) {
 	n.t.Helper()
 	n.advance(time.Hour)
 	var got []float64
-	for n.schedule.next() != never {
-		got = append(got, float64(n.schedule.pop().due.Round(time.Microsecond))/float64(ms))
+	for n.schedule.Next() != never {
+		got = append(got, float64(n.schedule.Pop().due.Round(time.Microsecond))/float64(ms))
 	}
 	if dropped := n.Stats().Packets.QueueDrops; !slices.Equal(got, want) || dropped != drops {
 		n.t.Errorf("packets arrive at %v ms with %d dropped, want %v with %d", got, dropped, want, drops)

@@ -7,8 +7,8 @@ import "time"
 func (f *Fabric) release() {
 	now := f.now()
 	f.advance(now)
-	for f.schedule.next() <= now {
-		f.collect(f.schedule.pop())
+	for f.schedule.Next() <= now {
+		f.collect(f.schedule.Pop())
 	}
 	for _, to := range f.collecting {
 		f.deliverRun(to)

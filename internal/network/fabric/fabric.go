@@ -180,10 +180,10 @@ func (f *Fabric) SetLink(from, to int, m link.Model) {
 // changeRates brings the queues up to date first, and then wakes the loop if it
 // would sleep past a departure.
 func (f *Fabric) changeRates(change func(now time.Duration)) {
-	now, awaited := f.now(), f.paths.departures.next()
+	now, awaited := f.now(), f.paths.departures.Next()
 	f.advance(now)
 	change(now)
-	if f.paths.departures.next() < awaited && !f.closed {
+	if f.paths.departures.Next() < awaited && !f.closed {
 		f.poller.wake()
 	}
 }

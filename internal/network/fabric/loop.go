@@ -1,12 +1,13 @@
 package fabric
 
 import (
-	"math"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/timeheap"
 )
 
 const (
-	never = time.Duration(math.MaxInt64)
+	never = timeheap.Never
 	// flushRetry is how soon a full stream is tried again, if nothing else happens.
 	flushRetry = time.Millisecond
 	// maxInFlight bounds the memory of the packets that wait to be due. Any more
@@ -50,7 +51,7 @@ func (f *Fabric) round(ready []int) time.Duration {
 	f.readable = remaining
 	f.flush()
 
-	next := min(f.schedule.next(), f.paths.departures.next())
+	next := min(f.schedule.Next(), f.paths.departures.Next())
 	switch {
 	case len(f.readable) > 0:
 		return 0

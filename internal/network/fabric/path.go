@@ -48,7 +48,7 @@ func (ps *paths) reset(network link.Network, seed uint64, now time.Duration) {
 		ps.uplinks[i].configure(uplink, network.PacketSize(), now)
 	}
 	// A path with packets still to send cannot wait until it is next used.
-	for _, event := range slices.Clone(ps.departures.heap) {
+	for _, event := range slices.Collect(ps.departures.All()) {
 		for _, p := range event.leaving.queue[event.leaving.first:] {
 			ps.between(p.path.from, p.path.to)
 		}

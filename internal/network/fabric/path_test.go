@@ -104,7 +104,7 @@ func TestScheduleIsAStableSort(t *testing.T) {
 				s.push(want[len(want)-1])
 				slices.SortStableFunc(want, func(a, b packet) int { return int(a.due - b.due) })
 			} else if len(want) > 0 {
-				if got := s.pop(); got.count != want[0].count {
+				if got := s.Pop(); got.count != want[0].count {
 					t.Fatalf("popped %+v, want %+v", got, want[0])
 				}
 				want = want[1:]

@@ -3,6 +3,8 @@ package fabric
 import (
 	"math/bits"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/timeheap"
 )
 
 // A packet is a frame in flight.
@@ -24,52 +26,17 @@ type packet struct {
 	leaving *bottleneck
 }
 
-func (p *packet) before(other *packet) bool {
-	return p.due < other.due || (p.due == other.due && p.order < other.order)
-}
-
-// A schedule is a binary heap; container/heap would allocate for each packet.
+// A schedule holds packets until they are due.
 type schedule struct {
-	heap   []packet
+	timeheap.Heap[packet]
 	pushed uint64
-}
-
-// next is when the first packet is due.
-func (s *schedule) next() time.Duration {
-	if len(s.heap) == 0 {
-		return never
-	}
-	return s.heap[0].due
 }
 
 func (s *schedule) push(p packet) (order uint64) {
 	p.order = s.pushed
 	s.pushed++
-	s.heap = append(s.heap, p)
-	i := len(s.heap) - 1
-	for ; i > 0 && p.before(&s.heap[(i-1)/2]); i = (i - 1) / 2 {
-		s.heap[i] = s.heap[(i-1)/2]
-	}
-	s.heap[i] = p
+	s.Push(p.due, p.order, p)
 	return p.order
-}
-
-func (s *schedule) pop() packet {
-	first, size := s.heap[0], len(s.heap)-1
-	last := s.heap[size]
-	i := 0
-	for child := 1; child < size; child = 2*i + 1 {
-		if child+1 < size && s.heap[child+1].before(&s.heap[child]) {
-			child++
-		}
-		if !s.heap[child].before(&last) {
-			break
-		}
-		s.heap[i], i = s.heap[child], child
-	}
-	s.heap[i] = last
-	s.heap = s.heap[:size]
-	return first
 }
 
 // Buffers come in sizes that double from the smallest. The largest holds any frame.

@@ -97,7 +97,7 @@ func TestOnlyABatchThatIsHitIsSplit(t *testing.T) {
 		f := handDriven(t, 2, m)
 		f.admit(f.ports[1], tcpFrame(t, 2, make([]byte, 10_000), 1000), f.now())
 		f.advance(time.Hour)
-		if got := len(f.schedule.heap); got != frames {
+		if got := f.schedule.Len(); got != frames {
 			t.Errorf("%+v leaves %d frames in flight, want %d", m, got, frames)
 		}
 	}
