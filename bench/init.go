@@ -20,7 +20,8 @@ import (
 var registered []node.Workload
 
 // Init registers the built-in workloads and any extra ones. In a process that
-// was started as a node, it runs the node and never returns.
+// was started as a node, it runs the node and never returns. An extra workload
+// replaces a built-in one of the same name, so a later release cannot break it.
 //
 // It panics if a workload is malformed, or if a second call brings a new one:
 // nodes never get past the first call, and would not know it.
@@ -33,7 +34,8 @@ func Init(extra ...node.Workload) {
 		}
 		return
 	}
-	workloads := append(builtIn(), extra...)
+	replaced := func(w node.Workload) bool { return slices.ContainsFunc(extra, named(w.Name)) }
+	workloads := append(slices.DeleteFunc(builtIn(), replaced), extra...)
 	if err := checkWorkloads(workloads); err != nil {
 		panic("bench.Init: " + err.Error())
 	}

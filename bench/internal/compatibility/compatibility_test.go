@@ -1,0 +1,152 @@
+// Package compatibility_test holds today's code to what the release wrote.
+//
+// For each scenario NAME.yaml in testdata, the release's binary wrote the result
+// folder NAME, and reported it as NAME.json and NAME.csv. Only the host's name, its
+// kernel's suffix and the program's path were edited. Never make these files again.
+package compatibility_test
+
+import (
+	"bytes"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/lossybench/lossybench/bench"
+	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/table"
+)
+
+func TestMain(m *testing.M) {
+	mine := trialtest.Relay()
+	mine.Name = "stream"
+	bench.Init(mine)
+	m.Run()
+}
+
+func TestAUsersWorkloadReplacesTheBuiltInOneOfItsName(t *testing.T) {
+	run, err := bench.Run(t.Context(), bench.Scenario{Workloads: []string{"stream"}, Nodes: []int{3}, Trials: 1})
+	check(t, err)
+	if got := run.Trials[0].Messages; got["token"] != 2 {
+		t.Errorf("the nodes sent %v, want the relay's two tokens", got)
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eachFolder(t *testing.T, test func(t *testing.T, folder string, stored *reports.Run)) {
+	for _, name := range []string{"election", "ftps", "fault", "matrix", "timeout"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			folder := filepath.Join("testdata", name)
+			stored, err := reports.LoadRun(folder)
+			check(t, err)
+			test(t, folder, stored)
+		})
+	}
+}
+
+func TestStoredResultsReportTheSameValues(t *testing.T) {
+	eachFolder(t, func(t *testing.T, folder string, stored *reports.Run) {
+		for format, flatten := range map[string]func(*testing.T, []byte) map[string]string{"json": jsonValues, "csv": csvValues} {
+			var today bytes.Buffer
+			check(t, table.Write(&today, stored, table.Options{Format: format}))
+			released, err := os.ReadFile(folder + "." + format)
+			check(t, err)
+			got, want := flatten(t, today.Bytes()), flatten(t, released)
+			if len(want) < len(stored.Trials) {
+				t.Fatalf("%s.%s holds only %v", folder, format, want)
+			}
+			for path, value := range want {
+				if got[path] != value {
+					t.Errorf("%s %s was %q, and is now %q", format, path, value, got[path])
+				}
+			}
+		}
+	})
+}
+
+// jsonValues lists the leaves of a document by their paths.
+func jsonValues(t *testing.T, text []byte) map[string]string {
+	var document any
+	check(t, json.Unmarshal(text, &document))
+	values := map[string]string{}
+	var walk func(path string, value any)
+	walk = func(path string, value any) {
+		switch value := value.(type) {
+		case map[string]any:
+			for key, field := range value {
+				walk(path+"."+key, field)
+			}
+		case []any:
+			for i, item := range value {
+				walk(fmt.Sprintf("%s[%d]", path, i), item)
+			}
+		default:
+			values[path] = fmt.Sprint(value)
+		}
+	}
+	walk("", document)
+	return values
+}
+
+func csvValues(t *testing.T, text []byte) map[string]string {
+	rows, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
+	check(t, err)
+	values := map[string]string{}
+	for i, row := range rows {
+		for column, value := range row {
+			values[fmt.Sprintf("%s in row %d", rows[0][column], i)] = value
+		}
+	}
+	return values
+}
+
+func TestStoredScenariosAndManifestsStillRun(t *testing.T) {
+	eachFolder(t, func(t *testing.T, folder string, stored *reports.Run) {
+		for _, file := range []string{folder + ".yaml", filepath.Join(folder, "manifest.json")} {
+			scenario := bench.Scenario{File: file}
+			if stored.Trials[0].Network != "sim" {
+				scenario.Trials = 1
+			}
+			run, err := bench.Run(t.Context(), scenario)
+			if run == nil || len(run.Manifests[0].Cells) != len(stored.Manifests[0].Cells) || len(run.Trials) == 0 {
+				t.Fatalf("%s: got %+v, %v", file, run, err)
+			}
+			for _, got := range run.Trials {
+				i := slices.IndexFunc(stored.Trials, func(old reports.Trial) bool { return sameTrial(old, got) })
+				if i < 0 {
+					t.Fatalf("%s: the release ran no trial %d of %+v", file, got.Number, got.Cell)
+				}
+				want := stored.Trials[i]
+				if got.Status != want.Status || got.Seed != want.Seed {
+					t.Errorf("%s: got %s (%s) with the seed %d, want %s with %d", file, got.Status, got.Error, got.Seed, want.Status, want.Seed)
+				}
+				if got.Network == "sim" && !(reflect.DeepEqual(got.Latency, want.Latency) && reflect.DeepEqual(got.Messages, want.Messages)) {
+					t.Errorf("%s: the simulator gave %+v, and now gives %+v", file, want.Result, got.Result)
+				}
+			}
+		}
+	})
+}
+
+// sameTrial allows a workload to have gained parameters.
+func sameTrial(old, today reports.Trial) bool {
+	for key, value := range old.Params {
+		if today.Params[key] != value {
+			return false
+		}
+	}
+	today.Params = old.Params
+	return old.Number == today.Number && old.Key() == today.Key()
+}

@@ -1,0 +1,7 @@
+name: fault
+workload: bully
+nodes: 4
+network: sim
+delay: 5ms
+faults: [300ms crash leader]
+trials: 6
