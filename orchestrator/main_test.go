@@ -8,7 +8,10 @@ import (
 	"github.com/lossybench/lossybench/orchestrator"
 )
 
+// workloads is what the tests' nodes can run.
+var workloads = trialtest.Workloads()
+
 func TestMain(m *testing.M) {
-	orchestrator.Init(trialtest.Workloads())
+	orchestrator.Init(workloads)
 	os.Exit(m.Run())
 }
