@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/bench/internal/cli"
+	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator"
 )
@@ -40,6 +41,7 @@ func Init(extra ...node.Workload) {
 		panic("bench.Init: " + err.Error())
 	}
 	orchestrator.Init(workloads)
+	worker.Init(workloads)
 	registered = workloads
 }
 

@@ -23,7 +23,7 @@ type Scenario struct {
 	Nodes []int
 	// Transports are tcp, which is the default, tls and quic.
 	Transports []string
-	// Network is the backend: auto, which is the default, kernel, userspace or sim.
+	// Network is the backend: auto, which is the default, kernel, userspace, virtual or sim.
 	Network string
 	// Link holds the emulated network's settings by the names of their flags,
 	// such as "delay": "5ms". A value with commas is an axis.
@@ -41,6 +41,10 @@ type Scenario struct {
 	Timeout time.Duration
 	// Reuse keeps a cluster for several trials.
 	Reuse bool
+	// MessageCost is how long each message keeps its receiver busy, and Jobs how
+	// many trials run at once. Both are for the virtual backend.
+	MessageCost time.Duration
+	Jobs        int
 	// Out is the result folder. Without one, [Run] leaves nothing on disk.
 	Out string
 }
@@ -82,6 +86,8 @@ func (s Scenario) prepare() (*sweep.Sweep, error) {
 	addIf(s.Warmup != 0, "warmup", strconv.Itoa(s.Warmup))
 	addIf(s.Seed != 0, "seed", strconv.FormatUint(s.Seed, 10))
 	addIf(s.Timeout != 0, "timeout", s.Timeout.String())
+	addIf(s.MessageCost != 0, "message-cost", s.MessageCost.String())
+	addIf(s.Jobs != 0, "jobs", strconv.Itoa(s.Jobs))
 	addIf(s.Reuse, "reuse", "true")
 	addIf(s.Out != "", "out", s.Out)
 

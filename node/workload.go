@@ -73,6 +73,9 @@ type Plan struct {
 	// NoSimulation, if set, says why virtual time means nothing for this
 	// trial. It then has no ideal, and --network sim refuses it.
 	NoSimulation string
+	// Unpaced says that nodes send as fast as they can for all of Duration.
+	// --network virtual then needs a rate limit or a cost for each message.
+	Unpaced bool
 }
 
 // CompleteGraph links every pair of the nodes 1..n.

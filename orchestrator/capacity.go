@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/lossybench/lossybench/internal/base/hostmem"
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/namespace"
@@ -26,13 +27,13 @@ func Fits(config Config, spec trial.Spec) error {
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &descriptors); err != nil {
 		return fmt.Errorf("reading the descriptor limit: %w", err)
 	}
-	return fits(config, spec, freeMemory(), descriptors.Cur)
+	return fits(config, spec, hostmem.Free(), descriptors.Cur)
 }
 
 func fits(config Config, spec trial.Spec, memory int64, descriptors uint64) error {
 	nodes, links := spec.Plan.Processes, len(spec.Plan.Links)
 	if need := int64(nodes)*bytesPerNode + 2*int64(links)*bytesPerConnection[config.Transport.Name]; need > memory {
-		return fmt.Errorf("%d nodes with %d %s connections need about %.1f GiB of memory, and %.1f GiB is free: use fewer nodes, or --network sim",
+		return fmt.Errorf("%d nodes with %d %s connections need about %.1f GiB of memory, and %.1f GiB is free: use fewer nodes, or --network virtual",
 			nodes, links, config.Transport.Name, float64(need)/(1<<30), float64(memory)/(1<<30))
 	}
 	if need := uint64(nodes*descriptorsPerNode + spareDescriptors); need > descriptors {
@@ -42,14 +43,14 @@ func fits(config Config, spec trial.Spec, memory int64, descriptors uint64) erro
 	return nil
 }
 
-// ChooseBackend resolves auto, kernel or userspace. For auto, why says what
+// ChooseBackend resolves auto, kernel, userspace or virtual. For auto, why says what
 // ruled the kernel backend out, if anything did.
 func ChooseBackend(asked string) (backend stack.Backend, why string, err error) {
-	if asked == string(stack.Userspace) {
-		return stack.Userspace, "", nil
+	if asked == string(stack.Userspace) || asked == string(stack.Virtual) {
+		return stack.Backend(asked), "", nil
 	}
 	if asked != "auto" && asked != string(stack.Kernel) {
-		return "", "", suggest.Unknown("network", asked, []string{"auto", string(stack.Kernel), string(stack.Userspace), "sim"})
+		return "", "", suggest.Unknown("network", asked, []string{"auto", string(stack.Kernel), string(stack.Userspace), string(stack.Virtual), "sim"})
 	}
 	if !initialised {
 		return "", "", errNotInitialised

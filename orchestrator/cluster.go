@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"testing/synctest"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
@@ -26,13 +27,16 @@ import (
 // initialised says that this program, run again, would become a node.
 var initialised bool
 
+// registered holds the workloads that nodes can run.
+var registered []node.Workload
+
 var errNotInitialised = errors.New("call bench.Init first in main or TestMain: nodes are this program run again")
 
 // Init must come first in main. It never returns in a node's process.
 func Init(workloads []node.Workload) {
 	namespace.Init()
 	launch.Init(workloads)
-	initialised = true
+	initialised, registered = true, workloads
 }
 
 // Config says how a cluster's nodes are attached, and what they leave behind.
@@ -46,6 +50,8 @@ type Config struct {
 	// LowerPriority keeps busy nodes from starving the fabric. Measurements
 	// want it; tests on a shared machine do not.
 	LowerPriority bool
+	// MessageCost is how long each message keeps its receiver busy, in virtual time.
+	MessageCost time.Duration
 }
 
 // A Cluster is a set of connected nodes. One goroutine uses it at a time.
@@ -66,8 +72,6 @@ type Cluster struct {
 	linked  map[node.Link]bool
 	events  chan event
 	closing chan struct{}
-	// answers counts the commands that nodes have done.
-	answers int
 	// watchers counts the processes that are not yet reaped.
 	watchers sync.WaitGroup
 
@@ -80,7 +84,8 @@ type Cluster struct {
 	setup time.Duration
 }
 
-// Start starts and connects the nodes that a trial needs.
+// Start starts and connects the nodes that a trial needs. A cluster of the virtual
+// backend must live in a testing/synctest bubble.
 func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error) {
 	if !initialised {
 		return nil, errNotInitialised
@@ -90,6 +95,9 @@ func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error
 		launcher: launch.Processes{LogDir: config.LogDir}, clock: clock.System{},
 		roundTrip: 2 * spec.Network.Worst(spec.Plan.Processes).Delay, bufferBytes: stack.BufferBytes(spec.Network, spec.Plan.Processes),
 		events: make(chan event, queuedEvents), closing: make(chan struct{}),
+	}
+	if c.virtual() {
+		c.launcher, c.clock = launch.Goroutines{Workloads: registered}, clock.Virtual{}
 	}
 	began := c.clock.Now()
 	if err := c.start(ctx); err != nil {
@@ -112,6 +120,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		}
 	}
 	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network}
+	if c.virtual() {
+		config.Settle = synctest.Wait
+	}
 	if c.config.PcapFile != "" {
 		if c.capture, err = os.Create(c.config.PcapFile); err != nil {
 			return err
@@ -128,6 +139,16 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		return err
 	}
 	return c.connect(ctx, c.shape.Plan)
+}
+
+// virtual says that computing takes no time, so that the host cannot affect a trial.
+func (c *Cluster) virtual() bool { return c.config.Backend == stack.Virtual }
+
+// progress tells of a step of set-up.
+func (c *Cluster) progress(step string, done, total int) {
+	if c.shape.Progress != nil {
+		c.shape.Progress(step, done, total)
+	}
 }
 
 func (c *Cluster) everyone() []node.ID {

@@ -31,8 +31,13 @@ func (c *Cluster) connect(ctx context.Context, plan node.Plan) error {
 		c.nodes[id].ask(control.Encode(control.TypeConnect, control.Connect{Peers: peers}))
 	}
 	var diallers, unanswered []node.ID
-	for _, l := range c.missingLinks(plan) {
-		for len(unanswered) >= max(runtime.NumCPU()/2, 1) || slices.Contains(unanswered, l.A) {
+	missing := c.missingLinks(plan)
+	for i, l := range missing {
+		c.progress("connecting links", i, len(missing))
+		if err := c.paceVirtual(ctx, i); err != nil {
+			return err
+		}
+		for len(unanswered) >= c.ordersAtOnce() || slices.Contains(unanswered, l.A) {
 			if err := c.await(ctx, unanswered[:1], "dial"); err != nil {
 				return err
 			}
@@ -50,6 +55,23 @@ func (c *Cluster) connect(ctx context.Context, plan node.Plan) error {
 		order(id)
 	}
 	return c.await(ctx, diallers, "connect")
+}
+
+func (c *Cluster) ordersAtOnce() int {
+	if c.virtual() {
+		return 1 // The number of cores must not reach a result.
+	}
+	return max(runtime.NumCPU()/2, 1)
+}
+
+// paceVirtual bounds the handshakes that are under way, which hold far more
+// memory than connections do. Waiting costs nothing in virtual time.
+func (c *Cluster) paceVirtual(ctx context.Context, started int) error {
+	const batch = 32
+	if !c.virtual() || started%batch != batch-1 {
+		return nil
+	}
+	return c.processEvents(ctx, c.clock.Now()+c.roundTrip+time.Millisecond, func() bool { return false })
 }
 
 // missingLinks marks links as made, and lists those that were not.

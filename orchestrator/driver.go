@@ -54,7 +54,9 @@ func (d *driver) Start(ctx context.Context, initiators []node.ID) (time.Duration
 	if err := d.settle(ctx); err != nil {
 		return 0, err
 	}
-	d.estimate, d.watch = d.worstEstimate(), watchStalls()
+	if d.estimate = d.worstEstimate(); !d.virtual() {
+		d.watch = watchStalls()
+	}
 	d.fabric.Impair(d.spec.Setup.Seed)
 	d.prepared = true
 	d.setup += d.clock.Now() - began
@@ -238,7 +240,6 @@ func (d *driver) annotate(result *reports.Result) (suspended bool) {
 	if !d.prepared {
 		return false
 	}
-	stalls, suspended := d.watch.end()
 	var received int64
 	for _, m := range d.incarnations {
 		received += m.counts.Tally.Received
@@ -247,9 +248,13 @@ func (d *driver) annotate(result *reports.Result) (suspended bool) {
 			result.Transports = new(m.counts.Settings)
 		}
 	}
+	if result.RoundTrip = d.estimate; d.virtual() {
+		result.HostBound = new(false)
+		return false
+	}
+	stalls, suspended := d.watch.end()
 	var worstWait time.Duration
 	result.Host, worstWait = d.hostLoad()
-	result.RoundTrip = d.estimate
 	if result.Load != nil {
 		result.Host.TailDelay = max(
 			tailDelay(stalls, result.Elapsed), tailDelay(d.waits.stalls, result.Elapsed),

@@ -73,7 +73,6 @@ func (c *Cluster) handle(e event) error {
 	case e.frame.Type == control.TypeDone:
 		done, err := control.Decode[control.Done](e.frame)
 		m.pendingReplies--
-		c.answers++
 		m.startedAt, m.estimates = done.At, done.Estimates
 		return err
 	case c.trial == nil:

@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 )
@@ -40,6 +41,9 @@ type waitSampler struct {
 // sampleWaits takes a sample if one is due, and returns when the next is.
 func (d *driver) sampleWaits() time.Duration {
 	w, now := &d.waits, d.clock.Now()
+	if d.virtual() {
+		return fault.Never
+	}
 	if now < w.due {
 		return w.due
 	}

@@ -37,33 +37,39 @@ func (d *driver) prime(ctx context.Context) error {
 	}
 	var (
 		running []priming
-		load    float64
 		gap     = exchangeCost / time.Duration(runtime.GOMAXPROCS(0))
 	)
-	for _, l := range spread(d.spec.Plan.Links) {
+	if d.virtual() {
+		gap = 0
+	}
+	links := spread(d.spec.Plan.Links)
+	for i, l := range links {
+		d.progress("priming links", i, len(links))
+		if err := d.paceVirtual(ctx, i); err != nil {
+			return err
+		}
 		truth := d.truthOf(l.A, l.B)
 		share := float64(gap) / float64(truth.RoundTrip+exchangeCost)
-		for load+share > 1 && len(running) > 0 {
-			asked := d.answers
-			if err := d.processEvents(ctx, d.clock.Now()+d.stepTimeout(), func() bool { return d.answers > asked }); err != nil {
-				return err
-			}
-			if d.answers == asked {
-				return d.hung(d.unanswered(d.everyone()), "prime their links")
-			}
-			// A node answers in any order, so any of its links may stand for the one that is done.
-			left := map[node.ID]int{}
-			running = slices.DeleteFunc(running, func(m priming) bool {
-				left[m.ID]++
-				done := left[m.ID] > d.nodes[m.ID].pendingReplies
-				if done {
-					load -= m.share
+		hasRoom := func() bool {
+			// A node answers in any order, so any of its links may stand for one that is done.
+			counted, load := map[node.ID]int{}, share
+			running = slices.DeleteFunc(running, func(p priming) bool {
+				if counted[p.ID]++; counted[p.ID] > d.nodes[p.ID].pendingReplies {
+					return true
 				}
-				return done
+				load += p.share
+				return false
 			})
+			return load <= 1 || len(running) == 0
+		}
+		if err := d.processEvents(ctx, d.clock.Now()+d.stepTimeout(), hasRoom); err != nil {
+			return err
+		}
+		if !hasRoom() {
+			return d.hung(d.unanswered(d.everyone()), "prime their links")
 		}
 		d.nodes[l.A].ask(control.Encode(control.TypePrime, control.Prime{Peer: l.B, Truth: truth}))
-		running, load = append(running, priming{l.A, share}), load+share
+		running = append(running, priming{l.A, share})
 		if err := d.processEvents(ctx, d.clock.Now()+gap, func() bool { return false }); err != nil {
 			return err
 		}

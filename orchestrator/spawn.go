@@ -18,7 +18,8 @@ import (
 func (c *Cluster) spawn(ctx context.Context, ids []node.ID, incarnation int) error {
 	starts, starting := errgroup.WithContext(ctx)
 	starts.SetLimit(runtime.GOMAXPROCS(0))
-	for _, id := range ids {
+	for i, id := range ids {
+		c.progress("starting nodes", i, len(ids))
 		starts.Go(func() (err error) {
 			if err = starting.Err(); err == nil {
 				c.nodes[id], err = c.launch(id, incarnation)
@@ -55,7 +56,7 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 			Backend: c.config.Backend, Node: int(id), MTU: network.PacketSize(), BufferBytes: c.bufferBytes,
 		},
 		Incarnation: incarnation, Transport: c.config.Transport, RoundTrip: c.roundTrip,
-		LowerPriority: c.config.LowerPriority, QlogDir: c.config.QlogDir,
+		MessageCost: c.config.MessageCost, LowerPriority: c.config.LowerPriority, QlogDir: c.config.QlogDir,
 	}
 	if c.config.ProfileDir != "" {
 		order.ProfileFile = filepath.Join(c.config.ProfileDir, fmt.Sprintf("node-%d.%d.pprof", id, incarnation))

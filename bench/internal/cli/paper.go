@@ -47,7 +47,7 @@ It takes a minute or two.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.transport, "transport", "tcp", "`NAME` of the transport: tcp, tls or quic")
-	flags.StringVar(&options.network, "network", "auto", "`BACKEND`: auto, kernel, userspace or sim")
+	flags.StringVar(&options.network, "network", "auto", "`BACKEND`: auto, kernel, userspace, virtual or sim")
 	flags.StringVar(&options.delay, "delay", "3ms", "one-way `TIME` of every link")
 	flags.StringVar(&options.seed, "seed", "1", "seed `N` of graphs and initiators")
 	flags.StringVar(&options.out, "out", "", "`DIR` that gets a result folder for each size (default: a new one under results/)")

@@ -73,6 +73,11 @@ func (p *progress) nameFailure(cell scenario.Cell, t reports.Trial) {
 	fmt.Fprintf(p.out, "%s, %s: %s: %s\n", cell, which, t.Status, cause)
 }
 
+func (p *progress) say(line string) {
+	p.finish()
+	fmt.Fprintln(p.out, line)
+}
+
 // finish clears the bar from its line.
 func (p *progress) finish() {
 	if p.bar != nil {

@@ -86,7 +86,7 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 		fmt.Fprintln(a.stderr, "metrics at", session.MetricsURL)
 	}
 	progress := newProgress(a.stderr, session)
-	session.Observe = progress.observe
+	session.Observe, session.Say = progress.observe, progress.say
 	session.Stopped = func() { a.interrupts.allow(reportGrace + s.MetricsLinger) }
 	defer a.interrupts.allow(0)
 	run, err := session.Run(ctx)

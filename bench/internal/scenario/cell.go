@@ -9,15 +9,17 @@ import (
 
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/transport"
 )
 
-// The values of --network that attach no node themselves.
+// The values of --network that start no process for each node.
 const (
-	Auto = "auto"
-	Sim  = "sim"
+	Auto    = "auto"
+	Sim     = "sim"
+	Virtual = string(stack.Virtual)
 )
 
 // noTransport is what the simulator records.
@@ -36,6 +38,8 @@ type Cell struct {
 	// Backend is as it was asked for, so it may be [Auto].
 	Backend   string
 	Transport transport.Settings
+	// MessageCost is nil unless --message-cost applies to the cell.
+	MessageCost *time.Duration
 	// Varying holds the cell's settings in which some other cell differs.
 	Varying []Setting
 
@@ -68,6 +72,9 @@ func (c Cell) Record() reports.Cell {
 	record.Link.Name = c.network.name
 	maps.Copy(record.Params, c.params.Values)
 	maps.Copy(record.Params, c.transportParams)
+	if c.MessageCost != nil {
+		record.Params[messageCostKey] = c.MessageCost.String()
+	}
 	return record
 }
 

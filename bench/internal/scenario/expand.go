@@ -34,7 +34,7 @@ func (d *Draft) newResolver(workloads []node.Workload) *resolver {
 
 // Backends lists what --network takes.
 func Backends() []string {
-	return []string{Auto, string(stack.Kernel), string(stack.Userspace), Sim}
+	return []string{Auto, string(stack.Kernel), string(stack.Userspace), Virtual, Sim}
 }
 
 // names reads an axis of known names, in any letter case.
@@ -73,6 +73,9 @@ func (r *resolver) expand() ([]Cell, error) {
 		if groups, err = r.expandWorkload(groups, r.workloads[slices.Index(known, name)]); err != nil {
 			return nil, err
 		}
+	}
+	if err := checkNodeLimit(groups, carriers); err != nil {
+		return nil, err
 	}
 	if len(groups)*len(carriers) > maxCells {
 		return nil, errTooManyCells
@@ -129,7 +132,7 @@ func (r *resolver) expandCarriers() ([]Cell, error) {
 			}
 		}
 	}
-	return carriers, nil
+	return r.withMessageCosts(carriers)
 }
 
 // expandWorkload adds a workload's cells, which as yet lack a carrier and defaults.
@@ -218,6 +221,7 @@ func cross(groups, carriers []Cell) []Cell {
 			c := g
 			c.Index, c.Group = len(cells), group
 			c.Backend, c.Transport, c.transportParams = carrier.Backend, carrier.Transport, carrier.transportParams
+			c.MessageCost = carrier.MessageCost
 			c.Varying = slices.Concat(g.Varying, carrier.Varying)
 			cells = append(cells, c)
 		}

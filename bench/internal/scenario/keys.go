@@ -42,8 +42,9 @@ func recordedKeys() []Key {
 		{"workload", Axis, "NAMES", "workloads to run; 'lossybench list' shows them", ""},
 		{"nodes", Axis, "COUNTS", "cluster sizes, such as 15,30,60 or 5..60:5", "5"},
 		{"transport", Axis, "NAMES", "tcp, tls or quic", "tcp"},
-		{"network", Axis, "BACKEND", "auto, kernel, userspace or sim", "auto"},
+		{"network", Axis, "BACKEND", "auto, kernel, userspace, virtual or sim", "auto"},
 	}, NetworkKeys(), []Key{
+		{messageCostKey, Axis, "TIME", "with --network virtual, how long each message keeps its receiver busy (default: no time)", ""},
 		{"set", Repeated, "KEY=VALUES", "a parameter of a workload or transport (repeatable)", ""},
 		{"fault", Repeated, "FAULT", "'AT ACTION TARGET', such as '500ms crash leader' (repeatable)", ""},
 		{"trials", Single, "N", "trials in each cell", "20"},
@@ -65,6 +66,7 @@ func invocationKeys() []Key {
 		{"out", Single, "DIR", "result folder (default: a new one under results/)", ""},
 		{"resume", Switch, "", "finish the sweep in --out", ""},
 		{"shard", Single, "I/N", "run only part I, from 0, of N", ""},
+		{"jobs", Single, "N", "how many virtual trials run at once (default: one for each core, or fewer if memory is short)", ""},
 		{"dry-run", Switch, "", "print the cells and a time estimate, and run nothing", ""},
 		{"format", Single, "FORMAT", "table, markdown, csv, json or benchfmt", "table"},
 		{"metric", Single, "NAME", "what the table shows: latency, mean, p99, throughput, messages or failover", ""},

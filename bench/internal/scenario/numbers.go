@@ -8,16 +8,18 @@ import (
 
 // Limits on the size of a sweep.
 const (
-	maxNodes  = 5000
-	maxCells  = 10_000
-	maxTrials = 1_000_000
+	maxNodes = 5000
+	// maxVirtualNodes holds if every cell is virtual.
+	maxVirtualNodes = 50_000
+	maxCells        = 10_000
+	maxTrials       = 1_000_000
 )
 
 // TooManyNodes is the error for a count above the limit.
 type TooManyNodes int
 
 func (n TooManyNodes) Error() string {
-	return fmt.Sprintf("%d nodes are more than the limit of %d", int(n), maxNodes)
+	return fmt.Sprintf("%d nodes are more than the limit of %d, or of %d with --network virtual", int(n), maxNodes, maxVirtualNodes)
 }
 
 // parseCounts reads numbers of nodes and ranges of them, and drops repeats.
@@ -62,7 +64,7 @@ func parseRange(text string) (first, last, step int, err error) {
 		err = fmt.Errorf("%q: there must be at least 1 node", text)
 	case last < first || step < 1:
 		err = fmt.Errorf("the range %q must rise, in steps of at least 1", text)
-	case last > maxNodes:
+	case last > maxVirtualNodes:
 		err = TooManyNodes(last)
 	}
 	return first, last, step, err

@@ -36,9 +36,11 @@ type Scenario struct {
 	Out            string
 	Resume, DryRun bool
 	Shard          Shard
-	Table          table.Options
-	MetricsAddr    string
-	MetricsLinger  time.Duration
+	// Jobs is zero if none was given.
+	Jobs          int
+	Table         table.Options
+	MetricsAddr   string
+	MetricsLinger time.Duration
 }
 
 // Resolve checks every value and expands the axes.
@@ -82,6 +84,7 @@ func (d *Draft) readSingles() (*Scenario, error) {
 		single(d, "cpuprofile", &s.CPUProfile, parseSwitch),
 		single(d, "resume", &s.Resume, parseSwitch),
 		single(d, "dry-run", &s.DryRun, parseSwitch),
+		single(d, "jobs", &s.Jobs, atLeast(1)),
 		single(d, "shard", &s.Shard, parseShard),
 		single(d, "format", &s.Table.Format, oneOf("format", table.Formats())),
 		single(d, "metric", &s.Table.Metric, parseMetric),

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 	"syscall"
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/stack"
@@ -22,15 +22,20 @@ import (
 // process after it has ended a node. Such a trial is interrupted, not failed.
 const signalGrace = 200 * time.Millisecond
 
+// longSetup is how long a cluster's set-up goes on in silence.
+const longSetup = 5 * time.Second
+
 // maxAttempts bounds the runs of one trial on a host that keeps being suspended.
 const maxAttempts = 5
 
-// A Runner runs a sweep's trials one at a time, and stores none.
+// A Runner runs a sweep's trials, and stores none. Only virtual ones may run at once.
 type Runner struct {
-	// Warn tells the user of a trial that had to be repeated.
-	Warn func(string)
+	// Say tells the user of a long set-up, or of a trial that had to be repeated.
+	// Several goroutines may call it at once.
+	Say func(string)
 
-	sweep *Sweep
+	workers worker.Pool
+	sweep   *Sweep
 	// dir gets logs, captures and profiles.
 	dir string
 	// live, if set, gets snapshots of counted trials.
@@ -46,7 +51,10 @@ type Runner struct {
 
 // NewRunner returns a runner that keeps its nodes' logs under dir.
 func (s *Sweep) NewRunner(dir string) *Runner {
-	return &Runner{Warn: func(text string) { fmt.Fprintln(os.Stderr, "warning:", text) }, sweep: s, dir: dir, ideals: map[int]*time.Duration{}}
+	return &Runner{
+		Say: func(string) {}, workers: worker.Pool{LogFile: filepath.Join(dir, "logs", "workers.log")},
+		sweep: s, dir: dir, ideals: map[int]*time.Duration{},
+	}
 }
 
 // Trial runs one trial; a negative number is a warm-up. A failure of the trial
@@ -55,6 +63,7 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 	record := reports.Trial{Cell: c.Record(), Number: number, Seed: r.sweep.seedOf(number)}
 	spec, err := c.Spec(record.Seed)
 	spec.Timeout, spec.Trace = r.sweep.Timeout, r.sweep.Trace && number >= 0
+	spec.Progress = r.setupProgress(c)
 	var report trial.Report
 	switch {
 	case err != nil:
@@ -62,6 +71,8 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 	case c.Backend == scenario.Sim:
 		report = sim.Run(ctx, spec, sim.Options{})
 		report.Ideal = report.Latency
+	case c.Backend == scenario.Virtual:
+		report, err = r.inWorker(ctx, c, spec, number)
 	default:
 		if r.live != nil && number >= 0 {
 			spec.Live = func(snapshot reports.Live) { r.live(record.Cell, snapshot) }
@@ -78,6 +89,16 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 	return record, report.Trace, err
 }
 
+func (r *Runner) setupProgress(c scenario.Cell) func(step string, done, total int) {
+	said := time.Now()
+	return func(step string, done, total int) {
+		if time.Since(said) >= longSetup {
+			said = time.Now()
+			r.Say(fmt.Sprintf("%s: %s, %d of %d", c, step, done, total))
+		}
+	}
+}
+
 func failed(err error) trial.Report {
 	return trial.Report{Result: reports.Result{Status: reports.StatusError, Error: err.Error()}}
 }
@@ -89,7 +110,7 @@ func (r *Runner) undisturbed(ctx context.Context, c scenario.Cell, spec trial.Sp
 		if err != nil || ctx.Err() != nil || !report.Suspended {
 			return report, err
 		}
-		r.Warn(fmt.Sprintf("lossybench was suspended during trial %d of %s, so the trial runs again", number, c))
+		r.Say(fmt.Sprintf("warning: lossybench was suspended during trial %d of %s, so the trial runs again", number, c))
 	}
 	return failed(fmt.Errorf("lossybench was suspended during each of %d attempts at this trial", maxAttempts)), nil
 }
@@ -164,8 +185,9 @@ func (r *Runner) config(c scenario.Cell, number int) orchestrator.Config {
 	return config
 }
 
-// Release ends the cluster that --reuse kept, if there is one.
+// Release ends the cluster that --reuse kept, and any workers.
 func (r *Runner) Release() error {
+	r.workers.Close()
 	if r.cluster == nil {
 		return nil
 	}

@@ -33,6 +33,8 @@ type Session struct {
 	Stored, Planned int
 	// MetricsURL is empty unless metrics are served.
 	MetricsURL string
+	// Say, if set, takes the place of [Runner.Say].
+	Say func(string)
 	// Observe, if set, is called after each trial, warm-ups too.
 	Observe func(scenario.Cell, reports.Trial)
 	// Stopped, if set, is called when no node is left, before the report is written.
@@ -162,8 +164,11 @@ func (s *Session) runTrials(ctx context.Context) (err error) {
 	if s.server != nil {
 		runner.live = func(cell reports.Cell, snapshot reports.Live) { s.exporter.Live(name, cell, snapshot) }
 	}
-	for step := range s.steps(s.done) {
-		record, trace, err := runner.Trial(ctx, step.cell, step.number)
+	if s.Say != nil {
+		runner.Say = s.Say
+	}
+	for step := range runner.runSteps(ctx, s.steps(s.done)) {
+		record, trace, err := step.record, step.trace, step.err
 		// The trace goes first: a resumed run will not repeat a stored trial.
 		if err == nil && trace != nil {
 			err = s.writer.SaveTrace(*trace)

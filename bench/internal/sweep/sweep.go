@@ -32,6 +32,8 @@ type Sweep struct {
 	// LowerPriority keeps nodes from starving the fabric. It starts off in
 	// tests, which other work on the machine would starve in turn.
 	LowerPriority bool
+	// largestWorker is the memory that the largest virtual cell needs.
+	largestWorker int64
 }
 
 // Prepare resolves a draft, and refuses all that can be refused before a node starts.
@@ -58,6 +60,7 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 	if s.Cells = slices.DeleteFunc(s.Cells, func(c scenario.Cell) bool { return !s.Shard.Holds(c) }); len(s.Cells) == 0 {
 		s.notef("shard %d/%d has nothing to run: this sweep splits into %d at most", s.Shard.Index, s.Shard.Count, groups)
 	}
+	s.chooseJobs()
 	if s.comparesKills() {
 		s.notef("warning: kill favours TCP, whose reset tells peers at once while QUIC has to time out; crash silences both alike")
 	}
@@ -123,6 +126,8 @@ func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
 		return sim.Check(spec)
 	case !s.Shard.Holds(c):
 		return nil
+	case c.Backend == scenario.Virtual:
+		return s.checkVirtual(c, spec)
 	}
 	config := orchestrator.Config{Backend: stack.Backend(c.Backend), Transport: c.Transport}
 	return cmp.Or(orchestrator.Fits(config, spec), c.Transport.Check(config.Backend))
@@ -132,7 +137,7 @@ func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
 func (s *Sweep) comparesKills() bool {
 	overQUIC := map[bool]bool{}
 	for _, c := range s.Cells {
-		if c.Kills() && c.Backend == string(stack.Kernel) {
+		if c.Kills() && (c.Backend == string(stack.Kernel) || c.Backend == scenario.Virtual) {
 			overQUIC[c.Transport.Name == "quic"] = true
 		}
 	}

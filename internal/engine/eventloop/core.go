@@ -24,6 +24,8 @@ type Config struct {
 	Messages []node.MessageType
 	Trace    bool
 	Now      func() time.Duration
+	// MessageCost is how long each message keeps the node busy, in virtual time.
+	MessageCost time.Duration
 }
 
 // A Stamp travels with a message.

@@ -139,6 +139,9 @@ func (r *Runner) Frame(peer transport.Peer, stream uint16, data []byte) {
 	if !r.Background(kind) {
 		r.link(node.ID(peer)).Received++
 	}
+	if r.config.MessageCost > 0 {
+		time.Sleep(r.config.MessageCost)
+	}
 	handlers := r.ready()
 	r.Receiving(Stamp{Hops: int(stamp[0]), ID: MessageID(stamp[1])})
 	handlers.Receive(r, node.ID(peer), node.Message{Kind: kind, Stream: stream, Data: data})

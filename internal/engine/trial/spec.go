@@ -26,6 +26,8 @@ type Spec struct {
 	Trace bool
 	// Live, if set, is called now and then while a real trial runs.
 	Live func(reports.Live)
+	// Progress, if set, is called at each step of a cluster's set-up.
+	Progress func(step string, done, total int)
 }
 
 // A Report is what a trial leaves behind. Ideal is the caller's to fill in, as

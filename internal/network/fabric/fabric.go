@@ -33,6 +33,8 @@ type Config struct {
 	Capture io.Writer
 	// Portable waits as on macOS, with Go's own poller and timers.
 	Portable bool
+	// Settle, in virtual time, waits until every other goroutine is blocked.
+	Settle func()
 }
 
 // Stats count from the last [Fabric.Impair].
@@ -88,7 +90,9 @@ func New(c Config) (*Fabric, error) {
 	}
 	f := newFabric(c)
 	var err error
-	if c.Portable {
+	if c.Settle != nil {
+		f.poller = &virtualPoller{portablePoller: newPortablePoller(f.now), settle: c.Settle}
+	} else if c.Portable {
 		f.poller = newPortablePoller(f.now)
 	} else if f.poller, err = newSystemPoller(f.now); err != nil {
 		return nil, err

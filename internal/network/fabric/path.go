@@ -20,7 +20,7 @@ type paths struct {
 	// generation counts resets, which each path catches up with when next used.
 	generation int
 	// from[a][b] leads from node a to b.
-	from [][]*path
+	from []map[int]*path
 	// uplinks limit what each node sends.
 	uplinks []bottleneck
 	// departures says when each busy bottleneck will have sent its first packet.
@@ -30,7 +30,7 @@ type paths struct {
 }
 
 func newPaths(nodes int) paths {
-	ps := paths{from: make([][]*path, nodes+1), uplinks: make([]bottleneck, nodes+1), departures: new(schedule)}
+	ps := paths{from: make([]map[int]*path, nodes+1), uplinks: make([]bottleneck, nodes+1), departures: new(schedule)}
 	for i := range ps.uplinks {
 		ps.uplinks[i].departures = ps.departures
 	}
@@ -57,7 +57,7 @@ func (ps *paths) reset(network link.Network, seed uint64, now time.Duration) {
 
 func (ps *paths) between(from, to int) *path {
 	if ps.from[from] == nil {
-		ps.from[from] = make([]*path, len(ps.from))
+		ps.from[from] = map[int]*path{}
 	}
 	p := ps.from[from][to]
 	if p == nil {

@@ -39,17 +39,27 @@ func (p *portablePoller) watch(fd, node int) (func(), error) {
 	go func() {
 		// This calls back now and at each new input, until the file is closed.
 		_ = raw.Read(func(uintptr) bool {
-			p.mu.Lock()
-			p.ready = append(p.ready, node)
-			p.mu.Unlock()
-			p.wake()
+			p.name(node)
 			return false
 		})
 	}()
 	return func() { file.Close() }, nil
 }
 
+// name says that a node has input.
+func (p *portablePoller) name(node int) {
+	p.mu.Lock()
+	p.ready = append(p.ready, node)
+	p.mu.Unlock()
+	p.wake()
+}
+
 func (p *portablePoller) wait(deadline time.Duration, ready []int) ([]int, error) {
+	p.sleep(deadline)
+	return p.takeReady(ready), nil
+}
+
+func (p *portablePoller) sleep(deadline time.Duration) {
 	if left := deadline - p.now(); left > 0 {
 		p.timer.Reset(left)
 		select {
@@ -57,10 +67,13 @@ func (p *portablePoller) wait(deadline time.Duration, ready []int) ([]int, error
 		case <-p.timer.C:
 		}
 	}
+}
+
+func (p *portablePoller) takeReady(ready []int) []int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	ready, p.ready = append(ready, p.ready...), p.ready[:0]
-	return ready, nil
+	return ready
 }
 
 func (p *portablePoller) wake() {

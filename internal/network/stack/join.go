@@ -33,6 +33,11 @@ type Config struct {
 	DefaultTCP transport.TCPOptions
 }
 
+func (c Config) withDefaults() Config {
+	c.MTU, c.BufferBytes = cmp.Or(c.MTU, link.DefaultMTU), cmp.Or(c.BufferBytes, minBufferBytes)
+	return c
+}
+
 // Join gives this process a stack, and the device that the fabric must get.
 // For the kernel backend, the process must have been started under [Isolate].
 //
@@ -43,8 +48,7 @@ func Join(c Config) (Stack, *os.File, error) {
 	if c.Node < 1 || c.Node > MaxNodes {
 		return nil, nil, fmt.Errorf("node %d is not in 1..%d", c.Node, MaxNodes)
 	}
-	c.MTU = cmp.Or(c.MTU, link.DefaultMTU)
-	c.BufferBytes = cmp.Or(c.BufferBytes, minBufferBytes)
+	c = c.withDefaults()
 	switch c.Backend {
 	case Kernel:
 		return joinKernel(c)

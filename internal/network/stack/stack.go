@@ -15,6 +15,8 @@ type Backend = transport.Backend
 const (
 	Kernel    Backend = "kernel"
 	Userspace Backend = "userspace"
+	// Virtual has gVisor's stack, with all nodes in one process on a virtual clock.
+	Virtual Backend = "virtual"
 )
 
 // Address is a node's address, which exists only inside the run.

@@ -129,6 +129,7 @@ func (a *Agent) obey(command Frame) error {
 	case TypeFinish:
 		defer func() { a.runner = nil }()
 		return a.sendCounts(TypeCounts)
+	case TypeWake:
 	default:
 		return fmt.Errorf("unknown command %d", command.Type)
 	}
@@ -146,7 +147,7 @@ func (a *Agent) prepare(command Frame) (err error) {
 	self := node.ID(a.config.Network.Node)
 	a.runner = a.loop.NewRunner(eventloop.Config{
 		Self: self, Incarnation: a.config.Incarnation, Processes: a.trial.Processes, Seed: a.trial.Setup.Seed,
-		Messages: a.host.Workloads[i].Messages, Trace: a.trial.Trace,
+		Messages: a.host.Workloads[i].Messages, Trace: a.trial.Trace, MessageCost: a.config.MessageCost,
 	}, a.host.Workloads[i].New(a.trial.Setup, self), a, a.trial.Tag, a.trial.Saved)
 	if a.baseline, err = a.totals(); err != nil {
 		return err

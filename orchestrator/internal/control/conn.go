@@ -33,6 +33,7 @@ const (
 	TypeCount                   // nothing; answered with Counts
 	TypeTally                   // the same, but cheap: the stack's totals are not read again
 	TypeFinish                  // nothing; stops the protocol, answered with Counts
+	TypeWake                    // nothing; makes the node take a turn, and is not answered
 )
 
 // From a node to the orchestrator.

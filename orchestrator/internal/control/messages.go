@@ -29,6 +29,7 @@ type Attach struct {
 	Transport     transport.Settings
 	Credentials   transport.Credentials
 	RoundTrip     time.Duration
+	MessageCost   time.Duration
 	LowerPriority bool
 	QlogDir       string
 	ProfileFile   string

@@ -1,13 +1,12 @@
 package launch
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"runtime/pprof"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/base/cpuprofile"
 	"github.com/lossybench/lossybench/internal/base/rawio"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
@@ -52,7 +51,7 @@ func serve(workloads []node.Workload) error {
 		return err
 	}
 	if config.ProfileFile != "" {
-		stop, err := profile(config.ProfileFile)
+		stop, err := cpuprofile.Start(config.ProfileFile)
 		if err != nil {
 			return err
 		}
@@ -82,20 +81,6 @@ func serve(workloads []node.Workload) error {
 	commands, gone := make(chan control.Frame, queuedCommands), make(chan struct{})
 	go readCommands(conn, commands, gone)
 	return agent.Serve(commands, gone)
-}
-
-func profile(path string) (stop func(), err error) {
-	file, err := os.Create(path)
-	if err != nil {
-		return nil, err
-	}
-	if err := pprof.StartCPUProfile(file); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return func() {
-		pprof.StopCPUProfile()
-		file.Close()
-	}, nil
 }
 
 // readCommands ends the process when the orchestrator goes, even if the

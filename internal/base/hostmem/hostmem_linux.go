@@ -1,4 +1,5 @@
-package orchestrator
+// Package hostmem says how much memory this machine has to spare.
+package hostmem
 
 import (
 	"fmt"
@@ -9,8 +10,8 @@ import (
 	"strings"
 )
 
-// freeMemory is what the machine has, or less under a cgroup's limit.
-func freeMemory() int64 {
+// Free is what the machine has, or less under a cgroup's limit.
+func Free() int64 {
 	free := int64(math.MaxInt64)
 	info, _ := os.ReadFile("/proc/meminfo")
 	if _, after, ok := strings.Cut(string(info), "MemAvailable:"); ok {

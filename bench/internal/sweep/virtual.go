@@ -1,0 +1,73 @@
+package sweep
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+
+	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/bench/internal/worker"
+	"github.com/lossybench/lossybench/internal/base/hostmem"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/reports"
+)
+
+// What a worker needs, as measured and rounded up. A connection's is for both ends.
+const (
+	bytesPerWorker      = 128 << 20
+	bytesPerVirtualNode = 160 << 10
+)
+
+var bytesPerVirtualConnection = map[string]int64{"tcp": 48 << 10, "tls": 128 << 10, "quic": 192 << 10}
+
+func (s *Sweep) checkVirtual(c scenario.Cell, spec trial.Spec) error {
+	worst := spec.Network.Worst(spec.Plan.Processes)
+	limited := worst.Rate > 0 || c.MessageCost != nil && *c.MessageCost > 0
+	if !limited && (spec.Plan.Unpaced || spec.Plan.NoSimulation != "" && spec.Plan.Duration == 0 && worst.Delay == 0) {
+		return fmt.Errorf("%s: nothing limits this load, since computing takes no time on --network virtual: add --rate or --message-cost", c)
+	}
+	nodes, links := spec.Plan.Processes, len(spec.Plan.Links)
+	need := bytesPerWorker + int64(nodes)*bytesPerVirtualNode + int64(links)*bytesPerVirtualConnection[c.Transport.Name]
+	if free := hostmem.Free(); need > free {
+		return fmt.Errorf("%d nodes with %d %s connections need about %.1f GiB of memory in virtual time, and %.1f GiB is free: use fewer nodes, or --network sim",
+			nodes, links, c.Transport.Name, float64(need)/(1<<30), float64(free)/(1<<30))
+	}
+	s.largestWorker = max(s.largestWorker, need)
+	return c.Transport.Check(stack.Virtual)
+}
+
+func (s *Sweep) chooseJobs() {
+	if s.largestWorker == 0 {
+		if s.Jobs > 1 {
+			s.notef("warning: --jobs has no effect, because only trials of --network virtual run in parallel")
+		}
+		s.Jobs = 1
+		return
+	}
+	s.Jobs = cmp.Or(s.Jobs, runtime.GOMAXPROCS(0))
+	if fit := int(max(hostmem.Free()/s.largestWorker, 1)); fit < s.Jobs {
+		s.Jobs = fit
+		s.notef("running %d virtual trials at once, because each may need %.1f GiB of memory", fit, float64(s.largestWorker)/(1<<30))
+	}
+	if s.Reuse || s.Warmup > 0 {
+		s.notef("warning: --reuse and --warmup have no effect on --network virtual, where each trial starts afresh")
+	}
+}
+
+func (r *Runner) inWorker(ctx context.Context, c scenario.Cell, spec trial.Spec, number int) (trial.Report, error) {
+	job := worker.Job{
+		Config: r.config(c, number), Workload: c.Workload.Name, Setup: spec.Setup, Network: spec.Network,
+		Faults: spec.Faults, Timeout: spec.Timeout, Trace: spec.Trace,
+	}
+	job.Config.LogDir = ""
+	if c.MessageCost != nil {
+		job.Config.MessageCost = *c.MessageCost
+	}
+	report, err := r.workers.Run(ctx, job, func(p worker.Progress) { spec.Progress(p.Step, p.Done, p.Total) })
+	if report.Status == reports.StatusError {
+		pause(ctx, signalGrace)
+	}
+	return report, err
+}

@@ -1,0 +1,26 @@
+package clock
+
+import "time"
+
+// Virtual is the clock of a testing/synctest bubble, which jumps forward whenever
+// all its goroutines are blocked. It may be used only inside one.
+type Virtual struct{}
+
+// virtualOrigin is an hour before the time at which every bubble starts.
+var virtualOrigin = time.Date(1999, time.December, 31, 23, 0, 0, 0, time.UTC)
+
+// Now implements [Clock].
+func (Virtual) Now() time.Duration { return time.Since(virtualOrigin) }
+
+// NewAlarm implements [Clock].
+func (v Virtual) NewAlarm() (*Alarm, error) {
+	return newAlarm(v, func(clock Clock, ring func()) (timer, error) {
+		t, err := newPortableTimer(clock, ring)
+		return lateTimer{t}, err
+	})
+}
+
+// A lateTimer rings a nanosecond late, and so after all that happens at its time.
+type lateTimer struct{ timer }
+
+func (t lateTimer) set(at time.Duration) { t.timer.set(at + 1) }

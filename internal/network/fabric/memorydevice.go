@@ -1,0 +1,119 @@
+package fabric
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A MemoryDevice joins a stack in this process to a fabric that has [Config.Settle].
+type MemoryDevice struct {
+	// Deliver hands the node a packet, which is valid only during the call.
+	// Closed is called when the fabric lets go of the device.
+	Deliver func(ip []byte)
+	Closed  func()
+
+	mu     sync.Mutex
+	node   int
+	poller *virtualPoller
+	// sent holds frames, each as long as its IP header says.
+	sent []byte
+}
+
+// Send copies one packet from the node. Any goroutine may call it.
+func (d *MemoryDevice) Send(pieces [][]byte) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.poller == nil {
+		return
+	}
+	if len(d.sent) == 0 {
+		d.poller.name(d.node)
+	}
+	d.sent = append(d.sent, make([]byte, frameHeader)...)
+	for _, piece := range pieces {
+		d.sent = append(d.sent, piece...)
+	}
+}
+
+func (d *MemoryDevice) open(node int, p poller) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	virtual, ok := p.(*virtualPoller)
+	if !ok {
+		return errors.New("a device in memory needs a fabric in virtual time")
+	}
+	d.node, d.poller = node, virtual
+	return nil
+}
+
+func (d *MemoryDevice) read(f *Fabric, from *port) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for rest := d.sent; len(rest) > 0; {
+		fr := frame(rest[:frameHeader+int(frame(rest).ip().TotalLength())])
+		if rest = rest[len(fr):]; fr.destination() == from.node {
+			d.poller.arrive(d, fr)
+		} else {
+			f.admit(from, fr, f.now())
+		}
+	}
+	// Ten thousand nodes must not each keep the buffer of their largest burst.
+	if d.sent = d.sent[:0]; cap(d.sent) > 4<<10 {
+		d.sent = nil
+	}
+	f.release()
+	return false
+}
+
+func (d *MemoryDevice) write(fr frame) bool {
+	d.poller.arrive(d, fr)
+	return true
+}
+
+func (*MemoryDevice) flush() bool { return true }
+
+func (d *MemoryDevice) close() {
+	d.mu.Lock()
+	d.poller, d.sent = nil, nil
+	d.mu.Unlock()
+	d.Closed()
+}
+
+// A virtualPoller orders what happens within one instant of virtual time, so that
+// a seed repeats: first all timers, then the packets one by one, each with all that
+// it causes. It delivers them while it waits, when the fabric is not locked.
+type virtualPoller struct {
+	*portablePoller
+	settle func()
+	// Only the fabric's goroutine touches these. The arrivals' packets follow each other in arrived.
+	arrivals []arrival
+	arrived  []byte
+}
+
+type arrival struct {
+	to   *MemoryDevice
+	size int
+}
+
+func (p *virtualPoller) arrive(to *MemoryDevice, fr frame) {
+	p.arrivals, p.arrived = append(p.arrivals, arrival{to, len(fr.ip())}), append(p.arrived, fr.ip()...)
+}
+
+func (p *virtualPoller) wait(deadline time.Duration, ready []int) ([]int, error) {
+	if len(p.arrivals) == 0 {
+		p.sleep(deadline)
+	}
+	p.settle()
+	rest := p.arrived
+	for _, a := range p.arrivals {
+		a.to.Deliver(rest[:a.size])
+		rest = rest[a.size:]
+		p.settle()
+	}
+	p.arrivals, p.arrived = p.arrivals[:0], p.arrived[:0]
+	ready = p.takeReady(ready)
+	slices.Sort(ready)
+	return ready, nil
+}

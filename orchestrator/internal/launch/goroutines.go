@@ -1,0 +1,148 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/network/fabric"
+	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
+)
+
+// Goroutines runs each node in this process, inside a testing/synctest bubble.
+type Goroutines struct{ Workloads []node.Workload }
+
+// A goroutineNode is a [Handle], and the [control.Output] of its agent.
+type goroutineNode struct {
+	id     int
+	stack  *stack.VirtualStack
+	device fabric.MemoryDevice
+
+	commands, frames chan control.Frame
+	unsent           []control.Frame
+	// gone is closed to end the node, and ended once it has, with exit set.
+	gone, ended chan struct{}
+	kill        sync.Once
+	exit        error
+}
+
+// Launch implements [Launcher].
+func (l Goroutines) Launch(order control.Attach) (_ Handle, err error) {
+	n := &goroutineNode{
+		id: order.Network.Node, commands: make(chan control.Frame, queuedCommands), frames: make(chan control.Frame),
+		gone: make(chan struct{}), ended: make(chan struct{}), exit: errors.New("it was killed"),
+	}
+	if n.stack, err = stack.NewVirtual(order.Network, n.device.Send); err != nil {
+		return nil, err
+	}
+	n.device.Deliver, n.device.Closed = n.stack.Deliver, n.stack.Destroy
+	agent, err := control.NewAgent(order, control.Host{Workloads: l.Workloads, Stack: n.stack, Clock: clock.Virtual{}, Output: n})
+	if err != nil {
+		n.stack.Destroy()
+		return nil, err
+	}
+	go n.run(agent)
+	return n, nil
+}
+
+func (n *goroutineNode) run(agent *control.Agent) {
+	defer close(n.ended)
+	defer func() {
+		if cause := recover(); cause != nil {
+			n.exit = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+		close(n.frames)
+		n.Kill()
+		_ = agent.Close() // Its sockets are already closed.
+	}()
+	n.exit = cmp.Or(agent.Serve(n.commands, n.gone), n.exit)
+}
+
+func (n *goroutineNode) Queue(frame control.Frame) {
+	n.unsent = append(n.unsent, control.Frame{Type: frame.Type, Body: slices.Clone(frame.Body)})
+}
+
+// Flush ends each turn, so this is where a paused node waits.
+func (n *goroutineNode) Flush() error {
+	for _, frame := range n.unsent {
+		if !n.killed() {
+			n.frames <- frame
+		}
+	}
+	clear(n.unsent)
+	n.unsent = n.unsent[:0]
+	n.stack.Gate.Pass()
+	return nil
+}
+
+func (n *goroutineNode) killed() bool {
+	select {
+	case <-n.gone:
+		return true
+	default:
+		return false
+	}
+}
+
+func (n *goroutineNode) Connect() (fabric.Device, error) { return &n.device, nil }
+
+func (n *goroutineNode) Receive() (control.Frame, error) {
+	if frame, open := <-n.frames; open {
+		return frame, nil
+	}
+	return control.Frame{}, io.EOF
+}
+
+func (n *goroutineNode) Wait(cause error) error {
+	n.Kill()
+	for range n.frames { //nolint:revive // Nobody else takes a last frame.
+	}
+	<-n.ended
+	if !errors.Is(cause, io.EOF) {
+		return fmt.Errorf("node %d died: %w", n.id, cause)
+	}
+	return fmt.Errorf("node %d died: %w", n.id, n.exit)
+}
+
+func (n *goroutineNode) Send(frame control.Frame) {
+	frame.Body = slices.Clone(frame.Body)
+	select {
+	case n.commands <- frame:
+		return
+	default:
+	}
+	select {
+	case n.commands <- frame:
+	case <-n.gone:
+	case <-time.After(sendTimeout):
+		n.Kill()
+	}
+}
+
+func (n *goroutineNode) Pause() {
+	n.stack.Gate.Shut()
+	n.Send(control.Frame{Type: control.TypeWake})
+}
+
+func (n *goroutineNode) Resume() { n.stack.Gate.Open() }
+
+func (n *goroutineNode) Kill() {
+	n.kill.Do(func() {
+		close(n.gone)
+		n.stack.CloseSockets()
+		n.stack.Gate.Open()
+	})
+}
+
+// Dismiss is Kill, after which the agent completes its files anyway.
+func (n *goroutineNode) Dismiss() { n.Kill() }
+
+func (*goroutineNode) CPUTimes() *CPUTimes { return nil }
