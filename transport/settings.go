@@ -2,12 +2,12 @@ package transport
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/base/units"
@@ -81,22 +81,17 @@ func Configure(name string, params map[string]string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	settings := Settings{Name: name}
-	var known []string
+	var declared []param.Declaration
 	for _, p := range k.params() {
-		known = append(known, p.Name)
-		value := p.Default
-		if given, ok := params[p.Name]; ok {
-			if value, err = p.Parse(given); err != nil {
-				return Settings{}, fmt.Errorf("%s: %w", p.Name, err)
-			}
-		}
-		p.apply(&settings, value)
+		declared = append(declared, param.Declaration{Name: p.Name, Default: p.Default, Parse: p.Parse})
 	}
-	for _, key := range slices.Sorted(maps.Keys(params)) {
-		if !slices.Contains(known, key) {
-			return Settings{}, suggest.Unknown(name+" parameter", key, known)
-		}
+	resolved, err := param.Resolve(declared, param.Inputs(params))
+	if err != nil {
+		return Settings{}, fmt.Errorf("%s: %w", name, err)
+	}
+	settings := Settings{Name: name}
+	for _, p := range k.params() {
+		p.apply(&settings, resolved.Values[p.Name])
 	}
 	return settings, nil
 }
