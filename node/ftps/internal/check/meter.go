@@ -2,10 +2,9 @@ package check
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"time"
-
-	"github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
@@ -14,6 +13,13 @@ import (
 
 // longestLatency is more than any trial lasts.
 const longestLatency = 100 * time.Hour
+
+// bucket rounds a latency up, by less than 0.1%. A dense histogram of this
+// precision would take a sixth of a short simulated trial's time.
+func bucket(latency time.Duration) time.Duration {
+	const keptBits = 11
+	return latency | (1<<max(0, bits.Len64(uint64(latency))-keptBits) - 1)
+}
 
 // A meter gathers a trial's measurements.
 type meter struct {
@@ -24,7 +30,7 @@ type meter struct {
 
 	published, delivered, filtered int64
 	abandoned, waived              int64
-	latencies                      *hdrhistogram.Histogram
+	latencies                      map[time.Duration]int64 // by [bucket]
 	slowest                        time.Duration
 	announces, joins               []time.Duration
 
@@ -47,7 +53,7 @@ type tally struct {
 }
 
 func newMeter(c load.Config) meter {
-	m := meter{config: c, nodes: make([]tally, c.Gossip()+1), latencies: hdrhistogram.New(1, int64(longestLatency), 3)}
+	m := meter{config: c, nodes: make([]tally, c.Gossip()+1), latencies: map[time.Duration]int64{}}
 	for id := node.ID(1); c.IsClient(id); id++ {
 		m.nodes[id].topics = make([]history.Count, c.Topics)
 	}
@@ -70,9 +76,10 @@ func (m *meter) add(id node.ID, r *history.Checkpoint, faulted bool) error {
 	}
 	count, latency := int64(0), sample{at: r.Last, least: never}
 	for _, l := range r.Latencies {
-		if m.latencies.RecordValues(int64(l.Took), l.Count) != nil {
+		if l.Took < 0 || l.Took > longestLatency {
 			return fmt.Errorf("node %d delivered a message %s after it fell due, which cannot be", id, l.Took)
 		}
+		m.latencies[bucket(l.Took)] += l.Count
 		count, latency.least, latency.most = count+l.Count, min(latency.least, l.Took), max(latency.most, l.Took)
 	}
 	t.samples, m.slowest = append(t.samples, latency), max(m.slowest, latency.most)

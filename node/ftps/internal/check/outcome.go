@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -112,10 +113,8 @@ func (m *meter) timeline(subscribers []node.ID, started time.Duration) reports.T
 
 func (m *meter) measureLatency(outcome *node.Outcome) {
 	h := &outcome.Histogram
-	for _, bar := range m.latencies.Distribution() {
-		if bar.Count > 0 {
-			h.Values, h.Counts = append(h.Values, min(time.Duration(bar.To), m.slowest)), append(h.Counts, bar.Count)
-		}
+	for _, top := range slices.Sorted(maps.Keys(m.latencies)) {
+		h.Values, h.Counts = append(h.Values, min(top, m.slowest)), append(h.Counts, m.latencies[top])
 	}
 	// The undelivered rank above all others. A percentile needs a sample beyond it.
 	total := outcome.Delivered + outcome.Undelivered
