@@ -111,7 +111,7 @@ func (f *feeder) endInput() {
 func (f *feeder) endWith(err error) {
 	f.ended = true
 	if err != nil {
-		f.failure = errors.Join(f.failure, fmt.Errorf("line %d: %w", f.backlog.total()+1, err))
+		f.failure = errors.Join(f.failure, fmt.Errorf("line %d: %w", f.backlog.total+1, err))
 	}
 }
 
@@ -126,7 +126,7 @@ func (f *feeder) confirm() {
 			b.confirm(upTo)
 		}
 	}
-	if f.ended && b.confirmed == b.total() {
+	if f.ended && b.confirmed == b.total {
 		f.finish()
 	}
 }
@@ -147,7 +147,7 @@ func (f *feeder) finish() {
 
 func (f *feeder) giveUp(cause string) {
 	b := &f.backlog
-	f.failure = errors.Join(f.failure, fmt.Errorf("%s: %d of the %d lines read were not confirmed", cause, len(b.lines), b.total()))
+	f.failure = errors.Join(f.failure, fmt.Errorf("%s: %d of the %d lines read were not confirmed", cause, b.total-b.confirmed, b.total))
 	f.evicted = false
 	f.finish()
 }
@@ -165,7 +165,8 @@ func (f *feeder) Notify(g wire.Group, event wire.Event) {
 	switch {
 	case !f.begun || f.leaving:
 	case event == wire.Evicted:
-		f.evicted, f.opened, f.backlog.next = true, false, f.backlog.confirmed
+		f.evicted, f.opened = true, false
+		f.backlog.rewind()
 		f.printf("holding the lines from %d on until this publisher has merged back", f.backlog.next+1)
 	case event == wire.Stranded:
 		f.giveUp("evicted, and could not merge back within evict-after")
@@ -232,16 +233,17 @@ func (f *feeder) Writable() {
 			return
 		}
 	}
-	for b.next < b.total() {
+	for b.next < b.total {
 		f.label = binary.AppendUvarint(f.label[:0], uint64(b.next))
-		if err := f.Publish(f.topic(), f.label, b.nextLine()); errors.Is(err, client.ErrBlocked) {
+		line := b.nextLine()
+		if err := f.Publish(f.topic(), f.label, line); errors.Is(err, client.ErrBlocked) {
 			return
 		} else if err != nil {
-			b.dropUnsent()
+			b.total = b.next
 			f.endWith(err)
 			return
 		}
-		b.advance()
+		b.advance(line)
 	}
 	if !f.reading && !f.ended {
 		f.reading = true
