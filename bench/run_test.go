@@ -22,7 +22,7 @@ const withoutInit = "LOSSYBENCH_TEST_WITHOUT_INIT"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(withoutInit) == "" {
-		bench.Init(trialtest.Relay())
+		bench.Init(trialtest.Relay(), mishap())
 	}
 	m.Run()
 }

@@ -30,6 +30,8 @@ type LeaderChecker struct {
 	claims     []claim
 	suspicions []doubt
 	timeouts   []doubt
+	// waiting is scratch space, since a large cluster is asked very often.
+	waiting []ID
 }
 
 // A belief is whom a node follows, and since when.
@@ -171,10 +173,9 @@ func holds(sorted []ID, id ID) bool {
 	return found
 }
 
-// astray lists the members that do not follow their rightful leader.
-func (c *LeaderChecker) astray(members []ID) []ID {
+// appendAstray adds the members that do not follow their rightful leader.
+func (c *LeaderChecker) appendAstray(astray, members []ID) []ID {
 	leader := c.rightful(members)
-	var astray []ID
 	for _, id := range members {
 		if leader == 0 || c.beliefs[id].leader != leader {
 			astray = append(astray, id)
@@ -205,18 +206,21 @@ func (c *LeaderChecker) Waiting() []ID {
 	now, last := c.trial.Now(), !c.trial.FaultsPending()
 	settled := !c.eras.Faulted() || now >= c.eras.Last().From+c.rule.Settle
 	final := last && settled && now >= c.lastChange+c.rule.Settle
-	var waiting []ID
+	waiting := c.waiting[:0]
 	for _, members := range c.components {
 		if !final || !c.decided(members) {
-			waiting = append(waiting, c.astray(members)...)
+			waiting = c.appendAstray(waiting, members)
 		}
 	}
 	if len(waiting) == 0 && last && !settled {
 		// The nodes may agree only because none has noticed the fault yet.
 		waiting = slices.Concat(c.components...)
 	}
-	slices.Sort(waiting)
-	return waiting
+	if len(c.components) > 1 {
+		slices.Sort(waiting)
+	}
+	c.waiting = waiting
+	return append([]ID(nil), waiting...)
 }
 
 // Outcome implements [Checker].
@@ -225,7 +229,7 @@ func (c *LeaderChecker) Outcome() (Outcome, error) {
 		return Outcome{}, fmt.Errorf("too few of the %d nodes are running and connected to have a leader", c.nodes)
 	}
 	for _, members := range c.components {
-		if astray := c.astray(members); len(astray) > 0 {
+		if astray := c.appendAstray(nil, members); len(astray) > 0 {
 			return Outcome{}, c.violation(members, astray)
 		}
 	}

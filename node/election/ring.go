@@ -99,12 +99,39 @@ func (r *ring) Receive(env node.Env, from node.ID, m node.Message) {
 	}
 	if m.Kind == ringLeader {
 		r.announce(env, fields[1], node.ID(fields[2]))
-	} else if ids := fields[1:]; slices.Contains(ids, int(r.self)) {
+	} else if ids := fields[1:]; gathered(ids, int(r.self)) {
 		// The first node visited twice is the initiator, or stands in for it.
 		r.announce(env, ids[0], node.ID(slices.Max(ids)))
 	} else {
-		r.pass(env, message(ringElection, append(fields, int(r.self))...))
+		r.pass(env, message(ringElection, gather(fields, int(r.self))...))
 	}
+}
+
+// Past longList ids, an election writes consecutive ones as "first, through, last".
+// A large ring's bytes would otherwise grow with the square of its size.
+const (
+	longList = 256
+	through  = 0
+)
+
+func gather(fields []int, id int) []int {
+	switch last := len(fields) - 1; {
+	case last < longList || fields[last] != id-1:
+		return append(fields, id)
+	case fields[last-1] == through:
+		return append(fields[:last], id)
+	default:
+		return append(fields, through, id)
+	}
+}
+
+func gathered(ids []int, id int) bool {
+	for i, listed := range ids {
+		if listed == id || listed == through && ids[i-1] < id && id < ids[i+1] {
+			return true
+		}
+	}
+	return false
 }
 
 func (r *ring) enter(env node.Env, epoch int) {

@@ -20,7 +20,7 @@ const (
 	bytesPerVirtualNode = 160 << 10
 )
 
-var bytesPerVirtualConnection = map[string]int64{"tcp": 48 << 10, "tls": 128 << 10, "quic": 192 << 10}
+var bytesPerVirtualConnection = map[string]int64{"tcp": 48 << 10, "tls": 128 << 10, "quic": 200 << 10}
 
 func (s *Sweep) checkVirtual(c scenario.Cell, spec trial.Spec) error {
 	worst := spec.Network.Worst(spec.Plan.Processes)

@@ -34,7 +34,10 @@ const (
 	variable = "LOSSYBENCH_WORKER"
 	// A worker inherits a socket for jobs and replies, and a pipe for its crash report.
 	socketDescriptor, crashDescriptor = 3, 4
-	progressPeriod                    = time.Second
+	// The collector lets the heap grow by gcPercent, which keeps the largest trials
+	// in memory. The ballast, which is never touched, spares small ones most collections.
+	gcPercent, ballastBytes = 60, 48 << 20
+	progressPeriod          = time.Second
 )
 
 // A Job is one trial.
@@ -76,7 +79,8 @@ func Init(workloads []node.Workload) {
 		fmt.Fprintf(os.Stderr, "%s is set, but this process was not started by lossybench: %v\n", variable, err)
 		os.Exit(1)
 	}
-	s := &server{workloads: workloads, replies: json.NewEncoder(socket)}
+	debug.SetGCPercent(gcPercent)
+	s := &server{ballast: make([]byte, ballastBytes), workloads: workloads, replies: json.NewEncoder(socket)}
 	jobs := make(chan Job)
 	go func() {
 		// The end of the socket ends the worker, even in the middle of a trial.
@@ -97,6 +101,7 @@ func Init(workloads []node.Workload) {
 }
 
 type server struct {
+	ballast   []byte
 	workloads []node.Workload
 	// mu keeps the watchdog's reply apart from the trial's.
 	mu      sync.Mutex

@@ -60,7 +60,7 @@ func (d *MemoryDevice) read(f *Fabric, from *port) bool {
 		}
 	}
 	// Ten thousand nodes must not each keep the buffer of their largest burst.
-	if d.sent = d.sent[:0]; cap(d.sent) > 4<<10 {
+	if d.sent = d.sent[:0]; cap(d.sent) > 2<<10 {
 		d.sent = nil
 	}
 	f.release()

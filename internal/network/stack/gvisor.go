@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/netip"
 	"os"
@@ -69,6 +70,8 @@ func newGVisorStack(c Config, device stack.LinkEndpoint) (*gVisorStack, error) {
 	s := stack.New(stack.Options{
 		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocol},
 		TransportProtocols: []stack.TransportProtocolFactory{tcp.NewProtocol, udp.NewProtocol},
+		// The defaults for these two would be a sixth of a virtual node's memory.
+		IPTables: new(stack.IPTables), RandSource: sharedRandom{},
 		// A paused stack would not notice a packet that it handed to itself.
 		HandleLocal: c.Backend != Virtual,
 	})
@@ -90,6 +93,12 @@ func newGVisorStack(c Config, device stack.LinkEndpoint) (*gVisorStack, error) {
 	s.AddRoute(tcpip.Route{Destination: address.Subnet(), NIC: nic})
 	return &gVisorStack{stack: s, bufferBytes: c.BufferBytes}, nil
 }
+
+// sharedRandom is the runtime's source, in the form that gVisor takes.
+type sharedRandom struct{}
+
+func (sharedRandom) Int63() int64 { return rand.Int64() }
+func (sharedRandom) Seed(int64)   {}
 
 func fullAddress(address netip.AddrPort) tcpip.FullAddress {
 	full := tcpip.FullAddress{Port: address.Port()}

@@ -17,6 +17,9 @@ import (
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 )
 
+// queuedVirtualCommands is small, since ten thousand nodes each have such a queue.
+const queuedVirtualCommands = 64
+
 // Goroutines runs each node in this process, inside a testing/synctest bubble.
 type Goroutines struct{ Workloads []node.Workload }
 
@@ -37,7 +40,7 @@ type goroutineNode struct {
 // Launch implements [Launcher].
 func (l Goroutines) Launch(order control.Attach) (_ Handle, err error) {
 	n := &goroutineNode{
-		id: order.Network.Node, commands: make(chan control.Frame, queuedCommands), frames: make(chan control.Frame),
+		id: order.Network.Node, commands: make(chan control.Frame, queuedVirtualCommands), frames: make(chan control.Frame),
 		gone: make(chan struct{}), ended: make(chan struct{}), exit: errors.New("it was killed"),
 	}
 	if n.stack, err = stack.NewVirtual(order.Network, n.device.Send); err != nil {
