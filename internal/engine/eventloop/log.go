@@ -26,6 +26,8 @@ type Departure struct {
 	Kind      node.Kind
 	Bytes     int
 	At        time.Duration
+	// TypeName, if set, replaces the name of Kind.
+	TypeName string `json:",omitempty"`
 }
 
 // An Arrival is its delivery.

@@ -22,6 +22,8 @@ type EventSink interface {
 // frame starts with the trial's tag, the message's kind and its stamp.
 type Runner struct {
 	Core
+	loop     *Loop
+	wakers   []*waker
 	handlers Handlers
 	endpoint *transport.Endpoint
 	clock    clock.Clock
@@ -48,7 +50,7 @@ type Runner struct {
 // with the state that an earlier incarnation saved.
 func (l *Loop) NewRunner(config Config, protocol node.Protocol, sink EventSink, tag uint8, saved []byte) *Runner {
 	r := &Runner{
-		handlers: HandlersOf(protocol), endpoint: l.Endpoint, clock: l.clock, sink: sink, tag: tag, saved: saved,
+		loop: l, handlers: HandlersOf(protocol), endpoint: l.Endpoint, clock: l.clock, sink: sink, tag: tag, saved: saved,
 	}
 	config.Now = r.Now
 	r.Core = NewCore(config)

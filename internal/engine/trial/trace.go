@@ -23,7 +23,7 @@ func (c *loop) trace(log eventloop.Log) *reports.Trace {
 		index[d.ID] = i
 		messageType := c.spec.Workload.Messages[d.Kind]
 		trace.Messages = append(trace.Messages, reports.TraceMessage{
-			From: int(d.From), To: int(d.To), Type: messageType.Name, Background: messageType.Background,
+			From: int(d.From), To: int(d.To), Type: cmp.Or(d.TypeName, messageType.Name), Background: messageType.Background,
 			Bytes: d.Bytes, Sent: d.At - c.started,
 		})
 	}
