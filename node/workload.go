@@ -51,6 +51,13 @@ type Link struct{ A, B ID }
 type Plan struct {
 	// Processes is the number of nodes to start. Zero means [Setup.Nodes].
 	Processes int
+	// Spared is how many of the last processes no fault can name or cut off. They
+	// stand for the world around the protocol, such as its clients.
+	Spared int
+	// Subprocesses says that nodes start other programs. Faults and CPU time then
+	// cover those too, and none outlives its trial. It needs real time, so
+	// --network sim and virtual refuse the trial.
+	Subprocesses bool
 	// Links are connected before the trial starts. Any other pair is dialled
 	// when first used, through the impaired network.
 	Links []Link

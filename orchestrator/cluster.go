@@ -174,7 +174,7 @@ func (c *Cluster) Run(ctx context.Context, spec trial.Spec) trial.Report {
 	c.trial = nil
 	report.Suspended = d.annotate(&report.Result)
 	report.Setup, c.setup = c.setup, 0
-	c.dirty = c.dirty || report.Error != "" || report.Suspended || len(spec.Faults) > 0
+	c.dirty = c.dirty || report.Error != "" || report.Suspended || len(spec.Faults) > 0 || spec.Plan.Subprocesses
 	c.fabric.Relax()
 	return report
 }

@@ -57,6 +57,7 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 		},
 		Incarnation: incarnation, Transport: c.config.Transport, RoundTrip: c.roundTrip,
 		MessageCost: c.config.MessageCost, LowerPriority: c.config.LowerPriority, QlogDir: c.config.QlogDir,
+		Subprocesses: c.shape.Plan.Subprocesses,
 	}
 	if c.config.ProfileDir != "" {
 		order.ProfileFile = filepath.Join(c.config.ProfileDir, fmt.Sprintf("node-%d.%d.pprof", id, incarnation))

@@ -76,7 +76,7 @@ func lockFolder(dir string) (*Writer, error) {
 // refuseForeignFiles protects what has the name of a run's output in a folder
 // that no run has made.
 func refuseForeignFiles(dir string) error {
-	for _, name := range []string{"report.html", "metrics.prom", tracesDir, "perfetto", "pcap", "qlog", "profiles"} {
+	for _, name := range []string{"report.html", "metrics.prom", tracesDir, "perfetto", "pcap", "qlog", "profiles", "histories"} {
 		path := filepath.Join(dir, name)
 		if _, err := os.Lstat(path); err != nil || hasManifest(dir) {
 			continue

@@ -83,6 +83,9 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 		return record, nil, ctx.Err()
 	}
 	record.Result, record.Regions, record.Finished = report.Result, spec.Network.RegionsOf(spec.Plan.Processes), time.Now().UTC()
+	if report.History != nil && number >= 0 {
+		err = errors.Join(err, r.storeHistory(c, number, report.History))
+	}
 	if report.Trace != nil {
 		report.Trace.Cell, report.Trace.Number = record.Cell, number
 	}
@@ -159,8 +162,7 @@ func (r *Runner) ideal(ctx context.Context, c scenario.Cell, spec trial.Spec, nu
 }
 
 func (r *Runner) config(c scenario.Cell, number int) orchestrator.Config {
-	s := r.sweep
-	cell := fmt.Sprintf("%d-%s-%d-%s", c.Index, c.Workload.Name, c.Nodes, c.Transport.Name)
+	s, cell := r.sweep, folderName(c)
 	config := orchestrator.Config{
 		Backend: stack.Backend(c.Backend), Transport: c.Transport, LowerPriority: s.LowerPriority,
 		LogDir: filepath.Join(r.dir, "logs", cell),

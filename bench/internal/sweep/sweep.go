@@ -103,7 +103,7 @@ func (s *Sweep) checkCells() error {
 			if spec, err = c.Spec(s.seedOf(0)); err != nil {
 				return err
 			}
-			processes[c.Group], timeout = spec.Plan.Processes, max(timeout, defaultTimeout(spec))
+			processes[c.Group], timeout = spec.Plan.Processes-spec.Plan.Spared, max(timeout, defaultTimeout(spec))
 		}
 		if err := s.checkBackend(c, spec); err != nil {
 			return err
@@ -120,6 +120,8 @@ func (s *Sweep) checkCells() error {
 
 func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
 	switch {
+	case spec.Plan.Subprocesses && (c.Backend == scenario.Sim || c.Backend == scenario.Virtual):
+		return fmt.Errorf("--network %s cannot run %s: %s. Use --network auto", c.Backend, c.Workload.Name, spec.Plan.NoSimulation)
 	case c.Backend == scenario.Sim && len(spec.Plan.Links) > maxSimulatedLinks:
 		return fmt.Errorf("%s has %d links, more than the simulator's limit of %d", c, len(spec.Plan.Links), maxSimulatedLinks)
 	case c.Backend == scenario.Sim:

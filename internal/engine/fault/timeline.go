@@ -36,8 +36,10 @@ type Config struct {
 	Schedule  []Fault
 	Cluster   Cluster
 	Processes int
-	Network   link.Network
-	Seed      uint64
+	// Spared is how many of the last processes no fault touches.
+	Spared  int
+	Network link.Network
+	Seed    uint64
 	// Heartbeat bounds the seeded offset of all faults.
 	Heartbeat time.Duration
 	// Holder returns the live node that holds a role, or 0.
@@ -100,6 +102,16 @@ func (t *Timeline) anchor(agreement bool, at time.Duration) {
 	}
 }
 
+// Heal makes the end of every partition, cut, link fault and pause due at once.
+func (t *Timeline) Heal() {
+	const text = "heal at the end of the load"
+	now := t.config.Cluster.Now()
+	t.pending = append(t.pending, step{Fault: Fault{Text: text, Action: node.FaultHeal}, due: now})
+	if slices.ContainsFunc(t.nodes, func(n nodeState) bool { return n.paused }) {
+		t.pending = append(t.pending, step{Fault: Fault{Text: text, Action: node.FaultResume, Targets: []Target{{Word: All}}}, due: now})
+	}
+}
+
 // Pending lists the faults still to come.
 func (t *Timeline) Pending() []string {
 	var texts []string
@@ -157,7 +169,7 @@ func (t *Timeline) rolesHeld(s step) bool {
 // resolve turns a fault's targets into ids that its action can apply to.
 func (t *Timeline) resolve(f Fault) [][]node.ID {
 	var everyone, taken []node.ID
-	for id := node.ID(1); int(id) <= t.config.Processes; id++ {
+	for id := node.ID(1); int(id) <= t.config.Processes-t.config.Spared; id++ {
 		everyone = append(everyone, id)
 	}
 	those := func(ids []node.ID, keep func(node.ID) bool) []node.ID {

@@ -25,6 +25,12 @@ func Layout(w node.Workload, setup node.Setup) (node.Plan, error) {
 	if plan.Processes == 0 {
 		plan.Processes = setup.Nodes
 	}
+	if plan.Spared < 0 || plan.Spared > 0 && plan.Spared >= plan.Processes {
+		return node.Plan{}, fmt.Errorf("the plan spares %d of its %d processes, but faults need at least one", plan.Spared, plan.Processes)
+	}
+	if plan.Subprocesses {
+		plan.NoSimulation = "its nodes are separate programs, which run in real time"
+	}
 	if len(plan.Initiators) == 0 {
 		for id := range plan.Processes {
 			plan.Initiators = append(plan.Initiators, node.ID(id+1))

@@ -45,7 +45,7 @@ type loop struct {
 func Run(ctx context.Context, driver Driver, spec Spec) Report {
 	c := &loop{view: view{spec: spec, driver: driver, started: driver.Now()}}
 	c.Timeline = fault.NewTimeline(fault.Config{
-		Schedule: spec.Faults, Cluster: driver, Processes: spec.Plan.Processes, Network: spec.Network,
+		Schedule: spec.Faults, Cluster: driver, Processes: spec.Plan.Processes, Spared: spec.Plan.Spared, Network: spec.Network,
 		Seed: spec.Setup.Seed, Heartbeat: spec.Plan.Heartbeat, Holder: c.holder, Applied: c.applied,
 	})
 	outcome, err := c.judge(ctx)
@@ -66,6 +66,7 @@ func Run(ctx context.Context, driver Driver, spec Spec) Report {
 			report.Status = known.status
 		}
 	}
+	report.History, _ = c.checker.(Historian)
 	if spec.Trace {
 		report.Trace = c.trace(final.Log)
 	}
@@ -90,7 +91,7 @@ func (c *loop) judge(ctx context.Context) (outcome reports.Outcome, err error) {
 		return outcome, err
 	}
 	if outcome, err = c.checker.Outcome(); err != nil {
-		return outcome, failure{reports.StatusViolation, err}
+		return outcome, verdict(err)
 	}
 	outcome.Outages = slices.DeleteFunc(outcome.Outages, c.partOfRestart)
 	return outcome, nil
@@ -183,7 +184,7 @@ func (c *loop) observe(ctx context.Context, until time.Duration) error {
 			c.last = o
 		}
 		if err := c.checker.Observe(o.Observation); err != nil {
-			return failure{reports.StatusViolation, err}
+			return verdict(err)
 		}
 	}
 	return err
@@ -204,7 +205,7 @@ func (c *loop) open(from, to node.ID) bool {
 func (c *loop) running(id node.ID) bool { return c.Alive(id) && !c.Paused(id) }
 
 func (c *loop) anyRunning() bool {
-	for id := range c.spec.Plan.Processes {
+	for id := range c.spec.Plan.Processes - c.spec.Plan.Spared {
 		if c.running(node.ID(id + 1)) {
 			return true
 		}

@@ -35,6 +35,8 @@ type Spec struct {
 type Report struct {
 	reports.Result
 	Trace *reports.Trace
+	// History is nil unless the checker keeps one.
+	History Historian `json:"-"`
 	// Suspended says that the orchestrator stood still, so that the result means nothing.
 	Suspended bool
 }

@@ -33,6 +33,8 @@ type Attach struct {
 	LowerPriority bool
 	QlogDir       string
 	ProfileFile   string
+	// Subprocesses says that the node may start other programs.
+	Subprocesses bool
 }
 
 // Connect makes a node dial some peers, and is done at once. With no peers, it is

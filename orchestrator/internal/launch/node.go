@@ -28,12 +28,12 @@ func Init(workloads []node.Workload) {
 	if err := serve(workloads); err != nil {
 		fatal(err)
 	}
-	os.Exit(0)
+	endNode(0)
 }
 
 func fatal(err error) {
 	fmt.Fprintln(os.Stderr, "node failed:", err)
-	os.Exit(1)
+	endNode(1)
 }
 
 func serve(workloads []node.Workload) error {
@@ -49,6 +49,11 @@ func serve(workloads []node.Workload) error {
 	config, err := control.Decode[control.Attach](first)
 	if err != nil {
 		return err
+	}
+	if config.Subprocesses {
+		if err := foundFamily(); err != nil {
+			return err
+		}
 	}
 	if config.ProfileFile != "" {
 		stop, err := cpuprofile.Start(config.ProfileFile)
@@ -91,7 +96,7 @@ func readCommands(conn *control.Conn, commands chan<- control.Frame, gone chan<-
 		if err != nil {
 			close(gone)
 			time.Sleep(exitGrace)
-			os.Exit(1)
+			endNode(1)
 		}
 		commands <- frame
 	}

@@ -55,10 +55,16 @@ func (l Processes) Launch(order control.Attach) (Handle, error) {
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}}
 	stack.Isolate(p.backend, p.command.SysProcAttr)
+	if order.Subprocesses {
+		outliveOrchestrator(p.command.SysProcAttr)
+	}
 	if err = selfexec.Start(p.command); err != nil {
 		return nil, errors.Join(err, ours.Close())
 	}
 	p.Send(control.Encode(control.TypeAttach, order))
+	if order.Subprocesses {
+		return &family{process: p}, nil
+	}
 	return p, nil
 }
 

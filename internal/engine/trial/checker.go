@@ -1,0 +1,34 @@
+package trial
+
+import (
+	"errors"
+	"io"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
+)
+
+// A Healer is the [node.Trial] that every checker gets, as built-in workloads see it.
+type Healer interface {
+	node.Trial
+	// Heal ends every partition, cut, link fault and pause. Until that is done,
+	// faults are pending. The dead stay dead.
+	Heal()
+}
+
+// A Historian is a checker whose history is stored with the results, however
+// its trial ends.
+type Historian interface {
+	WriteHistory(io.Writer) error
+}
+
+// Failed marks a checker's error as one that shows no violation. Its trial has the status error.
+func Failed(err error) error { return failure{reports.StatusError, err} }
+
+// verdict gives a checker's error its status.
+func verdict(err error) error {
+	if _, marked := errors.AsType[failure](err); marked {
+		return err
+	}
+	return failure{reports.StatusViolation, err}
+}
