@@ -1,6 +1,10 @@
 package node
 
-import "time"
+import (
+	"time"
+
+	"github.com/lossybench/lossybench/reports"
+)
 
 // A Workload is a protocol with all that it takes to run and judge it.
 type Workload struct {
@@ -14,6 +18,9 @@ type Workload struct {
 	Params []Param
 	// Roles are the names that a fault may target; see [RoleChecker].
 	Roles []string
+	// Metrics describes the figures that the checker puts in [Outcome.Extra]. A
+	// figure that is not described is reported too, with no unit and no direction.
+	Metrics []Metric
 
 	// Plan lays out one trial, as a pure function of the setup. An error
 	// refuses the run before any process starts. Nil means a complete graph.
@@ -23,6 +30,15 @@ type Workload struct {
 	// Check makes the checker of one trial. It runs in the orchestrator.
 	Check func(Trial) Checker
 }
+
+// A Metric is a figure's name, its unit, and which direction is better.
+type Metric = reports.Metric
+
+// The values of [Metric.Better].
+const (
+	Lower  = reports.Lower
+	Higher = reports.Higher
+)
 
 // A MessageType names a kind of message in results.
 type MessageType struct {

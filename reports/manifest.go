@@ -41,6 +41,8 @@ type Manifest struct {
 	Timeout time.Duration `json:"timeout_ns"`
 	// Cells lists the cells that this run, or this shard of it, plans.
 	Cells []Cell `json:"cells"`
+	// Metrics describes the figures that the workloads declare.
+	Metrics []Metric `json:"metrics,omitempty"`
 	// Shard is nil unless the sweep was split.
 	Shard *Shard `json:"shard,omitempty"`
 	Host  Host   `json:"host"`

@@ -110,7 +110,7 @@ func (s *Session) declare(c scenario.Cell) {
 func (s *Sweep) manifest() reports.Manifest {
 	m := reports.Manifest{
 		Name: s.Name, Version: Version(), Started: time.Now().UTC(), Command: os.Args, Host: describeHost(),
-		Seed: s.Seed, Trials: s.Trials, Timeout: s.Timeout, Scenario: s.Record, Cells: make([]reports.Cell, len(s.Cells)),
+		Seed: s.Seed, Trials: s.Trials, Timeout: s.Timeout, Scenario: s.Record, Metrics: s.Metrics, Cells: make([]reports.Cell, len(s.Cells)),
 	}
 	for i, c := range s.Cells {
 		m.Cells[i] = c.Record()

@@ -29,6 +29,8 @@ type Sweep struct {
 	scenario.Scenario
 	// Notes are what the user should know before it runs, one line each.
 	Notes []string
+	// Metrics are those that its workloads declare.
+	Metrics []node.Metric
 	// LowerPriority keeps nodes from starving the fabric. It starts off in
 	// tests, which other work on the machine would starve in turn.
 	LowerPriority bool
@@ -49,6 +51,9 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 	s := &Sweep{Scenario: *resolved, LowerPriority: !testing.Testing()}
 	for _, warning := range s.Warnings {
 		s.notef("warning: %s", warning)
+	}
+	if s.Metrics, err = declaredMetrics(s.Cells); err != nil {
+		return nil, err
 	}
 	if err := s.chooseBackends(); err != nil {
 		return nil, err
