@@ -85,7 +85,7 @@ func (c *LeaderChecker) Observe(o Observation) error {
 	}
 	numbers := varints(o.Data)
 	if len(numbers) == 0 || len(numbers) > 1 && o.Topic != topicTimeout {
-		return fmt.Errorf("node %d observed %q itself: that topic belongs to node.ReportLeader and its kin", o.Node, o.Topic)
+		return fmt.Errorf("node %d observed %q itself: that topic belongs to node.ReportLeader and related functions", o.Node, o.Topic)
 	}
 	waited := c.rule.Settle
 	if o.Topic == topicTimeout {
@@ -238,9 +238,9 @@ func (c *LeaderChecker) Outcome() (Outcome, error) {
 
 func (c *LeaderChecker) violation(members, astray []ID) error {
 	id := astray[0]
-	wrong := fmt.Sprintf("%d of %d nodes ended wrong: node %d follows %d", len(astray), len(members), id, c.beliefs[id].leader)
+	wrong := fmt.Sprintf("%d of %d nodes ended with the wrong leader: node %d follows %d", len(astray), len(members), id, c.beliefs[id].leader)
 	if leader := c.rightful(members); leader != 0 {
 		return fmt.Errorf("%s, but the leader should be %d", wrong, leader)
 	}
-	return fmt.Errorf("%s, and none of them takes itself for the leader", wrong)
+	return fmt.Errorf("%s, and none of them considers itself the leader", wrong)
 }

@@ -98,9 +98,9 @@ func TestWrongElectionsFail(t *testing.T) {
 	}{
 		{"not the highest", highest, "1ms 123 follow 2", "", violation, "node 1 follows 2, but the leader should be 3"},
 		{"not the lowest", lowest, "1ms 123 follow 3", "", violation, "the leader should be 1"},
-		{"one dissenter", highest, "1ms 13 follow 3; 1ms 2 follow 2", "", violation, "1 of 3 nodes ended wrong: node 2"},
+		{"one dissenter", highest, "1ms 13 follow 3; 1ms 2 follow 2", "", violation, "1 of 3 nodes ended with the wrong leader: node 2"},
 		{"two leaders", anyone, "1ms 12 follow 1; 1ms 3 follow 3", "", violation, "node 3 follows 3"},
-		{"nobody accepts", anyone, "1ms 13 follow 2; 1ms 2 follow 1", "", violation, "none of them takes itself"},
+		{"nobody accepts", anyone, "1ms 13 follow 2; 1ms 2 follow 1", "", violation, "none of them considers itself"},
 		{"no such node", anyone, "1ms 1 follow 4", "", violation, "node 1 named 4"},
 		{"a borrowed topic", anyone, "1ms 1 leader 0", "", violation, "belongs to node.ReportLeader"},
 		{"wrong survivor", highest, "1ms 123 follow 3; 200ms 12 follow 1", "100ms crash leader", violation, "should be 2"},

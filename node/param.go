@@ -114,7 +114,7 @@ func DurationAtLeast(low time.Duration) func(string) (string, error) {
 			return "", err
 		}
 		if d < low {
-			return "", fmt.Errorf("%q is less than the least allowed, %s", value, low)
+			return "", fmt.Errorf("%q is less than the minimum, %s", value, low)
 		}
 		return d.String(), nil
 	}

@@ -122,13 +122,13 @@ func (s Settings) tcpOptions() TCPOptions {
 func tcpParams() []Param {
 	return []Param{{
 		Name:    "tcp-congestion",
-		Help:    "TCP's congestion control, such as reno, cubic or bbr; QUIC always has Reno",
+		Help:    "TCP's congestion control, such as reno, cubic or bbr; QUIC always uses Reno",
 		Default: "reno",
 		Parse:   parseCongestion,
 		apply:   func(s *Settings, value string) { s.TCPCongestion = value },
 	}, {
 		Name:    "tcp-rto-min",
-		Help:    "the least that TCP waits before it sends a lost segment again",
+		Help:    "TCP's minimum retransmission timeout",
 		Default: sockopt.DefaultRTOFloor.String(),
 		Parse:   parseRTOMin,
 		apply: func(s *Settings, value string) {
@@ -143,7 +143,7 @@ func tcpParams() []Param {
 func quicParams() []Param {
 	return []Param{{
 		Name:    "quic-streams",
-		Help:    "single: one QUIC stream a link, as on TCP; group: one for each group of messages",
+		Help:    "single uses one QUIC stream per link, like TCP; group uses one stream per group of messages",
 		Default: streamsSingle,
 		Parse:   parseStreams,
 		apply:   func(s *Settings, value string) { s.QUICStreams = value },

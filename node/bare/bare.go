@@ -94,9 +94,9 @@ func (p payload) expect(env node.Env, serial int, data []byte) bool {
 	case bytes.Equal(p.numbered(serial), data):
 		return true
 	case len(data) == len(p) && bytes.Equal(p[serialSize:], data[serialSize:]):
-		env.Observe(topicWrong, fmt.Appendf(nil, "message %d where %d was due", binary.BigEndian.Uint64(data), serial))
+		env.Observe(topicWrong, fmt.Appendf(nil, "message %d where %d was expected", binary.BigEndian.Uint64(data), serial))
 	default:
-		env.Observe(topicWrong, fmt.Appendf(nil, "%d damaged bytes where message %d was due", len(data), serial))
+		env.Observe(topicWrong, fmt.Appendf(nil, "%d damaged bytes where message %d was expected", len(data), serial))
 	}
 	return false
 }

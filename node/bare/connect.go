@@ -13,7 +13,7 @@ import (
 func Connect() node.Workload {
 	return node.Workload{
 		Name:     "connect",
-		Summary:  "bare transport: the time to set up a connection, handshakes included",
+		Summary:  "measures the time to set up a connection, including handshakes",
 		Messages: []node.MessageType{{Name: "request"}, {Name: "answer"}},
 		Plan: func(setup node.Setup) (node.Plan, error) {
 			plan, err := star(setup)

@@ -22,17 +22,17 @@ const maxUnanswered = 16 << 20
 func Echo() node.Workload {
 	return node.Workload{
 		Name:     "echo",
-		Summary:  "bare transport: round trips, one request at a time",
+		Summary:  "measures round-trip times, with one request at a time",
 		Messages: []node.MessageType{{Name: "request"}, {Name: "answer"}},
 		Params: []node.Param{
 			sizeParam("128"),
-			{Name: "rounds", Help: "round trips on each stream", Default: "100", Parse: node.IntBetween(1, 100_000)},
-			{Name: "streams", Help: "exchanges that each node runs side by side", Default: "1", Parse: node.IntBetween(1, 64)},
+			{Name: "rounds", Help: "number of round trips on each stream", Default: "100", Parse: node.IntBetween(1, 100_000)},
+			{Name: "streams", Help: "number of streams that each node runs concurrently", Default: "1", Parse: node.IntBetween(1, 64)},
 		},
 		Plan: func(setup node.Setup) (node.Plan, error) {
 			size, streams, rounds := setup.Params.Int("size"), setup.Params.Int("streams"), setup.Params.Int("rounds")
 			if size*streams > maxUnanswered {
-				return node.Plan{}, fmt.Errorf("%d streams of %d bytes would have over %d MiB under way", streams, size, maxUnanswered>>20)
+				return node.Plan{}, fmt.Errorf("%d streams of %d bytes would have over %d MiB in flight", streams, size, maxUnanswered>>20)
 			}
 			plan, err := star(setup)
 			oneWay := int64(rounds) * int64(streams*(size+frameBytes)+packetHeaderBytes)

@@ -16,11 +16,11 @@ const turnBytes = 256 << 10
 func Stream() node.Workload {
 	return node.Workload{
 		Name:     "stream",
-		Summary:  "bare transport: the throughput of a bulk transfer",
+		Summary:  "measures the throughput of a bulk transfer",
 		Messages: []node.MessageType{{Name: "data"}},
 		Params: []node.Param{
 			sizeParam("16KiB"),
-			{Name: "bytes", Help: "the transfer to each node, rounded up to whole messages", Default: "8MiB", Parse: bytesBetween(1, 1<<40)},
+			{Name: "bytes", Help: "bytes sent to each node, rounded up to whole messages", Default: "8MiB", Parse: bytesBetween(1, 1<<40)},
 		},
 		Plan: func(setup node.Setup) (node.Plan, error) {
 			plan, err := star(setup)
@@ -28,7 +28,7 @@ func Stream() node.Workload {
 			size, messages := int64(setup.Params.Int("size")), int64(messagesIn(setup))
 			plan.LinkBytes = messages * (size + frameBytes)
 			plan.NodeBytes = plan.LinkBytes * int64(setup.Nodes-1)
-			plan.NoSimulation = "virtual links have no limit on their throughput"
+			plan.NoSimulation = "simulated links have no limit on their throughput"
 			return plan, err
 		},
 		New: func(setup node.Setup, self node.ID) node.Protocol {

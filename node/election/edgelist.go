@@ -39,7 +39,7 @@ func parseEdgeList(text string, n int) ([]node.Link, error) {
 		}
 	}
 	if len(links) == 0 && n > 1 {
-		return nil, errors.New("it holds no links: write one a line, like `1 2`")
+		return nil, errors.New("the file has no links: write one link per line, like `1 2`")
 	}
 	return links, checkConnected(links, n)
 }

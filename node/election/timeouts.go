@@ -54,9 +54,9 @@ func timeParam(name, help, formula string, derive func(node.Sweep) time.Duration
 func detectorParams() []node.Param {
 	return []node.Param{
 		timeParam(paramHeartbeat, "time between heartbeats, which are sent only with --fault",
-			"100ms, or 2ms a node", defaultHeartbeat),
-		timeParam(paramSuspectAfter, "silence after which a node is taken for dead",
-			"from nodes, delay and loss", defaultSuspectAfter),
+			"100ms, or 2ms per node if that is longer", defaultHeartbeat),
+		timeParam(paramSuspectAfter, "how long a node may be silent before it is suspected to be dead",
+			"computed from nodes, delay and loss", defaultSuspectAfter),
 	}
 }
 

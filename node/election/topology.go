@@ -17,7 +17,7 @@ const (
 
 func topologyParams() []node.Param {
 	return []node.Param{{
-		Name: paramTopology, Help: "tree, path, ring, star, grid, complete, random, or a file with one link `A B` a line",
+		Name: paramTopology, Help: "tree, path, ring, star, grid, complete, random, or a file with one link `A B` per line",
 		Default: "tree, or ring with --fault", File: true,
 		Parse: node.OneOf("tree", "path", "ring", "star", "grid", "complete", "random"),
 		Derive: func(sweep node.Sweep) string {
@@ -27,7 +27,7 @@ func topologyParams() []node.Param {
 			return "tree"
 		},
 	}, {
-		Name: paramDensity, Help: "share of all pairs that topology=random links",
+		Name: paramDensity, Help: "fraction of all pairs of nodes that have a link, with topology=random",
 		Default: "0.5", Parse: node.FloatBetween(0, 1),
 	}}
 }

@@ -98,7 +98,7 @@ func TestBadParametersAreRefusedWithTheCause(t *testing.T) {
 		{yoyo, edges("1,2\n#REF!,4\n2,3\n3,4\n"), `"#REF!" is not a node id`},
 		{yoyo, edges("1-3\n1 2\n2 3\n3 4\n"), "line 1"},
 		{yoyo, edges("1 2\n2 2\n"), "cannot link to itself"},
-		{yoyo, edges(""), "holds no links"},
+		{yoyo, edges(""), "has no links"},
 		{yoyo, map[string]string{"topology": "tre"}, "tree"},
 		{yoyo, map[string]string{"topology": "random", "density": "0.3"}, "they need 3, a density of 0.5"},
 		{yoyo, map[string]string{"heartbeat": "1s", "suspect-after": "1s"}, "would suspect healthy nodes"},

@@ -32,10 +32,12 @@ func newDoctorCommand(app *app) *cobra.Command {
 	var packets int
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Say which backends work here, and measure how accurate they are",
-		Long: `Say which backends work on this machine, with the remedy for one that does not,
-list the limits that bear on a run, and measure each backend's delay error, loss
-error and top packet rate. The exit status is 1 only if a calibration breaks.`,
+		Short: "Check which network backends work on this machine, and how accurate they are",
+		Long: `Check which network backends work on this machine, and explain how to fix a backend
+that does not. List the system limits that affect a run. Measure each backend's
+delay error, loss error and top packet rate.
+
+The exit status is 1 only if one of these measurements cannot be completed.`,
 		Example: "  lossybench doctor",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -45,7 +47,7 @@ error and top packet rate. The exit status is 1 only if a calibration breaks.`,
 			return doctor(cmd.Context(), checklist{app.stdout}, packets)
 		},
 	}
-	cmd.Flags().IntVar(&packets, "packets", 100_000, "packets sent to measure the loss, and again for the rate")
+	cmd.Flags().IntVar(&packets, "packets", 100_000, "number of packets to send for each of the loss and rate measurements")
 	return cmd
 }
 
@@ -83,13 +85,13 @@ func doctor(ctx context.Context, out checklist, packets int) error {
 }
 
 func listLimits(out checklist, backend stack.Backend) {
-	out.item("cores", "%d; trials in which more nodes than that work at once are host-bound", runtime.NumCPU())
-	out.item("open files", "%s; a node takes three to five (ulimit -n)", resourceLimit(unix.RLIMIT_NOFILE))
+	out.item("cores", "%d; a trial can be host-bound if more nodes than this are busy at once", runtime.NumCPU())
+	out.item("open files", "%s; each node needs three to five (ulimit -n)", resourceLimit(unix.RLIMIT_NOFILE))
 	out.item("processes", "%s; on Linux each thread counts (ulimit -u)", resourceLimit(unix.RLIMIT_NPROC))
 	for _, limit := range []struct{ label, sysctl, note string }{
-		{"threads", "kernel.threads-max", "a node takes about six"},
-		{"network namespaces", "user.max_net_namespaces", "a kernel node takes one"},
-		{"UDP buffer", "net.core.rmem_max", "caps the bytes that a kernel node gets without root; QUIC wants 7340032"},
+		{"threads", "kernel.threads-max", "each node needs about six"},
+		{"network namespaces", "user.max_net_namespaces", "each node needs one on the kernel backend"},
+		{"UDP buffer", "net.core.rmem_max", "the limit in bytes on the kernel backend without root; QUIC asks for 7340032"},
 		{"tcp-congestion", "net.ipv4.tcp_available_congestion_control", "userspace has reno and cubic"},
 	} {
 		if value, err := os.ReadFile("/proc/sys/" + strings.ReplaceAll(limit.sysctl, ".", "/")); err == nil {
@@ -99,7 +101,7 @@ func listLimits(out checklist, backend stack.Backend) {
 	if _, err := os.Stat("/proc/self/schedstat"); err != nil {
 		out.item("CPU wait", "cannot be read, so the host-bound verdict may be unknown")
 	} else {
-		out.item("CPU wait", "can be read, for the host-bound verdict")
+		out.item("CPU wait", "can be read, so host-bound trials can be detected")
 	}
 	if err := (transport.Settings{TCPRTOMin: 50 * time.Millisecond}).Check(backend); err != nil {
 		out.item("tcp-rto-min", "cannot be set: %v", err)
@@ -127,6 +129,6 @@ func listCalibration(out checklist, c orchestrator.Calibration) {
 	if math.Abs(measured-c.Loss) > margin {
 		verdict = "OUTSIDE"
 	}
-	out.item("loss error", "%.3f%% of %d packets lost for %g%% asked: %s chance (±%.3f points)", 100*measured, c.Sent, 100*c.Loss, verdict, 100*margin)
-	out.item("top packet rate", "%.0f small packets a second, with sender and receiver on this machine", c.PacketRate)
+	out.item("loss error", "%.3f%% of %d packets lost with %g%% configured: %s chance variation (±%.3f points)", 100*measured, c.Sent, 100*c.Loss, verdict, 100*margin)
+	out.item("top packet rate", "%.0f small packets per second, with sender and receiver on this machine", c.PacketRate)
 }

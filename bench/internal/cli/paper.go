@@ -30,9 +30,9 @@ func newPaperCommand(app *app) *cobra.Command {
 		Use:   "paper",
 		Short: "Repeat the election paper's experiment, and show it beside the published figures",
 		Long: `Run Bully, Ring and Yo-Yo at 15, 30 and 60 nodes, with the 30, 60 and 12 repetitions
-of Silva, Julião and Endo. Print published, theoretical and measured messages and
-hops, the time that they took, and whether each of the paper's rankings holds.
-It takes a minute or two.`,
+of Silva, Julião and Endo. Print the published, theoretical and measured numbers of
+messages and hops, the election times, and whether each of the paper's rankings
+holds. The experiment takes a minute or two.`,
 		Example: `  lossybench paper
   lossybench paper --transport quic --delay 10ms --out paper-quic
   lossybench paper --network sim`,
@@ -48,10 +48,10 @@ It takes a minute or two.`,
 	flags := cmd.Flags()
 	flags.StringVar(&options.transport, "transport", "tcp", "`NAME` of the transport: tcp, tls or quic")
 	flags.StringVar(&options.network, "network", "auto", "`BACKEND`: auto, kernel, userspace, virtual or sim")
-	flags.StringVar(&options.delay, "delay", "3ms", "one-way `TIME` of every link")
-	flags.StringVar(&options.seed, "seed", "1", "seed `N` of graphs and initiators")
+	flags.StringVar(&options.delay, "delay", "3ms", "one-way delay of every link, as a `TIME`")
+	flags.StringVar(&options.seed, "seed", "1", "random seed `N` for graphs and initiators")
 	flags.StringVar(&options.out, "out", "", "`DIR` that gets a result folder for each size (default: a new one under results/)")
-	flags.BoolVar(&options.resume, "resume", false, "finish the experiment in --out, given the same flags, or show it again")
+	flags.BoolVar(&options.resume, "resume", false, "finish the experiment in --out, or show its results again; give the same flags as before")
 	return cmd
 }
 

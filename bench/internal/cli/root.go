@@ -41,11 +41,14 @@ func newRootCommand(app *app) *cobra.Command {
 		Use:   "lossybench",
 		Short: "Benchmark distributed protocols over TCP, TLS and QUIC on an emulated network",
 		Long: `lossybench runs distributed protocols on real processes, over TCP, TLS and QUIC,
-through a network that delays and loses packets. It checks every trial, and says
-when the host, not the network, set a number.
+through a network that delays and loses packets. It checks that every trial is
+correct, and marks results that were limited by this machine's CPU (host-bound).
 
-Exit status: 0 all went well; 1 a trial failed or the run broke; 2 bad usage or
-input, found before any process started; 130 interrupted.`,
+Exit status:
+  0    The command succeeded.
+  1    A trial failed, or the run could not continue.
+  2    The usage or the input was wrong, and no node was started.
+  130  The command was interrupted.`,
 		Example: `  lossybench list
   lossybench run --workload bully,ring --nodes 15 --transport tcp,quic --delay 5ms --loss 1%`,
 		Version:       sweep.Version(),

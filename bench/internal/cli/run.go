@@ -25,9 +25,11 @@ func newRunCommand(app *app) *cobra.Command {
 		Use:   "run [SCENARIO.yaml]",
 		Short: "Run a sweep of workloads, sizes, transports and networks",
 		Long: `Run every combination of the values given, and store each trial in a result folder.
-A comma list in --workload, --nodes, --transport, --network, --set or any link
-setting is an axis of the sweep. Flags override the scenario file, which may also
-be an earlier run's manifest.json or its folder.`,
+To try several values, separate them with commas. This works for --workload, --nodes,
+--transport, --network, --set and every link setting.
+
+Settings can also come from a scenario file, which flags override. To repeat an
+earlier run, give its result folder or its manifest.json as the scenario.`,
 		Example: `  lossybench run --workload bully,ring,yoyo --nodes 15,30 --transport tcp,quic --delay 5ms --loss 1%
   lossybench run --workload bully --nodes 15 --delay 5ms --fault '500ms crash leader'
   lossybench run --workload yoyo --nodes 5..60:5 --set topology=tree,grid --network sim --delay 1ms

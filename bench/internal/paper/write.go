@@ -25,17 +25,17 @@ func (c Comparison) Write(w io.Writer) error {
 		setting = "the simulator, so times are virtual"
 	}
 	var page strings.Builder
-	fmt.Fprintf(&page, "Silva, Julião and Endo, %q\nMeasured on %s, %s one way, no loss. Means, with their 95%% margins.\n\n",
+	fmt.Fprintf(&page, "Silva, Julião and Endo, %q\nMeasured on %s, %s one way, no loss. Figures are means with 95%% margins of error.\n\n",
 		title, setting, c.cell.Link.Delay)
 	if err := render(&page, 2, c.figures()); err != nil {
 		return err
 	}
-	page.WriteString(c.legend() + "\nThe rankings of its Table 1, from least to most:\n\n")
+	page.WriteString(c.legend() + "\nThe rankings in the paper's Table 1, from lowest to highest:\n\n")
 	verdicts := c.verdicts()
 	if err := render(&page, len(verdicts[0]), verdicts); err != nil {
 		return err
 	}
-	page.WriteString("~ means that the gap between two means is within its 95% margin.\n\n" + c.differences())
+	page.WriteString("~ means that two means do not differ significantly at the 95% level.\n\n" + c.differences())
 	_, err := io.WriteString(w, page.String())
 	return err
 }
@@ -66,10 +66,10 @@ func (c Comparison) figures() [][]string {
 
 func (c Comparison) legend() string {
 	legend := fmt.Sprintf("Theory is a formula for Bully and Ring, and the mean of %d simulated graphs for Yo-Yo.\n"+
-		"Hops are the messages on the causal path to the last node's knowing the leader.\n", simulatedGraphs)
+		"Hops count the messages in the causal chain that ends when the last node learns the leader.\n", simulatedGraphs)
 	for _, rows := range c.rows {
 		if slices.ContainsFunc(rows[:], func(r row) bool { return r.hostBound > 0 }) {
-			return legend + "* In some runs the host, not the network, set the time. Raise --delay, or use more cores.\n"
+			return legend + "* Some runs were host-bound: the machine's CPU, not the network, determined the time. Raise --delay, or use more cores.\n"
 		}
 	}
 	return legend
@@ -101,9 +101,9 @@ func (c Comparison) differences() string {
 		return strings.Join(figures, " / ")
 	}
 	return fmt.Sprintf(`What cannot be reproduced:
-- Yo-Yo's messages on the tree that the paper names: it has %s, and trees took %s.
-  Its figures fit one YO-/-YO pass on a graph of density 0.5, which is %s messages. That is an
-  inference. A whole election there also needs set-up and an announcement; without them ours took %s.
+- Yo-Yo's messages on the tree that the paper names: the paper reports %s, and we measured %s.
+  The paper's figures fit one YO-/-YO pass on a graph of density 0.5, which is %s messages. That is an
+  inference. A whole election there also needs set-up and an announcement; without those two steps we measured %s.
 - Yo-Yo's ticks: no model that we tried fits them.
 - Bully's ticks: they fit a count of five phases, which overlap in a real run. Both counts are constant in n.
 Ring's ticks include the hop that closes the second lap, when every node already knows the leader.

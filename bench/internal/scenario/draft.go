@@ -96,7 +96,7 @@ func (d *Draft) addFlag(name, text string) error {
 	v := value{text: strings.TrimSpace(text), where: "--" + name}
 	switch {
 	case v.text == "":
-		return v.errorf("it has no value")
+		return v.errorf("the key has no value")
 	case name == "fault":
 		if l.schedules == nil {
 			l.schedules = make([][]value, 1)

@@ -58,7 +58,7 @@ func (r *resolver) expand() ([]Cell, error) {
 		known = append(known, w.Name)
 	}
 	if r.get("workload") == nil {
-		return nil, errors.New("say what to run with --workload, or workload in a scenario file: " + strings.Join(known, ", "))
+		return nil, errors.New("say what to run with --workload, or with the key workload in a scenario file: " + strings.Join(known, ", "))
 	}
 	used, err := r.names("workload", known)
 	if err != nil {

@@ -130,7 +130,7 @@ func (d *Draft) readKey(into *layer, e entry, keys []Key, others ...string) erro
 		return lineErrorf(e.line, "%v", suggest.Unknown("key", e.key, append(keyNames(keys), others...)))
 	}
 	if e.key == "network" && e.shape == mapping {
-		return lineErrorf(e.line, "network names a backend: put link settings at the top level, or named ones under networks")
+		return lineErrorf(e.line, "network names a backend: put link settings at the top level, or under a name in networks")
 	}
 	if key.Form == Axis || key.Form == List {
 		values, err := d.list(e)
@@ -157,7 +157,7 @@ func (d *Draft) one(key string, t *tree) (value, error) {
 	case t.shape == mapping:
 		return v, v.errorf("expected a value, not keys")
 	case v.text == "":
-		return v, v.errorf("it has no value")
+		return v, v.errorf("the key has no value")
 	}
 	return v, nil
 }
@@ -231,7 +231,7 @@ func (d *Draft) readNetworks(section entry) error {
 		return err
 	}
 	if len(section.entries) == 0 {
-		return lineErrorf(section.line, "networks names no network")
+		return lineErrorf(section.line, "the section networks is empty")
 	}
 	for _, network := range section.entries {
 		entries, err := network.keyed("the network " + network.key)
@@ -274,7 +274,7 @@ func (d *Draft) readDefaults(section entry) error {
 
 func (d *Draft) readEmbedded(section entry) error {
 	if section.shape != mapping {
-		return lineErrorf(section.line, "files takes the text of each file, by name")
+		return lineErrorf(section.line, "the section files must map each file's name to its text")
 	}
 	for _, e := range section.entries {
 		if e.shape != scalar {

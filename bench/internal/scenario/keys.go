@@ -40,18 +40,18 @@ func Keys() []Key { return append(recordedKeys(), invocationKeys()...) }
 func recordedKeys() []Key {
 	return slices.Concat([]Key{
 		{"workload", Axis, "NAMES", "workloads to run; 'lossybench list' shows them", ""},
-		{"nodes", Axis, "COUNTS", "cluster sizes, such as 15,30,60 or 5..60:5", "5"},
+		{"nodes", Axis, "COUNTS", "numbers of nodes, such as 15,30,60 or 5..60:5 (5 to 60 in steps of 5)", "5"},
 		{"transport", Axis, "NAMES", "tcp, tls or quic", "tcp"},
 		{"network", Axis, "BACKEND", "auto, kernel, userspace, virtual or sim", "auto"},
 	}, NetworkKeys(), []Key{
 		{messageCostKey, Axis, "TIME", "with --network virtual, how long each message keeps its receiver busy (default: no time)", ""},
 		{"set", Repeated, "KEY=VALUES", "a parameter of a workload or transport (repeatable)", ""},
 		{"fault", Repeated, "FAULT", "'AT ACTION TARGET', such as '500ms crash leader' (repeatable)", ""},
-		{"trials", Single, "N", "trials in each cell", "20"},
-		{"warmup", Single, "N", "trials in each cell that run first and are not counted", "0"},
-		{"seed", Single, "N", "seed of topologies, initiators, loss and faults", "1"},
-		{"timeout", Single, "TIME", "limit on one trial (default 30s, and more for long trials and slow links)", ""},
-		{"reuse", Switch, "", "keep a cluster for several trials: faster, but congestion state carries over", ""},
+		{"trials", Single, "N", "number of trials for each cell (a cell is one combination of settings)", "20"},
+		{"warmup", Single, "N", "number of extra trials that run first in each cell and are not counted", "0"},
+		{"seed", Single, "N", "random seed for topologies, initiators, packet loss and faults", "1"},
+		{"timeout", Single, "TIME", "time limit for one trial (default 30s, and longer for long trials and slow links)", ""},
+		{"reuse", Switch, "", "use the same processes for several trials; this is faster, but congestion state carries over", ""},
 		{"trace", Switch, "", "record every message, for space-time diagrams and Perfetto", ""},
 		{"pcap", Switch, "", "capture each trial's packets in the result folder", ""},
 		{"qlog", Switch, "", "keep QUIC's event logs in the result folder", ""},
@@ -65,13 +65,13 @@ func invocationKeys() []Key {
 	return []Key{
 		{"out", Single, "DIR", "result folder (default: a new one under results/)", ""},
 		{"resume", Switch, "", "finish the sweep in --out", ""},
-		{"shard", Single, "I/N", "run only part I, from 0, of N", ""},
+		{"shard", Single, "I/N", "split the sweep into N parts and run only part I, counting from 0", ""},
 		{"jobs", Single, "N", "how many virtual trials run at once (default: one for each core, or fewer if memory is short)", ""},
 		{"dry-run", Switch, "", "print the cells and a time estimate, and run nothing", ""},
 		{"format", Single, "FORMAT", "table, markdown, csv, json or benchfmt", "table"},
 		{"metric", Single, "NAME", "what the table shows: latency, mean, p99, throughput, messages or failover", ""},
-		{"metrics-addr", Single, "HOST:PORT", "serve Prometheus metrics there during the run", ""},
-		{"metrics-linger", Single, "TIME", "go on serving them that long after it, for a last scrape", "5s"},
+		{"metrics-addr", Single, "HOST:PORT", "serve Prometheus metrics at this address during the run", ""},
+		{"metrics-linger", Single, "TIME", "how long to keep serving metrics after the run, for a last scrape", "5s"},
 	}
 }
 
@@ -82,8 +82,8 @@ func NetworkKeys() []Key {
 		keys = append(keys, Key{Name: key.Name, Form: Axis, Placeholder: "VALUE", Help: key.Help})
 	}
 	return append(keys,
-		Key{"matrix", Axis, "azure|FILE", "round trips between regions, in place of --delay", ""},
-		Key{"regions", List, "NAMES", "regions of the matrix that nodes take in turn (default all)", ""})
+		Key{"matrix", Axis, "azure|FILE", "table of round-trip times between regions, used instead of --delay", ""},
+		Key{"regions", List, "NAMES", "regions of the matrix to place the nodes in, round-robin (default all)", ""})
 }
 
 func findKey(keys []Key, name string) (Key, bool) {

@@ -57,7 +57,7 @@ func (o override) ends() (ends link.Override, err error) {
 	first, second := "between", "and"
 	switch {
 	case (has("from") || has("to")) && (has("between") || has("and")):
-		return ends, o.at.errorf("give from and to (one way), or between and and (both ways), not a mixture")
+		return ends, o.at.errorf("use the keys 'from' and 'to' (one way), or 'between' and 'and' (both ways), not a mixture")
 	case has("from") || has("to"):
 		first, second, ends.OneWay = "from", "to", true
 	case !has("between"):

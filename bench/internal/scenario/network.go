@@ -106,7 +106,7 @@ func (r *resolver) expandNetwork(named namedLayer) ([]network, error) {
 			}
 		}
 		if len(axes) == before {
-			return nil, o.at.errorf("it changes nothing: add a setting, such as 'delay: 80ms'")
+			return nil, o.at.errorf("this entry changes nothing: add a setting, such as 'delay: 80ms'")
 		}
 	}
 	points, err := combinations(values)

@@ -63,7 +63,7 @@ func parseRange(text string) (first, last, step int, err error) {
 	case first < 1:
 		err = fmt.Errorf("%q: there must be at least 1 node", text)
 	case last < first || step < 1:
-		err = fmt.Errorf("the range %q must rise, in steps of at least 1", text)
+		err = fmt.Errorf("the range %q must increase, in steps of at least 1", text)
 	case last > maxVirtualNodes:
 		err = TooManyNodes(last)
 	}

@@ -90,7 +90,7 @@ func (r *resolver) checkDeclared(set map[string][]value, used []string) error {
 		case elsewhere != nil:
 			return at.errorf("nothing in this run has that parameter: it belongs to %s", strings.Join(elsewhere, ", "))
 		case isKey:
-			return at.errorf("that is no parameter, but a flag and a top-level key: --%s", key)
+			return at.errorf("that is not a parameter; it is a flag and a top-level key: --%s", key)
 		default:
 			slices.Sort(known)
 			return at.wrap(suggest.Unknown("parameter", key, slices.Compact(known)))

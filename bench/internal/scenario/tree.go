@@ -107,7 +107,7 @@ func checkTokens(tokens token.Tokens) error {
 			return lineErrorf(t.Position.Line, "values nest deeper than the limit of %d", maxDepth)
 		}
 		if i > maxTreeSize {
-			return lineErrorf(t.Position.Line, "the file has more than the limit of %d words and signs", maxTreeSize)
+			return lineErrorf(t.Position.Line, "the file has more than the limit of %d YAML tokens", maxTreeSize)
 		}
 	}
 	return nil
@@ -140,7 +140,7 @@ func (a anchors) convert(n ast.Node, line int) (*tree, error) {
 	case *ast.LiteralNode:
 		t.shape, t.text = scalar, n.Value.Value
 	case *ast.TagNode:
-		return nil, lineErrorf(t.line, "tags such as %s mean nothing here", n.Start.Value)
+		return nil, lineErrorf(t.line, "YAML tags such as %s are not supported", n.Start.Value)
 	case ast.ScalarNode:
 		t.shape, t.text = scalar, n.GetToken().Value
 	default:
@@ -189,7 +189,7 @@ func (a anchors) fillMapping(t *tree, n *ast.MappingNode) error {
 		if pair.Key.IsMergeKey() {
 			for _, from := range child.asList() {
 				if from.shape != mapping {
-					return lineErrorf(key.Position.Line, "<< merges keys, and this has none")
+					return lineErrorf(key.Position.Line, "<< merges keys, but its value has no keys")
 				}
 				merged = append(merged, from.entries...)
 			}

@@ -47,7 +47,7 @@ func (r *resolver) warnOfIdleLinkSettings() {
 		}
 	}
 	if allUsed, given := r.effective["regions"]; given && !allUsed {
-		r.warnf("regions names more regions than there are nodes, so the last ones have no effect")
+		r.warnf("regions names more regions than there are nodes, so the last regions have no effect")
 	}
 }
 

@@ -63,11 +63,11 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 	}
 	groups := s.Cells[len(s.Cells)-1].Group + 1
 	if s.Cells = slices.DeleteFunc(s.Cells, func(c scenario.Cell) bool { return !s.Shard.Holds(c) }); len(s.Cells) == 0 {
-		s.notef("shard %d/%d has nothing to run: this sweep splits into %d at most", s.Shard.Index, s.Shard.Count, groups)
+		s.notef("shard %d/%d has nothing to run: this sweep splits into %d shards at most", s.Shard.Index, s.Shard.Count, groups)
 	}
 	s.chooseJobs()
 	if s.comparesKills() {
-		s.notef("warning: kill favours TCP, whose reset tells peers at once while QUIC has to time out; crash silences both alike")
+		s.notef("warning: kill favours TCP: a reset tells TCP peers at once, while QUIC peers must time out. Use crash, which is silent on both transports")
 	}
 	return s, nil
 }
@@ -85,7 +85,7 @@ func (s *Sweep) chooseBackends() error {
 				return err
 			}
 			if chosen[c.Backend] = string(backend); why != "" {
-				s.notef("using the userspace network, since the kernel one is not available: %s", why)
+				s.notef("using the userspace network, since the kernel backend is not available: %s", why)
 			}
 		}
 		s.Cells[i].Backend = chosen[c.Backend]

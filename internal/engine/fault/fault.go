@@ -91,7 +91,7 @@ func (f *Fault) parseTime(text string) (err error) {
 		}
 		var plus bool
 		if text, plus = strings.CutPrefix(strings.TrimSpace(text), "+"); !plus {
-			return errors.New("write a time after the first agreement like elected+500ms")
+			return errors.New("write a time after the first election like elected+500ms")
 		}
 	}
 	f.At, err = units.ParseDuration(text)
@@ -102,10 +102,10 @@ func (f *Fault) parseLength(text string) (err error) {
 	switch f.Action {
 	case node.FaultPause, node.FaultPartition, node.FaultCut, node.FaultLink:
 	default:
-		return fmt.Errorf("a %s cannot be given a length: 'for' goes with pause, partition, cut and link", f.Action)
+		return fmt.Errorf("a %s cannot be given a duration: 'for' applies only to pause, partition, cut and link", f.Action)
 	}
 	if f.For, err = units.ParseDuration(text); err == nil && f.For == 0 {
-		return errors.New("its length must be above zero")
+		return errors.New("its duration must be above zero")
 	}
 	return err
 }

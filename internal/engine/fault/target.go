@@ -66,7 +66,7 @@ func parseTarget(text string) (Target, error) {
 		low, lowErr := strconv.Atoi(strings.TrimSpace(first))
 		high, highErr := strconv.Atoi(strings.TrimSpace(last))
 		if lowErr != nil || highErr != nil || low < 1 || low > high || high-low >= highestID-len(ids) {
-			return Target{}, fmt.Errorf("%q is not a node id or a rising range of them, from 1", item)
+			return Target{}, fmt.Errorf("%q is not a node id or an increasing range of ids (ids start at 1)", item)
 		}
 		for offset := range high - low + 1 {
 			ids = append(ids, node.ID(low+offset))

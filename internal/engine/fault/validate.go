@@ -37,7 +37,7 @@ func (f Fault) checkTargets(processes int, roles []string) error {
 		case target.IsRole() && !slices.Contains(roles, string(target.Word)):
 			return suggest.Unknown("target", string(target.Word), slices.Concat(roles, commonWords))
 		case target.Word == Dead && f.Action != node.FaultRestart:
-			return errors.New("only restart applies to the dead")
+			return errors.New("the target dead can be used only with restart")
 		case target.Word == Rest && len(f.Targets) == 1:
 			return errors.New("rest needs another side, as in leader|rest")
 		}
@@ -65,7 +65,7 @@ func (f Fault) checkLinksExist(processes int) error {
 	default:
 	}
 	if none {
-		return errors.New("no link lies between its sides")
+		return errors.New("there is no link between the two sides")
 	}
 	return nil
 }
@@ -87,7 +87,7 @@ func (f Fault) checkCause(schedule []Fault) error {
 	case (f.isDeath() || f.Action == node.FaultPause) && !after(node.FaultRestart):
 		for _, other := range schedule {
 			if other.isDeath() && !f.mayPrecede(other) && covers(other.Targets[0].IDs, f.Targets[0].IDs) {
-				return fmt.Errorf("its target is dead by then, from %q", other.Text)
+				return fmt.Errorf("its target is dead by then, because of %q", other.Text)
 			}
 		}
 	}

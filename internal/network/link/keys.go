@@ -74,7 +74,7 @@ func (n *Network) Set(key, value string) error {
 		next.MTU, err = parseSize(value, MinMTU, MaxMTU)
 	case "local-rtt":
 		if next.LocalRTT, err = parseDelay(value); err == nil && next.LocalRTT == 0 {
-			err = fmt.Errorf("%q is no time at all: for that, put 0 on the matrix's diagonal", value)
+			err = fmt.Errorf("%q must be above zero: for no delay within a region, put 0 on the matrix's diagonal", value)
 		}
 	default:
 		return n.Model.Set(key, value)

@@ -98,7 +98,7 @@ func (s sheet) regions() ([]string, error) {
 	}
 	for i, region := range regions {
 		if !filled(region) {
-			return nil, fmt.Errorf("column %d has no region's name", i+2)
+			return nil, fmt.Errorf("column %d has no region name", i+2)
 		}
 		if indexOfRegion(regions, region) < i {
 			return nil, fmt.Errorf("region %q has two columns", region)
