@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
@@ -86,10 +87,15 @@ func expectAllDelivered(t *testing.T, report trial.Report, published, delivered 
 
 // The subscriber that restarts asks the next coordinator for every topic again.
 func TestTopicsOutliveTheCoordinator(t *testing.T) {
+	lines := []string{"topics=12", "publish-rate=100", "duration=300ms", "suspect-after=2s", "elected kill coordinator", "elected+10ms restart 2"}
+	simulated := sim.Run(t.Context(), trialtest.Spec(t, ftps.Workload(), 2, lines...), sim.Options{})
+	if trialtest.Expect(t, simulated, reports.StatusOK); simulated.Messages["reply"] < 3*12 {
+		t.Errorf("%d replies to 12 announcements and twice 12 subscriptions", simulated.Messages["reply"])
+	}
 	over(t, []path{kernelTCP, userspaceQUIC}, func(t *testing.T, p path) {
-		report := p.run(t, 2, "topics=12", "publish-rate=100", "duration=300ms", "suspect-after=2s", "elected kill coordinator", "elected+10ms restart 2")
+		report := p.run(t, 2, lines...)
 		aboutTopics := func(gap string) bool { return strings.Contains(gap, "topics") }
-		// On a busy machine, the first coordinator may be killed before it has told its counts.
+		// A kill does not wait long for a process's counts, so only the next coordinator's 12 are certain.
 		if slices.ContainsFunc(report.Unchecked, aboutTopics) || report.Messages["reply"] < 12 {
 			t.Errorf("%d replies, and unchecked: %q", report.Messages["reply"], report.Unchecked)
 		}

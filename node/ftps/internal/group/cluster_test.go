@@ -9,9 +9,10 @@ import (
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
-	"github.com/lossybench/lossybench/node/ftps/internal/rig"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/nodetest"
 )
 
 const (
@@ -41,7 +42,7 @@ type process struct {
 }
 
 func (p *process) Start(env node.Env) {
-	p.hub = NewHub(env, rig.Timing, gossipID)
+	p.hub = NewHub(env, testnet.Timing, gossipID)
 	p.join()
 }
 
@@ -98,7 +99,7 @@ func (p *process) logged() (bytes int) {
 
 // A cluster is a group and its gossip service. The highest node leads it.
 type cluster struct {
-	rig.Net
+	nodetest.Network
 	t     testing.TB
 	stack stack.Stack
 	nodes map[node.ID]*process
@@ -107,14 +108,14 @@ type cluster struct {
 // newCluster has nodes 1 to size in one view.
 func newCluster(t testing.TB, s stack.Stack, size node.ID) *cluster {
 	c := &cluster{t: t, stack: s, nodes: map[node.ID]*process{}}
-	c.Start(gossipID, gossip.New(rig.Timing))
+	c.Start(gossipID, gossip.New(testnet.Timing))
 	var ids []node.ID
 	for id := node.ID(1); id <= size; id++ {
 		ids = append(ids, id)
 		c.add(id)
 		c.awaitView(ids...)
 	}
-	c.Run(rig.Timing.Heartbeat)
+	c.Run(testnet.Timing.Heartbeat)
 	for _, p := range c.nodes {
 		p.events = nil
 	}
@@ -151,7 +152,7 @@ func (c *cluster) awaitView(ids ...node.ID) wire.View {
 // a wait for that to have happened.
 func (c *cluster) hold(kind node.Kind, from node.ID, to ...node.ID) (await func()) {
 	held, others := false, c.Hold
-	c.Hold = func(p rig.Packet) bool {
+	c.Hold = func(p nodetest.Packet) bool {
 		if p.Kind == kind && p.From == from && slices.Contains(to, p.To) {
 			held = true
 			return true
@@ -166,7 +167,7 @@ func (c *cluster) hold(kind node.Kind, from node.ID, to ...node.ID) (await func(
 
 // partition separates some nodes from all others but the gossip service.
 func (c *cluster) partition(side ...node.ID) {
-	c.Hold = func(p rig.Packet) bool {
+	c.Hold = func(p nodetest.Packet) bool {
 		return p.From != gossipID && p.To != gossipID && slices.Contains(side, p.From) != slices.Contains(side, p.To)
 	}
 }

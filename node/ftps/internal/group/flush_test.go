@@ -8,9 +8,10 @@ import (
 
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/ftps/internal/rig"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/nodetest"
 )
 
 func TestASenderDiesMidMulticast(t *testing.T) {
@@ -18,11 +19,11 @@ func TestASenderDiesMidMulticast(t *testing.T) {
 		c := newCluster(t, s, 4)
 		old, sender := c.nodes[1].view(), c.nodes[1]
 		sender.say("all")
-		c.Run(rig.Hop)
+		c.Run(testnet.Hop)
 		c.hold(wire.Data, 1, 3, 4)
 		sender.say("some")
 		sender.say("more")
-		c.Run(rig.Hop)
+		c.Run(testnet.Hop)
 		sender.say("none")
 		c.Kill(1)
 		c.awaitView(2, 3, 4)
@@ -37,7 +38,7 @@ func TestTheOnlyHolderOfADeadSendersMessageDiesToo(t *testing.T) {
 			old := c.nodes[1].view()
 			c.hold(wire.Data, 1, 3, 4)
 			c.nodes[1].say("rare")
-			c.Run(rig.Hop)
+			c.Run(testnet.Hop)
 			unrepaired, want := []node.ID{3, 4}, ""
 			if repaired != nil {
 				unrepaired, want = []node.ID{4}, "rare"
@@ -58,7 +59,7 @@ func TestAMessageStaysUntilEveryMemberHasIt(t *testing.T) {
 		old := c.nodes[1].view()
 		c.hold(wire.Data, 1, slow)
 		c.nodes[1].say("late")
-		c.Run(rig.Timing.Timeout - 2*rig.Timing.Heartbeat)
+		c.Run(testnet.Timing.Timeout - 2*testnet.Timing.Heartbeat)
 		c.Kill(1)
 		c.awaitView(2, 3, 4)
 		c.expect(old, "late", 2, 3, 4)
@@ -68,7 +69,7 @@ func TestAMessageStaysUntilEveryMemberHasIt(t *testing.T) {
 func TestABatchThatWasStillFillingLeavesInItsView(t *testing.T) {
 	c := newCluster(t, sv, 3)
 	old := c.nodes[1].view()
-	c.Delivered = func(p rig.Packet) {
+	c.Delivered = func(p nodetest.Packet) {
 		if p.Kind == wire.Propose && p.To == 2 {
 			c.nodes[2].group.Multicast(nil, []byte("just in time"))
 		}
@@ -114,7 +115,7 @@ func TestAnOrderNamesAMessageThatNoSurvivorHas(t *testing.T) {
 	c.nodes[4].say("lost")
 	c.nodes[1].say("a")
 	c.nodes[2].say("b")
-	c.Run(3 * rig.Hop)
+	c.Run(3 * testnet.Hop)
 	c.expect(old, "lost a b", 5)
 	c.Kill(4)
 	c.Kill(5)
@@ -126,7 +127,7 @@ func TestTheCoordinatorGoesDuringAFlush(t *testing.T) {
 	ways := map[string]func(*cluster){
 		"dies":   func(c *cluster) { c.Kill(5) },
 		"hangs":  func(c *cluster) { c.Pause(5, true) },
-		"leaves": func(c *cluster) { c.nodes[5].group.Leave(); c.Run(rig.Hop); c.Hold = nil },
+		"leaves": func(c *cluster) { c.nodes[5].group.Leave(); c.Run(testnet.Hop); c.Hold = nil },
 	}
 	eachStack(t, func(t *testing.T, s stack.Stack) {
 		for way, goAway := range ways {
@@ -137,7 +138,7 @@ func TestTheCoordinatorGoesDuringAFlush(t *testing.T) {
 						old := c.nodes[1].view()
 						c.hold(wire.Data, 1, 2, 4, 5)
 						c.nodes[1].say("half")
-						c.Run(rig.Hop)
+						c.Run(testnet.Hop)
 						reached := c.hold(step, 5, untold...)
 						c.Kill(1)
 						reached()
@@ -145,7 +146,7 @@ func TestTheCoordinatorGoesDuringAFlush(t *testing.T) {
 						next := c.awaitView(2, 3, 4)
 						c.expect(old, "half", 2, 3, 4)
 						c.nodes[2].say("after")
-						c.Run(3 * rig.Hop)
+						c.Run(3 * testnet.Hop)
 						c.expect(next, "after", 2, 3, 4)
 					})
 				}
@@ -191,7 +192,7 @@ func TestAViewChangeReleasesABlockedSender(t *testing.T) {
 				t.Fatal("the sender was not blocked")
 			}
 			next := c.awaitView(2, 3)
-			c.Run(rig.Hop)
+			c.Run(testnet.Hop)
 			c.expect(next, "waiting", 2, 3)
 		})
 	}
@@ -208,7 +209,7 @@ func TestTheCoordinatorLearnsOfASuspicionWhoseAuthorDied(t *testing.T) {
 	c.Pause(1, true)
 	c.nodes[4].hub.PeerDown(1)
 	// Traffic in another group keeps nodes 2 and 3 from finding each other silent.
-	c.Delivered = func(rig.Packet) { c.nodes[3].hub.heard[2] = true }
+	c.Delivered = func(nodetest.Packet) { c.nodes[3].hub.heard[2] = true }
 	c.await("the end of the flush", func() bool { return c.nodes[4].view().ID != old.ID })
 	c.Delivered = nil
 	c.awaitView(2, 3, 4)
@@ -231,7 +232,7 @@ func TestTranscripts(t *testing.T) {
 		c := newCluster(t, svOT, 3)
 		var got strings.Builder
 		start := c.Now()
-		c.Delivered = func(p rig.Packet) {
+		c.Delivered = func(p nodetest.Packet) {
 			joining := p.From == 4 || p.To == 4
 			if !slices.Contains([]node.Kind{wire.Heartbeat, wire.Advert, wire.Hints}, p.Kind) || joining {
 				fmt.Fprintf(&got, "%4s  %d -> %d %s\n", c.Now()-start, p.From, p.To, wire.Messages()[p.Kind].Name)

@@ -6,8 +6,9 @@ import (
 	"testing"
 
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/ftps/internal/rig"
+	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/nodetest"
 )
 
 // eventful takes a group of three through all that members say to each other.
@@ -17,7 +18,7 @@ func (c *cluster) eventful() {
 			for _, id := range []node.ID{1, 2} {
 				c.nodes[id].say("a", kilobyte)
 			}
-			c.Run(4 * rig.Hop)
+			c.Run(4 * testnet.Hop)
 		}
 	}
 	c.add(4)
@@ -27,11 +28,11 @@ func (c *cluster) eventful() {
 	c.Kill(4)
 	chat(12)
 	c.partition(1)
-	c.Run(2 * rig.Timing.Timeout)
+	c.Run(2 * testnet.Timing.Timeout)
 	c.Hold = nil
 	chat(32)
 	c.nodes[3].group.Leave()
-	c.Run(3 * rig.Timing.Timeout)
+	c.Run(3 * testnet.Timing.Timeout)
 }
 
 func narrowCluster(t testing.TB, total bool) *cluster {
@@ -42,7 +43,7 @@ func narrowCluster(t testing.TB, total bool) *cluster {
 
 func FuzzMessage(f *testing.F) {
 	c, seen := narrowCluster(f, true), map[node.Kind]bool{}
-	c.Delivered = func(p rig.Packet) {
+	c.Delivered = func(p nodetest.Packet) {
 		if !seen[p.Kind] {
 			seen[p.Kind] = true
 			f.Add(uint8(p.Kind), slices.Clone(p.Data))
@@ -53,19 +54,19 @@ func FuzzMessage(f *testing.F) {
 	// It claims 65,535 repairs, and holds none.
 	f.Add(uint8(wire.Cut), []byte{1, 1, 1, 1, 1, 1, 1, 0, 0xff, 0xff, 3})
 	f.Fuzz(func(t *testing.T, kind uint8, data []byte) {
-		rig.Decode(t, data, func() wire.Body { return &message{kind: node.Kind(kind)} })
+		testnet.Decode(t, data, func() wire.Body { return &message{kind: node.Kind(kind)} })
 	})
 }
 
 // Members that lie can break every promise but these: no panic, no endless
 // loop, and no hoard.
 func FuzzMangledTraffic(f *testing.F) {
-	for i, edits := range rig.Edits(200) {
+	for i, edits := range testnet.Edits(200) {
 		f.Add(i%2 == 0, edits)
 	}
 	f.Fuzz(func(t *testing.T, total bool, edits []byte) {
 		c := narrowCluster(t, total)
-		c.Mangle(edits)
+		testnet.Mangle(&c.Network, edits)
 		c.eventful()
 		for id, p := range c.nodes {
 			if p.logged() > 8*p.stack.Window {
@@ -86,7 +87,7 @@ func TestASenderThatIgnoresTheWindowIsDropped(t *testing.T) {
 				kind: wire.Data, origin: flooder.group.rank, number: number, size: len(body), offset: offset, body: body[offset:][:pieceBytes],
 			})
 		}
-		if c.Run(rig.Hop); victim.logged() > limit || number > 100 {
+		if c.Run(testnet.Hop); victim.logged() > limit || number > 100 {
 			t.Fatalf("node 2 keeps %d bytes of %d batches, and suspects nothing", victim.logged(), number)
 		}
 	}

@@ -7,9 +7,10 @@ import (
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
-	"github.com/lossybench/lossybench/node/ftps/internal/rig"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/nodetest"
 )
 
 // awaitJoin fails unless a node's join ends in a view that holds some others.
@@ -28,7 +29,7 @@ func TestAFirstPublicationReachesThoseWhoWereThere(t *testing.T) {
 		joiner := c.add(3)
 		c.awaitJoin(3, 1, 2)
 		joiner.say("first")
-		c.Run(3 * rig.Hop)
+		c.Run(3 * testnet.Hop)
 		c.expect(joiner.view(), "first", 1, 2, 3)
 	})
 }
@@ -56,7 +57,7 @@ func TestAJoinDuringAFailure(t *testing.T) {
 					survivors := []node.ID{2, 4 - dying}
 					c.add(4)
 					for range hops {
-						c.Run(rig.Hop)
+						c.Run(testnet.Hop)
 					}
 					if silently {
 						c.Pause(dying, true)
@@ -80,7 +81,7 @@ func TestAJoinerWhoseMergeFailsDoesNotSettleForAnotherJoiner(t *testing.T) {
 	c.add(4)
 	c.await("node 4 to try node 3", func() bool { return len(c.nodes[3].group.heal.offers) > 0 })
 	c.Kill(2)
-	c.Run(rig.Timing.Heartbeat)
+	c.Run(testnet.Timing.Heartbeat)
 	c.Hold = nil
 	c.awaitJoin(3, 1)
 	c.awaitJoin(4, 1)
@@ -95,7 +96,7 @@ func TestAJoinerDiesInEachStep(t *testing.T) {
 		c.Pause(3, true)
 		c.nodes[1].say("meanwhile")
 		next := c.awaitView(1, 2)
-		c.Run(rig.Hop)
+		c.Run(testnet.Hop)
 		c.expect(next, "meanwhile", 1, 2)
 	}
 }
@@ -127,7 +128,7 @@ func TestALeaverStaysUntilItsMessagesAreSafeAndMayReturn(t *testing.T) {
 		c.hold(wire.Data, 2, 1)
 		leaver.say("last")
 		leaver.group.Leave()
-		if c.Run(2 * rig.Timing.Heartbeat); leaver.saw(wire.Left) {
+		if c.Run(2 * testnet.Timing.Heartbeat); leaver.saw(wire.Left) {
 			t.Fatal("it left before node 1 had its message")
 		}
 		c.Hold = nil
@@ -151,11 +152,11 @@ func TestBothSidesOfAPartitionGoOnAndMergeWithNoReplay(t *testing.T) {
 		low, high := c.awaitView(1, 2), c.awaitView(3, 4)
 		c.nodes[1].say("low")
 		c.nodes[3].say("high")
-		c.Run(3 * rig.Hop)
+		c.Run(3 * testnet.Hop)
 		c.Hold = nil
 		merged := c.awaitView(1, 2, 3, 4)
 		c.nodes[2].say("all")
-		c.Run(3 * rig.Hop)
+		c.Run(3 * testnet.Hop)
 		c.expect(low, "low", 1, 2)
 		c.expect(high, "high", 3, 4)
 		c.expect(merged, "all", 1, 2, 3, 4)
@@ -166,7 +167,7 @@ func TestARestartedGossipServiceIsRefilledBeforeAJoinerTrustsIt(t *testing.T) {
 	c := newCluster(t, sv, 2)
 	c.Kill(gossipID)
 	c.Run(soon)
-	c.Start(gossipID, gossip.New(rig.Timing))
+	c.Start(gossipID, gossip.New(testnet.Timing))
 	c.add(3)
 	c.awaitJoin(3, 1, 2)
 }
@@ -185,7 +186,7 @@ func TestAJoinerThatTheCoordinatorCannotTalkToStopsTheGroupOnce(t *testing.T) {
 	for _, cut := range [][2]node.ID{{2, 3}, {3, 2}} {
 		c := newCluster(t, sv, 2)
 		before := len(c.nodes[1].views)
-		c.Hold = func(p rig.Packet) bool { return [2]node.ID{p.From, p.To} == cut }
+		c.Hold = func(p nodetest.Packet) bool { return [2]node.ID{p.From, p.To} == cut }
 		c.add(3)
 		c.Run(soon)
 		if c.awaitView(1, 2); len(c.nodes[1].views) > before+1 || !c.nodes[3].saw(wire.Joined) {

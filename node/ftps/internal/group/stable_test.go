@@ -6,9 +6,10 @@ import (
 	"testing"
 
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/ftps/internal/rig"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/nodetest"
 )
 
 var kilobyte = strings.Repeat("x", 1<<10)
@@ -37,7 +38,7 @@ func TestSendersAcknowledgeEachOther(t *testing.T) {
 	for range 200 {
 		c.nodes[1].say("a")
 		c.nodes[2].say("b")
-		c.Run(rig.Hop)
+		c.Run(testnet.Hop)
 	}
 	if kept := c.nodes[1].logged() / batchOverhead; kept > 100 {
 		t.Fatalf("about %d of 400 batches are still kept", kept)
@@ -49,7 +50,7 @@ func TestAStalledReceiverMeetsBackpressureAndThenEviction(t *testing.T) {
 		"stopped": func(c *cluster) { c.Pause(1, true) },
 		"alive, and behind": func(c *cluster) {
 			c.hold(wire.Data, 2, 1)
-			c.Delivered = func(rig.Packet) { c.nodes[1].hub.heard[2] = true }
+			c.Delivered = func(nodetest.Packet) { c.nodes[1].hub.heard[2] = true }
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -61,7 +62,7 @@ func TestAStalledReceiverMeetsBackpressureAndThenEviction(t *testing.T) {
 				const messages = 1000
 				sender.say(slices.Repeat([]string{kilobyte}, messages)...)
 				c.await("the eviction", func() bool {
-					if held := max(sender.logged(), c.nodes[3].logged(), c.Queued(1)); held > 2*s.Window {
+					if held := max(sender.logged(), c.nodes[3].logged(), testnet.Queued(&c.Network, 1)); held > 2*s.Window {
 						t.Fatalf("%d bytes wait for node 1, with a window of %d", held, s.Window)
 					}
 					return sender.view().ID != old.ID
@@ -85,14 +86,14 @@ func TestLoadCausesNoSuspicion(t *testing.T) {
 	// A backlog trickles over one link for many timeouts, with all heartbeats behind it.
 	const batches = 30
 	next := c.Now()
-	c.Hold = func(p rig.Packet) bool {
+	c.Hold = func(p nodetest.Packet) bool {
 		if p.From != 1 || p.To != 2 || p.Kind != wire.Data {
 			return false
 		}
 		if c.Now() < next {
 			return true
 		}
-		next = c.Now() + rig.Timing.Heartbeat
+		next = c.Now() + testnet.Timing.Heartbeat
 		return false
 	}
 	for range batches {
@@ -129,7 +130,7 @@ func TestAGapEndsTheView(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, sv, 2)
 			old := c.nodes[1].view()
-			c.Delivered = func(p rig.Packet) {
+			c.Delivered = func(p nodetest.Packet) {
 				if p.Kind == wire.Data {
 					clear(p.Data)
 					c.Delivered = nil
@@ -150,7 +151,7 @@ func TestTheLargestMulticastFitsAfterANearlyFullBatch(t *testing.T) {
 	c := newCluster(t, s, 2)
 	want := []string{"", strings.Repeat("a", s.Batch-10), strings.Repeat("b", wire.MaxPayload+3+2*wire.MaxTopic)}
 	c.nodes[1].say(want...)
-	if c.Run(3 * rig.Hop); !slices.Equal(c.nodes[2].in(c.nodes[2].view()), want) {
+	if c.Run(3 * testnet.Hop); !slices.Equal(c.nodes[2].in(c.nodes[2].view()), want) {
 		t.Fatal("the multicasts did not arrive intact")
 	}
 }

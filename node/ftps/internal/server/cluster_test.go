@@ -9,9 +9,10 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
 	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
-	"github.com/lossybench/lossybench/node/ftps/internal/rig"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/nodetest"
 )
 
 const (
@@ -55,7 +56,7 @@ func (inbox) PeerDown(node.Env, node.ID)   {}
 
 // A cluster is servers 1 to n, at first in that order in their view.
 type cluster struct {
-	rig.Net
+	nodetest.Network
 	t       testing.TB
 	config  Config
 	servers map[node.ID]*Server
@@ -66,9 +67,9 @@ type cluster struct {
 
 // newCluster starts some of the configured servers.
 func newCluster(t testing.TB, config Config, running node.ID) *cluster {
-	config.Timing, config.Gossip, config.Groups = rig.Timing, gossipID, 4
+	config.Timing, config.Gossip, config.Groups = testnet.Timing, gossipID, 4
 	c := &cluster{t: t, config: config, servers: map[node.ID]*Server{}, diaries: map[node.ID]*diary{}, replies: inbox{}}
-	c.Start(gossipID, gossip.New(rig.Timing))
+	c.Start(gossipID, gossip.New(testnet.Timing))
 	c.Start(clientID, c.replies)
 	var ids []node.ID
 	for id := node.ID(1); id <= running; id++ {
@@ -109,7 +110,7 @@ func (c *cluster) awaitView(ids ...node.ID) wire.View {
 
 // partition separates some servers from the others.
 func (c *cluster) partition(side ...node.ID) {
-	c.Hold = func(p rig.Packet) bool {
+	c.Hold = func(p nodetest.Packet) bool {
 		return p.From < clientID && p.To < clientID && slices.Contains(side, p.From) != slices.Contains(side, p.To)
 	}
 }
@@ -117,7 +118,7 @@ func (c *cluster) partition(side ...node.ID) {
 func (c *cluster) send(to node.ID, request directory.Request) (id int) {
 	c.lastID++
 	request.ID = c.lastID
-	c.Inject(rig.Packet{From: clientID, To: to, Message: node.Message{Kind: wire.Request, Data: new(wire.Coder).Encode(nil, &request)}})
+	c.Inject(nodetest.Packet{From: clientID, To: to, Message: node.Message{Kind: wire.Request, Data: new(wire.Coder).Encode(nil, &request)}})
 	return request.ID
 }
 
@@ -125,7 +126,7 @@ func (c *cluster) send(to node.ID, request directory.Request) (id int) {
 func (c *cluster) await(id int, want directory.Verdict) directory.Reply {
 	c.t.Helper()
 	reply := directory.Reply{Verdict: silence}
-	if c.Until(rig.Timing.Heartbeat, func() bool { _, came := c.replies[id]; return came }) {
+	if c.Until(testnet.Timing.Heartbeat, func() bool { _, came := c.replies[id]; return came }) {
 		reply = c.replies[id]
 		delete(c.replies, id)
 	}

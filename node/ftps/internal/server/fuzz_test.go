@@ -6,7 +6,7 @@ import (
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
-	"github.com/lossybench/lossybench/node/ftps/internal/rig"
+	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
@@ -26,25 +26,25 @@ func FuzzNoteRequestAndReply(f *testing.F) {
 		f.Add(data[:len(data)-1])
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		rig.Decode(t, data, func() wire.Body { return new(note) })
-		rig.Decode(t, data, func() wire.Body { return new(directory.Request) })
-		rig.Decode(t, data, func() wire.Body { return new(directory.Reply) })
+		testnet.Decode(t, data, func() wire.Body { return new(note) })
+		testnet.Decode(t, data, func() wire.Body { return new(directory.Request) })
+		testnet.Decode(t, data, func() wire.Body { return new(directory.Reply) })
 	})
 }
 
 func FuzzMangledTraffic(f *testing.F) {
-	for _, edits := range rig.Edits(200) {
+	for _, edits := range testnet.Edits(200) {
 		f.Add(edits)
 	}
 	f.Fuzz(func(t *testing.T, edits []byte) {
 		c := newCluster(t, Config{Servers: 3}, 3)
-		c.Mangle(edits)
+		testnet.Mangle(&c.Network, edits)
 		ask := func(hops int) {
 			for i := range hops / 4 {
 				to := node.ID(1 + i%3)
 				c.send(to, announcement(strconv.Itoa(c.lastID)))
 				c.send(to, directory.Request{Intent: directory.Subscribe, Topic: "unknown"})
-				c.Run(4 * rig.Hop)
+				c.Run(4 * testnet.Hop)
 			}
 		}
 		ask(16)

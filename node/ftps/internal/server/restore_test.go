@@ -7,17 +7,18 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
 	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
-	"github.com/lossybench/lossybench/node/ftps/internal/rig"
+	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/nodetest"
 )
 
 func TestServersThatLostTheirTableLetClientsRefillItFirst(t *testing.T) {
 	c := newCluster(t, Config{Servers: 3, Restores: true}, 3)
-	c.Run(2 * rig.Timing.Heartbeat) // until the next hints
+	c.Run(2 * testnet.Timing.Heartbeat) // until the next hints
 	c.announce(1, "with no clients about", directory.Found)
 
 	advert := gossip.Advert{Group: sv.Group(3), Lifetime: time.Minute, Members: []node.ID{clientID}}
-	c.Inject(rig.Packet{From: clientID, To: gossipID, Message: node.Message{Kind: wire.Advert, Data: new(wire.Coder).Encode(nil, &advert)}})
+	c.Inject(nodetest.Packet{From: clientID, To: gossipID, Message: node.Message{Kind: wire.Advert, Data: new(wire.Coder).Encode(nil, &advert)}})
 	for id := node.ID(1); id <= 3; id++ {
 		c.Kill(id)
 	}
@@ -34,7 +35,7 @@ func TestServersThatLostTheirTableLetClientsRefillItFirst(t *testing.T) {
 	}
 	c.await(c.send(first, directory.Request{Intent: directory.Restore, Topic: "clash", Stack: svOT, Number: 3}), directory.Full)
 
-	c.Run(2 * rig.Timing.Timeout)
+	c.Run(2 * testnet.Timing.Timeout)
 	if got := c.announce(first, "new", directory.Found).Number; got != 1 {
 		t.Errorf("a new topic got group %d, though 1 is free", got)
 	}

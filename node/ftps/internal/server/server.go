@@ -92,7 +92,7 @@ func (s *Server) Receive(_ node.Env, from node.ID, m node.Message) {
 		return
 	}
 	s.pending = slices.DeleteFunc(s.pending, func(old *request) bool { return old.from == from && old.ID == r.ID })
-	if len(s.pending) < maxPending && !s.settle(r) {
+	if !s.settle(r) && len(s.pending) < maxPending {
 		s.pending = append(s.pending, r)
 	}
 }

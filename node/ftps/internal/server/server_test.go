@@ -5,8 +5,9 @@ import (
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
-	"github.com/lossybench/lossybench/node/ftps/internal/rig"
+	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/nodetest"
 )
 
 func TestASubscriberNeverCreatesATopic(t *testing.T) {
@@ -44,8 +45,8 @@ func TestAQoSWithNoSlotIsRefused(t *testing.T) {
 func TestOnlyAChangeIsReplicated(t *testing.T) {
 	c := newCluster(t, Config{Servers: 3}, 3)
 	created := c.announce(1, "news", directory.Found)
-	c.Run(rig.Timing.Heartbeat)
-	c.Delivered = func(p rig.Packet) {
+	c.Run(testnet.Timing.Heartbeat)
+	c.Delivered = func(p nodetest.Packet) {
 		if p.Kind == wire.Data {
 			t.Errorf("server %d multicast something", p.From)
 		}
@@ -84,12 +85,25 @@ func TestWaitingRequestsAreBoundedAndExpire(t *testing.T) {
 	for range maxPending + 10 {
 		c.send(1, directory.Request{Intent: directory.Await, Topic: "never"})
 	}
-	if c.Run(rig.Hop); len(c.servers[1].pending) != maxPending {
+	if c.Run(testnet.Hop); len(c.servers[1].pending) != maxPending {
 		t.Errorf("%d requests wait, want %d", len(c.servers[1].pending), maxPending)
 	}
-	if c.Run(2 * rig.Timing.Timeout); len(c.servers[1].pending) != 0 {
+	if c.Run(2 * testnet.Timing.Timeout); len(c.servers[1].pending) != 0 {
 		t.Errorf("%d requests still wait", len(c.servers[1].pending))
 	}
+}
+
+func TestAServerWithNoRoomForWaitingRequestsStillAnswersOthers(t *testing.T) {
+	c := newCluster(t, Config{Servers: 1}, 1)
+	c.announce(1, "news", directory.Found)
+	for range maxPending {
+		c.send(1, directory.Request{Intent: directory.Await, Topic: "never"})
+	}
+	c.lookUp(1, "news", directory.Found)
+
+	// The announcement finds no room to wait for its commit, so only a second try is answered.
+	c.announce(1, "sport", silence)
+	c.announce(1, "sport", directory.Found)
 }
 
 func TestAServerThatReturnsGoesLast(t *testing.T) {

@@ -10,8 +10,9 @@ import (
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
-	"github.com/lossybench/lossybench/node/ftps/internal/rig"
+	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/nodetest"
 )
 
 func TestDeliveryTakesAMajorityAndNoMore(t *testing.T) {
@@ -19,7 +20,7 @@ func TestDeliveryTakesAMajorityAndNoMore(t *testing.T) {
 		for holders := node.ID(1); holders <= size; holders++ {
 			t.Run(fmt.Sprint(holders, " of ", size), func(t *testing.T) {
 				c := newCluster(t, Config{Servers: int(size)}, size)
-				c.Hold = func(p rig.Packet) bool { return p.Kind == wire.Data && p.To > holders }
+				c.Hold = func(p nodetest.Packet) bool { return p.Kind == wire.Data && p.To > holders }
 				want, commits := silence, 0
 				if 2*holders > size {
 					want, commits = directory.Found, 1
@@ -41,7 +42,7 @@ func TestTheMajorityIsOfTheConfiguredServersAndNotOfTheView(t *testing.T) {
 	c.Kill(4)
 	c.Kill(5)
 	c.awaitView(1, 2, 3)
-	c.Hold = func(p rig.Packet) bool { return p.Kind == wire.Data && p.To == 3 }
+	c.Hold = func(p nodetest.Packet) bool { return p.Kind == wire.Data && p.To == 3 }
 	asked := c.send(1, announcement("news"))
 	c.await(asked, silence)
 	// Nor may the flush deliver it, although all its survivors hold it.
@@ -57,9 +58,9 @@ func TestTheCoordinatorDiesNearAReply(t *testing.T) {
 	for hops := range 6 {
 		c := newCluster(t, Config{Servers: 3}, 3)
 		c.announce(1, "first", directory.Found)
-		c.Hold = func(p rig.Packet) bool { return p.Kind == wire.Data && p.From == 1 && p.To == 2 }
+		c.Hold = func(p nodetest.Packet) bool { return p.Kind == wire.Data && p.From == 1 && p.To == 2 }
 		asked := c.send(1, announcement("news"))
-		c.Run(time.Duration(hops) * rig.Hop)
+		c.Run(time.Duration(hops) * testnet.Hop)
 		c.Kill(1)
 		c.awaitView(2, 3)
 		reply, acknowledged := c.replies[asked]
@@ -125,7 +126,7 @@ func TestAMinorityAnswersOnlyForExistingTopics(t *testing.T) {
 func TestAHeldUpdateSurvivesAMinorityView(t *testing.T) {
 	c := newCluster(t, Config{Servers: 5}, 5)
 	// Servers 1 to 3 hold the topic, but only the coordinator hears that they do.
-	c.Hold = func(p rig.Packet) bool {
+	c.Hold = func(p nodetest.Packet) bool {
 		return p.From < clientID && p.To < clientID && (p.To > 3 || p.From != 1 && p.To != 1)
 	}
 	c.announce(1, "news", directory.Found)
@@ -143,7 +144,7 @@ func TestAHeldUpdateSurvivesAMinorityView(t *testing.T) {
 func TestALaterMajorityOutranksALongerState(t *testing.T) {
 	c := newCluster(t, Config{Servers: 3}, 3)
 	c.announce(1, "old", directory.Found)
-	c.Run(rig.Timing.Heartbeat)
+	c.Run(testnet.Timing.Heartbeat)
 	c.partition(1)
 	c.announce(1, "stray", silence)
 	c.announce(1, "strayer", silence)
@@ -161,10 +162,10 @@ func TestAStateLargerThanTheWindowIsTransferred(t *testing.T) {
 	const topics = 20_000
 	for i := range topics {
 		if c.send(1, announcement(fmt.Sprintf("%0*d", wire.MaxTopic, i))); i%100 == 0 {
-			c.Run(4 * rig.Hop)
+			c.Run(4 * testnet.Hop)
 		}
 	}
-	c.Run(rig.Timing.Heartbeat)
+	c.Run(testnet.Timing.Heartbeat)
 	c.restart(1)
 	c.awaitView(1, 2, 3)
 	if got := c.servers[1].replica.table.Entries(); len(got) != topics || !slices.Equal(got, c.servers[2].replica.table.Entries()) {
@@ -188,7 +189,7 @@ func storm(t *testing.T, random *rand.Rand) {
 		case 0, 1:
 			c.partition(id, other)
 		case 2:
-			c.Hold = func(p rig.Packet) bool { return p.From == id && p.To < clientID && p.To != other }
+			c.Hold = func(p nodetest.Packet) bool { return p.From == id && p.To < clientID && p.To != other }
 		case 3:
 			c.Hold = nil
 		case 4:
@@ -203,11 +204,11 @@ func storm(t *testing.T, random *rand.Rand) {
 		}
 		for range random.IntN([]int{5, 50}[random.IntN(2)]) {
 			c.send(anyServer(), announcement(strconv.Itoa(c.lastID)))
-			c.Run(2 * rig.Hop)
+			c.Run(2 * testnet.Hop)
 		}
 	}
 	c.Hold = nil
-	c.Run(2 * rig.Timing.Timeout)
+	c.Run(2 * testnet.Timing.Timeout)
 	c.awaitView(ids...)
 	final := c.servers[1].replica.table.Entries()
 	for _, id := range ids {

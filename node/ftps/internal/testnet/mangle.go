@@ -1,4 +1,4 @@
-package rig
+package testnet
 
 import (
 	"encoding/binary"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/nodetest"
 )
 
 const editBytes = 4
@@ -14,9 +15,9 @@ const editBytes = 4
 // Mangle spoils a network's traffic as a fuzzer's bytes say. Bytes made from
 // nothing seldom name the current view, so they would not get past the decoder.
 // Each edit is how many packets to spare, what to do to the next, where, and a value.
-func (n *Net) Mangle(edits []byte) {
+func Mangle(n *nodetest.Network, edits []byte) {
 	spared := 0
-	n.Delivered = func(p Packet) {
+	n.Delivered = func(p nodetest.Packet) {
 		if len(edits) < editBytes || len(p.Data) == 0 {
 			return
 		}
@@ -51,7 +52,7 @@ func (n *Net) Mangle(edits []byte) {
 	}
 }
 
-// Edits returns inputs for [Net.Mangle], to seed a fuzzer.
+// Edits returns inputs for [Mangle], to seed a fuzzer.
 func Edits(count int) (inputs [][]byte) {
 	random := rand.New(rand.NewPCG(1, 0))
 	for range count {
