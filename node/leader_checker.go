@@ -30,8 +30,8 @@ type LeaderChecker struct {
 	claims     []claim
 	suspicions []doubt
 	timeouts   []doubt
-	// waiting is scratch space, since a large cluster is asked very often.
-	waiting []ID
+	// straggler was among the waiting when they were last listed.
+	straggler ID
 }
 
 // A belief is whom a node follows, and since when.
@@ -206,7 +206,7 @@ func (c *LeaderChecker) Waiting() []ID {
 	now, last := c.trial.Now(), !c.trial.FaultsPending()
 	settled := !c.eras.Faulted() || now >= c.eras.Last().From+c.rule.Settle
 	final := last && settled && now >= c.lastChange+c.rule.Settle
-	waiting := c.waiting[:0]
+	var waiting []ID
 	for _, members := range c.components {
 		if !final || !c.decided(members) {
 			waiting = c.appendAstray(waiting, members)
@@ -216,11 +216,20 @@ func (c *LeaderChecker) Waiting() []ID {
 		// The nodes may agree only because none has noticed the fault yet.
 		waiting = slices.Concat(c.components...)
 	}
-	if len(c.components) > 1 {
-		slices.Sort(waiting)
+	slices.Sort(waiting)
+	return waiting
+}
+
+// Agreed says that Waiting is empty. In a large cluster it is far cheaper.
+func (c *LeaderChecker) Agreed() bool {
+	if c.straggler != 0 && !c.eras.Faulted() && c.beliefs[c.straggler].leader == 0 {
+		return false
 	}
-	c.waiting = waiting
-	return append([]ID(nil), waiting...)
+	waiting := c.Waiting()
+	if len(waiting) > 0 {
+		c.straggler = waiting[len(waiting)/2]
+	}
+	return len(waiting) == 0
 }
 
 // Outcome implements [Checker].

@@ -132,7 +132,7 @@ func (c *loop) follow(ctx context.Context, deadline time.Duration) error {
 			return failure{reports.StatusTimeout, errNoneRunning}
 		}
 		now := c.driver.Now()
-		switch over := c.Done() && len(c.checker.Waiting()) == 0; {
+		switch over := c.Done() && c.waitsForNobody(); {
 		case !over:
 			settled, undrained = false, nil
 		case !settled:
@@ -147,7 +147,7 @@ func (c *loop) follow(ctx context.Context, deadline time.Duration) error {
 			if err := c.observe(ctx, now); err != nil {
 				return err
 			}
-			if len(undrained) == 0 && len(c.checker.Waiting()) == 0 {
+			if len(undrained) == 0 && c.waitsForNobody() {
 				return nil
 			}
 			drainDue, drainPause = c.driver.Now()+drainPause, min(2*drainPause, longestDrainPause)
@@ -193,6 +193,14 @@ func (c *loop) observe(ctx context.Context, until time.Duration) error {
 func (c *loop) agreed() bool {
 	if load, ok := c.checker.(node.LoadChecker); ok {
 		return load.Progress().Began
+	}
+	return c.waitsForNobody()
+}
+
+func (c *loop) waitsForNobody() bool {
+	// Not an interface, which a checker would inherit by embedding this one.
+	if election, ok := c.checker.(*node.LeaderChecker); ok {
+		return election.Agreed()
 	}
 	return len(c.checker.Waiting()) == 0
 }
