@@ -70,6 +70,7 @@ func newGVisorStack(c Config, device stack.LinkEndpoint) (*gVisorStack, error) {
 	s := stack.New(stack.Options{
 		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocol},
 		TransportProtocols: []stack.TransportProtocolFactory{tcp.NewProtocol, udp.NewProtocol},
+		Clock:              &risingClock{Clock: tcpip.NewStdClock()},
 		// The defaults for these two would be a sixth of a virtual node's memory.
 		IPTables: new(stack.IPTables), RandSource: sharedRandom{},
 		// A paused stack would not notice a packet that it handed to itself.
@@ -83,15 +84,29 @@ func newGVisorStack(c Config, device stack.LinkEndpoint) (*gVisorStack, error) {
 		s.AddProtocolAddress(nic, tcpip.ProtocolAddress{Protocol: ipv4.ProtocolNumber, AddressWithPrefix: address}, stack.AddressProperties{}),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &send),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &receive),
-		// No RACK-TLP: gVisor's puts off its probe, and so the retransmission timeout, at each
-		// segment received. A full window is then never repaired while the peer keeps talking.
-		s.SetTransportProtocolOption(tcp.ProtocolNumber, new(tcpip.TCPRecovery(0))),
 	); err != nil {
 		s.Destroy()
 		return nil, stackError("configuring the userspace stack", err)
 	}
 	s.AddRoute(tcpip.Route{Destination: address.Subnet(), NIC: nic})
 	return &gVisorStack{stack: s, bufferBytes: c.BufferBytes}, nil
+}
+
+// A risingClock never gives one reading twice. gVisor's RACK takes packets that
+// were sent at the same time in the wrong order, and virtual time makes that the rule.
+type risingClock struct {
+	tcpip.Clock
+	last atomic.Int64
+}
+
+func (c *risingClock) NowMonotonic() (origin tcpip.MonotonicTime) {
+	now := int64(c.Clock.NowMonotonic().Sub(origin))
+	for {
+		last := c.last.Load()
+		if next := max(now, last+1); c.last.CompareAndSwap(last, next) {
+			return origin.Add(time.Duration(next))
+		}
+	}
 }
 
 // sharedRandom is the runtime's source, in the form that gVisor takes.

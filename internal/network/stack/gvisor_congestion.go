@@ -23,9 +23,10 @@ type congestionControl interface {
 // where gVisor's own behaviour would change results.
 type correctedSender struct {
 	congestionControl
-	state  *tcp.TCPSenderState
-	reno   bool
-	rtoMin time.Duration
+	state    *tcp.TCPSenderState
+	recovery *tcpip.TCPRecovery
+	reno     bool
+	rtoMin   time.Duration
 
 	// mostInFlight is the most packets that were unacknowledged at once. It is
 	// measured afresh when everything before flightEnd has been acknowledged.
@@ -52,7 +53,9 @@ func correctSender(connection tcpip.Endpoint) error {
 	if !readField(control, &corrected.congestionControl) ||
 		!readField(privateField(sender, "minRTO"), &corrected.rtoMin) ||
 		!pointAtField(privateField(sender, "TCPSenderState"), &corrected.state) ||
-		!reflect.TypeOf(corrected).AssignableTo(control.Type()) {
+		!pointAtField(privateField(reflect.ValueOf(endpoint), "tcpRecovery"), &corrected.recovery) ||
+		!reflect.TypeOf(corrected).AssignableTo(control.Type()) ||
+		!correctProbe(corrected, sender) {
 		return errUnknownGVisor
 	}
 	corrected.flightEnd = corrected.state.SndNxt
@@ -88,13 +91,26 @@ func pointAtField[T any](field reflect.Value, into **T) bool {
 // Update is called for each acknowledgement of new data outside fast recovery.
 func (c *correctedSender) Update(packetsAcked int, rtt time.Duration) {
 	c.correctTimeout()
+	if c.state.FastRecovery.Last.LessThan(c.state.SndUna) {
+		*c.recovery = tcpip.TCPRACKLossDetection
+	}
 	switch {
 	case !c.windowInUse(packetsAcked):
 	case c.reno:
 		c.growReno(packetsAcked)
 	default:
+		// After a run of losses gVisor's CUBIC can shrink the window to zero, and never send again.
+		before := c.state.SndCwnd
 		c.congestionControl.Update(packetsAcked, rtt)
+		c.state.SndCwnd = max(c.state.SndCwnd, before)
 	}
+}
+
+// HandleRTOExpired suspends RACK until all that was outstanding has been repaired.
+// gVisor's would start a fast recovery meanwhile, and stall until the next timeout.
+func (c *correctedSender) HandleRTOExpired() {
+	*c.recovery = 0
+	c.congestionControl.HandleRTOExpired()
 }
 
 // correctTimeout adds the floor to the round trip, as Linux does. gVisor applies

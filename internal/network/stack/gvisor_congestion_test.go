@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"runtime"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -22,7 +23,7 @@ import (
 
 const (
 	oneWay       = 10 * time.Millisecond
-	segmentBytes = 1448
+	segmentBytes = 1420
 )
 
 // A delayLine is a node's device in virtual time. It delivers packets one by one,
@@ -182,4 +183,43 @@ func TestSmallMessagesDoNotOpenTheWindow(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAThinStreamIsRepairedWithinRoundTrips(t *testing.T) {
+	for name, c := range map[string]struct {
+		lost int
+		want time.Duration
+	}{
+		"the second packet shows that the first is lost": {1, 2*oneWay + oneWay/2},
+		"nothing shows that the last is lost":            {2, 2*oneWay + 220*time.Millisecond},
+	} {
+		eachDirection(t, transport.TCPOptions{}, func(t *testing.T, f flow) {
+			for range 20 {
+				f.transfer(1)
+			}
+			f.lose(func(number int) bool { return number == c.lost })
+			if cost := f.transfer(2) - oneWay; (cost - c.want).Abs() > time.Millisecond {
+				t.Errorf("%s: the loss cost %v, want %v", name, cost, c.want)
+			}
+		})
+	}
+}
+
+func TestLossesAreRepairedWhileThePeerKeepsTalking(t *testing.T) {
+	eachDirection(t, transport.TCPOptions{}, func(t *testing.T, f flow) {
+		f.transfer(1)
+		var done atomic.Bool
+		defer done.Store(true)
+		go func() {
+			for ; !done.Load(); time.Sleep(3 * time.Millisecond) {
+				_, _ = f.to.Write([]byte{1})
+			}
+		}()
+		// A whole window, and the probe that follows it.
+		healed := time.Now().Add(100 * time.Millisecond)
+		f.lose(func(int) bool { return time.Now().Before(healed) })
+		if took := f.transfer(30); took > 450*time.Millisecond {
+			t.Errorf("the transfer took %v", took)
+		}
+	})
 }
