@@ -90,6 +90,15 @@ linters:
             - github.com/lossybench/lossybench/reports$
             - github.com/lossybench/lossybench/internal/network/link
             - github.com/lossybench/lossybench/node$
+        program:
+          files: ["${base-path}/internal/engine/program/**", "${base-path}/internal/engine/operations/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/node$
+            - github.com/lossybench/lossybench/internal/engine/operations
         trial:
           files: ["${base-path}/internal/engine/trial/**", "!$test"]
           list-mode: lax
@@ -101,6 +110,7 @@ linters:
             - github.com/lossybench/lossybench/node$
             - github.com/lossybench/lossybench/internal/engine/eventloop
             - github.com/lossybench/lossybench/internal/engine/fault
+            - github.com/lossybench/lossybench/internal/engine/program
             - github.com/lossybench/lossybench/internal/engine/trial
         sim:
           files: ["${base-path}/internal/engine/sim/**", "!$test"]
@@ -171,6 +181,8 @@ linters:
             - "!${base-path}/internal/engine/eventloop/**"
             - "!${base-path}/internal/engine/stall/**"
             - "!${base-path}/internal/engine/fault/**"
+            - "!${base-path}/internal/engine/operations/**"
+            - "!${base-path}/internal/engine/program/**"
             - "!${base-path}/internal/engine/trial/**"
             - "!${base-path}/internal/engine/sim/**"
             - "!${base-path}/orchestrator/internal/control/**"

@@ -1,13 +1,14 @@
 // Package orchestrator runs trials on real processes. A [Cluster] is one OS
 // process a node, each joined to the fabric and to a private control socket.
 //
-// Its functions take lossybench's internal types: programs use package bench.
+// Most programs should use package bench, which adds sweeps and result folders.
 package orchestrator
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -67,6 +68,10 @@ type Cluster struct {
 	fabric      *fabric.Fabric
 	capture     *os.File
 	authority   *transport.Authority
+	// captureTo, if not nil, gets the pcap.
+	captureTo io.Writer
+	// scratchDir holds the folders of nodes that are programs.
+	scratchDir string
 
 	nodes   []*member // by id; nil while dead
 	linked  map[node.Link]bool
@@ -90,11 +95,11 @@ func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error
 	if !initialised {
 		return nil, errNotInitialised
 	}
-	c := &Cluster{
-		config: config, shape: spec, nodes: make([]*member, spec.Plan.Processes+1), linked: map[node.Link]bool{},
-		launcher: launch.Processes{LogDir: config.LogDir}, clock: clock.System{},
-		roundTrip: 2 * spec.Network.Worst(spec.Plan.Processes).Delay, bufferBytes: stack.BufferBytes(spec.Network, spec.Plan.Processes),
-		events: make(chan event, queuedEvents), closing: make(chan struct{}),
+	c := newCluster(config, spec)
+	if spec.Programs != nil {
+		if err := c.usePrograms(launch.Programs{LogDir: config.LogDir}); err != nil {
+			return nil, err
+		}
 	}
 	if c.virtual() {
 		c.launcher, c.clock = launch.Goroutines{Workloads: registered}, clock.Virtual{}
@@ -105,6 +110,15 @@ func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error
 	}
 	c.setup = c.clock.Now() - began
 	return c, nil
+}
+
+func newCluster(config Config, spec trial.Spec) *Cluster {
+	return &Cluster{
+		config: config, shape: spec, nodes: make([]*member, spec.Plan.Processes+1), linked: map[node.Link]bool{},
+		launcher: launch.Processes{LogDir: config.LogDir}, clock: clock.System{},
+		roundTrip: 2 * spec.Network.Worst(spec.Plan.Processes).Delay, bufferBytes: stack.BufferBytes(spec.Network, spec.Plan.Processes),
+		events: make(chan event, queuedEvents), closing: make(chan struct{}),
+	}
 }
 
 func (c *Cluster) start(ctx context.Context) (err error) {
@@ -119,7 +133,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			}
 		}
 	}
-	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network}
+	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.captureTo}
 	if c.virtual() {
 		config.Settle = synctest.Wait
 	}
@@ -198,6 +212,9 @@ func (c *Cluster) Close() error {
 		err = c.fabric.Close()
 	}
 	c.watchers.Wait()
+	if c.scratchDir != "" {
+		err = errors.Join(err, os.RemoveAll(c.scratchDir))
+	}
 	if c.capture != nil {
 		err = errors.Join(err, c.capture.Close())
 	}

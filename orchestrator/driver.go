@@ -38,6 +38,8 @@ type driver struct {
 	estimate *reports.RoundTripEstimate
 	watch    *stallWatch
 	waits    waitSampler
+	// readyPrograms counts the programs that have become ready.
+	readyPrograms int
 }
 
 func newDriver(ctx context.Context, c *Cluster, spec trial.Spec) *driver {
@@ -78,6 +80,9 @@ func (d *driver) Start(ctx context.Context, initiators []node.ID) (time.Duration
 
 // settle takes connected nodes to the brink of the trial.
 func (d *driver) settle(ctx context.Context) error {
+	if d.spec.Programs != nil {
+		return d.prepare(ctx, d.everyone())
+	}
 	if !d.needsPriming() {
 		connected := d.clock.Now()
 		if err := d.prepare(ctx, d.everyone()); err != nil {
@@ -134,6 +139,7 @@ func (d *driver) take(m *member, frame control.Frame) error {
 		o, err := control.ParseObservation(frame.Body)
 		o.Node, o.Incarnation = m.id, m.incarnation
 		d.observed = append(d.observed, o)
+		d.noteReadiness(o)
 		return err
 	case control.TypeSave:
 		d.saved[m.id] = frame.Body
@@ -253,6 +259,9 @@ func (d *driver) annotate(result *reports.Result) (suspended bool) {
 		return false
 	}
 	stalls, suspended := d.watch.end()
+	if d.spec.Programs != nil && result.Load != nil {
+		received = result.Published // Their messages are unseen, so operations share the wait.
+	}
 	var worstWait time.Duration
 	result.Host, worstWait = d.hostLoad()
 	if result.Load != nil {
@@ -263,6 +272,9 @@ func (d *driver) annotate(result *reports.Result) (suspended bool) {
 	result.HostBound = hostBound(*result, received, worstWait, d.floor())
 	if d.needsPriming() && d.estimate != nil && !d.estimate.Settled {
 		result.HostBound = new(true)
+	}
+	if d.spec.Programs != nil {
+		d.annotatePrograms(result)
 	}
 	return suspended
 }

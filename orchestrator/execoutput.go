@@ -56,6 +56,12 @@ func (o *execOutput) pipe(id node.ID, out io.Writer) (*os.File, error) {
 	return writer, nil
 }
 
+func (o *execOutput) betweenLines(do func()) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	do()
+}
+
 // wait copies what the pipes hold, but waits for no more: a process that got
 // away from its supervisor could keep one open for ever.
 func (o *execOutput) wait() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,9 +15,14 @@ import (
 	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator"
+	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/transport"
 )
+
+// sweepFlags belong to run. People try them on exec, so it says where to go.
+var sweepFlags = []string{"trials", "out"}
 
 type execFlags struct {
 	config                 orchestrator.ExecConfig
@@ -56,7 +62,17 @@ lossybench doctor.`,
 	flags.BoolVar(&f.config.NoOffload, "no-offload", false, "make the nodes' kernels send packets one by one, not in batches")
 	flags.StringVar(&f.backend, "network", "kernel", "backend: only kernel can run other programs")
 
+	for _, name := range sweepFlags {
+		flags.String(name, "", "")
+		_ = flags.MarkHidden(name) // The flag exists.
+	}
+
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if i := slices.IndexFunc(sweepFlags, flags.Changed); i >= 0 {
+			return usagef("exec runs once and stores nothing, so it has no --%s. For trials and results, "+
+				"put the command under programs: in a scenario file and use lossybench run (see docs/programs.md)", sweepFlags[i])
+		}
+		f.config.OnFault = app.printFault
 		f.config.Command, f.config.Stdout, f.config.Stderr = args, app.stdout, app.stderr
 		if !flags.Changed("seed") {
 			f.config.Seed = uint64(rand.Uint32())
@@ -121,6 +137,14 @@ func (f *execFlags) readParams() error {
 	settings, err := transport.Configure("tcp", params)
 	f.config.TCPCongestion, f.config.TCPRTOMin = settings.TCPCongestion, settings.TCPRTOMin
 	return err
+}
+
+func (a *app) printFault(f reports.Fault) {
+	victims := make([]node.ID, len(f.Nodes))
+	for i, id := range f.Nodes {
+		victims[i] = node.ID(id)
+	}
+	fmt.Fprintf(a.stderr, "fault at %v: %s\n", f.At.Round(time.Millisecond), strings.TrimSpace(f.Action+" "+fault.FormatIDs(victims)))
 }
 
 func (a *app) summariseExec(result orchestrator.ExecResult, config orchestrator.ExecConfig) {

@@ -124,6 +124,11 @@ func (t *Timeline) Pending() []string {
 // Done says that no fault is still to come.
 func (t *Timeline) Done() bool { return len(t.pending) == 0 }
 
+// RestartPending says that a restart is still to come.
+func (t *Timeline) RestartPending() bool {
+	return slices.ContainsFunc(t.pending, func(s step) bool { return s.Action == node.FaultRestart })
+}
+
 // Alive says that the node is neither killed nor crashed.
 func (t *Timeline) Alive(id node.ID) bool { return !t.nodes[id].dead }
 

@@ -57,6 +57,7 @@ func Run(ctx context.Context, driver Driver, spec Spec) Report {
 	report := Report{Result: reports.Result{
 		Status: reports.StatusOK, Outcome: outcome, Traffic: final.Traffic, Faults: c.faults, Elapsed: c.ended - c.started,
 	}}
+	report.Unapplied = c.Pending()
 	if len(final.Hung) > 0 {
 		err = errors.Join(err, fmt.Errorf("%s hung, and did not answer the orchestrator", nodesText(final.Hung)))
 	}
@@ -132,7 +133,7 @@ func (c *loop) follow(ctx context.Context, deadline time.Duration) error {
 			return failure{reports.StatusTimeout, errNoneRunning}
 		}
 		now := c.driver.Now()
-		switch over := c.Done() && c.waitsForNobody(); {
+		switch over := c.faultsOver() && c.waitsForNobody(); {
 		case !over:
 			settled, undrained = false, nil
 		case !settled:
@@ -188,6 +189,12 @@ func (c *loop) observe(ctx context.Context, until time.Duration) error {
 		}
 	}
 	return err
+}
+
+// faultsOver says that no fault keeps the trial going. Only a restart can
+// matter to programs that have ended.
+func (c *loop) faultsOver() bool {
+	return c.Done() || c.spec.Programs != nil && !c.RestartPending()
 }
 
 func (c *loop) agreed() bool {

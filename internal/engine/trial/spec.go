@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
@@ -20,6 +21,9 @@ type Spec struct {
 	Network link.Network
 	Faults  []fault.Fault
 	Timeout time.Duration
+	// Programs, if set, run as the nodes in place of the workload's protocol. They
+	// may end the trial while faults are still to come.
+	Programs *program.Layout
 	// Ideal, if known, tells how much of a real trial's latency needs explaining.
 	Ideal *time.Duration
 	// Trace asks for [Report.Trace].
@@ -39,4 +43,6 @@ type Report struct {
 	History Historian `json:"-"`
 	// Suspended says that the orchestrator stood still, so that the result means nothing.
 	Suspended bool
+	// Unapplied lists the faults that were still to come at the end.
+	Unapplied []string
 }

@@ -32,10 +32,17 @@ type frame []byte
 func (f frame) ip() header.IPv4  { return header.IPv4(f[frameHeader:]) }
 func (f frame) field(at int) int { return int(binary.NativeEndian.Uint16(f[at:])) }
 
-// destination is 0 unless the frame holds IPv4 for an address of the run.
+// everyNode is the destination of a multicast or broadcast. It is the number in
+// the last address of the run, which is that network's broadcast address.
+const everyNode = stack.MaxNodes + 1
+
+// destination is a node or everyNode, or 0 unless the frame holds IPv4 for the run.
 func (f frame) destination() int {
 	if len(f) < frameHeader+header.IPv4MinimumSize || header.IPVersion(f.ip()) != header.IPv4Version {
 		return 0
+	}
+	if address := f.ip().DestinationAddress(); header.IsV4MulticastAddress(address) || address == header.IPv4Broadcast {
+		return everyNode
 	}
 	return stack.NodeAt([4]byte(f.ip().DestinationAddressSlice()))
 }

@@ -63,12 +63,26 @@ func (f *Fabric) round(ready []int) time.Duration {
 	return next
 }
 
-// admit decides the fate of each wire packet in a frame that a node sent.
+// admit takes a frame that a node sent. Every other node gets its own copy of a
+// multicast or broadcast, over its own link.
 func (f *Fabric) admit(from *port, fr frame, now time.Duration) {
 	to := fr.destination()
-	if to < 1 || to > f.config.Nodes {
-		return
+	if to >= 1 && to <= f.config.Nodes {
+		f.admitTo(from, to, fr, now)
+	} else if to == everyNode {
+		// keep may give away the scratch buffer, which later copies still need.
+		original := append(f.buffers.take(len(fr))[:0], fr...)
+		for to := 1; to <= f.config.Nodes; to++ {
+			if to != from.node {
+				f.admitTo(from, to, original, now)
+			}
+		}
+		f.buffers.give(original)
 	}
+}
+
+// admitTo decides the fate of each wire packet in a frame.
+func (f *Fabric) admitTo(from *port, to int, fr frame, now time.Duration) {
 	b := fr.batch()
 	path := f.paths.between(from.node, to)
 	counts := &f.stats.Packets

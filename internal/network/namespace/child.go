@@ -20,7 +20,7 @@ import (
 	"github.com/lossybench/lossybench/internal/network/stack"
 )
 
-// childVariable marks a child that this package started, and holds its task.
+// childVariable marks a child that this package started, and holds its [stack.Config].
 const childVariable = "LOSSYBENCH_ATTACH"
 
 // childName is what ps shows for such a child.
@@ -34,14 +34,6 @@ var (
 	errNoInit   = errors.New("this program cannot start copies of itself: call bench.Init first in main or TestMain")
 )
 
-// A task is what a child does once it has joined the network.
-type task struct {
-	Config stack.Config
-	// Supervise runs the child's arguments as a program; otherwise it hands
-	// over a UDP socket.
-	Supervise bool
-}
-
 // Init never returns in a child that this package started.
 func Init() {
 	initialised.Store(true)
@@ -49,7 +41,7 @@ func Init() {
 	if !isChild {
 		return
 	}
-	if err := runTask(text); err != nil {
+	if err := runChild(text); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -57,26 +49,23 @@ func Init() {
 	syscall.Exit(0)
 }
 
-func runTask(text string) error {
-	var t task
-	if err := errors.Join(json.Unmarshal([]byte(text), &t), os.Unsetenv(childVariable)); err != nil {
+func runChild(text string) error {
+	var config stack.Config
+	if err := errors.Join(json.Unmarshal([]byte(text), &config), os.Unsetenv(childVariable)); err != nil {
 		return err
 	}
 	parent, err := rawio.UnixConn(os.NewFile(3, "parent"))
 	if err != nil {
 		return err
 	}
-	sockets, device, err := stack.Join(t.Config)
+	sockets, device, err := stack.Join(config)
 	if err != nil {
 		return err
 	}
 	if err := errors.Join(rawio.SendDevice(parent, device), device.Close()); err != nil {
 		return err
 	}
-	if t.Supervise {
-		return supervise(parent, os.Args[1:])
-	}
-	socket, err := listenUDP(sockets, t.Config)
+	socket, err := listenUDP(sockets, config)
 	if err != nil {
 		return err
 	}
@@ -92,12 +81,12 @@ func listenUDP(sockets stack.Stack, c stack.Config) (net.PacketConn, error) {
 }
 
 // startChild runs this executable again, in namespaces and a process group of
-// its own. The caller has filled in the command's arguments, environment and output.
-func startChild(cmd *exec.Cmd, t task) (*net.UnixConn, error) {
+// its own. The child hands over its device and a UDP socket.
+func startChild(cmd *exec.Cmd, config stack.Config) (*net.UnixConn, error) {
 	if !initialised.Load() {
 		return nil, errNoInit
 	}
-	text, err := json.Marshal(t)
+	text, err := json.Marshal(config)
 	if err != nil {
 		return nil, err
 	}
@@ -109,11 +98,11 @@ func startChild(cmd *exec.Cmd, t task) (*net.UnixConn, error) {
 		return nil, err
 	}
 	defer far.Close()
-	cmd.Args = append([]string{childName}, cmd.Args...)
+	cmd.Args = []string{childName}
 	cmd.Env = append(cmd.Environ(), childVariable+"="+string(text))
 	cmd.ExtraFiles = []*os.File{far}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	stack.Isolate(t.Config.Backend, cmd.SysProcAttr)
+	stack.Isolate(config.Backend, cmd.SysProcAttr)
 	if err := cmd.Start(); err != nil {
 		conn.Close()
 		return nil, fmt.Errorf("cannot start a process in a network namespace of its own (%w)", err)
@@ -144,7 +133,7 @@ func JoinUDP(c stack.Config) (net.PacketConn, *os.File, error) {
 func joinKernelUDP(c stack.Config) (net.PacketConn, *os.File, error) {
 	var complaint strings.Builder
 	cmd := &exec.Cmd{Stderr: &complaint}
-	child, err := startChild(cmd, task{Config: c})
+	child, err := startChild(cmd, c)
 	if err != nil {
 		return nil, nil, err
 	}

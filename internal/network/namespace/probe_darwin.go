@@ -1,8 +1,6 @@
 package namespace
 
-import "net"
+import "github.com/lossybench/lossybench/internal/network/stack"
 
 // Probe says why the kernel backend cannot run here.
 func Probe() error { return stack.ErrNotLinux }
-
-func supervise(*net.UnixConn, []string) error { return stack.ErrNotLinux }

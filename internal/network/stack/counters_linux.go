@@ -8,11 +8,11 @@ import (
 	"strings"
 )
 
-// ReadCounters reads the totals of a process's network namespace.
-func ReadCounters(process string) (Counters, error) {
+// readCounters reads the totals of this process's network namespace.
+func readCounters() (Counters, error) {
 	var text [3]string
 	for i, name := range []string{"snmp", "netstat", "dev"} {
-		bytes, err := os.ReadFile("/proc/" + process + "/net/" + name)
+		bytes, err := os.ReadFile("/proc/self/net/" + name)
 		if err != nil {
 			return Counters{}, fmt.Errorf("reading the kernel's counters: %w", err)
 		}

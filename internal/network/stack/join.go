@@ -31,6 +31,8 @@ type Config struct {
 	// DefaultTCP sets Congestion and RTOMin for other programs' sockets in a
 	// kernel node's namespace.
 	DefaultTCP transport.TCPOptions
+	// Multicast lets a kernel node's programs send to groups, and to 255.255.255.255.
+	Multicast bool
 }
 
 func (c Config) withDefaults() Config {

@@ -12,7 +12,7 @@ var ErrNotLinux = errors.New("network namespaces need Linux: use a Linux machine
 // Isolate has nothing to do on macOS, where only the userspace backend runs.
 func Isolate(Backend, *syscall.SysProcAttr) {}
 
-func joinKernel(Config) (Stack, *os.File, error) { return nil, nil, ErrNotLinux }
+// IsolateProgram has nothing to do on macOS, where no program can be a node.
+func IsolateProgram(*syscall.SysProcAttr) {}
 
-// ReadCounters has nothing to read on macOS.
-func ReadCounters(string) (Counters, error) { return Counters{}, ErrNotLinux }
+func joinKernel(Config) (Stack, *os.File, error) { return nil, nil, ErrNotLinux }

@@ -35,6 +35,18 @@ func Isolate(b Backend, attr *syscall.SysProcAttr) {
 	}
 }
 
+// IsolateProgram is [Isolate] for the supervisor of a program, which also gets its
+// own host name and mounts. It keeps the user's id, since some programs refuse to
+// run as root, and passes on the capabilities that rule its namespaces.
+func IsolateProgram(attr *syscall.SysProcAttr) {
+	Isolate(Kernel, attr)
+	attr.Cloneflags |= unix.CLONE_NEWUTS | unix.CLONE_NEWNS
+	if attr.UidMappings != nil {
+		attr.UidMappings[0].ContainerID, attr.GidMappings[0].ContainerID = os.Geteuid(), os.Getegid()
+		attr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE, unix.CAP_SYS_ADMIN}
+	}
+}
+
 // A kernelStack is the system's stack in a namespace of its own.
 type kernelStack struct {
 	transport.HostStack
@@ -47,7 +59,7 @@ func (s *kernelStack) Granted() transport.Granted {
 	return granted
 }
 
-func (*kernelStack) Counters() (Counters, error) { return ReadCounters("self") }
+func (*kernelStack) Counters() (Counters, error) { return readCounters() }
 
 func joinKernel(c Config) (Stack, *os.File, error) {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
@@ -115,7 +127,7 @@ func configure(socket, tun int, c Config) error {
 	address := func(bytes []byte) func(*unix.Ifreq) {
 		return func(r *unix.Ifreq) { _ = r.SetInet4Addr(bytes) }
 	}
-	up := func(r *unix.Ifreq) { r.SetUint16(unix.IFF_UP) }
+	up := func(r *unix.Ifreq) { r.SetUint16(unix.IFF_UP | unix.IFF_MULTICAST) }
 	for _, step := range []struct {
 		name, what string
 		operation  uint
@@ -131,6 +143,11 @@ func configure(socket, tun int, c Config) error {
 		step.fill(request)
 		if err := unix.IoctlIfreq(socket, step.operation, request); err != nil {
 			return fmt.Errorf("setting the %s of %s: %w", step.what, step.name, err)
+		}
+	}
+	if c.Multicast {
+		if err := routeMulticast(request.Uint32()); err != nil {
+			return fmt.Errorf("adding the route for multicast: %w", err)
 		}
 	}
 	return setDefaultTCP(request.Uint32(), c.DefaultTCP)

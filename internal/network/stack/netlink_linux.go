@@ -21,25 +21,43 @@ type newDiscipline struct {
 	Kind                                [8]byte
 }
 
-// A congestionRoute is a route whose one metric names a congestion control.
-type congestionRoute struct {
+// A deviceRoute sends a range of addresses to a device.
+type deviceRoute struct {
 	Route                unix.RtMsg
 	DestinationAttribute unix.RtAttr
 	Destination          [4]byte
 	DeviceAttribute      unix.RtAttr
 	Device               uint32
-	Metrics, Metric      unix.RtAttr
-	Name                 [16]byte
+}
+
+// A congestionRoute is a route whose one metric names a congestion control.
+type congestionRoute struct {
+	Route           deviceRoute
+	Metrics, Metric unix.RtAttr
+	Name            [16]byte
+}
+
+func routeTo(device uint32, destination [4]byte, bits uint8) deviceRoute {
+	return deviceRoute{
+		Route: unix.RtMsg{
+			Family: unix.AF_INET, Dst_len: bits, Table: unix.RT_TABLE_MAIN, Protocol: unix.RTPROT_STATIC, Scope: unix.RT_SCOPE_LINK, Type: unix.RTN_UNICAST,
+		},
+		DestinationAttribute: unix.RtAttr{Len: unix.SizeofRtAttr + 4, Type: unix.RTA_DST}, Destination: destination,
+		DeviceAttribute: unix.RtAttr{Len: unix.SizeofRtAttr + 4, Type: unix.RTA_OIF}, Device: device,
+	}
+}
+
+// routeMulticast is `ip route add RANGE dev lossy0`, for all groups and for 255.255.255.255.
+func routeMulticast(device uint32) error {
+	return errors.Join(
+		askNetlink(unix.RTM_NEWROUTE, unix.NLM_F_CREATE, routeTo(device, [4]byte{224}, 4)),
+		askNetlink(unix.RTM_NEWROUTE, unix.NLM_F_CREATE, routeTo(device, [4]byte{255, 255, 255, 255}, 32)))
 }
 
 // setRouteCongestion is `ip route replace 198.18.0.0/16 dev lossy0 congctl NAME`.
 func setRouteCongestion(device uint32, name string) error {
 	route := congestionRoute{
-		Route: unix.RtMsg{
-			Family: unix.AF_INET, Dst_len: 16, Table: unix.RT_TABLE_MAIN, Protocol: unix.RTPROT_STATIC, Scope: unix.RT_SCOPE_LINK, Type: unix.RTN_UNICAST,
-		},
-		DestinationAttribute: unix.RtAttr{Len: unix.SizeofRtAttr + 4, Type: unix.RTA_DST}, Destination: Address(0).As4(),
-		DeviceAttribute: unix.RtAttr{Len: unix.SizeofRtAttr + 4, Type: unix.RTA_OIF}, Device: device,
+		Route:   routeTo(device, Address(0).As4(), 16),
 		Metrics: unix.RtAttr{Len: 2*unix.SizeofRtAttr + 16, Type: unix.RTA_METRICS},
 		Metric:  unix.RtAttr{Len: unix.SizeofRtAttr + 16, Type: unix.RTAX_CC_ALGO},
 	}
@@ -69,7 +87,7 @@ func removeQueueDiscipline(device uint32) error {
 }
 
 // askNetlink sends one request, and returns the kernel's answer.
-func askNetlink[Body linkChange | newDiscipline | congestionRoute](kind, flags uint16, body Body) error {
+func askNetlink[Body linkChange | newDiscipline | deviceRoute | congestionRoute](kind, flags uint16, body Body) error {
 	message := struct {
 		Header unix.NlMsghdr
 		Body   Body

@@ -34,6 +34,10 @@ const (
 	TypeTally                   // the same, but cheap: the stack's totals are not read again
 	TypeFinish                  // nothing; stops the protocol, answered with Counts
 	TypeWake                    // nothing; makes the node take a turn, and is not answered
+	// Only the supervisor of a program takes these, and it does not answer them.
+	TypePause
+	TypeResume
+	TypeKill
 )
 
 // From a node to the orchestrator.

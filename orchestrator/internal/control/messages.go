@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
@@ -35,6 +36,26 @@ type Attach struct {
 	ProfileFile   string
 	// Subprocesses says that the node may start other programs.
 	Subprocesses bool
+	// Program is set for a node that runs a program under a supervisor.
+	Program *Program `json:",omitempty"`
+}
+
+// A Program is what a supervisor runs.
+type Program struct {
+	Role program.Role
+	// Dir is the working directory, and ScratchDir holds all nodes' own folders.
+	Dir, ScratchDir string
+	Nodes           int
+	// DirectOutput gives the command the supervisor's own output, unread.
+	DirectOutput bool
+	// ProbeHolds says that a fault may need to know who holds a role.
+	ProbeHolds bool
+}
+
+// ProgramState explains a trial that timed out.
+type ProgramState struct {
+	Running, Ready bool
+	LogTail        string
 }
 
 // Connect makes a node dial some peers, and is done at once. With no peers, it is
@@ -83,4 +104,5 @@ type Counts struct {
 	// Rewired says that a link came, went or broke, so the cluster is no longer as planned.
 	Rewired  bool
 	Settings reports.TransportSettings
+	Program  *ProgramState `json:",omitempty"`
 }

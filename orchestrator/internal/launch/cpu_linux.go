@@ -20,9 +20,7 @@ func readCPUTimes(pid int) *CPUTimes {
 	threads, _ := listing.Readdirnames(0) // Unsorted, and so oldest first.
 	var total CPUTimes
 	for i, thread := range threads {
-		var times CPUTimes
-		line, _ := os.ReadFile(folder + thread + "/schedstat")
-		if _, err := fmt.Sscan(string(line), &times.Ran, &times.Waited); err == nil {
+		if times, err := readSchedulerTimes(folder + thread); err == nil {
 			total.Ran += times.Ran
 			if i != monitorThread {
 				total.Waited += times.Waited

@@ -36,6 +36,9 @@ func openLog(folder string, node int) (nodeLog, *os.File, error) {
 }
 
 func (l nodeLog) death(exit error) error {
+	if l.path == "" {
+		return fmt.Errorf("node %d died (%w)", l.node, exit)
+	}
 	if tail := l.tail(); tail != "" {
 		return fmt.Errorf("node %d died (%w); its log %s ends:\n%s", l.node, exit, l.path, tail)
 	}

@@ -3,6 +3,7 @@ package launch
 import (
 	"fmt"
 	"os"
+	"syscall"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
@@ -21,6 +22,13 @@ const (
 
 // Init runs the node and exits, if this process is one.
 func Init(workloads []node.Workload) {
+	if os.Getenv(supervisorVariable) != "" {
+		if err := supervise(); err != nil {
+			fatal(err)
+		}
+		// Unlike os.Exit, this skips the race detector's pause of a second.
+		syscall.Exit(0)
+	}
 	if os.Getenv(control.NodeVariable) == "" {
 		return
 	}
@@ -36,17 +44,22 @@ func fatal(err error) {
 	endNode(1)
 }
 
-func serve(workloads []node.Workload) error {
+// readAttach opens the control socket that a launcher gave this process.
+func readAttach() (conn *control.Conn, config control.Attach, err error) {
 	socket, err := rawio.UnixConn(os.NewFile(control.Descriptor, "control"))
 	if err != nil {
-		return fmt.Errorf("%s is set, but this process was not started by lossybench: %w", control.NodeVariable, err)
+		return nil, config, fmt.Errorf("%s or %s is set, but this process was not started by lossybench: %w", control.NodeVariable, supervisorVariable, err)
 	}
-	conn := control.NewConn(socket)
+	conn = control.NewConn(socket)
 	first, err := conn.Read()
-	if err != nil {
-		return err
+	if err == nil {
+		config, err = control.Decode[control.Attach](first)
 	}
-	config, err := control.Decode[control.Attach](first)
+	return conn, config, err
+}
+
+func serve(workloads []node.Workload) error {
+	conn, config, err := readAttach()
 	if err != nil {
 		return err
 	}
@@ -68,7 +81,7 @@ func serve(workloads []node.Workload) error {
 	}
 	// macOS may destroy a socket that is closed while it is being passed.
 	defer device.Close()
-	if err := rawio.SendDevice(socket, device); err != nil {
+	if err := rawio.SendDevice(conn.Socket, device); err != nil {
 		return err
 	}
 	agent, err := control.NewAgent(config, control.Host{Workloads: workloads, Stack: sockets, Clock: clock.System{}, Output: conn})

@@ -86,6 +86,10 @@ func (p *process) Receive() (control.Frame, error) { return p.conn.Read() }
 
 func (p *process) Wait(cause error) error {
 	p.Kill()
+	return p.reap(cause)
+}
+
+func (p *process) reap(cause error) error {
 	exit := cmp.Or(p.command.Wait(), errors.New("exit status 0"))
 	p.conn.Socket.Close()
 	if !errors.Is(cause, io.EOF) && !errors.Is(cause, syscall.ECONNRESET) {
@@ -95,10 +99,14 @@ func (p *process) Wait(cause error) error {
 }
 
 func (p *process) Send(frame control.Frame) {
-	p.conn.Queue(frame)
-	if errors.Join(p.conn.Socket.SetWriteDeadline(time.Now().Add(sendTimeout)), p.conn.Flush()) != nil {
+	if p.write(frame) != nil {
 		p.Kill()
 	}
+}
+
+func (p *process) write(frame control.Frame) error {
+	p.conn.Queue(frame)
+	return errors.Join(p.conn.Socket.SetWriteDeadline(time.Now().Add(sendTimeout)), p.conn.Flush())
 }
 
 // signal ignores the one error there is: that the process has already gone.

@@ -1,0 +1,15 @@
+package program
+
+import (
+	"fmt"
+
+	"github.com/lossybench/lossybench/node"
+)
+
+// Complaint says what a node's program did wrong, with the end of its log.
+func Complaint(id node.ID, role *Role, what, logTail string) string {
+	if logTail == "" {
+		return fmt.Sprintf("node %d (%s) %s; it printed nothing", id, role.Name, what)
+	}
+	return fmt.Sprintf("node %d (%s) %s; its log ends:\n%s", id, role.Name, what, logTail)
+}

@@ -1,0 +1,171 @@
+package launch
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/internal/network/stack"
+)
+
+const (
+	// A probe costs the program time, so held roles are probed at the fast pace
+	// only while a new holder is awaited, and for longestHurry at most.
+	fastProbePause = 20 * time.Millisecond
+	slowProbePause = 500 * time.Millisecond
+	longestHurry   = 30 * time.Second
+	probeTimeout   = 5 * time.Second
+	maxProbeBytes  = 16 << 20
+)
+
+// A probePace is the pause between probes of held roles.
+type probePace struct {
+	mu         sync.Mutex
+	hurryUntil time.Time
+}
+
+func (p *probePace) set(hurry bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.hurryUntil = time.Now(); hurry {
+		p.hurryUntil = p.hurryUntil.Add(longestHurry)
+	}
+}
+
+func (p *probePace) hurried() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return time.Now().Before(p.hurryUntil)
+}
+
+func (p *probePace) wait() {
+	for range slowProbePause / fastProbePause {
+		if time.Sleep(fastProbePause); p.hurried() {
+			return
+		}
+	}
+}
+
+func (s *supervisor) startProbes() {
+	if s.Role.Ready != nil {
+		if ask := s.prober(*s.Role.Ready); ask != nil {
+			go s.awaitReady(ask)
+		}
+	}
+	for role, probe := range s.Role.Holds {
+		if ask := s.prober(probe); ask != nil && s.ProbeHolds {
+			go s.watchRole(role, ask)
+		}
+	}
+}
+
+func (s *supervisor) awaitReady(ask func() bool) {
+	for ; !s.ready.Load(); time.Sleep(fastProbePause) {
+		if !s.paused.Load() && ask() {
+			s.report(program.Event{Kind: program.Ready})
+		}
+	}
+}
+
+func (s *supervisor) watchRole(role string, ask func() bool) {
+	for held := false; ; s.pace.wait() {
+		// A paused program cannot answer, and has not given up its role.
+		if s.paused.Load() || ask() == held || s.paused.Load() {
+			continue
+		}
+		kind := program.Releases
+		if held = !held; held {
+			kind = program.Holds
+		}
+		s.report(program.Event{Kind: kind, Text: role})
+	}
+}
+
+// prober returns nil if there is nothing to ask.
+func (s *supervisor) prober(p program.Probe) func() bool {
+	switch {
+	case p.URL != "":
+		client := &http.Client{Timeout: probeTimeout, Transport: &http.Transport{DialContext: s.dialSelf, DisableCompression: true}}
+		return func() bool { return askURL(client, p) }
+	case p.Port != 0:
+		return func() bool { return isListening(p.Port) }
+	case p.Command != nil:
+		return func() bool { return s.succeeds(p.Command) }
+	}
+	return nil
+}
+
+// dialSelf reaches a program on whichever of the node's two addresses it listens.
+func (s *supervisor) dialSelf(ctx context.Context, network, address string) (conn net.Conn, err error) {
+	_, port, _ := net.SplitHostPort(address)
+	for _, host := range []string{stack.Address(s.id).String(), "127.0.0.1"} {
+		if conn, err = new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(host, port)); err == nil {
+			break
+		}
+	}
+	return conn, err
+}
+
+func askURL(client *http.Client, p program.Probe) bool {
+	response, err := client.Get(p.URL)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxProbeBytes))
+	return err == nil && response.StatusCode/100 == 2 && (p.Metric == "" || metricIsSet(string(body), p.Metric))
+}
+
+// metricIsSet says that a page in Prometheus's text format gives a metric a value other than 0.
+func metricIsSet(page, name string) bool {
+	for line := range strings.Lines(page) {
+		rest, found := strings.CutPrefix(line, name)
+		if !found || strings.IndexAny(rest, "{ \t") != 0 {
+			continue
+		}
+		if fields := strings.Fields(rest[strings.LastIndexByte(rest, '}')+1:]); len(fields) > 0 {
+			if value, _ := strconv.ParseFloat(fields[0], 64); value > 0 || value < 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isListening reads the kernel's table. A connection would use up a server that takes only one.
+func isListening(port int) bool {
+	const listenState = "0A"
+	for _, name := range []string{"tcp", "tcp6"} {
+		table, _ := os.ReadFile("/proc/self/net/" + name)
+		for rows := bufio.NewScanner(strings.NewReader(string(table))); rows.Scan(); {
+			if row := strings.Fields(rows.Text()); len(row) > 3 && row[3] == listenState && strings.HasSuffix(row[1], fmt.Sprintf(":%04X", port)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s *supervisor) succeeds(command []string) bool {
+	pid, exit, err := s.children.start(s.command(command))
+	if err != nil {
+		s.report(program.Event{Kind: program.Malformed, Text: "has a probe that cannot run: " + err.Error()})
+		return false
+	}
+	select {
+	case status := <-exit:
+		return status == 0
+	case <-time.After(probeTimeout):
+		s.children.kill(pid)
+		return false
+	}
+}
