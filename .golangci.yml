@@ -190,7 +190,8 @@ linters:
             - "!${base-path}/orchestrator/*.go"
           deny: [{pkg: github.com/lossybench/lossybench/, desc: give this package a layer in .golangci.yml}]
         protocols:
-          files: ["${base-path}/node/**", "!$test"]
+          # host.go only names the types of sockets, for code that is no state machine.
+          files: ["${base-path}/node/**", "!${base-path}/node/host.go", "!$test"]
           deny:
             - {pkg: net$, desc: a protocol is a pure state machine}
             - {pkg: os$, desc: a protocol is a pure state machine}

@@ -64,8 +64,10 @@ func checkWorkloads(workloads []node.Workload) error {
 			return fmt.Errorf("workload name %q must be lower-case letters, digits and hyphens", w.Name)
 		case slices.ContainsFunc(workloads[:i], named(w.Name)):
 			return fmt.Errorf("two workloads are named %q", w.Name)
-		case w.New == nil || w.Check == nil:
-			return fmt.Errorf("workload %q needs both New and Check", w.Name)
+		case w.New == nil && w.Run == nil || w.Check == nil:
+			return fmt.Errorf("workload %q needs both New and Check, or Run and Check", w.Name)
+		case w.Run != nil && (w.New != nil || w.Messages != nil):
+			return fmt.Errorf("workload %q has Run, so it can have neither New nor Messages", w.Name)
 		}
 	}
 	return nil

@@ -22,7 +22,7 @@ const withoutInit = "LOSSYBENCH_TEST_WITHOUT_INIT"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(withoutInit) == "" {
-		bench.Init(trialtest.Relay(), mishap())
+		bench.Init(trialtest.Relay(), mishap(), sockets())
 	}
 	m.Run()
 }

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"context"
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
@@ -27,6 +28,13 @@ type Workload struct {
 	Plan func(Setup) (Plan, error)
 	// New makes one node's protocol. It runs in that node's process.
 	New func(setup Setup, self ID) Protocol
+	// Run takes the place of New, for code that has its own sockets and goroutines.
+	// It is called once for each incarnation of a node. An error fails the trial;
+	// after nil, the node lives on with the goroutines that Run started. ctx ends
+	// when the node has been killed, unless its process died with it.
+	//
+	// Such a workload has no transport, no Messages, no [Plan.Links] and no ideal.
+	Run func(ctx context.Context, host Host) error
 	// Check makes the checker of one trial. It runs in the orchestrator.
 	Check func(Trial) Checker
 }

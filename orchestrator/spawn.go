@@ -56,6 +56,7 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 			Backend: c.config.Backend, Node: int(id), MTU: network.PacketSize(), BufferBytes: c.bufferBytes,
 		},
 		Incarnation: incarnation, Transport: c.config.Transport, RoundTrip: c.roundTrip,
+		OwnSockets:  c.shape.Workload.Run != nil,
 		MessageCost: c.config.MessageCost, LowerPriority: c.config.LowerPriority, QlogDir: c.config.QlogDir,
 		Subprocesses: c.shape.Plan.Subprocesses,
 	}

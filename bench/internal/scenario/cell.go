@@ -22,7 +22,7 @@ const (
 	Virtual = string(stack.Virtual)
 )
 
-// noTransport is what the simulator records.
+// noTransport is what the simulator records, and a workload that has its own sockets.
 const noTransport = "none"
 
 // A Setting is a cell's value on one axis.

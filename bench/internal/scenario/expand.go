@@ -83,6 +83,13 @@ func (r *resolver) expand() ([]Cell, error) {
 	for _, c := range carriers {
 		used = append(used, c.Transport.Name)
 	}
+	var ownSockets []Cell
+	if slices.ContainsFunc(groups, Cell.OwnSockets) {
+		if ownSockets, err = r.ownSocketCarriers(groups); err != nil {
+			return nil, err
+		}
+		used = append(used, socketOptions)
+	}
 	if err := r.checkParams(used); err != nil {
 		return nil, err
 	}
@@ -92,7 +99,7 @@ func (r *resolver) expand() ([]Cell, error) {
 			return nil, err
 		}
 	}
-	return cross(distinct(groups), distinct(carriers)), nil
+	return cross(distinct(groups), distinct(carriers), distinct(ownSockets)), nil
 }
 
 // expandCarriers returns cells that have only a backend and a transport.
@@ -214,9 +221,13 @@ func distinct(cells []Cell) []Cell {
 	})
 }
 
-func cross(groups, carriers []Cell) []Cell {
+func cross(groups, withTransport, ownSockets []Cell) []Cell {
 	var cells []Cell
 	for group, g := range groups {
+		carriers := withTransport
+		if g.OwnSockets() {
+			carriers = ownSockets
+		}
 		for _, carrier := range carriers {
 			c := g
 			c.Index, c.Group = len(cells), group

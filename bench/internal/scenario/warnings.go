@@ -51,20 +51,21 @@ func (r *resolver) warnOfIdleLinkSettings() {
 	}
 }
 
+// given says that the user wrote a key. A manifest also holds the keys that nobody gave.
+func (r *resolver) given(key string) bool {
+	return r.flags.values[key] != nil || r.file.values[key] != nil && !r.source.isManifest
+}
+
 func (r *resolver) warnOfIdleSettings(s *Scenario) {
 	r.warnOfIdleLinkSettings()
-	// A manifest also holds the keys that nobody gave.
-	given := func(key string) bool {
-		return r.flags.values[key] != nil || r.file.values[key] != nil && !r.source.isManifest
-	}
-	if given("metrics-linger") && s.MetricsAddr == "" {
+	if r.given("metrics-linger") && s.MetricsAddr == "" {
 		r.warnf("metrics-linger has no effect without metrics-addr")
 	}
 	if slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Backend != Sim }) {
 		return
 	}
 	for _, key := range []string{"transport", "mtu", "reuse"} {
-		if given(key) && (key != "reuse" || s.Reuse) {
+		if r.given(key) && (key != "reuse" || s.Reuse) {
 			r.warnf("%s has no effect on the sim network, which has no processes and no packets", key)
 		}
 	}

@@ -25,7 +25,7 @@ var bytesPerVirtualConnection = map[string]int64{"tcp": 48 << 10, "tls": 128 << 
 func (s *Sweep) checkVirtual(c scenario.Cell, spec trial.Spec) error {
 	worst := spec.Network.Worst(spec.Plan.Processes)
 	limited := worst.Rate > 0 || c.MessageCost != nil && *c.MessageCost > 0
-	if !limited && (spec.Plan.Unpaced || spec.Plan.NoSimulation != "" && spec.Plan.Duration == 0 && worst.Delay == 0) {
+	if !limited && (spec.Plan.Unpaced || spec.Plan.NoSimulation != "" && spec.Workload.Run == nil && spec.Plan.Duration == 0 && worst.Delay == 0) {
 		return fmt.Errorf("%s: nothing limits this load, since computing takes no time on --network virtual: add --rate or --message-cost", c)
 	}
 	nodes, links := spec.Plan.Processes, len(spec.Plan.Links)

@@ -147,6 +147,8 @@ func (s *server) serve(t *testing.T, job Job) {
 		if result.Trial.Result, result.Trace = report.Result, report.Trace; err != nil {
 			result = reply{Trial: failed(err)}
 		}
+		// A library's global state may hold this bubble's timers and channels, which the next must not touch.
+		result.Last = slices.ContainsFunc(s.workloads, func(w node.Workload) bool { return w.Name == job.Workload && w.Run != nil })
 		finished = true
 	})
 }

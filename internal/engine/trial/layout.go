@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -14,13 +15,19 @@ const MaxParamFile = param.MaxFileBytes
 // Layout asks a workload for a trial's plan, checks it and fills in its defaults.
 func Layout(w node.Workload, setup node.Setup) (node.Plan, error) {
 	var plan node.Plan
-	if w.Plan == nil {
-		plan.Links = node.CompleteGraph(setup.Nodes)
-	} else {
+	if w.Plan != nil {
 		var err error
 		if plan, err = w.Plan(setup); err != nil {
 			return node.Plan{}, err
 		}
+	} else if w.Run == nil {
+		plan.Links = node.CompleteGraph(setup.Nodes)
+	}
+	if w.Run != nil {
+		if len(plan.Links) > 0 {
+			return node.Plan{}, errors.New("a workload with Run dials its own connections, so its plan can have no links")
+		}
+		plan.NoSimulation = w.Name + " uses sockets and goroutines, and the simulator runs only state machines; use --network virtual"
 	}
 	if plan.Processes == 0 {
 		plan.Processes = setup.Nodes

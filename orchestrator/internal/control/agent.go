@@ -31,10 +31,28 @@ type Host struct {
 	Stack     stack.Stack
 	Clock     clock.Clock
 	Output    Output
+	// Gate is shut while the node is paused. It is nil where a signal pauses the node.
+	Gate *stack.Gate
+}
+
+func (h Host) workload(name string) (node.Workload, error) {
+	i := slices.IndexFunc(h.Workloads, func(w node.Workload) bool { return w.Name == name })
+	if i < 0 {
+		return node.Workload{}, fmt.Errorf("the workload %q was not passed to bench.Init", name)
+	}
+	return h.Workloads[i], nil
 }
 
 // An Agent is a node that obeys the orchestrator.
-type Agent struct {
+type Agent interface {
+	// Serve says that the node is up, and obeys commands until gone is closed.
+	Serve(commands <-chan Frame, gone <-chan struct{}) error
+	// Close ends the node's links, and completes its qlog files.
+	Close() error
+}
+
+// A protocolAgent runs a state machine over a transport, for one trial after another.
+type protocolAgent struct {
 	host    Host
 	config  Attach
 	loop    *eventloop.Loop
@@ -50,8 +68,11 @@ type Agent struct {
 
 type stackTotals struct{ retransmits, hostDrops int64 }
 
-// NewAgent returns a node that listens. Close ends it.
-func NewAgent(config Attach, host Host) (*Agent, error) {
+// NewAgent returns a node that is ready to serve. Close ends it.
+func NewAgent(config Attach, host Host) (Agent, error) {
+	if config.OwnSockets {
+		return &socketAgent{host: host, config: config}, nil
+	}
 	network := config.Network
 	endpoint, err := transport.Listen(transport.Config{
 		Settings: config.Transport, Self: transport.Peer(network.Node), Incarnation: config.Incarnation,
@@ -62,17 +83,15 @@ func NewAgent(config Attach, host Host) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Agent{host: host, config: config}
+	a := &protocolAgent{host: host, config: config}
 	a.primer = newPrimer(endpoint, func() { a.done(Done{}) })
 	a.loop, err = eventloop.NewLoop(endpoint, host.Clock)
 	return a, err
 }
 
-// Close ends the node's links, and completes its qlog files.
-func (a *Agent) Close() error { return a.loop.Close() }
+func (a *protocolAgent) Close() error { return a.loop.Close() }
 
-// Serve says that the node is up, and obeys commands until gone is closed.
-func (a *Agent) Serve(commands <-chan Frame, gone <-chan struct{}) error {
+func (a *protocolAgent) Serve(commands <-chan Frame, gone <-chan struct{}) error {
 	a.done(Done{})
 	a.Flush()
 	for {
@@ -94,7 +113,7 @@ func (a *Agent) Serve(commands <-chan Frame, gone <-chan struct{}) error {
 	}
 }
 
-func (a *Agent) handler() transport.Handler {
+func (a *protocolAgent) handler() transport.Handler {
 	switch {
 	case a.config.Incarnation > 0 && (a.runner == nil || a.runner.StartedAt == 0):
 		// Peers that are redialling must not start a restarted node early.
@@ -106,7 +125,7 @@ func (a *Agent) handler() transport.Handler {
 	}
 }
 
-func (a *Agent) obey(command Frame) error {
+func (a *protocolAgent) obey(command Frame) error {
 	switch command.Type {
 	case TypeConnect:
 		connect, err := Decode[Connect](command)
@@ -136,19 +155,19 @@ func (a *Agent) obey(command Frame) error {
 	return nil
 }
 
-func (a *Agent) prepare(command Frame) (err error) {
+func (a *protocolAgent) prepare(command Frame) (err error) {
 	if a.trial, err = Decode[Prepare](command); err != nil {
 		return err
 	}
-	i := slices.IndexFunc(a.host.Workloads, func(w node.Workload) bool { return w.Name == a.trial.Workload })
-	if i < 0 {
-		return fmt.Errorf("the workload %q was not passed to bench.Init", a.trial.Workload)
+	workload, err := a.host.workload(a.trial.Workload)
+	if err != nil {
+		return err
 	}
 	self := node.ID(a.config.Network.Node)
 	a.runner = a.loop.NewRunner(eventloop.Config{
 		Self: self, Incarnation: a.config.Incarnation, Processes: a.trial.Processes, Seed: a.trial.Setup.Seed,
-		Messages: a.host.Workloads[i].Messages, Trace: a.trial.Trace, MessageCost: a.config.MessageCost,
-	}, a.host.Workloads[i].New(a.trial.Setup, self), a, a.trial.Tag, a.trial.Saved)
+		Messages: workload.Messages, Trace: a.trial.Trace, MessageCost: a.config.MessageCost,
+	}, workload.New(a.trial.Setup, self), a, a.trial.Tag, a.trial.Saved)
 	if a.baseline, err = a.totals(); err != nil {
 		return err
 	}
@@ -161,7 +180,7 @@ func (a *Agent) prepare(command Frame) (err error) {
 	return nil
 }
 
-func (a *Agent) start() {
+func (a *protocolAgent) start() {
 	if a.config.Incarnation > 0 {
 		for _, peer := range a.trial.Neighbours {
 			a.runner.Connect(peer)
@@ -175,9 +194,9 @@ func (a *Agent) start() {
 }
 
 // done queues an answer, which leaves at the end of the turn, after its messages.
-func (a *Agent) done(done Done) { a.host.Output.Queue(Encode(TypeDone, done)) }
+func (a *protocolAgent) done(done Done) { a.host.Output.Queue(Encode(TypeDone, done)) }
 
-func (a *Agent) totals() (stackTotals, error) {
+func (a *protocolAgent) totals() (stackTotals, error) {
 	counters, err := a.host.Stack.Counters()
 	stats := a.loop.Endpoint.Stats()
 	return stackTotals{counters.TCPRetransmits + stats.QUICLost, counters.HostDrops + stats.QUICDropped}, err
@@ -185,7 +204,7 @@ func (a *Agent) totals() (stackTotals, error) {
 
 // offerProgress sets no timer: a node that is idle has nothing new to tell,
 // and waking it would disturb the trial.
-func (a *Agent) offerProgress() error {
+func (a *protocolAgent) offerProgress() error {
 	if a.runner == nil || a.runner.StartedAt == 0 || !a.trial.Progress {
 		return nil
 	}
@@ -197,14 +216,14 @@ func (a *Agent) offerProgress() error {
 	return a.sendCounts(TypeProgress)
 }
 
-func (a *Agent) sendCounts(as Type) (err error) {
+func (a *protocolAgent) sendCounts(as Type) (err error) {
 	if a.latest, err = a.totals(); err == nil {
 		a.sendTally(as)
 	}
 	return err
 }
 
-func (a *Agent) sendTally(as Type) {
+func (a *protocolAgent) sendTally(as Type) {
 	counts := Counts{
 		Tally: a.runner.Tally, Log: a.runner.Log, Rewired: a.runner.Rewired, Links: a.runner.Links(), Settings: a.loop.Endpoint.Stats().Settings,
 		Retransmits: a.latest.retransmits - a.baseline.retransmits, HostDrops: a.latest.hostDrops - a.baseline.hostDrops,
@@ -215,15 +234,15 @@ func (a *Agent) sendTally(as Type) {
 }
 
 // Observe implements [eventloop.EventSink].
-func (a *Agent) Observe(o eventloop.Observation) {
+func (a *protocolAgent) Observe(o eventloop.Observation) {
 	a.encoded = AppendObservation(a.encoded[:0], o)
 	a.host.Output.Queue(Frame{Type: TypeObservation, Body: a.encoded})
 }
 
 // Save implements [eventloop.EventSink].
-func (a *Agent) Save(state []byte) {
+func (a *protocolAgent) Save(state []byte) {
 	a.host.Output.Queue(Frame{Type: TypeSave, Body: state})
 }
 
 // Flush ignores an error: the reader sees the same one, and ends the node.
-func (a *Agent) Flush() { _ = a.host.Output.Flush() }
+func (a *protocolAgent) Flush() { _ = a.host.Output.Flush() }

@@ -27,6 +27,7 @@ type Body interface {
 type Attach struct {
 	Network       stack.Config
 	Incarnation   int
+	OwnSockets    bool // the workload has Run, so the node starts no transport
 	Transport     transport.Settings
 	Credentials   transport.Credentials
 	RoundTrip     time.Duration

@@ -47,7 +47,7 @@ func (l Goroutines) Launch(order control.Attach) (_ Handle, err error) {
 		return nil, err
 	}
 	n.device.Deliver, n.device.Closed = n.stack.Deliver, n.stack.Destroy
-	agent, err := control.NewAgent(order, control.Host{Workloads: l.Workloads, Stack: n.stack, Clock: clock.Virtual{}, Output: n})
+	agent, err := control.NewAgent(order, control.Host{Workloads: l.Workloads, Stack: n.stack, Clock: clock.Virtual{}, Output: n, Gate: &n.stack.Gate})
 	if err != nil {
 		n.stack.Destroy()
 		return nil, err
@@ -56,7 +56,7 @@ func (l Goroutines) Launch(order control.Attach) (_ Handle, err error) {
 	return n, nil
 }
 
-func (n *goroutineNode) run(agent *control.Agent) {
+func (n *goroutineNode) run(agent control.Agent) {
 	defer close(n.ended)
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -1,0 +1,236 @@
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/base/sealed"
+	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/transport"
+)
+
+const (
+	// queuedRecords bounds what a paused node may observe before it has to wait.
+	queuedRecords = 256
+	// spinningCalls is how many calls a dead node may make in one instant of virtual time.
+	spinningCalls = 10_000
+)
+
+// A socketHost is the [node.Host] of one incarnation.
+//
+// A process is stopped and killed by signals. Goroutines cannot be, so in virtual time
+// the host and its sockets stand between them and the world. A paused node waits at
+// the gate. A dead node hears nothing, and what it writes or observes goes nowhere. It
+// gets no errors that a partition would not give it, since it might panic on them.
+type socketHost struct {
+	sealed.Seal
+	config    Attach
+	stack     stack.Stack
+	clock     clock.Clock
+	setup     node.Setup
+	processes int
+
+	gate    *stack.Gate
+	gone    <-chan struct{}
+	records chan record
+	saved   atomic.Pointer[[]byte]
+	// reads stands in for the messages received, in the estimate of the host's share of a latency.
+	reads atomic.Int64
+	// deadCalls counts the calls that the node made, while dead, at the time deadCallsAt.
+	deadCalls, deadCallsAt atomic.Int64
+}
+
+// A record is an observation, or state to save, on its way to the agent.
+type record struct {
+	node.Observation
+	save bool
+	// sent is closed when the record has left the process. It is nil in virtual time.
+	sent chan struct{}
+}
+
+func newSocketHost(config Attach, host Host, gone <-chan struct{}) *socketHost {
+	return &socketHost{
+		config: config, stack: host.Stack, clock: host.Clock, gate: cmp.Or(host.Gate, new(stack.Gate)),
+		gone: gone, records: make(chan record, queuedRecords),
+	}
+}
+
+func (h *socketHost) Self() node.ID    { return node.ID(h.config.Network.Node) }
+func (h *socketHost) Incarnation() int { return h.config.Incarnation }
+
+func (h *socketHost) Setup() node.Setup {
+	setup := h.setup
+	setup.Params = node.Params{Values: maps.Clone(setup.Params.Values), Files: maps.Clone(setup.Params.Files)}
+	return setup
+}
+
+func (h *socketHost) Addr(id node.ID) netip.Addr {
+	if id < 1 || int(id) > h.processes {
+		panic(fmt.Sprintf("node %d asked for the address of %d, but the nodes are 1..%d", h.Self(), id, h.processes))
+	}
+	return stack.Address(int(id))
+}
+
+func (h *socketHost) dead() bool {
+	select {
+	case <-h.gone:
+		return true
+	default:
+		return false
+	}
+}
+
+// running waits while the node is paused, and then says whether it is alive. It never
+// returns to a dead node that calls in a tight loop, which would stop virtual time.
+func (h *socketHost) running() bool {
+	if h.gate.Pass(); !h.dead() {
+		return true
+	}
+	if now := int64(h.clock.Now()); h.deadCallsAt.Swap(now) != now {
+		h.deadCalls.Store(0)
+	}
+	if h.deadCalls.Add(1) > spinningCalls {
+		select {}
+	}
+	return false
+}
+
+func (h *socketHost) Observe(topic string, data []byte) {
+	h.record(record{Observation: node.Observation{Topic: topic, Data: slices.Clone(data)}})
+}
+
+func (h *socketHost) ReportLeader(leader node.ID) { node.ReportLeader(observer{host: h}, leader) }
+
+// An observer is as much of a [node.Env] as [node.ReportLeader] uses.
+type observer struct {
+	node.Env
+	host *socketHost
+}
+
+func (o observer) Observe(topic string, data []byte) { o.host.Observe(topic, data) }
+
+func (h *socketHost) Save(state []byte) {
+	state = slices.Clone(state)
+	h.saved.Store(&state)
+	h.record(record{Observation: node.Observation{Data: state}, save: true})
+}
+
+func (h *socketHost) Saved() []byte { return slices.Clone(*h.saved.Load()) }
+
+// record does not wait in virtual time. Libraries call back with their locks held,
+// and a goroutine that waited out a pause for such a lock would stop the clock.
+func (h *socketHost) record(r record) {
+	if len(r.Data) > node.MaxMessageSize {
+		panic(fmt.Sprintf("node %d passed %d bytes at once: the limit is %d", h.Self(), len(r.Data), node.MaxMessageSize))
+	}
+	if h.config.Network.Backend != stack.Virtual {
+		r.At, r.sent = h.clock.Now(), make(chan struct{})
+	}
+	select {
+	case h.records <- r:
+	case <-h.gone:
+	}
+	if r.sent != nil {
+		select {
+		case <-r.sent:
+		case <-h.gone:
+		}
+	}
+}
+
+// resolve gives every backend the same few addresses, and asks no name server.
+func (h *socketHost) resolve(network, address string, networks ...string) (netip.AddrPort, error) {
+	if !slices.Contains(networks, strings.TrimSuffix(network, "4")) {
+		return netip.AddrPort{}, fmt.Errorf("the network %q is not %s", network, strings.Join(networks, " or "))
+	}
+	full := address
+	if name, port, err := net.SplitHostPort(address); err == nil && (name == "" || name == "0.0.0.0") {
+		full = net.JoinHostPort(h.Addr(h.Self()).String(), port)
+	}
+	if parsed, err := netip.ParseAddrPort(full); err == nil && parsed.Addr().Is4() {
+		if id := stack.NodeAt(parsed.Addr().As4()); id >= 1 && id <= h.processes {
+			return parsed, nil
+		}
+	}
+	return netip.AddrPort{}, fmt.Errorf("%q is not a node's address with a port: take addresses from Host.Addr, since there are no host names", address)
+}
+
+// bindable never returns to a dead node, which has no stack to listen on.
+func (h *socketHost) bindable(network, address, want string) (netip.AddrPort, error) {
+	if !h.running() {
+		select {}
+	}
+	local, err := h.resolve(network, address, want)
+	if own := h.Addr(h.Self()); err == nil && local.Addr() != own {
+		err = fmt.Errorf("node %d cannot listen on %s: its address is %s", h.Self(), address, own)
+	}
+	return local, err
+}
+
+func (h *socketHost) tcpOptions() transport.TCPOptions {
+	return transport.TCPOptions{Congestion: h.config.Transport.TCPCongestion, RTOMin: h.config.Transport.TCPRTOMin}
+}
+
+func (h *socketHost) Listen(network, address string) (net.Listener, error) {
+	local, err := h.bindable(network, address, "tcp")
+	if err != nil {
+		return nil, err
+	}
+	inner, err := h.stack.ListenTCP(local, h.tcpOptions())
+	if err != nil {
+		return nil, err
+	}
+	return &listener{Listener: inner, socket: newSocket(h, "tcp")}, nil
+}
+
+func (h *socketHost) ListenPacket(network, address string) (net.PacketConn, error) {
+	local, err := h.bindable(network, address, "udp")
+	if err != nil {
+		return nil, err
+	}
+	inner, err := h.stack.ListenUDP(local)
+	if err != nil {
+		return nil, err
+	}
+	return &packetConn{PacketConn: inner, socket: newSocket(h, "udp")}, nil
+}
+
+func (h *socketHost) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	remote, err := h.resolve(network, address, "tcp", "udp")
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(network, "udp") {
+		packets, err := h.ListenPacket(network, ":0")
+		if err != nil {
+			return nil, err
+		}
+		return connectedPackets{packets, remote}, nil
+	}
+	var inner net.Conn
+	if h.running() {
+		inner, err = h.stack.DialTCP(ctx, remote, h.tcpOptions())
+	}
+	if !h.running() {
+		<-ctx.Done()
+		err = ctx.Err()
+	}
+	if err == nil {
+		return &streamConn{Conn: inner, socket: newSocket(h, "tcp")}, nil
+	}
+	// Libraries tell a failed peer from a local error by this type, which only the kernel's stack returns.
+	if _, standard := errors.AsType[*net.OpError](err); !standard {
+		err = &net.OpError{Op: "dial", Net: network, Addr: net.TCPAddrFromAddrPort(remote), Err: cmp.Or(ctx.Err(), err)}
+	}
+	return nil, err
+}
