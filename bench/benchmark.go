@@ -110,7 +110,9 @@ func (m means) add(unit string, sum, over float64) {
 }
 
 func (m means) addTrial(t reports.Trial) {
-	m.add("msgs/op", float64(t.TotalMessages()), 1)
+	if !t.OwnSockets() {
+		m.add("msgs/op", float64(t.TotalMessages()), 1)
+	}
 	if t.Latency != nil {
 		m.add("ns/op", float64(*t.Latency), 1)
 		if t.Ideal != nil {

@@ -24,7 +24,7 @@ type Trial struct {
 type Cell struct {
 	Workload string `json:"workload"`
 	Nodes    int    `json:"nodes"`
-	// Transport is tcp, tls or quic, or none in the simulator.
+	// Transport is tcp, tls or quic. It is none in the simulator, and see [Cell.OwnSockets].
 	Transport string `json:"transport"`
 	// Network is the backend: kernel, userspace or sim.
 	Network string `json:"network"`
@@ -43,6 +43,10 @@ func (c Cell) Key() string {
 	key, _ := json.Marshal(c) // only NaN fails, and no link has one
 	return string(key)
 }
+
+// OwnSockets says that the workload opened its own sockets. Its trials then have no
+// ideal, and their packets are counted but their messages and payload bytes are not.
+func (c Cell) OwnSockets() bool { return c.Transport == "none" && c.Network != "sim" }
 
 // Link describes a cell's emulated network. Shares run from 0 to 1.
 type Link struct {

@@ -73,7 +73,11 @@ func grantedSettings(trials []reports.Trial, shards []reports.Manifest) []string
 			continue
 		}
 		got := t.Transports
-		line := fmt.Sprintf("%s on %s: packets of up to %d bytes, GSO %s", t.Transport, t.Network, got.PacketSize, onOff(got.GSO))
+		sockets := t.Transport
+		if t.OwnSockets() {
+			sockets = t.Workload + "'s own sockets"
+		}
+		line := fmt.Sprintf("%s on %s: packets of up to %d bytes, GSO %s", sockets, t.Network, got.PacketSize, onOff(got.GSO))
 		if got.TCPCongestion != "" {
 			line += fmt.Sprintf(", %s, minimum RTO %s", got.TCPCongestion, got.TCPRTOMin)
 		}

@@ -145,7 +145,7 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 	}
 	r.absent = false
 	r.time("ideal_ns", t.Ideal)
-	r.traffic(&t.Traffic, keys)
+	r.traffic(t, keys)
 	r.time("setup_ns", &t.Setup)
 	r.time("elapsed_ns", &t.Elapsed)
 	part(r, t.Host, func(h *reports.HostLoad) {
@@ -255,7 +255,8 @@ func (r *csvRow) outcome(t *reports.Trial) {
 	})
 }
 
-func (r *csvRow) traffic(t *reports.Traffic, keys mapKeys) {
+func (r *csvRow) traffic(t *reports.Trial, keys mapKeys) {
+	r.absent = t.OwnSockets()
 	r.whole("messages", t.TotalMessages())
 	for _, key := range keys.messages {
 		r.whole("messages_"+key, t.Messages[key])
@@ -264,6 +265,7 @@ func (r *csvRow) traffic(t *reports.Traffic, keys mapKeys) {
 		r.whole("background_"+key, t.Background[key])
 	}
 	r.whole("bytes", t.Bytes)
+	r.absent = false
 	r.whole("packets_sent", t.Packets.Sent)
 	r.whole("packets_lost", t.Packets.Lost)
 	r.whole("queue_drops", t.Packets.QueueDrops)

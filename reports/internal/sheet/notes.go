@@ -36,6 +36,8 @@ func notes(s *summary.Summary, metric summary.Metric) []string {
 		func(c *summary.Cell) bool {
 			return c.CountsFromRepair(metric) || metric == summary.Latency && c.CountsFromRepair(summary.Failover)
 		})
+	note("The transport none means that the workload opens its own sockets. It has no ideal, and its messages are not counted.",
+		func(c *summary.Cell) bool { return c.OwnSockets() })
 	note("Unpublished messages fell due while their publisher was dead or rejoining. They are in no other figure.",
 		func(c *summary.Cell) bool {
 			return metric == summary.Latency && c.Sample(summary.Unpublished).Sum() > 0
@@ -46,7 +48,7 @@ func notes(s *summary.Summary, metric summary.Metric) []string {
 		func(c *summary.Cell) bool { return c.Timeouts > 0 })
 	note(fmt.Sprintf("An interval takes at least %d measured trials.", summary.MinTrials),
 		func(c *summary.Cell) bool {
-			return c.Has(metric) && len(c.Sample(summary.Messages)) < summary.MinTrials
+			return c.Has(metric) && c.OK+c.Timeouts < summary.MinTrials
 		})
 	note("p99 takes 100 samples. Where each trial is one sample, its interval takes 368.",
 		func(c *summary.Cell) bool {

@@ -100,6 +100,8 @@ func (m Metric) Of(t *reports.Trial) (value float64, ok bool) { return m.describ
 
 func (d *description) of(t *reports.Trial) (value float64, ok bool) {
 	switch {
+	case d.name == Messages && t.OwnSockets():
+		return 0, false
 	case t.Status == reports.StatusOK || d.timeout == measuredAnyway:
 		return d.read(t)
 	case t.Status != reports.StatusTimeout || d.timeout == leftOut || d.scope == cellsWithFaults && len(t.Schedule) == 0:
