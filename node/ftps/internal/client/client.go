@@ -1,7 +1,8 @@
 // Package client is what publishers and subscribers run. It asks the servers
 // once for each topic's group (connect.go), joins that, and filters what the
 // group delivers (member.go). After an eviction it holds publications back
-// (exile.go), and it can refill servers that restarted (restore.go).
+// (exile.go), and it can refill servers that restarted (restore.go). A
+// durable topic goes through the stores instead of a group (stream.go).
 package client
 
 import (
@@ -9,6 +10,7 @@ import (
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
+	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/group"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
@@ -25,6 +27,11 @@ type Config struct {
 	// ManualAcks holds the publishers back until deliveries are acknowledged
 	// with a [Receipt].
 	ManualAcks bool
+	// Durable is nil for a client that takes no durable topics. Stores and InFlight
+	// are as in [durable.Config].
+	Durable  DurableApplication
+	Stores   []node.ID
+	InFlight int
 }
 
 // A Publication is valid only during the call that hands it over.
@@ -32,6 +39,8 @@ type Publication struct {
 	From wire.Member
 	// Label is a header of the application's, of at most 255 bytes.
 	Topic, Label, Payload []byte
+	// Position counts a durable topic's publications from 1, and is otherwise 0.
+	Position int
 }
 
 // An Application uses a client. Its methods may call any of the client's but Flush.
@@ -58,29 +67,48 @@ type Application interface {
 type Topic struct {
 	request directory.Request
 	search  search
-	member  *member
-	ready   bool
+	replay  Replay
+	// A placed topic has a member, or a stream if it is durable.
+	member *member
+	stream *stream
+	ready  bool
 }
 
 // Name is the topic's.
 func (t *Topic) Name() string { return t.request.Topic }
 
 // Group is known from [Application.Placed] until the topic is closed.
-func (t *Topic) Group() wire.Group { return t.member.id }
+func (t *Topic) Group() wire.Group {
+	if t.Durable() {
+		return t.stream.entry.Group()
+	}
+	return t.member.id
+}
 
 // Ready says that the topic is open, and its group joined.
 func (t *Topic) Ready() bool { return t.ready }
 
 // Unstable counts the client's latest publications and censuses, in the current
-// view of a ready topic's group, that some member has yet to acknowledge.
-func (t *Topic) Unstable() int { return t.member.group.Unstable() }
+// view of a ready topic's group, that some member has yet to acknowledge. For
+// a durable announcement, it counts the publications that are not yet stored.
+func (t *Topic) Unstable() int {
+	if t.Durable() {
+		return t.stream.writer.Unacknowledged()
+	}
+	return t.member.group.Unstable()
+}
 
 // Dropped is [group.Group.Dropped] for a ready topic.
-func (t *Topic) Dropped() []wire.Member { return t.member.group.Dropped() }
+func (t *Topic) Dropped() []wire.Member {
+	if t.Durable() {
+		return nil
+	}
+	return t.member.group.Dropped()
+}
 
 // Held says that the client was evicted from a ready topic's group, and refuses
 // publications until it has merged back or is [wire.Stranded].
-func (t *Topic) Held() bool { return t.member.exile != nil }
+func (t *Topic) Held() bool { return !t.Durable() && t.member.exile != nil }
 
 // A Client is one process's use of FTPS. Its owner passes it the process's events.
 type Client struct {
@@ -88,6 +116,8 @@ type Client struct {
 	hub     *group.Hub
 	app     Application
 	members []*member
+	stores  *durable.Client
+	streams []*stream
 	head    []byte
 	filter  map[string]*Topic
 	// recent spares a run of publications on one topic the look-up in filter.
@@ -95,12 +125,13 @@ type Client struct {
 	finder
 }
 
-// New starts a client. It takes the timers that [group.Hub] does.
+// New starts a client. It takes the timers that [group.Hub] does, and [durable.FlushTimer].
 func New(env node.Env, config Config, app Application) *Client {
 	c := &Client{config: config, app: app, filter: map[string]*Topic{}, hub: group.NewHub(env, config.Timing, config.Gossip)}
 	// A reply to an earlier incarnation must match no request of this one.
 	c.lastID, c.located = int(env.Rand().Int32()), -1
 	c.hub.ManualAcks = config.ManualAcks
+	c.stores = durable.New(c.hub.Port, durable.Config{Stores: config.Stores, Gossip: config.Gossip, InFlight: config.InFlight}, app.Writable)
 	return c
 }
 
@@ -124,6 +155,8 @@ func (c *Client) Close(t *Topic) {
 	c.asking = slices.DeleteFunc(c.asking, func(other *Topic) bool { return other == t })
 	if t.member != nil {
 		t.member.remove(t)
+	} else if t.Durable() {
+		t.stream.close()
 	}
 }
 
@@ -134,6 +167,10 @@ func (c *Client) Publish(t *Topic, label, payload []byte) error {
 		return ErrTooLarge
 	case !t.ready || t.request.Intent != directory.Announce:
 		return ErrNotReady
+	case t.Durable():
+		if !t.stream.writer.Publish(label, payload) {
+			return ErrBlocked
+		}
 	case !t.member.multicast(publication, t.Name(), label, payload):
 		return ErrBlocked
 	}
@@ -142,29 +179,39 @@ func (c *Client) Publish(t *Topic, label, payload []byte) error {
 
 // Census asks a ready topic's subscribers to show themselves. It is best
 // effort, so a caller that waits for some repeats it. It returns false where
-// Publish would return [ErrBlocked].
-func (c *Client) Census(t *Topic) bool { return t.member.multicast(census, t.Name(), nil, nil) }
+// Publish would return [ErrBlocked], and for a durable topic.
+func (c *Client) Census(t *Topic) bool {
+	return !t.Durable() && t.member.multicast(census, t.Name(), nil, nil)
+}
 
 // A Receipt stands for all that a client had received at some moment.
-type Receipt []group.Receipt
+type Receipt []interface{ Acknowledge() }
 
 // Receipt is for an application that asked for [Config.ManualAcks].
 func (c *Client) Receipt() (r Receipt) {
 	for _, m := range c.members {
 		r = append(r, m.group.Receipt())
 	}
+	for _, s := range c.streams {
+		if s.reader != nil {
+			r = append(r, position{s.reader, s.reader.Next()})
+		}
+	}
 	return r
 }
 
 // Acknowledge says that the application is done with those publications.
 func (r Receipt) Acknowledge() {
-	for _, ofGroup := range r {
-		ofGroup.Acknowledge()
+	for _, part := range r {
+		part.Acknowledge()
 	}
 }
 
 // Flush sends what was published without waiting for more.
-func (c *Client) Flush() { c.hub.Flush() }
+func (c *Client) Flush() {
+	c.hub.Flush()
+	c.stores.Flush()
+}
 
 // Receive implements [node.Protocol].
 func (c *Client) Receive(_ node.Env, from node.ID, m node.Message) {
@@ -174,6 +221,8 @@ func (c *Client) Receive(_ node.Env, from node.ID, m node.Message) {
 	case wire.Hints:
 		c.onHints(from, m.Data)
 		c.hub.Receive(from, m)
+	case wire.Attached, wire.Stored, wire.Feed:
+		c.stores.Receive(from, m)
 	default:
 		c.hub.Receive(from, m)
 	}
@@ -182,7 +231,11 @@ func (c *Client) Receive(_ node.Env, from node.ID, m node.Message) {
 // Timer implements [node.TimerHandler].
 func (c *Client) Timer(_ node.Env, id node.TimerID) {
 	c.hub.Timer(id)
+	if id == durable.FlushTimer {
+		c.stores.Flush()
+	}
 	if id == wire.TickTimer {
+		c.stores.Tick()
 		c.watchRequests()
 		for _, m := range c.members {
 			m.watchJoin()
@@ -199,6 +252,7 @@ func (c *Client) PeerUp(_ node.Env, peer node.ID) { c.hub.PeerUp(peer) }
 func (c *Client) PeerDown(_ node.Env, peer node.ID) {
 	c.hub.PeerDown(peer)
 	c.loseServer(peer)
+	c.stores.PeerDown(peer)
 }
 
 // Writable implements [node.WritableHandler].

@@ -70,7 +70,13 @@ func (c *Client) ask(t *Topic, server node.ID) {
 
 func (c *Client) onHints(from node.ID, data []byte) {
 	var hints gossip.Hints
-	if from != c.config.Gossip || !c.hub.Decode(data, &hints) || hints.Group != wire.Servers {
+	if from != c.config.Gossip || !c.hub.Decode(data, &hints) {
+		return
+	}
+	if hints.Group == wire.Stores {
+		c.stores.Hint(hints.Nodes)
+	}
+	if hints.Group != wire.Servers {
 		return
 	}
 	c.gossipSeen = true

@@ -16,6 +16,7 @@ var (
 	ErrNoMajority   = errors.New("too few of the configured servers are together")
 	ErrNotAdmitted  = errors.New("the members of its group did not admit this client in time")
 	ErrMoved        = errors.New("the servers restarted, and no longer have it in this client's group")
+	ErrNotDurable   = errors.New("it is not durable, so a subscription has no position or name")
 	ErrTooLarge     = fmt.Errorf("the payload is larger than the limit of 1 MiB (%d bytes)", wire.MaxPayload)
 	// ErrBlocked is followed by [Application.Writable].
 	ErrBlocked  = errors.New("the group cannot take a publication now")

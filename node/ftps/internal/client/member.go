@@ -37,6 +37,14 @@ type member struct {
 
 // place puts a topic in the group that a server has named.
 func (c *Client) place(t *Topic, entry directory.Entry) {
+	if entry.Stack.IsDurable() {
+		c.openStream(t, entry)
+		return
+	}
+	if t.replay != (Replay{}) {
+		c.fail(t, ErrNotDurable)
+		return
+	}
 	id := entry.Group()
 	i := slices.IndexFunc(c.members, func(m *member) bool { return m.id == id })
 	if i < 0 {

@@ -10,7 +10,7 @@ import (
 // suspicion timeout. Servers that all restart lose their table, and would give
 // the next publisher a group in which this client is not.
 func (c *Client) restoreTopics() {
-	if !c.config.Restores || len(c.members) == 0 || len(c.servers) == 0 {
+	if !c.config.Restores || len(c.members)+len(c.streams) == 0 || len(c.servers) == 0 {
 		return
 	}
 	switch c.hub.Ticks % (c.hub.Patience / 2) {
@@ -19,11 +19,18 @@ func (c *Client) restoreTopics() {
 	case 1:
 		for _, m := range c.members {
 			for _, t := range m.topics {
-				request := directory.Request{ID: t.request.ID, Intent: directory.Restore, Topic: t.Name(), Stack: m.stack, Number: int(m.id.Number())}
-				c.hub.Repeat(c.servers[0], wire.Request, wire.Servers, &request)
+				c.restore(t, directory.Entry{Stack: m.stack, Number: int(m.id.Number())})
 			}
 		}
+		for _, s := range c.streams {
+			c.restore(s.topic, s.entry)
+		}
 	}
+}
+
+func (c *Client) restore(t *Topic, e directory.Entry) {
+	request := directory.Request{ID: t.request.ID, Intent: directory.Restore, Topic: t.Name(), Stack: e.Stack, Number: e.Number}
+	c.hub.Repeat(c.servers[0], wire.Request, wire.Servers, &request)
 }
 
 // onRestored fails a topic that came back too late to keep its group.

@@ -41,7 +41,7 @@ func (r *Request) Code(c *wire.Codec) {
 	}
 	if r.Intent == Restore {
 		wire.Int(c, &r.Number)
-		c.Require(r.Number >= 1 && r.Number <= MaxGroups)
+		c.Require(validNumber(r.Number, r.Stack))
 	}
 	c.Require(r.Intent <= Restore && r.Topic != "")
 }

@@ -14,6 +14,9 @@ const (
 	MinGroups = 3
 	// MaxGroups keeps a process's work for each tick small.
 	MaxGroups = 256
+	// DurableGroup is the number of the one group of all durable topics. It is not
+	// one of the groups that a limit counts.
+	DurableGroup = MaxGroups + 1
 	// MaxTopics bounds a server's memory.
 	MaxTopics = 100_000
 )
@@ -31,7 +34,14 @@ func (e *Entry) Code(c *wire.Codec) {
 	c.String(&e.Topic, wire.MaxTopic)
 	wire.Int(c, &e.Number)
 	e.Stack.Code(c)
-	c.Require(e.Number >= 1 && e.Number <= MaxGroups)
+	c.Require(validNumber(e.Number, e.Stack))
+}
+
+func validNumber(number int, s stack.Stack) bool {
+	if s.IsDurable() {
+		return number == DurableGroup
+	}
+	return number >= 1 && number <= MaxGroups
 }
 
 // Group names the entry's group.
@@ -64,8 +74,11 @@ func (t *Table) Find(topic string) (index int, found bool) {
 // Place chooses a new topic's group: a new one while that leaves a slot for
 // each built-in QoS that has none, and then the least loaded of its QoS.
 func (t *Table) Place(topic string, s stack.Stack, limit int) (entry Entry, ok bool) {
+	if s.IsDurable() {
+		return Entry{Topic: topic, Number: DurableGroup, Stack: s}, t.Len() < MaxTopics
+	}
 	free := limit
-	for _, g := range t.groups {
+	for _, g := range t.groups[:min(len(t.groups), MaxGroups)] {
 		free -= min(g.topics, 1)
 	}
 	for _, other := range stack.BuiltIn() {

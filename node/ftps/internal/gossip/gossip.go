@@ -45,6 +45,12 @@ type Locate struct{}
 // Code describes the format.
 func (Locate) Code(*wire.Codec) {}
 
+// LocateGroup is a [Locate] for another group than the servers'.
+type LocateGroup struct{ Group wire.Group }
+
+// Code describes the format.
+func (l *LocateGroup) Code(c *wire.Codec) { wire.Int(c, &l.Group) }
+
 // Hints answers an Advert or a Locate with nodes to try, the best first.
 type Hints struct {
 	Group wire.Group
@@ -100,7 +106,11 @@ func (s *Service) Receive(env node.Env, from node.ID, m node.Message) {
 	hints := Hints{Complete: env.Incarnation() == 0 || s.port.Ticks > s.port.Patience/2}
 	switch m.Kind {
 	case wire.Locate:
-		hints.Nodes = best(s.groups[wire.Servers], func(entry) bool { return true })
+		var locate LocateGroup
+		if len(m.Data) > 0 && !s.port.Decode(m.Data, &locate) {
+			return
+		}
+		hints.Group, hints.Nodes = locate.Group, best(s.groups[locate.Group], func(entry) bool { return true })
 	case wire.Advert:
 		var advert Advert
 		if !s.port.Decode(m.Data, &advert) {
@@ -115,7 +125,7 @@ func (s *Service) Receive(env node.Env, from node.ID, m node.Message) {
 	default:
 		return
 	}
-	hints.Clients = s.entries > len(s.groups[wire.Servers])
+	hints.Clients = s.entries > len(s.groups[wire.Servers])+len(s.groups[wire.Stores])
 	s.port.Repeat(from, wire.Hints, hints.Group, &hints)
 }
 

@@ -118,7 +118,7 @@ func (s *Server) settle(r *request) (answered bool) {
 	case held:
 	case r.Intent == directory.Restore:
 		entry := directory.Entry{Topic: r.Topic, Number: r.Number, Stack: r.Stack}
-		if r.Number > s.config.Groups || !replica.table.Fits(entry) {
+		if r.Number > s.config.Groups && !r.Stack.IsDurable() || !replica.table.Fits(entry) {
 			return s.reply(r, directory.Reply{Verdict: directory.Full})
 		}
 		replica.create(entry)

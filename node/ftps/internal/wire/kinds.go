@@ -33,6 +33,16 @@ const (
 	Hints                      // from the gossip service
 	Request                    // to a server: announce or look up a topic
 	Reply                      // from a server
+	Hello                      // between stores: this is who I am, and whom I keep the log with
+	Append                     // between stores: entries of the log, or the answer once they are on disk
+	Pulse                      // between stores: the leader's heartbeat, or the answer
+	Vote                       // between stores: a step of an election
+	Attach                     // to a store: do you lead?
+	Attached                   // from a store
+	Write                      // to the leading store: publications, a subscription or a subscriber's position
+	Stored                     // from the leading store: a majority has that on disk
+	Fetch                      // to the leading store: feed me from here on
+	Feed                       // from the leading store: publications
 )
 
 // Messages describes each kind, by index.
@@ -67,5 +77,15 @@ func Messages() []node.MessageType {
 		Hints:     {Name: "hints", Background: true},
 		Request:   {Name: "request"},
 		Reply:     {Name: "reply"},
+		Hello:     {Name: "hello", Background: true},
+		Append:    {Name: "append"},
+		Pulse:     {Name: "pulse", Background: true},
+		Vote:      {Name: "vote", Background: true},
+		Attach:    {Name: "attach", Background: true},
+		Attached:  {Name: "attached", Background: true},
+		Write:     {Name: "write"},
+		Stored:    {Name: "stored"},
+		Fetch:     {Name: "fetch"},
+		Feed:      {Name: "feed"},
 	}
 }

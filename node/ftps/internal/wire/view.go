@@ -18,6 +18,9 @@ type Group uint32
 // Servers is the group of the servers.
 const Servers Group = 0
 
+// Stores is the name under which the stores of durable topics find each other.
+const Stores Group = 1<<16 - 1
+
 // Number is the group's number in G, from 1.
 func (g Group) Number() uint16 { return uint16(g) }
 

@@ -1,0 +1,136 @@
+package client
+
+import (
+	"slices"
+
+	"github.com/lossybench/lossybench/node/ftps/internal/directory"
+	"github.com/lossybench/lossybench/node/ftps/internal/durable"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// A DurableApplication is what an [Application] must also be to use durable topics.
+// For those it gets no views, and no call to Arrive.
+type DurableApplication interface {
+	// Stored says that a majority of the stores has the topic's next count
+	// publications on disk. It may follow [Client.Close].
+	Stored(t *Topic, count int)
+	// Gone says that count publications from a position on are no longer stored.
+	Gone(t *Topic, position, count int)
+	// Closed follows [Client.Close], once the stores have all the topic's
+	// publications or its position, or else with the reason why they never will.
+	Closed(*Topic, error)
+}
+
+// A Replay says where a subscription to a durable topic begins.
+type Replay struct {
+	// Name and Start are as in [durable.Subscription].
+	Name  string
+	Start durable.Start
+}
+
+// A stream is a client's use of one durable topic, as a member is of a group.
+type stream struct {
+	client *Client
+	topic  *Topic
+	entry  directory.Entry
+	// It has one of the two.
+	writer  *durable.Writer
+	reader  *durable.Reader
+	closed  bool
+	arrival Publication
+}
+
+// SubscribeFrom is [Client.Subscribe] with a place to begin. Unless that is the zero
+// value, a topic that is not durable fails with [ErrNotDurable].
+func (c *Client) SubscribeFrom(name string, wait bool, replay Replay) *Topic {
+	t := c.Subscribe(name, wait)
+	t.replay = replay
+	return t
+}
+
+// Durable is known from [Application.Placed] on.
+func (t *Topic) Durable() bool { return t.stream != nil }
+
+// Position is the next one that a ready, durable subscription will deliver.
+func (t *Topic) Position() int { return t.stream.reader.Next() }
+
+// Leaderless is the number of ticks for which the client's durable topics have
+// found no majority of the stores.
+func (c *Client) Leaderless() int { return c.stores.Leaderless() }
+
+func (c *Client) openStream(t *Topic, entry directory.Entry) {
+	if c.config.Durable == nil {
+		c.fail(t, QoSError{entry.Stack.Name})
+		return
+	}
+	s := &stream{client: c, topic: t, entry: entry, arrival: Publication{Topic: []byte(t.Name())}}
+	if t.request.Intent == directory.Announce {
+		s.writer = c.stores.Writer(t.Name(), writerEvents{s})
+	} else {
+		s.reader = c.stores.Reader(durable.Subscription{Topic: t.Name(), Name: t.replay.Name, Start: t.replay.Start, ManualAcks: c.config.ManualAcks}, readerEvents{s})
+	}
+	t.stream, c.streams = s, append(c.streams, s)
+	c.app.Placed(t)
+}
+
+func (s *stream) open() {
+	s.topic.ready = true
+	s.client.app.Ready(s.topic)
+}
+
+// forget returns false if the stream was closed before.
+func (s *stream) forget() bool {
+	if s.closed {
+		return false
+	}
+	s.closed, s.topic.ready = true, false
+	s.client.streams = slices.DeleteFunc(s.client.streams, func(other *stream) bool { return other == s })
+	return true
+}
+
+func (s *stream) close() {
+	switch {
+	case !s.forget():
+	case s.writer != nil:
+		s.writer.Close()
+	default:
+		s.reader.Close()
+	}
+}
+
+func (s *stream) Ended(err error) {
+	if s.forget() {
+		s.client.app.Failed(s.topic, err)
+	} else {
+		s.client.config.Durable.Closed(s.topic, err)
+	}
+}
+
+// writerEvents is a stream as a [durable.Publisher].
+type writerEvents struct{ *stream }
+
+func (w writerEvents) Opened()          { w.open() }
+func (w writerEvents) Stored(count int) { w.client.config.Durable.Stored(w.topic, count) }
+
+// readerEvents is a stream as a [durable.Subscriber].
+type readerEvents struct{ *stream }
+
+func (r readerEvents) Opened(int) { r.open() }
+
+func (r readerEvents) Gone(position, count int) {
+	r.client.config.Durable.Gone(r.topic, position, count)
+}
+
+func (r readerEvents) Deliver(position int, from wire.Member, label, payload []byte) {
+	p := &r.arrival
+	p.Position, p.From, p.Label, p.Payload = position, from, label, payload
+	r.client.app.Receive(r.topic, p)
+}
+
+// A position is the part of a [Receipt] for one durable subscription.
+type position struct {
+	reader *durable.Reader
+	next   int
+}
+
+func (p position) Acknowledge() { p.reader.Acknowledge(p.next) }

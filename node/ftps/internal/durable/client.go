@@ -1,0 +1,244 @@
+// Package durable is the client's side of durable topics, and the messages that it
+// exchanges with the stores. A client talks to the leading store only. Whenever it
+// finds a new leader or may have lost a message, it sends again all that is not
+// acknowledged, and the stores drop what they already have.
+package durable
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// FlushTimer is the one timer that a client takes.
+const FlushTimer node.TimerID = 1 << 31
+
+// Why a writer or a reader fails.
+var (
+	ErrTooManyTopics = errors.New("the stores have no room for another topic")
+	ErrTooManyNames  = errors.New("the stores have no room for another subscriber's name")
+	ErrOtherStores   = errors.New("the stores were replaced by others, which have another log")
+)
+
+// A BeyondEndError refuses a start that the topic has not reached.
+type BeyondEndError struct{ Next int }
+
+func (e BeyondEndError) Error() string {
+	return fmt.Sprintf("it has no such position yet: the next publication will be number %d", e.Next)
+}
+
+// Config describes a client.
+type Config struct {
+	// Stores are known in advance. If there are none, Gossip is asked for them.
+	Stores []node.ID
+	Gossip node.ID
+	// InFlight bounds the publications that are not acknowledged, beside the bound
+	// on their bytes. Zero is no bound.
+	InFlight int
+}
+
+// A Client is one process's use of the stores. Its owner passes it the process's events.
+type Client struct {
+	config Config
+	port   *wire.Port
+	self   wire.Member
+	// writable is called when a refused publication is worth trying again.
+	writable func()
+
+	stores  []node.ID
+	leader  node.ID
+	current Attached
+	// heard is the tick in which a leader was last heard from.
+	heard int
+
+	writers []*Writer
+	readers []*Reader
+	lastID  int
+	// unacknowledged and its bytes are summed over the writers.
+	unacknowledged, unacknowledgedBytes int
+	refused, flushing                   bool
+	scratch                             []byte
+}
+
+// New returns a client, which is silent until it has a writer or a reader.
+func New(port *wire.Port, config Config, writable func()) *Client {
+	env := port.Env
+	return &Client{config: config, port: port, self: wire.Member{Node: env.Self(), Incarnation: env.Incarnation()}, writable: writable, stores: config.Stores}
+}
+
+// Idle says that the client has no writer or reader, and nothing left to save.
+func (c *Client) Idle() bool { return len(c.writers)+len(c.readers) == 0 }
+
+// Leaderless is the number of ticks for which the client has needed a leader in vain.
+func (c *Client) Leaderless() int {
+	if c.Idle() {
+		return 0
+	}
+	return c.port.Ticks - c.heard
+}
+
+// newID starts the search for a leader, if nothing needed one so far.
+func (c *Client) newID() int {
+	if c.lastID == 0 {
+		// An answer to an earlier incarnation must match nothing of this one.
+		random := c.port.Env.Rand()
+		c.lastID, c.current.Attempt = int(random.Int32()), int(random.Int32())
+	}
+	if c.Idle() {
+		c.heard = c.port.Ticks
+		c.detach()
+		c.seek()
+	}
+	c.lastID++
+	return c.lastID
+}
+
+// Tick follows each of the port's ticks.
+func (c *Client) Tick() {
+	if c.Idle() {
+		return
+	}
+	if c.leader != 0 && c.Leaderless() > c.port.Patience {
+		c.detach()
+	}
+	// Heartbeats that stay out are the first sign of a new leader.
+	if c.leader == 0 || c.Leaderless() > 2 {
+		c.seek()
+	} else {
+		c.port.Repeat(c.leader, wire.Attach, wire.Stores, &Attach{c.current.Attempt})
+	}
+	for _, r := range c.readers {
+		r.report()
+	}
+}
+
+func (c *Client) seek() {
+	if len(c.config.Stores) == 0 {
+		c.port.Repeat(c.config.Gossip, wire.Locate, wire.Stores, &gossip.LocateGroup{Group: wire.Stores})
+	}
+	for _, store := range c.stores {
+		c.port.Repeat(store, wire.Attach, wire.Stores, &Attach{c.current.Attempt})
+	}
+}
+
+// Hint takes the gossip service's list of the stores.
+func (c *Client) Hint(stores []node.ID) {
+	if len(stores) == 0 { // a restarted service knows less than this client
+		return
+	}
+	for _, store := range stores {
+		if !slices.Contains(c.stores, store) {
+			c.port.Repeat(store, wire.Attach, wire.Stores, &Attach{c.current.Attempt})
+		}
+	}
+	c.stores = stores
+}
+
+func (c *Client) detach() {
+	c.leader, c.current.Token = 0, 0
+	c.current.Attempt++
+}
+
+// PeerDown says that messages to and from a peer may be lost.
+func (c *Client) PeerDown(peer node.ID) {
+	if peer == c.leader {
+		c.detach()
+	}
+}
+
+// Receive takes a message from a store.
+func (c *Client) Receive(from node.ID, m node.Message) {
+	if m.Kind == wire.Attached {
+		var a Attached
+		if c.port.Decode(m.Data, &a) && a.Attempt == c.current.Attempt {
+			c.onAttached(from, a)
+		}
+		return
+	}
+	if from != c.leader {
+		return
+	}
+	c.heard = c.port.Ticks
+	if m.Kind == wire.Feed {
+		var feed Feed
+		if c.port.Decode(m.Data, &feed) && c.reader(feed.ID) != nil {
+			c.reader(feed.ID).onFeed(&feed)
+		}
+		return
+	}
+	var stored Stored
+	if !c.port.Decode(m.Data, &stored) {
+		return
+	}
+	if r := c.reader(stored.ID); r != nil {
+		r.onStored(stored)
+	} else if i := slices.IndexFunc(c.writers, func(w *Writer) bool { return w.id == stored.ID }); i >= 0 {
+		c.writers[i].onStored(stored)
+	}
+}
+
+func (c *Client) reader(id int) *Reader {
+	if i := slices.IndexFunc(c.readers, func(r *Reader) bool { return r.id == id }); i >= 0 {
+		return c.readers[i]
+	}
+	return nil
+}
+
+func (c *Client) onAttached(from node.ID, a Attached) {
+	switch {
+	case a.Token == 0:
+		if from == c.leader {
+			c.detach()
+			c.seek()
+		}
+	case c.current.Cluster != 0 && a.Cluster != c.current.Cluster:
+		if c.leader == 0 {
+			c.failAll(ErrOtherStores)
+		}
+	case from == c.leader && a == c.current:
+		c.heard = c.port.Ticks
+	case a.Term >= c.current.Term:
+		c.leader, c.current, c.heard = from, a, c.port.Ticks
+		// Readers go in the order of their opening, so that a name's last mark comes before its next open.
+		for _, r := range c.readers {
+			r.resume()
+		}
+		for _, w := range slices.Clone(c.writers) {
+			w.resume()
+		}
+	}
+}
+
+func (c *Client) failAll(err error) {
+	c.current.Cluster, c.current.Term = 0, 0
+	for _, w := range slices.Clone(c.writers) {
+		w.fail(err)
+	}
+	for _, r := range slices.Clone(c.readers) {
+		r.fail(err)
+	}
+}
+
+// write does nothing without a leader, since the next one is sent everything.
+func (c *Client) write(id int, command *Command) {
+	if c.leader != 0 {
+		c.scratch = c.port.Encode(c.scratch[:0], command)
+		c.port.Send(c.leader, wire.Write, wire.Stores, &Write{Token: c.current.Token, ID: id, Command: c.scratch})
+	}
+}
+
+func (s Stored) err() error {
+	switch s.Verdict {
+	case Done:
+		return nil
+	case TooManyNames:
+		return ErrTooManyNames
+	case BeyondEnd:
+		return BeyondEndError{s.Next}
+	}
+	return ErrTooManyTopics
+}

@@ -1,0 +1,171 @@
+package durable
+
+import (
+	"slices"
+
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// FeedWindow bounds the bytes that a reader has been sent and is not done with.
+const FeedWindow = 4 << 20
+
+// A Subscriber is told what a [Reader] gets.
+type Subscriber interface {
+	// Opened gives the position at which the subscription begins.
+	Opened(position int)
+	// Deliver hands over a publication, which is valid only during the call.
+	Deliver(position int, from wire.Member, label, payload []byte)
+	// Gone says that count publications from a position on are no longer stored.
+	// The subscription goes on after them.
+	Gone(position, count int)
+	// Ended is the last call. The error is nil after Close, once the position is saved.
+	Ended(error)
+}
+
+// A Subscription says what to read.
+type Subscription struct {
+	Topic string
+	// Name, if set, has the stores keep the reader's position. A name that they
+	// know goes on from there, whatever Start says.
+	Name  string
+	Start Start
+	// ManualAcks leaves it to the subscriber to call [Reader.Acknowledge].
+	ManualAcks bool
+}
+
+// A Reader receives one topic, in the order of its log. Replay and live delivery
+// are one and the same: the leader sends whatever is committed after next.
+type Reader struct {
+	Subscription
+	client     *Client
+	subscriber Subscriber
+	id         int
+	// next is the first position not delivered, and is 0 until the reader is open.
+	// The subscriber has finished with all before done.
+	next, done int
+	// The leader was told of done when it was fetched, and the log when it was
+	// marked. saved is the mark that is committed.
+	fetched, marked, saved int
+	// fresh counts the bytes delivered since the last fetch.
+	fresh   int
+	closing bool
+}
+
+// Reader starts a subscription. The subscriber is called only later.
+func (c *Client) Reader(s Subscription, subscriber Subscriber) *Reader {
+	r := &Reader{Subscription: s, client: c, subscriber: subscriber, id: c.newID()}
+	c.readers = append(c.readers, r)
+	r.resume()
+	return r
+}
+
+// Next is the first position that has not been delivered.
+func (r *Reader) Next() int { return r.next }
+
+// Acknowledge says that the subscriber has finished with all before a position.
+func (r *Reader) Acknowledge(position int) {
+	if r.closing {
+		return
+	}
+	if r.done = max(r.done, position); r.fresh >= FeedWindow/8 && r.done > r.fetched {
+		r.fetch()
+	}
+}
+
+// Close ends deliveries at once, and the reader once its position is saved.
+func (r *Reader) Close() {
+	r.closing = true
+	r.fetch()
+	r.report()
+	r.client.flushSoon()
+}
+
+func (r *Reader) resume() {
+	switch {
+	case r.next == 0 && !r.closing:
+		r.client.write(r.id, &Command{Action: Open, Topic: r.Topic, Name: r.Name, Start: r.Start})
+	case !r.closing:
+		r.fetch()
+	}
+	r.marked = r.saved
+	r.report()
+}
+
+func (r *Reader) fetch() {
+	c := r.client
+	fetch := Fetch{Token: c.current.Token, ID: r.id, Topic: r.Topic, Next: r.next, Done: r.done}
+	if r.closing {
+		fetch.Topic = ""
+	}
+	r.fetched, r.fresh = r.done, 0
+	c.port.Send(c.leader, wire.Fetch, wire.Stores, &fetch)
+}
+
+// report tells the stores how far the subscriber has come, if that has changed.
+func (r *Reader) report() {
+	if r.done > r.fetched && !r.closing {
+		r.fetch()
+	}
+	if r.Name != "" && r.done > r.marked {
+		r.marked = r.done
+		r.client.write(r.id, &Command{Action: Mark, Topic: r.Topic, Name: r.Name, Position: r.done})
+	}
+}
+
+func (r *Reader) onStored(s Stored) {
+	switch {
+	case s.Verdict != Done:
+		r.fail(s.err())
+	case s.Action == Mark:
+		r.saved = max(r.saved, s.Next)
+		r.settle()
+	case r.next == 0 && !r.closing:
+		r.next, r.done, r.marked, r.saved = s.Next, s.Next, s.Next, s.Next
+		if r.Start == Oldest { // the log does not say which position that was
+			r.marked, r.saved = 0, 0
+		}
+		r.fetch()
+		r.subscriber.Opened(s.Next)
+	}
+}
+
+func (r *Reader) onFeed(feed *Feed) {
+	if r.next == 0 || r.closing {
+		return
+	}
+	if first := r.next; feed.Oldest > first {
+		r.next = feed.Oldest
+		r.subscriber.Gone(first, feed.Oldest-first)
+	}
+	position := feed.Position
+	for i := range feed.Batches {
+		b := &feed.Batches[i]
+		r.fresh += len(b.Data)
+		for label, payload := range b.All() {
+			// After a change of leader or of link, some may come twice.
+			if position == r.next && !r.closing {
+				if r.next++; !r.ManualAcks {
+					r.done = r.next
+				}
+				r.subscriber.Deliver(position, b.From, label, payload)
+			}
+			position++
+		}
+	}
+	if !r.ManualAcks {
+		r.Acknowledge(r.next)
+	}
+}
+
+func (r *Reader) settle() {
+	if r.closing && (r.Name == "" || r.saved >= r.done) {
+		r.fail(nil)
+	}
+}
+
+func (r *Reader) fail(err error) {
+	if i := slices.Index(r.client.readers, r); i >= 0 {
+		r.closing, r.client.readers = true, slices.Delete(r.client.readers, i, i+1)
+		r.subscriber.Ended(err)
+	}
+}
