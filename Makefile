@@ -10,11 +10,13 @@ RACE ?= $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v "$$($(GO) env 
 # Modules of their own, so that the binary does not depend on what they do.
 MODULES := $(patsubst %/go.mod,%,$(wildcard bench/examples/*/go.mod monitoring/*/go.mod scripts/peers/*/go.mod))
 SEEDS ?= 100000
+VIRTUAL_SEEDS ?= 2000
 
-.PHONY: run build install test test-modules test-monitoring test-slurm soak lint apidiff bench peers monitor dashboards dist clean
+.PHONY: run build install test test-modules test-programs test-monitoring test-slurm soak lint apidiff bench peers monitor dashboards dist clean
 
 run: build
-	$(BINARY) run --workload bully,ring,yoyo --nodes 5,15 --transport tcp,quic --delay 5ms --loss 1% --trials 6
+	$(BINARY) run --workload bully,ring,yoyo --nodes 5 --transport tcp,quic --delay 20ms --loss 1% --trials 6
+	$(BINARY) run --workload bully,ring,yoyo --nodes 15 --transport tcp,quic --delay 5ms --loss 1% --trials 20 --network virtual
 	$(BINARY) run --workload ftps --nodes 5 --set qos=sv,sv+ot --set duration=500ms --transport tcp,quic --delay 5ms --loss 1% --trials 3
 
 build:
@@ -29,6 +31,9 @@ test:
 test-modules:
 	for module in $(MODULES); do $(GO) -C $$module test ./... || exit 1; done
 
+test-programs:
+	$(GO) test -tags programs -count=1 -p 1 -run '^TestWith[A-Z]' ./...
+
 test-monitoring:
 	$(GO) test -tags monitoring -count=1 ./monitoring
 
@@ -37,11 +42,12 @@ test-slurm: build
 
 soak:
 	LOSSYBENCH_SOAK=$(SEEDS) $(GO) test -count=1 -timeout 0 -run Soak ./node/...
+	LOSSYBENCH_SOAK=$(VIRTUAL_SEEDS) $(GO) test -count=1 -timeout 0 -run Soak ./bench
 
 lint: $(LINTER)
 	$(GO) vet ./...
 	GOOS=darwin GOARCH=arm64 $(GO) vet ./...
-	$(LINTER) run --build-tags monitoring ./...
+	$(LINTER) run --build-tags monitoring,programs ./...
 	for module in $(MODULES); do (cd $$module && $(GO) vet ./... && "$(CURDIR)/$(LINTER)" run ./...) || exit 1; done
 
 $(LINTER):

@@ -101,7 +101,7 @@ type Plan struct {
 	// one node must send. The default timeout and the estimate allow for the time
 	// that they take under a rate limit. Zero means only small messages.
 	LinkBytes, NodeBytes int64
-	// NoSimulation, if set, says why virtual time means nothing for this
+	// NoSimulation, if set, says why simulated time means nothing for this
 	// trial. It then has no ideal, and --network sim refuses it.
 	NoSimulation string
 	// Unpaced says that nodes send as fast as they can for all of Duration.

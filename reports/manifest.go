@@ -43,6 +43,8 @@ type Manifest struct {
 	Cells []Cell `json:"cells"`
 	// Metrics describes the figures that the workloads declare.
 	Metrics []Metric `json:"metrics,omitempty"`
+	// RealTimeOnly names the workloads that cannot run in virtual time.
+	RealTimeOnly []string `json:"real_time_only,omitempty"`
 	// Shard is nil unless the sweep was split.
 	Shard *Shard `json:"shard,omitempty"`
 	Host  Host   `json:"host"`

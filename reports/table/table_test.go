@@ -65,6 +65,17 @@ func TestTableShowsTroubleInPlainSight(t *testing.T) {
 	wantText(t, write(t, troubledRun(), Options{Metric: "failover"}), "No trial measures failover")
 }
 
+func TestTheFootnoteRepeatsOnlyTheHostBoundCells(t *testing.T) {
+	cell := func(workload string, nodes int, bound bool) []reports.Trial {
+		trials := fixture.Elections(fixture.Cell(workload, nodes, "tcp"), 10)
+		trials[0].HostBound = &bound
+		return trials
+	}
+	run := fixture.Run(cell("ring", 5, false), cell("bully", 15, true), cell("bully", 30, true), cell("etcd", 3, true))
+	run.Manifests[0].Dir, run.Manifests[0].RealTimeOnly = "my results", []string{"etcd"}
+	wantText(t, write(t, run, Options{}), "lossybench run 'my results' --network virtual --workload bully --nodes 15,30 --transport tcp")
+}
+
 func TestRowsSayWhatTheyRestOn(t *testing.T) {
 	faulty := fixture.Cell("ring", 5, "tcp")
 	faulty.Schedule = []string{"1s kill random"}

@@ -68,6 +68,7 @@ func doctor(ctx context.Context, out checklist, packets int) error {
 		out.item("kernel", "works")
 	}
 	out.item("userspace", "works, but cannot run exec")
+	out.item("virtual", "works, and runs %d trials at once", runtime.GOMAXPROCS(0))
 	out.item("auto", "picks %s", working[0])
 
 	fmt.Fprintln(out, "\nLimits")

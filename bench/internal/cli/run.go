@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -115,16 +116,24 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 }
 
 func (a *app) dryRun(ctx context.Context, s *sweep.Sweep) error {
-	estimate, err := s.Estimate(ctx)
+	forecast, err := s.Estimate(ctx)
 	if err != nil {
 		return err
 	}
 	var text strings.Builder
+	var hostBound []string
 	for _, c := range s.Cells {
 		fmt.Fprintf(&text, "%4d  %s\n", c.Index, c)
+		if forecast.HostBound[c.Index] {
+			hostBound = append(hostBound, strconv.Itoa(c.Index))
+		}
+	}
+	if hostBound != nil {
+		fmt.Fprintf(a.stderr, "warning: these cells will probably be host-bound on this machine: %s. With --network virtual, the host has no effect\n",
+			strings.Join(hostBound, ", "))
 	}
 	fmt.Fprintf(&text, "cells: %d\ntrials: %d, each limited to %s\nestimated time: %s, and more under loss\n",
-		len(s.Cells), len(s.Cells)*s.Trials, s.Timeout, max(estimate.Round(time.Second), time.Second))
+		len(s.Cells), len(s.Cells)*s.Trials, s.Timeout, max(forecast.Length.Round(time.Second), time.Second))
 	_, err = fmt.Fprint(a.stdout, text.String())
 	return err
 }

@@ -21,8 +21,11 @@ const (
 // Write prints the figures, the rankings and what cannot be reproduced.
 func (c Comparison) Write(w io.Writer) error {
 	setting := fmt.Sprintf("real processes (%s), %s", c.cell.Network, c.cell.Transport)
-	if c.cell.Network == "sim" {
-		setting = "the simulator, so times are virtual"
+	switch c.cell.Network {
+	case "sim":
+		setting = "the simulator, so times are ideal"
+	case "virtual":
+		setting = "the virtual network, where computing takes no time, " + c.cell.Transport
 	}
 	var page strings.Builder
 	fmt.Fprintf(&page, "Silva, Julião and Endo, %q\nMeasured on %s, %s one way, no loss. Figures are means with 95%% margins of error.\n\n",

@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
@@ -9,6 +10,7 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/reports"
 )
 
 // Rough costs of a cluster's start and end, as measured on two cores.
@@ -20,6 +22,21 @@ const (
 
 var costPerLink = map[string]time.Duration{"tcp": 200 * time.Microsecond, "tls": time.Millisecond, "quic": 2 * time.Millisecond}
 
+// Rough CPU times of a message that a node sends alone, and of a trial in virtual time.
+const (
+	costPerMessage     = 50 * time.Microsecond
+	virtualPerNode     = time.Millisecond
+	virtualPerMessage  = 30 * time.Microsecond
+	virtualPerKilobyte = 30 * time.Microsecond
+)
+
+// A Forecast is what a sweep will probably do.
+type Forecast struct {
+	Length time.Duration
+	// HostBound holds the indexes of the cells that need more CPU than this machine has.
+	HostBound map[int]bool
+}
+
 // estimateBudget is how long Estimate simulates before it extrapolates.
 const estimateBudget = time.Second
 
@@ -28,7 +45,7 @@ const longestEstimate = 100 * 365 * 24 * time.Hour
 
 // Estimate guesses how long the sweep will take, by simulating a trial of each
 // cell and adding the time that rate limits cost. It knows nothing of the stalls that loss causes.
-func (s *Sweep) Estimate(ctx context.Context) (time.Duration, error) {
+func (s *Sweep) Estimate(ctx context.Context) (Forecast, error) {
 	type load struct{ trials, clusters float64 }
 	loads := map[int]load{}
 	previous := -1
@@ -42,6 +59,7 @@ func (s *Sweep) Estimate(ctx context.Context) (time.Duration, error) {
 	budget, cancel := context.WithTimeout(ctx, estimateBudget)
 	defer cancel()
 	groups := s.groups()
+	hostBound := map[int]bool{}
 	var total float64 // in seconds, since a slow sweep could overflow a Duration
 	for sampled, g := range seed.Rand(s.Seed, "estimate").Perm(len(groups)) {
 		if sampled > 0 && budget.Err() != nil {
@@ -50,14 +68,19 @@ func (s *Sweep) Estimate(ctx context.Context) (time.Duration, error) {
 		}
 		spec, err := groups[g][0].Spec(s.seedOf(0))
 		if err != nil {
-			return 0, err
+			return Forecast{}, err
 		}
 		spec.Timeout = s.Timeout
 		simulating := time.Now()
-		length := trialLength(budget, spec)
+		length, simulated := trialLength(budget, spec)
 		total += time.Since(simulating).Seconds() * float64(s.Trials)
 		for _, c := range groups[g] {
-			if c.Backend != scenario.Sim {
+			switch c.Backend {
+			case scenario.Sim:
+			case scenario.Virtual:
+				total += loads[c.Index].trials * virtualCost(c, spec, simulated).Seconds() / float64(s.Jobs)
+			default:
+				hostBound[c.Index] = outrunsHost(spec, simulated)
 				setup := costPerCluster + costPerNode*time.Duration(spec.Plan.Processes) +
 					costPerLink[c.Transport.Name]*time.Duration(len(spec.Plan.Links)) +
 					setupRoundTrips*2*spec.Network.Worst(spec.Plan.Processes).Delay
@@ -65,18 +88,41 @@ func (s *Sweep) Estimate(ctx context.Context) (time.Duration, error) {
 			}
 		}
 	}
-	return time.Duration(min(total, longestEstimate.Seconds()) * float64(time.Second)), ctx.Err()
+	return Forecast{time.Duration(min(total, longestEstimate.Seconds()) * float64(time.Second)), hostBound}, ctx.Err()
+}
+
+func messagesOf(result reports.Result) (count time.Duration) {
+	for _, counts := range []map[string]int64{result.Messages, result.Background} {
+		for _, n := range counts {
+			count += time.Duration(n)
+		}
+	}
+	return count
+}
+
+func virtualCost(c scenario.Cell, spec trial.Spec, simulated reports.Result) time.Duration {
+	return virtualPerNode*time.Duration(spec.Plan.Processes) + costPerLink[c.Transport.Name]*time.Duration(len(spec.Plan.Links)) +
+		virtualPerMessage*messagesOf(simulated) + virtualPerKilobyte*time.Duration(max(simulated.Bytes, spec.Plan.NodeBytes)/1000)
+}
+
+// outrunsHost applies the host-bound verdict's tenth to the CPU time of the messages.
+// A load sends many in one packet, so only one that nothing limits is certain to outrun it.
+func outrunsHost(spec trial.Spec, simulated reports.Result) bool {
+	if spec.Plan.Duration > 0 || simulated.Latency == nil {
+		return spec.Plan.Unpaced && spec.Network.Worst(spec.Plan.Processes).Rate == 0
+	}
+	return costPerMessage*messagesOf(simulated)/time.Duration(runtime.NumCPU()) > simulated.Elapsed/10
 }
 
 // trialLength falls back on the plan if the simulation is cut short.
-func trialLength(ctx context.Context, spec trial.Spec) time.Duration {
-	length := spec.Plan.Duration + time.Duration(spec.Plan.Hops)*spec.Network.Worst(spec.Plan.Processes).Delay
+func trialLength(ctx context.Context, spec trial.Spec) (length time.Duration, simulated reports.Result) {
+	length = spec.Plan.Duration + time.Duration(spec.Plan.Hops)*spec.Network.Worst(spec.Plan.Processes).Delay
 	if spec.Plan.NoSimulation == "" {
-		if simulated := sim.Run(ctx, spec, sim.Options{}).Elapsed; ctx.Err() == nil || simulated > length {
-			length = simulated
+		if simulated = sim.Run(ctx, spec, sim.Options{}).Result; ctx.Err() == nil || simulated.Elapsed > length {
+			length = simulated.Elapsed
 		}
 	}
 	// A load's bytes flow during its planned length, so only the rest is added.
 	transfer := fromSeconds(transferTime(spec, func(m link.Model) float64 { return timeAtRate(spec, m) }))
-	return min(max(length, length-spec.Plan.Duration+transfer, transfer), spec.Timeout)
+	return min(max(length, length-spec.Plan.Duration+transfer, transfer), spec.Timeout), simulated
 }

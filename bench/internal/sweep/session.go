@@ -115,6 +115,7 @@ func (s *Sweep) manifest() reports.Manifest {
 	for i, c := range s.Cells {
 		m.Cells[i] = c.Record()
 	}
+	m.RealTimeOnly = s.realTimeOnly
 	if s.Shard.Count > 1 {
 		m.Shard = new(reports.Shard(s.Shard))
 	}

@@ -36,6 +36,8 @@ type Sweep struct {
 	LowerPriority bool
 	// largestWorker is the memory that the largest virtual cell needs.
 	largestWorker int64
+	// realTimeOnly names the workloads that start other programs.
+	realTimeOnly []string
 }
 
 // Prepare resolves a draft, and refuses all that can be refused before a node starts.
@@ -109,6 +111,9 @@ func (s *Sweep) checkCells() error {
 				return err
 			}
 			processes[c.Group], timeout = spec.Plan.Processes-spec.Plan.Spared, max(timeout, defaultTimeout(spec))
+			if spec.Plan.Subprocesses && !slices.Contains(s.realTimeOnly, c.Workload.Name) {
+				s.realTimeOnly = append(s.realTimeOnly, c.Workload.Name)
+			}
 		}
 		if err := s.checkBackend(c, spec); err != nil {
 			return err

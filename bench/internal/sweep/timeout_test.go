@@ -38,7 +38,8 @@ func TestTimeoutAndEstimateAllowForSlowLinks(t *testing.T) {
 		"workload=echo;delay=500ms":                           100,
 	} {
 		s := prepareBare(t, flags)
-		estimate, err := s.Estimate(t.Context())
+		forecast, err := s.Estimate(t.Context())
+		estimate := forecast.Length
 		if ratio := estimate.Seconds() / seconds; err != nil || ratio < 1 || ratio > 1.2 {
 			t.Errorf("%s: the estimate is %s (%v) for %.0f s of work", flags, estimate, err, seconds)
 		}

@@ -1,4 +1,4 @@
-// Package sim runs a trial in virtual time, in one goroutine. Links have delay
+// Package sim runs a trial in simulated time, in one goroutine. Links have delay
 // and nothing else, and computing takes no time, so a result is the best that
 // the protocol could do. The same spec always gives the same run.
 package sim

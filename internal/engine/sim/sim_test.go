@@ -96,7 +96,7 @@ func (spinner) Timer(env node.Env, id node.TimerID) { env.SetTimer(id, 0) }
 func TestAProtocolThatStopsTimeIsAnError(t *testing.T) {
 	spec := trialtest.Spec(t, trialtest.Relay(), 2)
 	spec.Workload.New = func(node.Setup, node.ID) node.Protocol { return spinner{} }
-	trialtest.Expect(t, sim.Run(t.Context(), spec, sim.Options{}), reports.StatusError, "virtual time stands still")
+	trialtest.Expect(t, sim.Run(t.Context(), spec, sim.Options{}), reports.StatusError, "simulated time stands still")
 }
 
 // A reporter makes an observation with each event, so the simulator never runs many in a row.

@@ -111,7 +111,7 @@ func (w *world) Next(ctx context.Context, until time.Duration) ([]eventloop.Obse
 		}
 		w.handled++
 		if w.handled-w.handledBefore > spareEventsAnInstant+8*len(w.hosts)*len(w.hosts) {
-			return nil, errors.New("virtual time stands still: the protocol never stops acting without a delay")
+			return nil, errors.New("simulated time stands still: the protocol never stops acting without a delay")
 		}
 		if w.handled%eventsBetweenCancels == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()

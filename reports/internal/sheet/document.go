@@ -9,6 +9,8 @@ type Document struct {
 	Header []string
 	Tables []Table
 	Notes  []string
+	// Command follows the notes, on one line, so that it can be copied.
+	Command string
 }
 
 // A Table is rows of text under headings.

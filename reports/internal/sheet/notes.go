@@ -22,6 +22,8 @@ func notes(s *summary.Summary, metric summary.Metric) []string {
 	note(markHostBound+"N: N trials were host-bound: this machine, not the emulated network, set their time. "+
 		"Stop other programs, or use fewer nodes, a longer --delay, a lighter load or more cores (docs/host-bound.md).",
 		func(c *summary.Cell) bool { return c.HostBound > 0 })
+	note("On the virtual network, computing takes no time, as if each node had an infinitely fast CPU. "+
+		"Use --message-cost to give each message a cost.", cpuIsFree)
 	note(markHostUnknown+": this system does not say how long nodes waited for a CPU, so trials may be host-bound. "+
 		"Compare them with the ideal, or run on Linux.",
 		func(c *summary.Cell) bool { return c.HostBound == 0 && c.HostUnknown > 0 })

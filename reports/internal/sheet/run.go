@@ -33,6 +33,7 @@ func Of(s *summary.Summary, metric summary.Metric) Document {
 		d.Notes = append(d.Notes, "A figure followed by (k/n) rests on only k of the n trials. The other trials failed, or did not measure it.")
 	}
 	d.Notes = append(d.Notes, notes(s, metric)...)
+	d.addRepeatInVirtualTime(s)
 	return d
 }
 

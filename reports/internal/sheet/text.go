@@ -44,6 +44,9 @@ func (d Document) WriteText(w io.Writer) error {
 		blocks = append(blocks, wrap([]string{t.Title})+strings.ReplaceAll(text, " \n", "\n")+wrap(legend))
 	}
 	paragraph(d.Notes)
+	if d.Command != "" {
+		blocks[len(blocks)-1] += gap + d.Command + "\n"
+	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
 	return err
 }
@@ -77,6 +80,9 @@ func (d Document) WriteMarkdown(w io.Writer) error {
 		blocks = append(blocks, "### "+escape(t.Title)+"\n\n"+text)
 	}
 	bullets(d.Notes)
+	if d.Command != "" {
+		blocks = append(blocks, "```sh\n"+d.Command+"\n```\n")
+	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
 	return err
 }

@@ -18,11 +18,16 @@ type Summary struct {
 	Layout
 	// Cells is in order of the axes, and includes planned cells with no trial yet.
 	Cells []*Cell
+	// Manifest is the run's first, or empty.
+	Manifest reports.Manifest
 }
 
 // Of summarises a run, whose trials it goes on pointing to.
 func Of(run *reports.Run) *Summary {
 	var s Summary
+	if len(run.Manifests) > 0 {
+		s.Manifest = run.Manifests[0]
+	}
 	var plain []reports.Cell
 	byKey := map[string]*Cell{}
 	find := func(c reports.Cell) *Cell {
