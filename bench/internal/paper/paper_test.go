@@ -64,7 +64,7 @@ func TestFailedAndHostBoundTrialsAreInSight(t *testing.T) {
 	if err := comparison.Write(&page); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"2 (1 failed)", " 1 *\n", "Ring *", "the host, not the network"} {
+	for _, want := range []string{"2 (1 failed)", " 1 *\n", "Ring *", "CPU, not the network"} {
 		if !strings.Contains(page.String(), want) {
 			t.Errorf("no %q in\n%s", want, &page)
 		}

@@ -69,7 +69,7 @@ func TestRefusals(t *testing.T) {
 		"1s cut 1":                      "does not name links",
 		"1s kill 8":                     "no node 8 among 7",
 		"1s kill leeder":                `did you mean "leader"`,
-		"1s kill dead":                  "only restart",
+		"1s kill dead":                  "only with restart",
 		"10s kill 1":                    "times out first",
 		"9s pause 1 for 1s":             "times out first",
 		"1s partition 1-3|3-7":          "node 3 is on two sides",
