@@ -37,7 +37,7 @@ linters:
             - github.com/lossybench/lossybench/internal/base
             - github.com/lossybench/lossybench/reports$
         stack:
-          files: ["${base-path}/internal/network/stack/**", "${base-path}/internal/network/transporttest/**", "!$test"]
+          files: ["${base-path}/internal/network/stack/**", "${base-path}/internal/network/transporttest/**", "${base-path}/internal/network/certfiles/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
@@ -176,6 +176,7 @@ linters:
             - "!${base-path}/internal/network/link/**"
             - "!${base-path}/internal/network/stack/**"
             - "!${base-path}/internal/network/transporttest/**"
+            - "!${base-path}/internal/network/certfiles/**"
             - "!${base-path}/internal/network/namespace/**"
             - "!${base-path}/internal/network/fabric/**"
             - "!${base-path}/internal/engine/eventloop/**"

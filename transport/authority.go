@@ -24,7 +24,12 @@ type Authority struct {
 type Credentials struct {
 	// Authority and Certificate are in DER, and Key is an Ed25519 seed.
 	Authority, Certificate, Key []byte
+	// Shared says that all peers have this certificate, from [Authority.IssueShared].
+	Shared bool
 }
+
+// SharedName is the DNS name in a certificate that stands for any peer.
+const SharedName = "lossybench-member"
 
 // NewAuthority makes an authority that nothing else trusts.
 func NewAuthority() (*Authority, error) {
@@ -47,16 +52,22 @@ func NewAuthority() (*Authority, error) {
 
 // Issue certifies p. A peer gets the same key each time, so that after a
 // restart it can reset the QUIC connections of its last incarnation.
-func (a *Authority) Issue(p Peer) (Credentials, error) {
-	seed := sha256.Sum256(append(a.key.Seed(), p.hostName()...))
-	template := certificateFor(p.hostName())
-	template.DNSNames = []string{p.hostName()}
+func (a *Authority) Issue(p Peer) (Credentials, error) { return a.issue(p.hostName()) }
+
+// IssueShared makes one certificate for all peers, for a system whose peers are not
+// known beforehand. It proves that a peer belongs, but not which peer it is.
+func (a *Authority) IssueShared() (Credentials, error) { return a.issue(SharedName) }
+
+func (a *Authority) issue(name string) (Credentials, error) {
+	seed := sha256.Sum256(append(a.key.Seed(), name...))
+	template := certificateFor(name)
+	template.DNSNames = []string{name}
 	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	der, err := x509.CreateCertificate(rand.Reader, template, a.certificate, ed25519.NewKeyFromSeed(seed[:]).Public(), a.key)
 	if err != nil {
-		return Credentials{}, fmt.Errorf("certifying node %d: %w", p, err)
+		return Credentials{}, fmt.Errorf("certifying %s: %w", name, err)
 	}
-	return Credentials{Authority: a.certificate.Raw, Certificate: der, Key: seed[:]}, nil
+	return Credentials{Authority: a.certificate.Raw, Certificate: der, Key: seed[:], Shared: name == SharedName}, nil
 }
 
 func certificateFor(name string) *x509.Certificate {
@@ -72,7 +83,10 @@ func certificateFor(name string) *x509.Certificate {
 func (p Peer) hostName() string { return "node-" + strconv.Itoa(int(p)) }
 
 // An identity is the TLS configuration that tls and quic share.
-type identity struct{ server *tls.Config }
+type identity struct {
+	server *tls.Config
+	shared bool
+}
 
 func newIdentity(c Credentials) (*identity, error) {
 	if len(c.Key) != ed25519.SeedSize {
@@ -84,7 +98,7 @@ func newIdentity(c Credentials) (*identity, error) {
 	}
 	trusted := x509.NewCertPool()
 	trusted.AddCert(authority)
-	return &identity{server: &tls.Config{
+	return &identity{shared: c.Shared, server: &tls.Config{
 		MinVersion:   tls.VersionTLS13,
 		NextProtos:   []string{"lossybench"},
 		Certificates: []tls.Certificate{{Certificate: [][]byte{c.Certificate}, PrivateKey: ed25519.NewKeyFromSeed(c.Key)}},
@@ -100,11 +114,15 @@ func newIdentity(c Credentials) (*identity, error) {
 
 func (id *identity) client(of Peer) *tls.Config {
 	config := id.server.Clone()
-	config.ServerName = of.hostName()
+	if config.ServerName = of.hostName(); id.shared {
+		config.ServerName = SharedName
+	}
 	return config
 }
 
 // certifies says that a handshake proved the other end to be p.
 func certifies(state tls.ConnectionState, p Peer) bool {
-	return len(state.VerifiedChains) > 0 && slices.Contains(state.PeerCertificates[0].DNSNames, p.hostName())
+	return len(state.VerifiedChains) > 0 && slices.ContainsFunc(state.PeerCertificates[0].DNSNames, func(name string) bool {
+		return name == p.hostName() || name == SharedName
+	})
 }

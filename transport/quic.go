@@ -54,7 +54,8 @@ func listenQUIC(c Config, t timeouts) (carrier, error) {
 		return nil, err
 	}
 	window := uint64(max(c.BufferBytes, quicWindow))
-	resetKey := quic.StatelessResetKey(sha256.Sum256(c.Credentials.Key))
+	// Peers that share a key must not be able to reset each other's connections.
+	resetKey := quic.StatelessResetKey(sha256.Sum256(append([]byte(c.Self.hostName()), c.Credentials.Key...)))
 	q := &quicCarrier{
 		config: c, identity: id, socket: socket, tracer: tracer,
 		// quic-go keeps GSO and batched reads only on the bare socket.

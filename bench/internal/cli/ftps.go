@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/internal/network/certfiles"
 	"github.com/lossybench/lossybench/node/ftps/byhand"
+	"github.com/lossybench/lossybench/node/ftps/pubsub"
 )
 
 const (
@@ -21,19 +23,21 @@ const (
 func newFTPSCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ftps",
-		Short: "Use fault-tolerant publish/subscribe by hand, over TCP",
+		Short: "Use fault-tolerant publish/subscribe by hand",
 		Long: `Run the processes of FTPS one by one, on this machine's own network: a gossip
 service, its servers, publishers and subscribers. To measure FTPS, use
 lossybench run --workload ftps.
 
-There is no authentication and no encryption. Whoever reaches a port can read,
-publish and disrupt, so every process listens on loopback unless told otherwise.`,
+With the default transport, tcp, there is no authentication and no encryption.
+Whoever reaches a port can read, publish and disrupt, so every process listens on
+loopback unless told otherwise. On a real network, make certificates with
+lossybench ftps certs, and give every process --transport tls (or quic) and --certs.`,
 		Example: `  lossybench ftps gossip &
   lossybench ftps server --gossip 127.0.0.1:7400 --servers 1 &
   lossybench ftps sub news --gossip 127.0.0.1:7400 --wait &
   echo hello | lossybench ftps pub news --gossip 127.0.0.1:7400 --subscribers 1`,
 	}
-	cmd.AddCommand(newGossipCommand(app), newFTPSServerCommand(app), newPubCommand(app), newSubCommand(app))
+	cmd.AddCommand(newGossipCommand(app), newFTPSServerCommand(app), newPubCommand(app), newSubCommand(app), newCertsCommand(app))
 	return cmd
 }
 
@@ -46,13 +50,13 @@ started again at the same address, it is refilled by the others.`,
 		Example: `  lossybench ftps gossip --listen 127.0.0.1:7400`,
 		Args:    cobra.NoArgs,
 	}
-	listen := addListenFlag(cmd, defaultGossipAddress)
+	networkFlags := addNetworkFlags(cmd, defaultGossipAddress)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		address, err := resolve("--listen", *listen)
+		network, err := networkFlags()
 		if err != nil {
 			return err
 		}
-		return app.play(cmd, byhand.Gossip, address, byhand.Process{})
+		return app.play(cmd, byhand.Gossip, network, byhand.Process{})
 	}
 	return cmd
 }
@@ -103,13 +107,49 @@ evicted. It exits with status 1 if it is evicted or finds that it missed a line.
 	return app.withGossip(cmd, func(args []string) (byhand.Role, error) { return byhand.Subscriber(args, *wait) })
 }
 
-func addListenFlag(cmd *cobra.Command, byDefault string) *string {
-	return cmd.Flags().String("listen", byDefault, "IPv4 `HOST:PORT` at which the others reach this process, with no authentication; port 0 is any")
+func newCertsCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "certs DIR",
+		Short: "Make the certificates for --transport tls or quic",
+		Long: `Write ca.pem, cert.pem and key.pem into a folder. Copy the folder to every machine
+of the system, and give it to every process with --certs. Whoever has key.pem is a
+member of the system, so keep it secret. The certificates are valid for one year.`,
+		Example: `  lossybench ftps certs certs
+  lossybench ftps gossip --transport tls --certs certs`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := certfiles.Create(args[0]); err != nil {
+				return usage(err)
+			}
+			fmt.Fprintf(app.stderr, "wrote the certificates to %s: keep key.pem secret\n", args[0])
+			return nil
+		},
+	}
+}
+
+// addNetworkFlags returns a function that reads the flags, once they are parsed.
+func addNetworkFlags(cmd *cobra.Command, listenByDefault string) func() (pubsub.Network, error) {
+	var network pubsub.Network
+	listen := cmd.Flags().String("listen", listenByDefault, "IPv4 `HOST:PORT` at which the others reach this process; port 0 is any")
+	cmd.Flags().StringVar(&network.Transport, "transport", "tcp", "`NAME` of the transport, the same for every process: tcp, tls or quic")
+	cmd.Flags().StringVar(&network.Certs, "certs", "", "`DIR` from 'lossybench ftps certs', with which tls and quic authenticate both ends")
+	return func() (_ pubsub.Network, err error) {
+		if err := network.Check(); err != nil {
+			return network, usagef("--transport and --certs: %w", err)
+		}
+		if network.Certs != "" {
+			if _, err := certfiles.Load(network.Certs); err != nil {
+				return network, usagef("--certs: %w", err)
+			}
+		}
+		network.Listen, err = resolve("--listen", *listen)
+		return network, err
+	}
 }
 
 // withGossip completes the command of a role that needs the gossip service.
 func (a *app) withGossip(cmd *cobra.Command, newRole func(args []string) (byhand.Role, error)) *cobra.Command {
-	listenFlag := addListenFlag(cmd, anyLoopbackPort)
+	networkFlags := addNetworkFlags(cmd, anyLoopbackPort)
 	gossipFlag := cmd.Flags().String("gossip", "", "`HOST:PORT` of the gossip service (required)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		role, err := newRole(args)
@@ -119,11 +159,11 @@ func (a *app) withGossip(cmd *cobra.Command, newRole func(args []string) (byhand
 		if *gossipFlag == "" {
 			return usagef("--gossip is required: give the address that 'lossybench ftps gossip' printed, such as %s", defaultGossipAddress)
 		}
-		listen, listenErr := resolve("--listen", *listenFlag)
+		network, networkErr := networkFlags()
 		gossip, gossipErr := resolve("--gossip", *gossipFlag)
-		switch {
-		case listenErr != nil || gossipErr != nil:
-			return errors.Join(listenErr, gossipErr)
+		switch listen := network.Listen; {
+		case networkErr != nil || gossipErr != nil:
+			return errors.Join(networkErr, gossipErr)
 		case gossip.Port() == 0:
 			return usagef("--gossip %s needs the port that the service printed", *gossipFlag)
 		case gossip == listen:
@@ -131,7 +171,7 @@ func (a *app) withGossip(cmd *cobra.Command, newRole func(args []string) (byhand
 		case listen.Addr().IsLoopback() && !gossip.Addr().IsLoopback():
 			return usagef("the gossip service at %s is not on loopback: give --listen an address at which its other clients can reach this one", gossip)
 		}
-		return a.play(cmd, role, listen, byhand.Process{Gossip: eventloop.IDOf(gossip)})
+		return a.play(cmd, role, network, byhand.Process{Gossip: byhand.ID(gossip)})
 	}
 	return cmd
 }
@@ -148,13 +188,13 @@ func resolve(flag, hostPort string) (netip.AddrPort, error) {
 	return netip.AddrPortFrom(address.AddrPort().Addr().Unmap(), address.AddrPort().Port()), nil
 }
 
-func (a *app) play(cmd *cobra.Command, role byhand.Role, listen netip.AddrPort, p byhand.Process) (err error) {
-	if p.Node, err = eventloop.Standalone(listen); err != nil {
+func (a *app) play(cmd *cobra.Command, role byhand.Role, network pubsub.Network, p byhand.Process) (err error) {
+	if p.Node, err = pubsub.Listen(network); err != nil {
 		return err
 	}
 	fmt.Fprintln(a.stderr, "listening on", eventloop.AddressOf(p.Node.Self()))
-	if !listen.Addr().IsLoopback() {
-		a.warnf("there is no authentication: whoever reaches this port can read, publish and disrupt")
+	if network.Exposed() {
+		a.warnf("there is no authentication: whoever reaches this port can read, publish and disrupt; use --transport tls with --certs")
 	}
 	// There is one event loop. More threads only wake each other, which adds latency.
 	runtime.GOMAXPROCS(1)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/netip"
@@ -12,18 +13,23 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/network/certfiles"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/transport"
 )
 
-const soloTag = 1
+const (
+	soloTag    = 1
+	quicLinger = 200 * time.Millisecond
+)
 
-// A Solo is a node with no orchestrator, on the host's own network, over TCP.
+// A Solo is a node with no orchestrator, on the host's own network.
 // Its id and those of its peers are their addresses.
 type Solo struct {
 	loop   *Loop
 	config Config
 	inputs chan []byte
+	linger time.Duration
 }
 
 // IDOf packs an IPv4 address and its port.
@@ -39,39 +45,54 @@ func AddressOf(id node.ID) netip.AddrPort {
 	return netip.AddrPortFrom(netip.AddrFrom4(ip), uint16(id))
 }
 
-// listening is a stack whose listener is already open, since a node must know
+// listening is a stack whose socket is already open, since a node must know
 // its port to know its id.
 type listening struct {
 	transport.Stack
 	listener net.Listener
+	packets  net.PacketConn
 }
 
 func (l listening) ListenTCP(netip.AddrPort, transport.TCPOptions) (net.Listener, error) {
 	return l.listener, nil
 }
 
-// Standalone listens, on a free port if the port is 0.
-func Standalone(listen netip.AddrPort) (*Solo, error) {
+func (l listening) ListenUDP(netip.AddrPort) (net.PacketConn, error) { return l.packets, nil }
+
+// Standalone listens, on a free port if the port is 0. certs is the folder of
+// credentials for a transport that needs them.
+func Standalone(listen netip.AddrPort, transportName, certs string) (_ *Solo, err error) {
 	if ip := listen.Addr().Unmap(); !ip.Is4() || ip.IsUnspecified() {
 		return nil, fmt.Errorf("cannot listen on %s: peers know a node by its address, so give one IPv4 address that they can reach", listen)
 	}
-	host := new(transport.HostStack)
-	listener, err := host.ListenTCP(listen, transport.TCPOptions{})
-	if err != nil {
-		return nil, err
-	}
-	s := &Solo{inputs: make(chan []byte), config: Config{
-		Self:        IDOf(listener.Addr().(*net.TCPAddr).AddrPort()),
-		Incarnation: int(time.Now().UnixMilli()),
-		Seed:        rand.Uint64(),
-	}}
-	endpoint, err := transport.Listen(transport.Config{
-		Settings: transport.Settings{Name: "tcp"}, Self: transport.Peer(s.Self()), Incarnation: s.config.Incarnation,
-		Stack:   listening{host, listener},
+	config := transport.Config{
+		Settings: transport.Settings{Name: transportName}, Incarnation: int(time.Now().UnixMilli()),
 		Address: func(peer transport.Peer) netip.AddrPort { return AddressOf(node.ID(peer)) },
-	})
+	}
+	if config.Encrypted() {
+		if config.Credentials, err = certfiles.Load(certs); err != nil {
+			return nil, err
+		}
+	}
+	s := &Solo{inputs: make(chan []byte, 1)}
+	host := listening{Stack: new(transport.HostStack)}
+	var socket io.Closer
+	if transportName == "quic" {
+		if host.packets, err = host.Stack.ListenUDP(listen); err != nil {
+			return nil, err
+		}
+		socket, listen, s.linger = host.packets, host.packets.LocalAddr().(*net.UDPAddr).AddrPort(), quicLinger
+	} else {
+		if host.listener, err = host.Stack.ListenTCP(listen, transport.TCPOptions{}); err != nil {
+			return nil, err
+		}
+		socket, listen = host.listener, host.listener.Addr().(*net.TCPAddr).AddrPort()
+	}
+	s.config = Config{Self: IDOf(listen), Incarnation: config.Incarnation, Seed: rand.Uint64()}
+	config.Self, config.Stack = transport.Peer(s.Self()), host
+	endpoint, err := transport.Listen(config)
 	if err != nil {
-		return nil, errors.Join(err, listener.Close())
+		return nil, errors.Join(err, socket.Close())
 	}
 	if s.loop, err = NewLoop(endpoint, clock.System{}); err != nil {
 		return nil, err
@@ -79,10 +100,24 @@ func Standalone(listen netip.AddrPort) (*Solo, error) {
 	return s, nil
 }
 
+// Linger is how long the node should run on for its last messages to leave. The
+// kernel sends what a closed TCP connection still holds, but nothing does for QUIC.
+func (s *Solo) Linger() time.Duration { return s.linger }
+
+// Wake has the running protocol take an input soon, an empty one if no other is
+// waiting. It never blocks.
+func (s *Solo) Wake() {
+	select {
+	case s.inputs <- nil:
+	default:
+	}
+}
+
 // Self is the node's id.
 func (s *Solo) Self() node.ID { return s.config.Self }
 
-// Input waits until the running protocol takes a copy of data, which it may keep.
+// Input gives the running protocol a copy of data, which it may keep. It waits
+// until the protocol has taken the input before.
 func (s *Solo) Input(ctx context.Context, data []byte) error {
 	select {
 	case s.inputs <- slices.Clone(data):

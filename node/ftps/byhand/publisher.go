@@ -1,17 +1,17 @@
 package byhand
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 
-	"github.com/lossybench/lossybench/internal/base/textfile"
-	"github.com/lossybench/lossybench/internal/engine/trial"
-	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
-	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/ftps/pubsub"
 )
 
 // Publisher returns a client that waits for some subscribers, publishes each
@@ -23,68 +23,89 @@ func Publisher(topic, qos string, subscribers int) (Role, error) {
 	if subscribers < 0 || subscribers >= wire.MaxMembers {
 		return nil, fmt.Errorf("a publisher can wait for 0 to %d subscribers, not %d", wire.MaxMembers-1, subscribers)
 	}
-	layers, err := findQoS(qos)
-	if err != nil {
+	if _, err := deployed.FindQoS(qos); err != nil {
 		return nil, err
 	}
-	return func(ctx context.Context, process Process) error {
-		p := &publisher{session: newSession(ctx, process), topic: topic, qos: layers}
-		p.feeder = newFeeder(p.session, subscribers)
-		go p.feeder.read()
-		return p.run(ctx, p)
-	}, nil
+	return connected(func(ctx context.Context, c *pubsub.Client, p Process) error {
+		publisher, err := c.Announce(ctx, topic, pubsub.AnnounceOptions{QoS: qos, Subscribers: subscribers})
+		if err != nil {
+			return err
+		}
+		// Reading cannot be interrupted, so it is not waited for.
+		read := make(chan error, 1)
+		go func() { read <- publishLines(ctx, publisher, p.In) }()
+		select {
+		case err = <-read:
+		case <-publisher.Done():
+		case <-ctx.Done():
+		}
+		return errors.Join(err, inLines(publisher.Close(ctx)))
+	}), nil
 }
 
-func findQoS(nameOrFile string) (stack.Stack, error) {
-	s, unknown := stack.Named(nameOrFile)
-	if unknown == nil {
-		return s, nil
+// publishLines returns only an error of the input. Closing the publisher tells of any other.
+func publishLines(ctx context.Context, publisher *pubsub.Publisher, in io.Reader) error {
+	input := bufio.NewScanner(in)
+	input.Buffer(make([]byte, 64<<10), pubsub.MaxPayload+len("\n"))
+	input.Split(wholeLines)
+	var lines [][]byte
+	count := 0
+	for input.Scan() {
+		lines = lines[:0]
+		for line := range bytes.Lines(input.Bytes()) {
+			lines = append(lines, bytes.TrimSuffix(line, []byte{'\n'}))
+		}
+		// A line that is too large fills the buffer, so it is the only one.
+		if err := publisher.Publish(ctx, lines...); errors.Is(err, pubsub.ErrTooLarge) {
+			return fmt.Errorf("line %d: %w", count+1, err)
+		} else if err != nil {
+			return nil
+		}
+		count += len(lines)
 	}
-	text, err := textfile.Read(nameOrFile, trial.MaxParamFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return s, fmt.Errorf("%w; nor is %s a file", unknown, nameOrFile)
-	} else if err != nil {
-		return s, err
+	err := input.Err()
+	if errors.Is(err, bufio.ErrTooLong) {
+		err = pubsub.ErrTooLarge
 	}
-	if s, err = stack.Parse(text); err != nil {
-		return s, fmt.Errorf("%s: %w", nameOrFile, err)
+	if err != nil {
+		return fmt.Errorf("line %d: %w", count+1, err)
 	}
-	return s, nil
+	return nil
 }
 
-// A publisher takes its lines as input, some at a time.
-type publisher struct {
-	*session
-	topic  string
-	qos    stack.Stack
-	feeder *feeder
-}
-
-func (p *publisher) Start(env node.Env) {
-	p.connect(env, p.feeder, false)
-	p.topics = append(p.topics, p.Announce(p.topic, p.qos))
-}
-
-func (p *publisher) Input(_ node.Env, lines []byte) {
-	if len(lines) == 0 {
-		p.feeder.endInput()
-		return
+// wholeLines splits off all the lines that have been read, and at the end one with no newline.
+func wholeLines(data []byte, atEOF bool) (advance int, token []byte, err error) {
+	end := bytes.LastIndexByte(data, '\n') + 1
+	if atEOF {
+		end = len(data)
 	}
-	p.feeder.backlog.add(lines)
-	p.feeder.reading = false
-	p.feeder.Writable()
-	p.Flush()
-}
-
-func (p *publisher) Receive(env node.Env, from node.ID, m node.Message) {
-	p.Client.Receive(env, from, m)
-	p.feeder.confirm()
-}
-
-func (p *publisher) Timer(env node.Env, id node.TimerID) {
-	p.Client.Timer(env, id)
-	if id == wire.TickTimer {
-		p.feeder.callSubscribers()
+	if end == 0 {
+		return 0, nil, nil
 	}
-	p.feeder.confirm()
+	return end, data[:end], nil
+}
+
+// inLines words what a flush reports in terms of the input's lines.
+func inLines(report error) error {
+	joined, ok := report.(interface{ Unwrap() []error })
+	if !ok {
+		return report
+	}
+	var losses []error
+	for _, err := range joined.Unwrap() {
+		loss, counted := errors.AsType[*pubsub.UnconfirmedError](err)
+		switch interrupted := errors.Is(err, context.Canceled); {
+		case !counted:
+		case loss.Cause == nil:
+			err = fmt.Errorf("%d of %d lines were not confirmed by the subscriber at %s, which was dropped from the group at line %d", loss.Count, loss.Total, loss.Subscriber, loss.First+1)
+		case !interrupted:
+			err = fmt.Errorf("%w: %d of the %d lines read were not confirmed", loss.Cause, loss.Count, loss.Total)
+		case errors.Is(err, pubsub.ErrEvicted):
+			err = fmt.Errorf("interrupted while evicted: %d of the %d lines read were not confirmed", loss.Count, loss.Total)
+		default: // leaving waits for what was sent
+			continue
+		}
+		losses = append(losses, err)
+	}
+	return errors.Join(losses...)
 }

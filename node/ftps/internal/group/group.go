@@ -99,6 +99,9 @@ type peer struct {
 	suspected, left bool
 }
 
+// View returns the current view. Its members must not be changed.
+func (g *Group) View() wire.View { return g.view }
+
 // EvictedBy returns the view that went on without this member, after [wire.Evicted].
 func (g *Group) EvictedBy() wire.View { return g.evictedBy }
 

@@ -18,6 +18,9 @@ func (g *Group) Receipt() Receipt {
 	return r
 }
 
+// Group names the receipt's group.
+func (r Receipt) Group() wire.Group { return r.group.id }
+
 // Acknowledge says that the application is done with those deliveries.
 func (r Receipt) Acknowledge() {
 	if r.view == r.group.view.ID {

@@ -18,8 +18,8 @@ const (
 // An outbox is a member's sending state in one view.
 type outbox struct {
 	batch []byte
-	// multicasts is how many the batch holds.
-	multicasts int
+	// multicasts is how many the batch holds, and sent how many the view has had.
+	multicasts, sent int
 	// share is this member's part of the window.
 	share int
 	// unasked counts the bytes sent since the last request for acks.
@@ -40,12 +40,16 @@ func (g *Group) Multicast(head, body []byte) bool {
 	g.out.batch = binary.AppendUvarint(g.out.batch, uint64(len(head)+len(body)))
 	g.out.batch = append(append(g.out.batch, head...), body...)
 	g.out.multicasts++
+	g.out.sent++
 	if len(g.out.batch) >= min(g.stack.Batch, g.out.share/4) {
 		g.sendBatch()
 	}
 	g.wake()
 	return true
 }
+
+// Sent counts this member's multicasts in this view.
+func (g *Group) Sent() int { return g.out.sent }
 
 // Unstable counts this member's latest multicasts in this view, which some
 // member has yet to acknowledge.

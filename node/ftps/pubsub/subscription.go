@@ -1,0 +1,186 @@
+package pubsub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"github.com/lossybench/lossybench/node/ftps/internal/client"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// SubscribeOptions may all be left out.
+type SubscribeOptions struct {
+	// Wait accepts topics that nobody has announced yet. Subscribe then returns at
+	// once, and each topic starts with a [ViewChanged] event when it is joined.
+	Wait bool
+	// StopOnMiss closes the subscription after its first [Missed] event, even if
+	// nobody is reading it. Otherwise it goes on with later messages.
+	StopOnMiss bool
+
+	_ struct{} // so that fields can be added
+}
+
+// A Kind says what an [Event] is. Later releases may add kinds.
+type Kind uint8
+
+// The kinds of event.
+const (
+	// Message brings the Payload of message Number of the publisher From.
+	Message Kind = iota
+	// ViewChanged brings the View in which the following messages were sent.
+	ViewChanged
+	// Missed says that Count messages of the publisher From will never come,
+	// starting with Number. A Count of 0 says that this client was evicted, so that
+	// it misses whatever anyone publishes until it has merged back.
+	Missed
+	// PublisherLost says that From was dropped from the group before its message
+	// Number. If it comes back, it sends again what was not confirmed.
+	PublisherLost
+)
+
+// An Event is one thing that happened on a topic. Its Kind says which fields are set.
+type Event struct {
+	Kind  Kind
+	Topic string
+	From  netip.AddrPort
+	// Number counts a publisher's messages from 0.
+	Number, Count int
+	// Payload is valid until the next call to [Subscription.Next].
+	Payload []byte
+	View    *View
+}
+
+// A Subscription receives the messages of some topics. One goroutine at a time may
+// read it, and any may close it.
+type Subscription struct {
+	client  *Client
+	options SubscribeOptions
+	feeds   []*feed
+	// failure is why it has ended, or nil.
+	failure error
+
+	// The event loop fills one queue while the reader has the other.
+	filling, reading queue
+	// Of the events so far, the reader is done with read.
+	queued, read int
+}
+
+// Subscribe joins the groups of some topics. Messages that are published after it
+// returns will arrive. A client has one subscription to a topic at a time.
+func (c *Client) Subscribe(ctx context.Context, topics []string, options SubscribeOptions) (*Subscription, error) {
+	if len(topics) == 0 {
+		return nil, errors.New("a subscription needs a topic")
+	}
+	s := &Subscription{client: c, options: options}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(topics))) {
+		if err := client.CheckTopic(name); err != nil {
+			return nil, err
+		}
+		s.feeds = append(s.feeds, &feed{subscription: s, name: name, next: map[wire.Member]*position{}})
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return nil, ErrClosed
+	}
+	c.post(s.open)
+	joining := func(f *feed) bool { return f.topic == nil || !options.Wait && !f.topic.Ready() }
+	if err := c.await(ctx, func() bool { return s.failure != nil || !slices.ContainsFunc(s.feeds, joining) }); err != nil {
+		c.post(func() { s.end(ErrClosed) })
+		return nil, err
+	}
+	if s.failure != nil && (s.queued == 0 || !errors.Is(s.failure, ErrClosed)) {
+		return nil, s.failure
+	}
+	return s, nil
+}
+
+func (s *Subscription) open() {
+	c := s.client
+	for _, other := range c.subscriptions {
+		for _, taken := range other.feeds {
+			if slices.ContainsFunc(s.feeds, func(f *feed) bool { return f.name == taken.name }) {
+				s.failure = topicError(taken.name, errors.New("this client subscribes to it already"))
+				return
+			}
+		}
+	}
+	for _, f := range s.feeds {
+		f.topic = c.core.Subscribe(f.name, s.options.Wait)
+	}
+	c.subscriptions = append(c.subscriptions, s)
+}
+
+// Next waits for the next event. Once the subscription has ended, Next returns the
+// events that came before, and then the reason, which is [ErrClosed] after Close.
+//
+// Events come in batches. A call that finds the batch used up confirms it to the
+// publishers. So a slow reader holds them back, and is evicted after evict-after.
+func (s *Subscription) Next(ctx context.Context) (Event, error) {
+	if s.Buffered() == 0 {
+		if err := s.refill(ctx); err != nil {
+			return Event{}, err
+		}
+	}
+	return s.reading.pop(), nil
+}
+
+// Buffered counts the events that are left in the batch. When it is 0, a reader
+// that buffers its own work should finish that work before it calls Next.
+func (s *Subscription) Buffered() int { return len(s.reading.entries) - s.reading.taken }
+
+func (s *Subscription) refill(ctx context.Context) error {
+	c := s.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if s.reading.taken > 0 {
+		s.read += s.reading.taken
+		s.reading.reset()
+		c.node.Wake()
+	}
+	err := c.await(ctx, func() bool { return len(s.filling.entries) > 0 || s.failure != nil })
+	if len(s.filling.entries) == 0 {
+		return cmp.Or(s.failure, err)
+	}
+	s.filling, s.reading = s.reading, s.filling
+	return nil
+}
+
+// Close unsubscribes. It does not wait.
+func (s *Subscription) Close() {
+	s.client.mu.Lock()
+	defer s.client.mu.Unlock()
+	s.client.post(func() { s.end(ErrClosed) })
+}
+
+// end runs in the event loop, and may run twice.
+func (s *Subscription) end(cause error) {
+	if s.failure != nil {
+		return
+	}
+	c := s.client
+	s.failure, c.recent = cause, nil
+	c.subscriptions = slices.DeleteFunc(c.subscriptions, func(other *Subscription) bool { return other == s })
+	for _, f := range s.feeds {
+		c.core.Close(f.topic)
+	}
+}
+
+// tell queues an event other than a message.
+func (s *Subscription) tell(event Event) {
+	s.filling.entries = append(s.filling.entries, entry{other: &event})
+	if s.noteQueued(); event.Kind == Missed && s.options.StopOnMiss {
+		s.end(ErrClosed)
+	}
+}
+
+func (s *Subscription) noteQueued() {
+	if s.queued++; s.filling.size() > maxUnread {
+		s.end(fmt.Errorf("the subscription was ended, because %d MiB of its events were not read", maxUnread>>20))
+	}
+}
