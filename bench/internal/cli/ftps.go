@@ -50,7 +50,7 @@ started again at the same address, it is refilled by the others.`,
 		Example: `  lossybench ftps gossip --listen 127.0.0.1:7400`,
 		Args:    cobra.NoArgs,
 	}
-	networkFlags := addNetworkFlags(cmd, defaultGossipAddress)
+	networkFlags := addListenFlags(cmd, defaultGossipAddress)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		network, err := networkFlags()
 		if err != nil {
@@ -127,10 +127,10 @@ member of the system, so keep it secret. The certificates are valid for one year
 	}
 }
 
-// addNetworkFlags returns a function that reads the flags, once they are parsed.
-func addNetworkFlags(cmd *cobra.Command, listenByDefault string) func() (pubsub.Network, error) {
+// addListenFlags returns a function that reads the flags, once they are parsed.
+func addListenFlags(cmd *cobra.Command, listenByDefault string) func() (pubsub.Network, error) {
 	var network pubsub.Network
-	listen := cmd.Flags().String("listen", listenByDefault, "IPv4 `HOST:PORT` at which the others reach this process; port 0 is any")
+	listen := cmd.Flags().String("listen", listenByDefault, "IPv4 `HOST:PORT` at which the others reach this process, with no authentication unless --certs is given; port 0 is any")
 	cmd.Flags().StringVar(&network.Transport, "transport", "tcp", "`NAME` of the transport, the same for every process: tcp, tls or quic")
 	cmd.Flags().StringVar(&network.Certs, "certs", "", "`DIR` from 'lossybench ftps certs', with which tls and quic authenticate both ends")
 	return func() (_ pubsub.Network, err error) {
@@ -149,7 +149,7 @@ func addNetworkFlags(cmd *cobra.Command, listenByDefault string) func() (pubsub.
 
 // withGossip completes the command of a role that needs the gossip service.
 func (a *app) withGossip(cmd *cobra.Command, newRole func(args []string) (byhand.Role, error)) *cobra.Command {
-	networkFlags := addNetworkFlags(cmd, anyLoopbackPort)
+	networkFlags := addListenFlags(cmd, anyLoopbackPort)
 	gossipFlag := cmd.Flags().String("gossip", "", "`HOST:PORT` of the gossip service (required)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		role, err := newRole(args)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -116,6 +117,13 @@ func (p *ftpsProcess) signal(s syscall.Signal) {
 	p.t.Helper()
 	if err := p.cmd.Process.Signal(s); err != nil {
 		p.t.Fatal(err)
+	}
+	// On a busy machine, some of its threads run on for a while.
+	for stopping := s == syscall.SIGSTOP; stopping; {
+		_, err := syscall.Wait4(p.cmd.Process.Pid, nil, syscall.WUNTRACED, nil)
+		if stopping = errors.Is(err, syscall.EINTR); err != nil && !stopping {
+			p.t.Fatal(err)
+		}
 	}
 }
 
