@@ -6,6 +6,7 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
+	"github.com/lossybench/lossybench/node/ftps/internal/group"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
@@ -76,8 +77,9 @@ func (p protocol) endCall() {
 	for _, publisher := range p.publishers {
 		publisher.confirm()
 	}
-	for _, receipt := range p.core.Receipt() {
-		if waiting := p.groups[receipt.Group()]; waiting != nil {
+	for _, part := range p.core.Receipt() {
+		if receipt, ok := part.(group.Receipt); ok && p.groups[receipt.Group()] != nil {
+			waiting := p.groups[receipt.Group()]
 			waiting.add(receipt, p.subscriptions)
 			waiting.acknowledge()
 		}
