@@ -11,11 +11,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/HdrHistogram/hdrhistogram-go"
-
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
 )
 
 const hub node.ID = 1
@@ -133,32 +130,6 @@ func (r roll) tick(o node.Observation) (awaited bool, err error) {
 		return false, nil
 	}
 	return true, nil
-}
-
-// timed is the outcome of a load with these times, of which there is at least one.
-func timed(times []time.Duration, load reports.Load) node.Outcome {
-	slices.Sort(times)
-	// A percentile needs a sample beyond it.
-	tail := func(oneIn int) *time.Duration {
-		if len(times) < oneIn {
-			return nil
-		}
-		return new(times[len(times)-1-len(times)/oneIn])
-	}
-	load.P99, load.P999, load.MaxLatency = tail(100), tail(1000), new(times[len(times)-1])
-
-	histogram := hdrhistogram.New(1, max(int64(*load.MaxLatency), 2), 3)
-	for _, t := range times {
-		// Only a value above the maximum is refused.
-		_ = histogram.RecordValue(int64(t))
-	}
-	for _, bar := range histogram.Distribution() {
-		if bar.Count > 0 {
-			load.Histogram.Values = append(load.Histogram.Values, time.Duration(bar.To))
-			load.Histogram.Counts = append(load.Histogram.Counts, bar.Count)
-		}
-	}
-	return node.Outcome{Latency: new(times[(len(times)-1)/2]), Load: &load}
 }
 
 // perSecond is 0 for what took no time, as in a simulation with no delay.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/internal/latency"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -153,7 +154,7 @@ func (c *echoChecker) Observe(o node.Observation) error {
 func (c *echoChecker) Outcome() (node.Outcome, error) {
 	setup := c.trial.Setup()
 	each := c.rates / float64(setup.Nodes-1)
-	outcome := timed(c.times, reports.Load{
+	outcome := latency.Outcome(c.times, reports.Load{
 		Published: int64(len(c.times)), Delivered: int64(len(c.times)),
 		Throughput: each, ByteThroughput: each * float64(setup.Params.Int("size")), AchievedRate: c.rates,
 	})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/internal/latency"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -137,7 +138,7 @@ func (c *streamChecker) Outcome() (node.Outcome, error) {
 	}
 	load.ByteThroughput = load.Throughput * float64(len(t.payload))
 	load.AchievedRate = perSecond(t.messages, slices.Max(times))
-	outcome := timed(times, load)
+	outcome := latency.Outcome(times, load)
 	outcome.Hops = 1
 	return outcome, nil
 }
