@@ -72,7 +72,7 @@ linters:
             - github.com/lossybench/lossybench/reports$
             - github.com/lossybench/lossybench/node/internal
         eventloop:
-          files: ["${base-path}/internal/engine/eventloop/**", "${base-path}/internal/engine/stall/**", "!$test"]
+          files: ["${base-path}/internal/engine/eventloop/**", "${base-path}/internal/engine/stall/**", "${base-path}/internal/engine/subprocess/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
@@ -181,6 +181,7 @@ linters:
             - "!${base-path}/internal/network/fabric/**"
             - "!${base-path}/internal/engine/eventloop/**"
             - "!${base-path}/internal/engine/stall/**"
+            - "!${base-path}/internal/engine/subprocess/**"
             - "!${base-path}/internal/engine/fault/**"
             - "!${base-path}/internal/engine/operations/**"
             - "!${base-path}/internal/engine/program/**"

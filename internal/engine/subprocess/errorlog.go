@@ -1,0 +1,43 @@
+package subprocess
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+)
+
+const (
+	// maxLogged keeps a child from filling the disk.
+	maxLogged            = 8 << 20
+	tailBytes, tailLines = 2 << 10, 8
+)
+
+// An errorLog copies a child's standard error to the node's own, and remembers its end.
+type errorLog struct {
+	mu      sync.Mutex
+	written int
+	last    []byte
+}
+
+func (l *errorLog) Write(text []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if room := maxLogged - l.written; room >= 0 {
+		_, _ = os.Stderr.Write(text[:min(len(text), room)])
+		if len(text) > room {
+			fmt.Fprintf(os.Stderr, "\nlossybench: the log of a program is limited to %d MiB in each trial, so the rest is left out\n", maxLogged>>20)
+		}
+	}
+	l.written += len(text)
+	l.last = append(l.last, text...)
+	l.last = l.last[:copy(l.last, l.last[max(len(l.last)-tailBytes, 0):])]
+	return len(text), nil
+}
+
+func (l *errorLog) tail() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	lines := strings.Split(strings.TrimSpace(string(l.last)), "\n")
+	return strings.Join(lines[max(len(lines)-tailLines, 0):], "\n")
+}
