@@ -1,0 +1,242 @@
+package maelstrom
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/internal/engine/subprocess"
+	"github.com/lossybench/lossybench/node"
+)
+
+const (
+	timerTick node.TimerID = iota
+	timerProbe
+	timerLoad
+)
+
+// A bridge runs one node's program, and carries its messages.
+type bridge struct {
+	config
+	self  node.ID
+	env   eventloop.RealEnv
+	child *subprocess.Child
+	// failure is what went wrong before there was a checker to tell.
+	failure error
+	stopped bool
+
+	own ownRequests
+	// held are the clients' requests that came before the node was ready.
+	held [][]byte
+	// delivered holds when the node got each request that it has not answered.
+	delivered map[int]time.Duration
+
+	cut []node.ID
+	// unreached are the nodes that have yet to answer a ping.
+	unreached []node.ID
+	ticks     int
+	traffic   traffic
+	flood     floodGuard
+	frame     []byte
+}
+
+// newBridge waits for the program's first line, so that the start of an
+// interpreter is part of set-up and not of the trial.
+func newBridge(c config, self node.ID) *bridge {
+	b := &bridge{config: c, self: self, delivered: map[int]time.Duration{}, flood: floodGuard{nodes: c.nodes}}
+	if c.probe > 0 {
+		b.own.values = c.updates()
+	}
+	var err error
+	if b.child, err = subprocess.Start(c.command); err != nil {
+		b.failure = fmt.Errorf("could not be started: %w", err)
+		return b
+	}
+	greeting := request{Type: "init", NodeID: nodeName(self)}
+	for id := range c.nodes {
+		greeting.NodeIDs = append(greeting.NodeIDs, nodeName(node.ID(id+1)))
+	}
+	b.ask(greeting)
+	if !b.child.AwaitOutput(c.initTimeout) {
+		b.failure = b.unanswered()
+	}
+	return b
+}
+
+func (b *bridge) Start(env node.Env) {
+	b.env = env.(eventloop.RealEnv)
+	if b.failure != nil {
+		b.fail(b.failure)
+		return
+	}
+	env.SetTimer(timerTick, tick)
+	b.child.Notify(b.env.Waker(func() {
+		if !b.stopped {
+			b.fail(b.child.Take(b.carry))
+		}
+	}))
+}
+
+// fail ends the trial, unless err is nil. The error's text follows the node's name.
+func (b *bridge) fail(err error) {
+	if err == nil || b.stopped {
+		return
+	}
+	b.stopped = true
+	text := fmt.Sprintf("%s %v", describeNode(b.self), err)
+	if b.child != nil && b.child.ErrorTail() != "" {
+		text += ". Its standard error ends with:\n" + b.child.ErrorTail()
+	}
+	b.env.Observe(topicFailed, []byte(text))
+}
+
+// carry routes a line by its dest alone, since nodes forward requests with the client's src.
+func (b *bridge) carry(line []byte) {
+	if b.stopped {
+		return
+	}
+	if len(line) == 0 {
+		b.fail(b.flood.printed(line))
+		return
+	}
+	m, err := parseMessage(line)
+	if err != nil {
+		b.fail(fmt.Errorf("printed %s, which is not a message: %w. Standard output is only for messages, one on each line, so print your logs to standard error", excerpt(line), err))
+		return
+	}
+	to, kind, err := b.route(m.Dest)
+	if err != nil {
+		b.fail(fmt.Errorf("sent the message %s, whose dest %w", excerpt(line), err))
+		return
+	}
+	if to != b.self && (kind == kindPeer || kind == kindService) && b.drops(to, kind) {
+		return
+	}
+	b.fail(b.flood.printed(line))
+	switch {
+	case to == b.self && kind == kindProbe:
+		b.takeOwnAnswer(line)
+	case to == b.self:
+		b.deliver(line)
+	case kind == kindAnswer:
+		id := m.Body.answers()
+		b.frame = binary.BigEndian.AppendUint64(b.frame[:0], uint64(b.delivered[id]))
+		b.frame = append(binary.BigEndian.AppendUint64(b.frame, uint64(b.env.Now())), line...)
+		delete(b.delivered, id)
+		b.send(m.Body.typeName(), to, node.Message{Kind: kind, Data: b.frame})
+	default:
+		b.send(m.Body.typeName(), to, node.Message{Kind: kind, Data: line})
+	}
+}
+
+// drops counts a message, and decides whether it is lost. The transport would
+// repair the loss of its packets, and so hide that a node never tries again.
+func (b *bridge) drops(to node.ID, kind node.Kind) bool {
+	b.traffic.Sent++
+	switch {
+	case slices.Contains(b.cut, to):
+		b.traffic.Cut++
+	case kind == kindPeer && b.drop > 0 && b.env.Rand().Float64() < b.drop:
+		b.traffic.Dropped++
+	default:
+		return false
+	}
+	return true
+}
+
+func (b *bridge) send(typeName string, to node.ID, m node.Message) {
+	b.fail(b.flood.queued(to, len(m.Data), b.env.Congested(to)))
+	b.env.SendAs(typeName, to, m)
+}
+
+func (b *bridge) deliver(line []byte) {
+	if b.child.Send(line) > maxBacklog {
+		b.fail(fmt.Errorf("has more than %d MiB of messages waiting on its standard input. It has stopped reading, or the nodes send more than it can handle", maxBacklog>>20))
+	}
+}
+
+func (b *bridge) Receive(env node.Env, from node.ID, m node.Message) {
+	if b.stopped {
+		return
+	}
+	switch m.Kind {
+	case kindPing:
+		env.Send(from, node.Message{Kind: kindPong})
+	case kindPong:
+		if i := slices.Index(b.unreached, from); i >= 0 {
+			b.unreached = slices.Delete(b.unreached, i, i+1)
+			b.reportReached()
+		}
+	case kindProbe:
+		b.takeOwnAnswer(m.Data)
+	case kindRequest:
+		b.takeRequest(m.Data)
+	default:
+		b.flood.received()
+		b.deliver(m.Data)
+	}
+}
+
+func (b *bridge) takeRequest(frame []byte) {
+	if !b.own.ready {
+		b.held = append(b.held, slices.Clone(frame))
+		return
+	}
+	b.delivered[int(binary.BigEndian.Uint64(frame))] = b.env.Now()
+	b.flood.received()
+	b.deliver(frame[8:])
+}
+
+func (b *bridge) Timer(env node.Env, id node.TimerID) {
+	switch {
+	case b.stopped:
+	case id == timerProbe:
+		b.ask(request{Type: read})
+	default:
+		env.SetTimer(timerTick, tick)
+		b.ticks++
+		b.flood.tick()
+		b.watchOwnRequest()
+		b.reportTraffic()
+		// A ping is lost if its link breaks.
+		if b.ticks%int(time.Second/tick) == 0 {
+			b.ping()
+		}
+	}
+}
+
+func (b *bridge) Input(env node.Env, data []byte) {
+	switch o := parseOrder(data); o.Action {
+	case orderCut:
+		b.cut = o.Nodes
+	case orderPing:
+		b.unreached = slices.DeleteFunc(o.Nodes, func(id node.ID) bool { return id == b.self })
+		b.ping()
+		b.reportReached()
+	default:
+		b.stopped = true
+		b.reportTraffic()
+		env.Observe(topicStopped, nil)
+	}
+}
+
+func (b *bridge) ping() {
+	for _, peer := range b.unreached {
+		b.env.Send(peer, node.Message{Kind: kindPing})
+	}
+}
+
+func (b *bridge) reportReached() {
+	if len(b.unreached) == 0 {
+		b.env.Observe(topicReached, nil)
+	}
+}
+
+func (b *bridge) reportTraffic() {
+	if b.traffic.Sent > 0 {
+		b.env.Observe(topicTraffic, encode(b.traffic))
+		b.traffic = traffic{}
+	}
+}

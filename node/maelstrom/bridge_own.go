@@ -1,0 +1,101 @@
+package maelstrom
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// ownRequests are those that a bridge makes of its node, one at a time: init,
+// topology, and then the reads that probe for new values.
+type ownRequests struct {
+	lastID int
+	// awaited is the type of the request that has no answer yet.
+	awaited string
+	// waited is counted in ticks, so that a pause does not use it up.
+	waited time.Duration
+	// stray is the last message to the bridge's client that answered nothing.
+	stray string
+	ready bool
+
+	// The probes end when seen holds all the load's values.
+	seen   map[int]bool
+	values int
+	// listBytes is the length of the last list of values. A set that has not grown is not decoded.
+	listBytes int
+}
+
+func (b *bridge) ask(r request) {
+	b.own.lastID++
+	r.MsgID, b.own.awaited, b.own.waited = b.own.lastID, r.Type, 0
+	b.flood.asked()
+	b.deliver(compose(r.MsgID, b.ownClient(b.self), nodeName(b.self), r))
+}
+
+func (b *bridge) watchOwnRequest() {
+	switch b.own.waited += tick; {
+	case !b.own.ready && b.own.waited > b.initTimeout:
+		b.fail(b.unanswered())
+	case b.own.awaited == read && b.own.waited > b.opTimeout:
+		b.ask(request{Type: read})
+	}
+}
+
+func (b *bridge) unanswered() error {
+	advice := "End each message with a newline, and flush standard output after it. If the program needs longer to start, raise init-timeout"
+	if b.own.stray != "" {
+		advice = "It sent " + b.own.stray + " instead"
+	}
+	return fmt.Errorf(`did not answer %s within %s. It must send %s a body with "type": "%[1]s_ok" and "in_reply_to": %[4]d. %s`,
+		b.own.awaited, b.initTimeout, b.ownClient(b.self), b.own.lastID, advice)
+}
+
+func (b *bridge) takeOwnAnswer(line []byte) {
+	var m message[fields]
+	_ = json.Unmarshal(line, &m) // The bridge that carried it has checked it.
+	asked := b.own.awaited
+	if id, _ := wholeNumber(m.Body["in_reply_to"]); id != b.own.lastID || asked == "" {
+		b.own.stray = excerpt(line)
+		return
+	}
+	b.own.awaited, b.own.stray = "", ""
+	switch {
+	case asked == read:
+		b.noteValues(m.Body[b.results[read]])
+	case m.Body.text("type") != asked+"_ok":
+		b.fail(fmt.Errorf("answered %s with %s, but the type must be %[1]s_ok", asked, excerpt(line)))
+		return
+	case asked == "init" && b.topology != "":
+		b.ask(request{Type: "topology", Topology: neighbours(b.topology, b.nodes)})
+		return
+	default:
+		b.own.ready, b.own.seen = true, map[int]bool{}
+		b.env.Observe(topicReady, nil)
+		for _, frame := range b.held {
+			b.takeRequest(frame)
+		}
+		b.held = nil
+	}
+	if len(b.own.seen) < b.own.values {
+		b.env.SetTimer(timerProbe, b.probe)
+	}
+}
+
+// noteValues leaves the judging of a wrong answer to the clients' own reads.
+func (b *bridge) noteValues(list json.RawMessage) {
+	if len(list) == b.own.listBytes {
+		return
+	}
+	b.own.listBytes = len(list)
+	values, _ := wholeNumbers(list)
+	var fresh []int
+	for _, value := range values {
+		if !b.own.seen[value] && value >= 1 && value <= b.operations() {
+			b.own.seen[value] = true
+			fresh = append(fresh, value)
+		}
+	}
+	if fresh != nil {
+		b.env.Observe(topicSeen, encode(fresh))
+	}
+}

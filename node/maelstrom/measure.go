@@ -1,0 +1,197 @@
+package maelstrom
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/internal/latency"
+	"github.com/lossybench/lossybench/reports"
+)
+
+// The figures in a trial's extra.
+const (
+	metricAvailability = "availability"
+	metricMessages     = "messages_per_op"
+	metricFailed       = "ops_failed"
+	metricUnknown      = "ops_unknown"
+	metricCut          = "messages_cut"
+	metricDropped      = "messages_dropped"
+	metricVisible      = "visible_ns"
+	metricVisibleMax   = "visible_max_ns"
+)
+
+// timelineSteps is the most that a load's timeline has.
+const timelineSteps = 100
+
+func (m *model) metrics() []node.Metric {
+	metrics := []node.Metric{
+		{Name: metricAvailability, Better: node.Higher},
+		{Name: metricMessages, Unit: "messages", Better: node.Lower},
+		{Name: metricFailed, Unit: "ops", Better: node.Lower},
+		{Name: metricUnknown, Unit: "ops", Better: node.Lower},
+		{Name: metricCut, Unit: "messages"},
+		{Name: metricDropped, Unit: "messages"},
+	}
+	if m.growsSet {
+		metrics = append(metrics, node.Metric{Name: metricVisible, Unit: "ns", Better: node.Lower}, node.Metric{Name: metricVisibleMax, Unit: "ns", Better: node.Lower})
+	}
+	return metrics
+}
+
+// served also counts the errors with which a correct store must answer.
+func (op *operation) served() bool {
+	if op.Request.Key != 0 && op.Outcome == failed {
+		return op.Code == codeKeyDoesNotExist || op.Code == codePreconditionFailed
+	}
+	return op.Outcome == succeeded
+}
+
+// load leaves out the final reads. The history must be sorted.
+func (h *history) load() []*operation { return h.ended[:h.operations()] }
+
+func (c *checker) measure() node.Outcome {
+	load := c.load()
+	var times, ends []time.Duration
+	unserved := map[outcome]float64{}
+	for _, op := range load {
+		if op.served() {
+			times, ends = append(times, op.Ended-op.Due), append(ends, op.Ended)
+		} else {
+			unserved[op.Outcome]++
+		}
+	}
+	started, served := float64(len(load)), float64(len(times))
+	result := latency.Outcome(times, reports.Load{
+		Published: int64(len(load)), Delivered: int64(len(times)), Undelivered: int64(len(load) - len(times)),
+		OfferedRate: c.rate, AchievedRate: started / max(c.duration, c.clientStatus.Starting).Seconds(),
+		Throughput: served / max(c.duration, slices.Max(ends)-slices.Min(ends)).Seconds(),
+		Saturated:  !c.eras.Faulted() && c.backlogGrew(), Timeline: timeline(load[0].Due, ends),
+	})
+	result.Outages = c.outages(slices.Min(times))
+	result.Extra = map[string]float64{
+		metricAvailability: served / started, metricFailed: unserved[failed], metricUnknown: unserved[unknown],
+		metricMessages: float64(c.traffic.Sent+c.clientStatus.Served) / started,
+		metricCut:      float64(c.traffic.Cut), metricDropped: float64(c.traffic.Dropped),
+	}
+	if spreads := c.spreadTimes(); len(spreads) > 0 {
+		slices.Sort(spreads)
+		result.Extra[metricVisible], result.Extra[metricVisibleMax] = float64(spreads[(len(spreads)-1)/2]), float64(spreads[len(spreads)-1])
+	}
+	return result
+}
+
+func timeline(start time.Duration, ends []time.Duration) reports.Timeline {
+	span := slices.Max(ends) - start
+	step := (span/timelineSteps/(2*tick) + 1) * 2 * tick
+	line := reports.Timeline{Start: start, Step: step, Throughput: make([]float64, span/step+1)}
+	for _, end := range ends {
+		line.Throughput[(end-start)/step] += 1 / step.Seconds()
+	}
+	return line
+}
+
+// backlogGrew says that even the quickest update became slower in every quarter of the
+// load, by more than chance explains. A stall raises its latency only once.
+func (h *history) backlogGrew() bool {
+	load := h.load()
+	quickest := slices.Repeat([]time.Duration{h.opTimeout}, 4)
+	for i, op := range load {
+		if quarter := 4 * i / len(load); op.served() && op.Request.Type != read {
+			quickest[quarter] = min(quickest[quarter], op.Ended-op.Due)
+		}
+	}
+	for quarter := 1; quarter < len(quickest); quarter++ {
+		if quickest[quarter] < h.opTimeout && quickest[quarter]-quickest[quarter-1] <= h.duration/200 {
+			return false
+		}
+	}
+	// A small load has too few operations to tell.
+	return len(load) >= 100 && quickest[3]-quickest[0] > h.duration/50
+}
+
+func (c *checker) noteSeen(id node.ID, values []int, at time.Duration) {
+	if c.seen[id] == nil {
+		c.seen[id] = map[int]time.Duration{}
+	}
+	for _, value := range values {
+		c.seen[id][value] = at
+	}
+}
+
+// spreadTimes gives each acknowledged value the time from when a node got it until
+// the probes had found it on every node that was never killed.
+func (c *checker) spreadTimes() (times []time.Duration) {
+	if c.probe == 0 {
+		return nil
+	}
+	// The check has shown that the final reads hold every such value.
+	reads, _ := c.finalReads()
+	reads = slices.DeleteFunc(reads, func(op *operation) bool { _, died := c.died[op.Node]; return died })
+	for _, op := range c.load() {
+		if op.Request.Type == read || !c.survived(op) || len(reads) == 0 {
+			continue
+		}
+		everywhere := op.called()
+		for _, final := range reads {
+			everywhere = max(everywhere, cmp.Or(c.seen[final.Node][op.Request.MsgID], final.returned()))
+		}
+		times = append(times, everywhere-op.called())
+	}
+	return times
+}
+
+// A stall is a time in which one client's answers were overdue.
+type stall struct {
+	node     node.ID
+	from, to time.Duration
+	// endless says that the load ended before the stall did.
+	endless bool
+}
+
+// stalls takes the least latency of the trial. A client expects one answer in each period.
+func (h *history) stalls(quickest time.Duration) (stalls []stall) {
+	load, period := h.load(), time.Duration(float64(h.clients)/h.rate*float64(time.Second))
+	for client := range min(h.clients, len(load)) {
+		var ends []time.Duration
+		var last *operation
+		for i := client; i < len(load); i += h.clients {
+			if last = load[i]; last.served() {
+				ends = append(ends, last.Ended)
+			}
+		}
+		slices.Sort(ends)
+		expected := load[client].Due + quickest
+		for _, end := range ends {
+			if end-expected > period {
+				stalls = append(stalls, stall{node: last.Node, from: expected, to: end})
+			}
+			expected = end + period
+		}
+		if !last.served() {
+			stalls = append(stalls, stall{last.Node, expected, last.Due + quickest + period, true})
+		}
+	}
+	return stalls
+}
+
+// outages charges each fault with the longest stall between it and the next. The
+// time in which a client's own node did not run is no fault of the protocol.
+func (c *checker) outages(quickest time.Duration) []reports.Outage {
+	stalls := c.stalls(quickest)
+	return c.eras.Outages(0, func(from, to time.Duration) (longest time.Duration, unrecovered bool) {
+		for _, s := range stalls {
+			var length time.Duration
+			start, end := max(s.from, from), min(s.to, to)
+			for i := c.eras.Index(start); start < end && i <= c.eras.Index(end); i++ {
+				if c.eras[i].Running[s.node] {
+					length += min(end, c.eras.End(i)) - max(start, c.eras[i].From)
+				}
+			}
+			longest = max(longest, length)
+			unrecovered = unrecovered || length > 0 && (s.endless || s.to > to) && c.eras[c.eras.Index(end-1)].Running[s.node]
+		}
+		return longest, unrecovered
+	})
+}
