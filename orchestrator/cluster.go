@@ -87,6 +87,8 @@ type Cluster struct {
 	dirty bool
 	// setup is the time spent on set-up since the last trial.
 	setup time.Duration
+	// firstStart is when its first trial started, or 0.
+	firstStart time.Duration
 }
 
 // Start starts and connects the nodes that a trial needs. A cluster of the virtual
@@ -137,6 +139,9 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if c.virtual() {
 		config.Settle = synctest.Wait
 	}
+	if c.shape.Trace {
+		config.Record = c.clock.Now
+	}
 	if c.config.PcapFile != "" {
 		if c.capture, err = os.Create(c.config.PcapFile); err != nil {
 			return err
@@ -185,7 +190,9 @@ func (c *Cluster) Run(ctx context.Context, spec trial.Spec) trial.Report {
 	d := newDriver(ctx, c, spec)
 	c.trial = d
 	report := trial.Run(ctx, d, spec)
-	c.trial = nil
+	if c.trial = nil; c.firstStart == 0 {
+		c.firstStart = report.Started
+	}
 	report.Suspended = d.annotate(&report.Result)
 	report.Setup, c.setup = c.setup, 0
 	c.dirty = c.dirty || report.Error != "" || report.Suspended || len(spec.Faults) > 0 || spec.Plan.Subprocesses
@@ -218,5 +225,8 @@ func (c *Cluster) Close() error {
 	if c.capture != nil {
 		err = errors.Join(err, c.capture.Close())
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return c.alignCaptures()
 }

@@ -236,7 +236,7 @@ func (d *driver) Finish(ctx context.Context) trial.FinalStats {
 			}
 		}
 	}
-	remains.Traffic, remains.Log = d.Traffic(), d.log
+	remains.Traffic, remains.Log, remains.Packets = d.Traffic(), d.log, d.fabric.Recorded()
 	return remains
 }
 

@@ -57,7 +57,7 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 		},
 		Incarnation: incarnation, Transport: c.config.Transport, RoundTrip: c.roundTrip,
 		OwnSockets:  c.shape.Workload.Run != nil,
-		MessageCost: c.config.MessageCost, LowerPriority: c.config.LowerPriority, QlogDir: c.config.QlogDir,
+		MessageCost: c.config.MessageCost, LowerPriority: c.config.LowerPriority, QlogDir: c.config.QlogDir, Trace: c.shape.Trace,
 		Subprocesses: c.shape.Plan.Subprocesses,
 	}
 	if c.config.ProfileDir != "" {

@@ -17,6 +17,9 @@ import (
 type Trace struct {
 	Cell
 	Number int `json:"trial"`
+	// Name is also that of the trial's packet capture and qlogs, as in 0-ring-5-tcp/trial-3.
+	// It is empty in traces from before trials had names.
+	Name string `json:"name,omitempty"`
 	// Processes is the number of lanes: nodes 1..Processes.
 	Processes int            `json:"processes"`
 	Messages  []TraceMessage `json:"messages"`
@@ -24,6 +27,11 @@ type Trace struct {
 	Faults    []Fault        `json:"faults,omitempty"`
 	// Truncated says that a node sent or received more than a trace holds.
 	Truncated bool `json:"truncated,omitempty"`
+	// Path is nil unless one chain of messages and timers set the trial's latency.
+	Path *TracePath `json:"path,omitempty"`
+	// Drops lists the dropped packets, and DropsTruncated says that later ones may be missing.
+	Drops          []TracePacket `json:"drops,omitempty"`
+	DropsTruncated bool          `json:"drops_truncated,omitempty"`
 }
 
 // A TraceMessage is one message's flight.
@@ -38,6 +46,8 @@ type TraceMessage struct {
 	Received *time.Duration `json:"received_ns,omitempty"`
 	// Critical puts the message on the chain that led to the trial's end.
 	Critical bool `json:"critical,omitempty"`
+	// Route is set for the messages of [Trace.Path], or without one for the slowest.
+	Route *TraceRoute `json:"route,omitempty"`
 }
 
 // A TraceMark is a moment of one node, such as a new view or leader.
@@ -49,16 +59,20 @@ type TraceMark struct {
 
 // SaveTrace stores a trace, in place of any earlier one of the same trial.
 func (w *Writer) SaveTrace(t Trace) error {
-	dir := filepath.Join(w.dir, tracesDir)
+	name := t.Name
+	if !filepath.IsLocal(name) {
+		cell := sha256.Sum256([]byte(t.Key()))
+		name = fmt.Sprintf("%x-%d", cell[:8], t.Number)
+	}
+	path := filepath.Join(w.dir, tracesDir, name+".json")
 	data, err := json.Marshal(t)
 	if err != nil {
 		return fmt.Errorf("encoding a trace: %w", err)
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return w.explain(err)
 	}
-	cell := sha256.Sum256([]byte(t.Key()))
-	return w.explain(replaceFile(filepath.Join(dir, fmt.Sprintf("%x-%d.json", cell[:8], t.Number)), data))
+	return w.explain(replaceFile(path, data))
 }
 
 // LoadTraces reads the traces in the folders that [LoadRun] would read, in order
@@ -69,18 +83,17 @@ func LoadTraces(dirs ...string) ([]Trace, error) {
 		return nil, err
 	}
 	var traces []Trace
-	seen := map[string]bool{}
+	type trialKey struct {
+		cell   string
+		number int
+	}
+	seen := map[trialKey]bool{}
 	for _, folder := range folders {
-		entries, err := os.ReadDir(filepath.Join(folder, tracesDir))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		paths, err := traceFiles(filepath.Join(folder, tracesDir))
+		if err != nil {
 			return nil, err
 		}
-		for _, entry := range entries {
-			if filepath.Ext(entry.Name()) != ".json" || seen[entry.Name()] {
-				continue
-			}
-			seen[entry.Name()] = true
-			path := filepath.Join(folder, tracesDir, entry.Name())
+		for _, path := range paths {
 			data, err := os.ReadFile(path)
 			if err != nil {
 				return nil, err
@@ -89,8 +102,9 @@ func LoadTraces(dirs ...string) ([]Trace, error) {
 			if err := json.Unmarshal(data, &trace); err != nil {
 				return nil, fmt.Errorf("%s is damaged: %w", path, err)
 			}
-			if trace.Workload != "" { // anything else is a user's file, such as an export
-				traces = append(traces, trace)
+			// A file without a workload is a user's, such as an export.
+			if key := (trialKey{trace.Key(), trace.Number}); trace.Workload != "" && !seen[key] {
+				traces, seen[key] = append(traces, trace), true
 			}
 		}
 	}
@@ -99,4 +113,18 @@ func LoadTraces(dirs ...string) ([]Trace, error) {
 			cmp.Compare(a.Transport, b.Transport), cmp.Compare(a.Number, b.Number))
 	})
 	return traces, nil
+}
+
+// traceFiles finds nothing in a folder that does not exist.
+func traceFiles(dir string) (paths []string, err error) {
+	err = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && filepath.Ext(path) == ".json" {
+			paths = append(paths, filepath.Join(dir, path))
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("reading %s: %w", dir, err)
+	}
+	return paths, nil
 }

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/wirelog"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -44,6 +45,8 @@ type Config struct {
 	BufferBytes int
 	// QlogDir, if set, gets a qlog file for each QUIC connection.
 	QlogDir string
+	// Journal is for lossybench's own traces. Programs leave it nil.
+	Journal *wirelog.Journal
 }
 
 // Stats is what an endpoint counted, and what its sockets really got.

@@ -35,6 +35,8 @@ type event struct {
 	kind   eventKind
 	link   *link
 	frames *buffer
+	// end is where the frames end in their flow, if there is a journal.
+	end *cursor
 }
 
 // cost is about the memory that an event holds.
@@ -81,8 +83,15 @@ func (e *Endpoint) awaitRoom() {
 func (e *Endpoint) read(l *link, s *session, from io.Reader) {
 	frames := decoder{from: from, reading: &e.reading, heard: &s.heard}
 	defer frames.close()
+	var at, end *cursor
+	if e.config.Journal != nil {
+		at = newCursor(s.connection, from)
+	}
 	for current := true; current; {
 		batch, err := frames.next()
+		if at != nil && err == nil {
+			end = at.after(batch)
+		}
 		// After a short read the next would find nothing, so the event loop goes first.
 		lone := err == nil && len(batch.data) < smallestSize/2
 		e.mu.Lock()
@@ -91,7 +100,7 @@ func (e *Endpoint) read(l *link, s *session, from io.Reader) {
 			e.fail(l, s)
 		}
 		if current = l.conn == s; current {
-			e.post(event{kind: framesRead, link: l, frames: batch})
+			e.post(event{kind: framesRead, link: l, frames: batch, end: end})
 		}
 		e.mu.Unlock()
 		if lone {
@@ -122,7 +131,7 @@ func (e *Endpoint) Poll(h Handler) {
 		l := v.link
 		switch {
 		case v.kind == framesRead:
-			deliver(h, l, v.frames)
+			e.deliver(h, v)
 		case v.kind == linkWritable:
 			h.Writable(l.peer)
 		case l.forgotten:
@@ -151,9 +160,13 @@ func (e *Endpoint) takeEvents() {
 	}
 }
 
-func deliver(h Handler, l *link, batch *buffer) {
+func (e *Endpoint) deliver(h Handler, v event) {
+	l, batch := v.link, v.frames
 	for rest := batch.data; len(rest) > 0 && !l.forgotten; {
 		stream, data, after, keepAlive := cutFrame(rest)
+		if v.end != nil {
+			e.config.Journal.Reading = v.end.before(after)
+		}
 		if !keepAlive {
 			h.Frame(l.peer, stream, data)
 		}

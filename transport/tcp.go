@@ -74,9 +74,13 @@ func (t *tcpCarrier) close() error {
 type tcpConn struct {
 	*rawio.Conn
 	stack Stack
+	// journaled says that the endpoint has a journal.
+	journaled bool
 }
 
-func (t *tcpCarrier) wrap(conn net.Conn) *tcpConn { return &tcpConn{rawio.Wrap(conn), t.config.Stack} }
+func (t *tcpCarrier) wrap(conn net.Conn) *tcpConn {
+	return &tcpConn{rawio.Wrap(conn), t.config.Stack, t.config.Journal != nil}
+}
 
 func (c *tcpConn) roundTrip() (smoothed, variation time.Duration) {
 	smoothed, variation, _ = c.stack.RoundTrip(c.Conn.Conn)

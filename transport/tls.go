@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -27,12 +28,12 @@ type tlsConn struct {
 }
 
 func newTLSClient(conn *tcpConn, config *tls.Config) *tlsConn {
-	records := &recordSink{tcpConn: conn}
+	records := newRecordSink(conn)
 	return &tlsConn{Conn: tls.Client(records, config), records: records}
 }
 
 func newTLSServer(conn *tcpConn, config *tls.Config) *tlsConn {
-	records := &recordSink{tcpConn: conn}
+	records := newRecordSink(conn)
 	return &tlsConn{Conn: tls.Server(records, config), records: records}
 }
 
@@ -93,6 +94,23 @@ type recordSink struct {
 	// mu is needed because reading writes too, when it sends an alert.
 	mu   sync.Mutex
 	into *buffer
+	// traced is nil without a journal.
+	traced *recordReader
+}
+
+func newRecordSink(conn *tcpConn) *recordSink {
+	r := &recordSink{tcpConn: conn}
+	if conn.journaled {
+		r.traced = &recordReader{from: bufio.NewReader(conn)}
+	}
+	return r
+}
+
+func (r *recordSink) Read(into []byte) (int, error) {
+	if r.traced != nil {
+		return r.traced.Read(into)
+	}
+	return r.tcpConn.Read(into)
 }
 
 var errStrayRecord = errors.New("a TLS record outside a batch")

@@ -13,18 +13,21 @@ import (
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/qlog"
 	"github.com/quic-go/quic-go/qlogwriter"
+
+	"github.com/lossybench/lossybench/internal/base/wirelog"
 )
 
 // A tracer follows the events of all an endpoint's QUIC connections, to count
-// retransmissions and discarded packets, and to write qlog files.
+// retransmissions and discarded packets, to write qlog files, and to fill a journal.
 //
 // quic-go's own PacketsLost will not do. It leaves out what a probe timeout
 // sends again, which is how every lone message is recovered.
 type tracer struct {
-	self   Peer
-	dir    string
-	resent atomic.Int64
-	drops  dropCounter
+	self    Peer
+	dir     string
+	journal *wirelog.Journal
+	resent  atomic.Int64
+	drops   dropCounter
 
 	mu sync.Mutex
 	// failure is the first file that could not be written.
@@ -37,11 +40,11 @@ func newTracer(c Config) (*tracer, error) {
 			return nil, fmt.Errorf("making the qlog folder: %w", err)
 		}
 	}
-	return &tracer{self: c.Self, dir: c.QlogDir}, nil
+	return &tracer{self: c.Self, dir: c.QlogDir, journal: c.Journal}, nil
 }
 
 func (t *tracer) trace(_ context.Context, dialled bool, id quic.ConnectionID) qlogwriter.Trace {
-	trace := &connectionTrace{resent: &t.resent, drops: &t.drops, sent: map[flow]int64{}}
+	trace := &connectionTrace{tracer: t, id: id.String(), sent: map[flow]int64{}}
 	if t.dir == "" {
 		return trace
 	}
@@ -106,8 +109,10 @@ type flow struct {
 
 // A connectionTrace is a trace and its one recorder.
 type connectionTrace struct {
-	resent *atomic.Int64
-	drops  *dropCounter
+	tracer *tracer
+	// id is the same at both ends, and peer is known only with a journal.
+	id   string
+	peer int
 	// sent is how far each flow has been sent. Only the connection's own
 	// goroutine sends packets.
 	sent map[flow]int64
@@ -119,11 +124,37 @@ func (c *connectionTrace) AddProducer() qlogwriter.Recorder { return c }
 
 func (c *connectionTrace) RecordEvent(event qlogwriter.Event) {
 	if packet, ok := event.(qlog.PacketSent); ok && c.repeats(packet) {
-		c.resent.Add(1)
+		c.tracer.resent.Add(1)
 	}
-	c.drops.RecordEvent(event)
+	c.tracer.drops.RecordEvent(event)
+	if c.tracer.journal != nil {
+		c.enter(c.tracer.journal, event)
+	}
 	if c.log != nil {
 		c.log.RecordEvent(event)
+	}
+}
+
+// enter tells the journal what a packet carried, which the fabric cannot see.
+func (c *connectionTrace) enter(journal *wirelog.Journal, event qlogwriter.Event) {
+	switch e := event.(type) {
+	case qlog.StartedConnection:
+		c.peer = journal.NodeAt(e.Remote.IPv4.Addr())
+	case qlog.PacketReceived:
+		if e.Header.PacketType == qlog.PacketType1RTT {
+			journal.Received(wirelog.QUICReceipt{By: int(c.tracer.self), Connection: c.id, Number: int64(e.Header.PacketNumber)})
+		}
+	case qlog.PacketSent:
+		packet := wirelog.QUICPacket{
+			From: int(c.tracer.self), To: c.peer, Connection: c.id, Number: int64(e.Header.PacketNumber), Bytes: e.Raw.Length,
+			Handshake: e.Header.PacketType != qlog.PacketType1RTT, Datagram: uint32(e.DatagramPayloadChecksum),
+		}
+		for _, frame := range e.Frames {
+			if f, ok := frame.Frame.(*qlog.StreamFrame); ok {
+				packet.Extents = append(packet.Extents, wirelog.Extent{Stream: int64(f.StreamID), Start: f.Offset, End: f.Offset + f.Length})
+			}
+		}
+		journal.Sent(packet)
 	}
 }
 

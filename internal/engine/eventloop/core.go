@@ -10,6 +10,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/internal/base/seed"
+	"github.com/lossybench/lossybench/internal/base/wirelog"
 	"github.com/lossybench/lossybench/node"
 )
 
@@ -24,6 +25,8 @@ type Config struct {
 	Messages []node.MessageType
 	Trace    bool
 	Now      func() time.Duration
+	// Journal is that of the endpoint, if it has one.
+	Journal *wirelog.Journal
 	// MessageCost is how long each message keeps the node busy, in virtual time.
 	MessageCost time.Duration
 }
@@ -36,7 +39,7 @@ type Stamp struct {
 	ID MessageID
 }
 
-// An Observation also knows the message that caused it.
+// An Observation also knows the message or the wakeup that caused it.
 type Observation struct {
 	node.Observation
 	Cause MessageID
@@ -61,7 +64,12 @@ type Core struct {
 	config Config
 	random *rand.Rand
 	cause  Stamp
-	traced int
+	// causeKnown says that cause is final. Until then, wakeup is what it will name.
+	causeKnown bool
+	wakeup     Wakeup
+	// timers holds the wakeup that each timer will be.
+	timers          map[node.TimerID]Wakeup
+	traced, wakeups int
 }
 
 // NewCore returns the core of one incarnation.
@@ -125,15 +133,16 @@ func (c *Core) Sending(to node.ID, m node.Message) Stamp {
 
 // Receiving makes a message the cause of what the protocol does next.
 func (c *Core) Receiving(stamp Stamp) {
-	c.cause = stamp
+	c.cause, c.causeKnown = stamp, true
 	c.Tally.Received++
 	if stamp.ID != 0 {
-		c.Log.Arrivals = append(c.Log.Arrivals, Arrival{ID: stamp.ID, At: c.config.Now()})
+		arrival := Arrival{ID: stamp.ID, At: c.config.Now()}
+		if c.config.Journal != nil {
+			arrival.Position = c.config.Journal.Reading
+		}
+		c.Log.Arrivals = append(c.Log.Arrivals, arrival)
 	}
 }
-
-// Spontaneous says that no message causes what the protocol does next.
-func (c *Core) Spontaneous() { c.cause = Stamp{} }
 
 // Observing stamps an observation, which still shares data with the caller.
 func (c *Core) Observing(topic string, data []byte) Observation {
@@ -143,6 +152,6 @@ func (c *Core) Observing(topic string, data []byte) Observation {
 			Node: c.config.Self, Incarnation: c.config.Incarnation,
 			At: c.config.Now(), Hops: c.cause.Hops, Topic: topic, Data: data,
 		},
-		Cause: c.cause.ID,
+		Cause: c.causeID(),
 	}
 }

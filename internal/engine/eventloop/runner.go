@@ -93,7 +93,9 @@ func (r *Runner) fireTimers() {
 	}
 	for now := r.clock.Now(); r.timers.Next() < now; {
 		id := r.timers.Pop()
-		r.ready().Timer(r, id)
+		handlers := r.ready()
+		r.Firing(id)
+		handlers.Timer(r, id)
 	}
 }
 
@@ -159,7 +161,9 @@ func (r *Runner) Up(peer transport.Peer) {
 func (r *Runner) Down(peer transport.Peer) {
 	r.markBroken(node.ID(peer))
 	r.Tally.BrokenLinks++
-	r.ready().PeerDown(r, node.ID(peer))
+	handlers := r.ready()
+	r.Breaking()
+	handlers.PeerDown(r, node.ID(peer))
 }
 
 // Writable implements [transport.Handler].
@@ -176,6 +180,10 @@ func (r *Runner) Now() time.Duration {
 // Send implements [node.Env].
 func (r *Runner) Send(to node.ID, m node.Message) {
 	stamp := r.Sending(to, m)
+	if stamp.ID != 0 {
+		departure := &r.Log.Departures[len(r.Log.Departures)-1]
+		departure.RoundTrip, departure.Variation = r.endpoint.RoundTrip(transport.Peer(to))
+	}
 	if !r.Background(m.Kind) {
 		r.link(to).Sent++
 	}
@@ -206,6 +214,7 @@ func (r *Runner) Disconnect(peer node.ID) {
 
 // SetTimer implements [node.Env].
 func (r *Runner) SetTimer(id node.TimerID, after time.Duration) {
+	r.SettingTimer(id, after)
 	r.timers.Set(id, r.Now()+max(after, 0))
 }
 

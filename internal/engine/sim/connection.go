@@ -88,7 +88,9 @@ func (w *world) lose(p *pipe) {
 	process := w.hosts[p.from].process
 	process.Tally.BrokenLinks++
 	w.transcribe("%d loses its link to %d", p.from, p.to)
-	process.ready().PeerDown(process, p.to)
+	handlers := process.ready()
+	process.Breaking()
+	handlers.PeerDown(process, p.to)
 }
 
 // hangUp ends a connection from one side, which tells the other.

@@ -78,6 +78,7 @@ func (p *process) Disconnect(peer node.ID) {
 }
 
 func (p *process) SetTimer(id node.TimerID, after time.Duration) {
+	p.SettingTimer(id, after)
 	p.timers[id] = p.world.agenda.add(event{at: p.world.now + max(after, 0), kind: eventTimer, process: p, timer: id})
 }
 

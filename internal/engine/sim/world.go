@@ -141,7 +141,9 @@ func (w *world) handle(e event) {
 		w.finishDial(e.pipe)
 	case p.timers[e.timer] == e.order:
 		delete(p.timers, e.timer)
-		p.ready().Timer(p, e.timer)
+		handlers := p.ready()
+		p.Firing(e.timer)
+		handlers.Timer(p, e.timer)
 	}
 }
 

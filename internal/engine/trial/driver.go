@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/wirelog"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/node"
@@ -37,6 +38,8 @@ type Driver interface {
 type FinalStats struct {
 	Traffic reports.Traffic
 	Log     eventloop.Log
+	// Packets is zero where there are none, or no trace was asked for.
+	Packets wirelog.Packets
 	// Hung lists the nodes that should be running and do not answer.
 	Hung []node.ID
 	// Err is a failure found only now.

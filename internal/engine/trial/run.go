@@ -39,6 +39,8 @@ type loop struct {
 	last   eventloop.Observation
 	ended  time.Duration
 	ending eventloop.MessageID
+	// moments is empty unless the trial is traced.
+	moments []moment
 }
 
 // Run conducts one trial to its end.
@@ -57,7 +59,7 @@ func Run(ctx context.Context, driver Driver, spec Spec) Report {
 	report := Report{Result: reports.Result{
 		Status: reports.StatusOK, Outcome: outcome, Traffic: final.Traffic, Faults: c.faults, Elapsed: c.ended - c.started,
 	}}
-	report.Unapplied = c.Pending()
+	report.Unapplied, report.Started = c.Pending(), c.started
 	if len(final.Hung) > 0 {
 		err = errors.Join(err, fmt.Errorf("%s hung, and did not answer the orchestrator", nodesText(final.Hung)))
 	}
@@ -69,7 +71,7 @@ func Run(ctx context.Context, driver Driver, spec Spec) Report {
 	}
 	report.History, _ = c.checker.(Historian)
 	if spec.Trace {
-		report.Trace = c.trace(final.Log)
+		report.Trace = c.trace(final, report.Outcome)
 	}
 	return report
 }
@@ -181,7 +183,7 @@ func (c *loop) follow(ctx context.Context, deadline time.Duration) error {
 func (c *loop) observe(ctx context.Context, until time.Duration) error {
 	observations, err := c.driver.Next(ctx, until)
 	for _, o := range observations {
-		if o.At >= c.last.At {
+		if c.remember(o); o.At >= c.last.At {
 			c.last = o
 		}
 		if err := c.checker.Observe(o.Observation); err != nil {

@@ -39,6 +39,8 @@ type Spec struct {
 type Report struct {
 	reports.Result
 	Trace *reports.Trace
+	// Started is the trial's time origin, on the driver's clock.
+	Started time.Duration
 	// History is nil unless the checker keeps one.
 	History Historian `json:"-"`
 	// Suspended says that the orchestrator stood still, so that the result means nothing.

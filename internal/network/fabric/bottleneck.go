@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/reports"
 )
 
 // A default queue holds a round trip's worth, but no less than either of these.
@@ -118,7 +119,6 @@ func (f *Fabric) forward(p packet, left *bottleneck, now time.Duration) {
 		return
 	}
 	if !next.push(p, now) {
-		f.stats.Packets.QueueDrops++
-		f.buffers.give(p.frame)
+		f.drop(p, &f.stats.Packets.QueueDrops, reports.DropQueue, now)
 	}
 }

@@ -1,6 +1,10 @@
 package fabric
 
-import "time"
+import (
+	"time"
+
+	"github.com/lossybench/lossybench/reports"
+)
 
 // release delivers the packets that are due. Those that fall due meanwhile wait
 // for the next call, so that a fabric that is behind still reads.
@@ -29,8 +33,7 @@ type run struct {
 func (f *Fabric) collect(p packet) {
 	to := f.ports[p.path.to]
 	if to == nil || f.paths.isCut(p.path) {
-		f.stats.Packets.FaultDrops += int64(p.count)
-		f.buffers.give(p.frame)
+		f.drop(p, &f.stats.Packets.FaultDrops, reports.DropFault, p.due)
 		return
 	}
 	if r := &to.run; r.count > 0 && p.serial == r.serial+1 {
@@ -62,11 +65,14 @@ func (f *Fabric) deliverRun(to *port) {
 		return
 	}
 	to.run.count = 0
-	defer f.buffers.give(r.frame)
 	now := f.now()
 	if !f.write(to, r.frame) {
-		f.stats.Packets.HostDrops += int64(r.count)
+		f.drop(r.packet, &f.stats.Packets.HostDrops, reports.DropHost, now)
 		return
+	}
+	defer f.buffers.give(r.frame)
+	if r.number != 0 {
+		f.recorder.end(r.number, r.count, "", now)
 	}
 	late := r.unread + now - r.due
 	f.delivered += int64(r.count)

@@ -20,6 +20,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/wirelog"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/reports"
@@ -31,6 +32,8 @@ type Config struct {
 	Network link.Network
 	// Capture, if not nil, gets a pcap of every wire packet as it is delivered.
 	Capture io.Writer
+	// Record, if not nil, is the run's clock, and asks for [Fabric.Recorded].
+	Record func() time.Duration
 	// Portable waits as on macOS, with Go's own poller and timers.
 	Portable bool
 	// Settle, in virtual time, waits until every other goroutine is blocked.
@@ -71,6 +74,7 @@ type Fabric struct {
 	schedule schedule
 	buffers  buffers
 	capture  *capture
+	recorder *recorder
 	// scratch receives from devices, and fates holds a batch's decisions.
 	scratch []byte
 	fates   []fate
@@ -109,6 +113,9 @@ func newFabric(c Config) *Fabric {
 	f.paths.reset(c.Network.DelayOnly(), 0, 0)
 	if c.Capture != nil {
 		f.capture = newCapture(c.Capture, f.epoch)
+	}
+	if c.Record != nil {
+		f.recorder = newRecorder(f.epoch.Sub(wirelog.Zero(c.Record)))
 	}
 	return f
 }
@@ -162,6 +169,9 @@ func (f *Fabric) Impair(seed uint64) {
 	defer f.mu.Unlock()
 	f.changeRates(func(now time.Duration) { f.paths.reset(f.config.Network, seed, now) })
 	f.stats, f.delivered, f.lateness = Stats{}, 0, 0
+	if f.recorder != nil {
+		f.recorder.begin(f.now())
+	}
 }
 
 // Relax goes back to delay only, and undoes SetLink and Cut.

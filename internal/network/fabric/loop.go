@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/timeheap"
+	"github.com/lossybench/lossybench/reports"
 )
 
 const (
@@ -88,8 +89,14 @@ func (f *Fabric) admitTo(from *port, to int, fr frame, now time.Duration) {
 	counts := &f.stats.Packets
 	counts.Sent += int64(b.count)
 	f.stats.Offloaded = f.stats.Offloaded || b.count > 1
+	var number int32
+	if f.recorder != nil {
+		number = f.recorder.enter(path, b, now)
+	}
 	if path.cut || f.ports[to] == nil {
-		counts.FaultDrops += int64(b.count)
+		if counts.FaultDrops += int64(b.count); number != 0 {
+			f.recorder.end(number, int32(b.count), reports.DropFault, now)
+		}
 		return
 	}
 
@@ -105,9 +112,12 @@ func (f *Fabric) admitTo(from *port, to int, fr frame, now time.Duration) {
 		f.fates = append(f.fates, fate)
 		whole = whole && fate == f.fates[0] && fate.copies == 1
 	}
-	waiting := packet{path: path, unread: now - from.readableSince}
+	if number != 0 {
+		f.recordLosses(path, number, now)
+	}
+	waiting := packet{path: path, number: number, unread: now - from.readableSince}
 	if whole {
-		waiting.fate, waiting.count, waiting.frame = f.fates[0], b.count, f.keep(fr)
+		waiting.fate, waiting.count, waiting.frame = f.fates[0], int32(b.count), f.keep(fr)
 		f.enter(waiting, now)
 		return
 	}
@@ -115,7 +125,9 @@ func (f *Fabric) admitTo(from *port, to int, fr frame, now time.Duration) {
 		if fate.copies == 0 {
 			continue
 		}
-		waiting.fate, waiting.count = fate, 1
+		if waiting.fate, waiting.count = fate, 1; number != 0 {
+			waiting.number = number + int32(i)
+		}
 		waiting.frame = b.segment(f.buffers.take(frameHeader+b.wireSize(i)), i)
 		if limited && b.count > 1 {
 			waiting.serial = f.serials + 2 + uint64(i)
@@ -138,8 +150,7 @@ func (f *Fabric) keep(fr frame) frame {
 
 func (f *Fabric) enter(p packet, now time.Duration) {
 	if f.buffers.inUse > maxInFlight {
-		f.stats.Packets.HostDrops += int64(p.count)
-		f.buffers.give(p.frame)
+		f.drop(p, &f.stats.Packets.HostDrops, reports.DropHost, now)
 		return
 	}
 	f.forward(p, nil, now)
@@ -147,7 +158,9 @@ func (f *Fabric) enter(p packet, now time.Duration) {
 
 // launch schedules the arrival of a packet whose last bit has been sent.
 func (f *Fabric) launch(p packet, sent time.Duration) {
-	p.due = p.path.arrival(sent, p.fate)
+	if p.due = p.path.arrival(sent, p.fate); p.number != 0 {
+		f.recorder.launch(p, sent)
+	}
 	f.schedule.push(p)
 	if p.fate.copies > 1 {
 		f.stats.Packets.Duplicated++

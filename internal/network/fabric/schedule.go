@@ -15,7 +15,9 @@ type packet struct {
 	frame frame
 	path  *path
 	// count is the number of wire packets in the frame.
-	count int
+	count int32
+	// number is the first one's in the recorder, or 0 if it is not recorded.
+	number int32
 	// unread is how long its port had been waiting to be read.
 	unread time.Duration
 	fate   fate

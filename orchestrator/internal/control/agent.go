@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/base/wirelog"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
@@ -57,6 +58,7 @@ type protocolAgent struct {
 	config  Attach
 	loop    *eventloop.Loop
 	primer  *primer
+	journal *wirelog.Journal
 	encoded []byte
 
 	// The rest is the current trial's; runner is nil between trials.
@@ -74,16 +76,20 @@ func NewAgent(config Attach, host Host) (Agent, error) {
 		return &socketAgent{host: host, config: config}, nil
 	}
 	network := config.Network
+	var journal *wirelog.Journal
+	if config.Trace {
+		journal = wirelog.NewJournal(host.Clock.Now, stack.NodeAt)
+	}
 	endpoint, err := transport.Listen(transport.Config{
 		Settings: config.Transport, Self: transport.Peer(network.Node), Incarnation: config.Incarnation,
 		Stack: host.Stack, Credentials: config.Credentials, MTU: network.MTU, RoundTrip: config.RoundTrip,
-		BufferBytes: network.BufferBytes, QlogDir: config.QlogDir,
+		BufferBytes: network.BufferBytes, QlogDir: config.QlogDir, Journal: journal,
 		Address: func(peer transport.Peer) netip.AddrPort { return netip.AddrPortFrom(stack.Address(int(peer)), port) },
 	})
 	if err != nil {
 		return nil, err
 	}
-	a := &protocolAgent{host: host, config: config}
+	a := &protocolAgent{host: host, config: config, journal: journal}
 	a.primer = newPrimer(endpoint, func() { a.done(Done{}) })
 	a.loop, err = eventloop.NewLoop(endpoint, host.Clock)
 	return a, err
@@ -166,12 +172,13 @@ func (a *protocolAgent) prepare(command Frame) (err error) {
 	self := node.ID(a.config.Network.Node)
 	a.runner = a.loop.NewRunner(eventloop.Config{
 		Self: self, Incarnation: a.config.Incarnation, Processes: a.trial.Processes, Seed: a.trial.Setup.Seed,
-		Messages: workload.Messages, Trace: a.trial.Trace, MessageCost: a.config.MessageCost,
+		Messages: workload.Messages, Trace: a.trial.Trace, Journal: a.journal, MessageCost: a.config.MessageCost,
 	}, workload.New(a.trial.Setup, self), a, a.trial.Tag, a.trial.Saved)
 	if a.baseline, err = a.totals(); err != nil {
 		return err
 	}
 	a.latest = a.baseline
+	a.journal.Begin()
 	var done Done
 	for _, peer := range a.trial.Neighbours {
 		done.Estimates = append(done.Estimates, a.primer.estimate(peer))
@@ -224,6 +231,7 @@ func (a *protocolAgent) sendCounts(as Type) (err error) {
 }
 
 func (a *protocolAgent) sendTally(as Type) {
+	a.runner.Log.QUIC = a.journal.Take()
 	counts := Counts{
 		Tally: a.runner.Tally, Log: a.runner.Log, Rewired: a.runner.Rewired, Links: a.runner.Links(), Settings: a.loop.Endpoint.Stats().Settings,
 		Retransmits: a.latest.retransmits - a.baseline.retransmits, HostDrops: a.latest.hostDrops - a.baseline.hostDrops,

@@ -35,6 +35,8 @@ type Attach struct {
 	LowerPriority bool
 	QlogDir       string
 	ProfileFile   string
+	// Trace makes the transport keep a journal.
+	Trace bool
 	// Subprocesses says that the node may start other programs.
 	Subprocesses bool
 	// Program is set for a node that runs a program under a supervisor.

@@ -1,0 +1,193 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/reports"
+)
+
+const (
+	// A step is slow if it took more than leastExcess, and a tenth, beyond its propagation.
+	leastExcess = time.Millisecond
+	mostStories = 10
+	// mostHops is how much of the path's chain of nodes is written out.
+	mostHops = 40
+)
+
+func isSlow(t *reports.Trace, m reports.TraceMessage) bool {
+	spent := ledgerOf(t, m).spent
+	return spent[lossRecovery] > 0 || flight(m)-spent[propagation] > max(leastExcess, spent[propagation]/10)
+}
+
+// tellPath describes the critical path, and its longest slow steps.
+func (e *Explanation) tellPath(t *reports.Trace) {
+	type step struct {
+		from, length time.Duration
+		Story
+	}
+	messages := critical(t)
+	var slow []step
+	for _, m := range messages {
+		if isSlow(t, m) {
+			slow = append(slow, step{m.Sent, flight(m), tellMessage(t, m)})
+		}
+	}
+	overview := fmt.Sprintf("The critical path runs from %s to %s. It has %s, of which %d took much longer than the link's delay.",
+		millis(t.Path.From), millis(t.Path.To), count(len(messages), "message"), len(slow))
+	e.Overview = append(e.Overview, overview)
+	if nodes := chain(messages); nodes != "" {
+		e.Overview = append(e.Overview, "It visits the nodes "+nodes+".")
+	}
+	for waits := t.Path.Waits; len(waits) > 0; {
+		run := 1
+		for run < len(waits) && waits[run].For == waits[0].For && waits[run].Node == waits[0].Node && waits[run].From == waits[run-1].To {
+			run++
+		}
+		if from, to := max(waits[0].From, t.Path.From), waits[run-1].To; to-from > leastExcess {
+			slow = append(slow, step{from, to - from, tellWaits(waits[:run], to-from)})
+		}
+		waits = waits[run:]
+	}
+	if len(slow) > mostStories {
+		e.Overview = append(e.Overview, fmt.Sprintf("Of its %d slow messages and waits, the %d longest follow.", len(slow), mostStories))
+		slices.SortStableFunc(slow, func(a, b step) int { return cmp.Compare(b.length, a.length) })
+		slow = slow[:mostStories]
+	}
+	slices.SortStableFunc(slow, func(a, b step) int { return cmp.Compare(a.from, b.from) })
+	for _, s := range slow {
+		e.Stories = append(e.Stories, s.Story)
+	}
+}
+
+// chain is empty if times do not order the messages, as in virtual time without delay.
+func chain(messages []reports.TraceMessage) string {
+	if len(messages) == 0 {
+		return ""
+	}
+	nodes := []string{fmt.Sprint(messages[0].From)}
+	for i, m := range messages {
+		if i > 0 && m.From != messages[i-1].To {
+			return ""
+		}
+		nodes = append(nodes, fmt.Sprint(m.To))
+	}
+	if len(nodes) > mostHops {
+		nodes = slices.Replace(nodes, mostHops/2, len(nodes)-mostHops/2, "…")
+	}
+	return strings.Join(nodes, "→")
+}
+
+// tellWaits takes one wait, or timers of one node that each set the next.
+func tellWaits(waits []reports.TraceWait, length time.Duration) Story {
+	first, last := waits[0], waits[len(waits)-1]
+	switch first.For {
+	case reports.WaitStart:
+		return Story{fmt.Sprintf("Node %d took %s to start", first.Node, millis(length)), []Event{{millis(last.To), "Its protocol started."}}}
+	case reports.WaitBreak:
+		return Story{
+			fmt.Sprintf("Node %d took %s to learn of a broken link", first.Node, millis(length)),
+			[]Event{{millis(last.To), "Its transport reported that a connection had ended, or could not be made."}},
+		}
+	}
+	fired := "The timer fired."
+	if len(waits) > 1 {
+		fired = fmt.Sprintf("The last of %d timers fired, each of which was set when the one before it fired.", len(waits))
+	}
+	return Story{fmt.Sprintf("Node %d waited %s for its protocol's timers", first.Node, millis(length)), []Event{
+		{millis(first.From), fmt.Sprintf("The protocol set a timer of %s.", millis(first.To-first.Late-first.From))},
+		{millis(last.To), fired},
+	}}
+}
+
+func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
+	type event struct {
+		at   time.Duration
+		text string
+	}
+	var events []event
+	tell := func(at time.Duration, format string, args ...any) {
+		events = append(events, event{at, fmt.Sprintf(format, args...)})
+	}
+	r := cmp.Or(m.Route, &reports.TraceRoute{})
+	if r.RoundTrip > 0 {
+		tell(m.Sent, "Node %d sent the message. Its round-trip estimate was %s, with a variation of %s.", m.From, millis(r.RoundTrip), millis(r.Variation))
+	} else {
+		tell(m.Sent, "Node %d sent the message, and had no round-trip estimate.", m.From)
+	}
+	for i, p := range r.Packets {
+		switch {
+		case i > 0:
+			tell(p.Sent, "The data was sent again after %s, in %s.", millis(p.Sent-r.Packets[i-1].Sent), p.Name)
+		case r.Ahead:
+			tell(p.Sent, "Data that comes before the message's end on its stream left in %s.", p.Name)
+		default:
+			tell(p.Sent, "The message left in %s.", p.Name)
+		}
+		if p.Dropped != "" && p.Ended != nil {
+			tell(*p.Ended, "%s", Drop(p))
+		}
+	}
+	if len(r.Packets) > 0 {
+		last := r.Packets[len(r.Packets)-1]
+		if last.Ended != nil {
+			tell(*last.Ended, "That packet arrived, after %s in queues and %s on the link.", millis(last.Queued), millis(last.Delay))
+		}
+		// These may have delayed it too, by costing an acknowledgement or shrinking a window.
+		others := slices.DeleteFunc(slices.Clone(t.Drops), func(p reports.TracePacket) bool {
+			between := p.From == m.From && p.To == m.To || p.From == m.To && p.To == m.From
+			told := slices.ContainsFunc(r.Packets, func(own reports.TracePacket) bool { return own.Name == p.Name && own.Sent == p.Sent })
+			return !between || told || p.Sent < m.Sent || p.Sent >= last.Sent
+		})
+		if len(others) > 0 {
+			tell(others[0].Sent, "The two nodes lost %s while the message waited. The first: %s", count(len(others), "other packet"), Drop(others[0]))
+		}
+	}
+	tell(*m.Received, "Node %d received the message.", m.To)
+	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
+
+	var spent []string
+	for p, length := range ledgerOf(t, m).rounded() {
+		if length > 0 {
+			spent = append(spent, partNames[p]+" "+millis(length))
+		}
+	}
+	story := Story{Title: fmt.Sprintf("%s took %s", hop(m), millis(flight(m)))}
+	if len(spent) > 0 {
+		story.Title += " (" + strings.Join(spent, ", ") + ")"
+	}
+	for _, e := range events {
+		story.Events = append(story.Events, Event{millis(e.at), e.text})
+	}
+	return story
+}
+
+// describeLosses counts the whole trial's drops by cause, and the messages that never arrived.
+func describeLosses(t *reports.Trace) (lines []string) {
+	var causes []string
+	for _, by := range []struct {
+		name   string
+		causes []string
+	}{
+		{"the loss model", []string{reports.DropLoss}}, {"queues", []string{reports.DropQueue}},
+		{"faults", []string{reports.DropFault, reports.DropFaultLoss}}, {"the host", []string{reports.DropHost}},
+	} {
+		if n := len(slices.DeleteFunc(slices.Clone(t.Drops), func(p reports.TracePacket) bool { return !slices.Contains(by.causes, p.Dropped) })); n > 0 {
+			causes = append(causes, fmt.Sprintf("%d by %s", n, by.name))
+		}
+	}
+	if len(causes) > 0 {
+		lines = append(lines, fmt.Sprintf("The trace holds %s: %s.", count(len(t.Drops), "dropped packet"), strings.Join(causes, ", ")))
+	}
+	if t.DropsTruncated {
+		lines = append(lines, "The trial had more packets or drops than a trace holds, so later drops are missing.")
+	}
+	stuck := slices.DeleteFunc(slices.Clone(t.Messages), func(m reports.TraceMessage) bool { return m.Received != nil || m.Background })
+	if len(stuck) > 0 && !t.Truncated {
+		lines = append(lines, fmt.Sprintf("%s never arrived. The first was %s, sent at %s.", count(len(stuck), "message"), hop(stuck[0]), millis(stuck[0].Sent)))
+	}
+	return lines
+}

@@ -1,0 +1,79 @@
+package reports
+
+import "time"
+
+// The values of [TracePacket.Dropped].
+const (
+	// DropLoss is the link's loss model, and DropFaultLoss that model as a fault had changed it.
+	DropLoss      = "loss"
+	DropFaultLoss = "fault-loss"
+	// DropQueue is the full queue of a rate limit.
+	DropQueue = "queue"
+	// DropFault is a partition, a cut or a dead receiver.
+	DropFault = "fault"
+	// DropHost is the host, against the link model.
+	DropHost = "host"
+)
+
+// A TracePacket is one IP packet of a [Trace].
+type TracePacket struct {
+	From int `json:"from"`
+	To   int `json:"to"`
+	// Name finds the packet in a capture or a qlog.
+	Name  string `json:"name"`
+	Bytes int    `json:"bytes"`
+	// Sent is when it entered the emulated network.
+	Sent time.Duration `json:"sent_ns"`
+	// Queued is its time at rate limits, and Delay the time on the link after that.
+	Queued time.Duration `json:"queued_ns,omitempty"`
+	Delay  time.Duration `json:"delay_ns,omitempty"`
+	// Ended is when it was delivered or dropped. It is nil if the trial ended first.
+	Ended *time.Duration `json:"ended_ns,omitempty"`
+	// Dropped is the cause of its drop, if there was one.
+	Dropped string `json:"dropped,omitempty"`
+}
+
+// A TraceRoute is what is known about how a message travelled.
+type TraceRoute struct {
+	// RoundTrip and Variation are the estimate that the sender's transport held when
+	// the message was sent. They are 0 without a connection.
+	RoundTrip time.Duration `json:"rtt_ns,omitempty"`
+	Variation time.Duration `json:"rtt_variation_ns,omitempty"`
+	// Packets are the transmissions of the bytes that the receiver got last, up to the
+	// one that arrived first. There are none if the message's packets are not known.
+	Packets []TracePacket `json:"packets,omitempty"`
+	// Ahead says that those packets did not hold the message's end, but bytes before it.
+	Ahead bool `json:"ahead,omitempty"`
+	// Held is how long the sender's transport may have kept those bytes back: until the
+	// last packet that it sent or received on the link before it first sent them.
+	Held time.Duration `json:"held_ns,omitempty"`
+	// LinkDelay stands in for Packets. It is 0 unless the link's delay was constant.
+	LinkDelay time.Duration `json:"link_delay_ns,omitempty"`
+}
+
+// A TracePath is the span that a trial's latency measures. The critical messages and
+// the waits cover as much of it as the trace can account for.
+type TracePath struct {
+	From  time.Duration `json:"from_ns"`
+	To    time.Duration `json:"to_ns"`
+	Waits []TraceWait   `json:"waits,omitempty"`
+}
+
+// The values of [TraceWait.For].
+const (
+	WaitTimer = "timer"
+	// WaitStart ends when the node's protocol starts.
+	WaitStart = "start"
+	// WaitBreak ends when the transport tells the protocol of a broken link.
+	WaitBreak = "break"
+)
+
+// A TraceWait is a step of the critical path that is not a message.
+type TraceWait struct {
+	Node int           `json:"node"`
+	For  string        `json:"for"`
+	From time.Duration `json:"from_ns"`
+	To   time.Duration `json:"to_ns"`
+	// Late is how long after its time a timer fired.
+	Late time.Duration `json:"late_ns,omitempty"`
+}
