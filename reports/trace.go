@@ -17,8 +17,7 @@ import (
 type Trace struct {
 	Cell
 	Number int `json:"trial"`
-	// Name is also that of the trial's packet capture and qlogs, as in 0-ring-5-tcp/trial-3.
-	// It is empty in traces from before trials had names.
+	// Name is [Trial.Name].
 	Name string `json:"name,omitempty"`
 	// Processes is the number of lanes: nodes 1..Processes.
 	Processes int            `json:"processes"`

@@ -13,6 +13,9 @@ type Trial struct {
 	// Number counts a cell's trials from 0.
 	Number int    `json:"trial"`
 	Seed   uint64 `json:"seed"`
+	// Name is also that of the trial's trace, capture and qlogs, as in 0-ring-5-tcp/trial-3.
+	// It is empty in results from before trials had names.
+	Name string `json:"name,omitempty"`
 	// Regions holds each node's region under a matrix, node 1 first.
 	Regions []string `json:"regions,omitempty"`
 	// Finished is the wall-clock time at which the trial ended.

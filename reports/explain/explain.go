@@ -50,6 +50,21 @@ func Slower(a, b *reports.Trial) int {
 	return cmp.Compare(slowness(a), slowness(b))
 }
 
+// Heading says which trial this is, and how it ended.
+func Heading(name string, t *reports.Trial) string {
+	text := fmt.Sprintf("%s: %s, %s, transport %s, network %s", cmp.Or(name, fmt.Sprint("trial ", t.Number)), t.Workload, count(t.Nodes, "node"), t.Transport, t.Network)
+	switch {
+	case t.Status != reports.StatusOK:
+		cause, _, _ := strings.Cut(t.Error, "\n")
+		return fmt.Sprintf("%s: %s (%s)", text, t.Status, cause)
+	case t.Latency == nil:
+		return text + ": no latency"
+	case t.HostBound != nil && *t.HostBound:
+		return fmt.Sprintf("%s: latency %s, host-bound", text, millis(*t.Latency))
+	}
+	return text + ": latency " + millis(*t.Latency)
+}
+
 // Of explains a trace.
 func Of(t *reports.Trace) Explanation {
 	var e Explanation
@@ -72,6 +87,11 @@ func Of(t *reports.Trace) Explanation {
 			}
 		}
 	default:
+		path := critical(t)
+		slices.SortStableFunc(path, func(a, b reports.TraceMessage) int { return cmp.Compare(flight(b), flight(a)) })
+		if len(path) > 0 {
+			e.Stories = append(e.Stories, Story{Title: fmt.Sprintf("%s, sent at %s, took %s, the longest on the critical path", hop(path[0]), millis(path[0].Sent), millis(flight(path[0])))})
+		}
 		e.Caveats = append(e.Caveats, "The trace does not say how any message travelled, so no time can be attributed.")
 	}
 	e.Overview = append(e.Overview, describeLosses(t)...)

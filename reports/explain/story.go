@@ -113,10 +113,12 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 		events = append(events, event{at, fmt.Sprintf(format, args...)})
 	}
 	r := cmp.Or(m.Route, &reports.TraceRoute{})
-	if r.RoundTrip > 0 {
+	if t.Network == "sim" {
+		tell(m.Sent, "Node %d sent the message.", m.From)
+	} else if r.RoundTrip > 0 {
 		tell(m.Sent, "Node %d sent the message. Its round-trip estimate was %s, with a variation of %s.", m.From, millis(r.RoundTrip), millis(r.Variation))
 	} else {
-		tell(m.Sent, "Node %d sent the message, and had no round-trip estimate.", m.From)
+		tell(m.Sent, "Node %d sent the message. Its transport gave no round-trip estimate, as happens before a connection is up.", m.From)
 	}
 	for i, p := range r.Packets {
 		switch {

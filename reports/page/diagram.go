@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/explain"
 	"github.com/lossybench/lossybench/reports/internal/chart"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
@@ -26,6 +27,7 @@ const (
 	mostArrowsOfType = 400
 	mostBackground   = 150
 	mostMarks        = 400
+	mostDrops        = 400
 	mostCritical     = 400
 )
 
@@ -41,7 +43,7 @@ type diagram struct {
 	Left, Right, Top, Bottom float64
 	Height                   float64
 	Lanes, Ticks             []spot
-	Marks, Faults            []spot
+	Marks, Faults, Drops     []spot
 	Kinds                    []arrows
 	// Critical has a path for each message, so that each has its own tooltip.
 	Critical []arrows
@@ -98,6 +100,7 @@ func newDiagram(t reports.Trace, w window) diagram {
 	}
 	d.addMessages(c, t.Messages)
 	d.addEvents(c, t)
+	d.addDrops(c, t.Drops)
 	return d
 }
 
@@ -134,6 +137,18 @@ func (d *diagram) addMessages(c canvas, messages []reports.TraceMessage) {
 	}
 	if len(thinned) > 0 {
 		d.Caption = "Drawn: " + strings.Join(thinned, ", ") + ", evenly picked, with the slowest. The Chrome trace has them all."
+	}
+}
+
+// addDrops marks each where it was sent, a little towards its receiver.
+func (d *diagram) addDrops(c canvas, drops []reports.TracePacket) {
+	drops = where(drops, func(p reports.TracePacket) bool { return c.holds(p.Sent) })
+	for _, p := range evenly(drops, mostDrops) {
+		y := tenths(c.y(p.From) + math.Copysign(c.lane/4, float64(p.To-p.From)))
+		d.Drops = append(d.Drops, spot{X: c.x(p.Sent), Y: y, Tooltip: fmt.Sprintf("%s It was sent at %s.", explain.Drop(p), duration(p.Sent))})
+	}
+	if len(drops) > mostDrops {
+		d.Caption = strings.TrimSpace(fmt.Sprintf("%s Marked: %d of %d dropped packets, evenly picked.", d.Caption, mostDrops, len(drops)))
 	}
 }
 

@@ -3,11 +3,11 @@ package page
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/explain"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
@@ -27,9 +27,10 @@ const (
 // A tracedTrial is one trace on the page.
 type tracedTrial struct {
 	Title string
-	// Notes say what the critical path spent its time on, and what the trace lacks.
-	Notes    []string
-	Diagrams []diagram
+	// Notes say what the critical path is.
+	Notes       []string
+	Diagrams    []diagram
+	Explanation explain.Explanation
 }
 
 // tracedTrials draws the slowest traced trial of some cells.
@@ -51,7 +52,7 @@ func tracedTrials(s *summary.Summary, traces []reports.Trace) []tracedTrial {
 	for _, c := range s.Cells {
 		traced := byCell[c.Key()]
 		if trials := where(c.Trials, func(t *reports.Trial) bool { return traced[t.Number] != nil }); len(trials) > 0 {
-			t := slices.MaxFunc(trials, func(a, b *reports.Trial) int { return cmp.Compare(slowness(a), slowness(b)) })
+			t := slices.MaxFunc(trials, explain.Slower)
 			slowest = append(slowest, candidate{traced[t.Number], t, c})
 		}
 	}
@@ -66,18 +67,9 @@ func tracedTrials(s *summary.Summary, traces []reports.Trace) []tracedTrial {
 	return all
 }
 
-// slowness puts a failed trial first, since that is the one to look into.
-func slowness(t *reports.Trial) float64 {
-	if t.Status != reports.StatusOK {
-		return math.Inf(1)
-	}
-	latency, _ := summary.Latency.Of(t)
-	return latency
-}
-
 func traced(title string, t reports.Trace) tracedTrial {
 	whole := span(t)
-	shown := tracedTrial{Title: title, Diagrams: []diagram{newDiagram(t, whole)}}
+	shown := tracedTrial{Title: title, Diagrams: []diagram{newDiagram(t, whole)}, Explanation: explain.Of(&t)}
 	path := where(t.Messages, func(m reports.TraceMessage) bool { return m.Critical && m.Received != nil })
 	silence := time.Duration(silenceShare * float64(whole.length()))
 	parts := bursts(t.Messages, silence)
@@ -95,11 +87,12 @@ func traced(title string, t reports.Trace) tracedTrial {
 		closeUp.Heading = fmt.Sprintf("From %s, enlarged", duration(part.from))
 		shown.Diagrams = append(shown.Diagrams, closeUp)
 	}
-	if len(path) > 0 {
+	if t.Name == "" && len(path) > 0 { // an older release's trace, which has only its messages to show
 		shown.Notes = append(shown.Notes, describePath(path))
 	}
-	if t.Truncated {
-		shown.Notes = append(shown.Notes, "A node had more messages than a trace holds, so later ones are missing or seem never to arrive.")
+	shown.Notes = append(shown.Notes, shown.Explanation.Overview...)
+	if t.Name != "" {
+		shown.Notes = append(shown.Notes, "This trial's name is "+t.Name+".")
 	}
 	return shown
 }
@@ -154,6 +147,9 @@ func span(t reports.Trace) window {
 	}
 	for _, mark := range t.Marks {
 		times = append(times, mark.At)
+	}
+	for _, drop := range t.Drops {
+		times = append(times, drop.Sent)
 	}
 	for _, fault := range t.Faults {
 		times = append(times, fault.At)

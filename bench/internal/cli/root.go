@@ -65,6 +65,7 @@ Exit status:
 		newServeCommand(app),
 		newReportCommand(app),
 		newCompareCommand(app),
+		newExplainCommand(app),
 		newExecCommand(app),
 		newFTPSCommand(app),
 		newDoctorCommand(app),

@@ -25,6 +25,8 @@ type Scenario struct {
 	Cells          []Cell
 	Trials, Warmup int
 	Seed           uint64
+	// Only names the one trial to run, if it is set.
+	Only string
 	// Timeout is zero if none was given.
 	Timeout                              time.Duration
 	Reuse, Trace, Pcap, Qlog, CPUProfile bool
@@ -74,6 +76,7 @@ func (d *Draft) readSingles() (*Scenario, error) {
 	return s, cmp.Or(
 		single(d, "name", &s.Name, text),
 		single(d, "trials", &s.Trials, atLeast(1)),
+		single(d, "only", &s.Only, text),
 		single(d, "warmup", &s.Warmup, atLeast(0)),
 		single(d, "seed", &s.Seed, parseSeed),
 		single(d, "timeout", &s.Timeout, parseTimeout),

@@ -34,8 +34,8 @@ func (s *Sweep) steps(done map[trialID]bool) iter.Seq[step] {
 					c := group[(turn+round)%len(group)]
 					var numbers []int
 					for number := round * length; number < min((round+1)*length, s.Trials); number++ {
-						if !done[trialID{c.Index, number}] {
-							numbers = append(numbers, number)
+						if !done[trialID{c.Index, s.firstTrial + number}] {
+							numbers = append(numbers, s.firstTrial+number)
 						}
 					}
 					// A kept cluster is what warms up, and each visit starts a new one.

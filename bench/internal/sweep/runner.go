@@ -62,7 +62,8 @@ func (s *Sweep) NewRunner(dir string) *Runner {
 func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (reports.Trial, *reports.Trace, error) {
 	record := reports.Trial{Cell: c.Record(), Number: number, Seed: r.sweep.seedOf(number)}
 	spec, err := c.Spec(record.Seed)
-	spec.Timeout, spec.Trace = r.sweep.Timeout, r.sweep.Trace && number >= 0
+	// A warm-up is traced too, since a cluster that it starts may be kept.
+	spec.Timeout, spec.Trace = r.sweep.Timeout, r.sweep.Trace
 	spec.Progress = r.setupProgress(c)
 	var report trial.Report
 	switch {
@@ -86,8 +87,11 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 	if report.History != nil && number >= 0 {
 		err = errors.Join(err, r.storeHistory(c, number, report.History))
 	}
-	if report.Trace != nil {
-		report.Trace.Cell, report.Trace.Number = record.Cell, number
+	if number < 0 {
+		return record, nil, err
+	}
+	if record.Name = trialName(c, number); report.Trace != nil {
+		report.Trace.Cell, report.Trace.Number, report.Trace.Name = record.Cell, number, record.Name
 	}
 	return record, report.Trace, err
 }

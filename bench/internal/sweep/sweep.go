@@ -38,6 +38,8 @@ type Sweep struct {
 	largestWorker int64
 	// realTimeOnly names the workloads that start other programs.
 	realTimeOnly []string
+	// firstTrial is the number of each cell's first trial, which is 0 without --only.
+	firstTrial int
 }
 
 // Prepare resolves a draft, and refuses all that can be refused before a node starts.
@@ -64,6 +66,9 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 		return nil, err
 	}
 	groups := s.Cells[len(s.Cells)-1].Group + 1
+	if err := s.keepOnly(); err != nil {
+		return nil, err
+	}
 	if s.Cells = slices.DeleteFunc(s.Cells, func(c scenario.Cell) bool { return !s.Shard.Holds(c) }); len(s.Cells) == 0 {
 		s.notef("shard %d/%d has nothing to run: this sweep splits into %d shards at most", s.Shard.Index, s.Shard.Count, groups)
 	}
