@@ -47,6 +47,9 @@ type TraceRoute struct {
 	// Held is how long the sender's transport may have kept those bytes back: until the
 	// last packet that it sent or received on the link before it first sent them.
 	Held time.Duration `json:"held_ns,omitempty"`
+	// Stalls are the parts of that time in which their stream had no packet on its way,
+	// and waited to send earlier data again.
+	Stalls []TraceWait `json:"stalls,omitempty"`
 	// LinkDelay stands in for Packets. It is 0 unless the link's delay was constant.
 	LinkDelay time.Duration `json:"link_delay_ns,omitempty"`
 }
@@ -66,9 +69,11 @@ const (
 	WaitStart = "start"
 	// WaitBreak ends when the transport tells the protocol of a broken link.
 	WaitBreak = "break"
+	// WaitResend ends when the transport sends data again.
+	WaitResend = "resend"
 )
 
-// A TraceWait is a step of the critical path that is not a message.
+// A TraceWait is a time in which a node waited for something other than a message.
 type TraceWait struct {
 	Node int           `json:"node"`
 	For  string        `json:"for"`

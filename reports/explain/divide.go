@@ -30,6 +30,7 @@ const (
 	noPackets   = "the trace does not say which packets carried a message"
 	simulated   = "the simulator has no packets, and models a loss as a stall"
 	heldOrSlow  = "a sender had not yet sent a message, and the trace cannot tell whether its transport was waiting or the host was slow"
+	unconnected = "a message waited at a sender that had no round-trip estimate, as happens while a connection is set up"
 	notDropped  = "data was sent again although the network had not dropped it"
 	undelivered = "a packet had been delivered, but the receiver's transport did not hand the message over"
 	wasPaused   = "a fault had paused a node"
@@ -74,7 +75,6 @@ func (l *ledger) computesInstantly() bool {
 func (l *ledger) atNode(node int, until time.Duration, otherwise func(until time.Duration)) {
 	paused := false
 	for _, f := range l.trace.Faults {
-		// Any other fault that names a paused node as its own resumes it or ends it.
 		changes := slices.Contains([]string{"pause", "resume", "kill", "crash"}, f.Action)
 		if !changes || !slices.Contains(f.Nodes, node) || f.At >= until {
 			continue
@@ -92,7 +92,8 @@ func (l *ledger) atNode(node int, until time.Duration, otherwise func(until time
 	otherwise(until)
 }
 
-func (l *ledger) onHost(until time.Duration) { l.book(host, until) }
+func (l *ledger) onHost(until time.Duration)     { l.book(host, until) }
+func (l *ledger) recovering(until time.Duration) { l.book(lossRecovery, until) }
 
 // path books a trace's critical path.
 func (l *ledger) path() {
@@ -143,15 +144,25 @@ func (l *ledger) message(m reports.TraceMessage) {
 		return
 	}
 	first, last := r.Packets[0], r.Packets[len(r.Packets)-1]
-	if l.computesInstantly() {
-		l.atNode(m.From, first.Sent, func(until time.Duration) { l.book(queueing, until) })
-	} else {
-		l.atNode(m.From, m.Sent+r.Held, func(until time.Duration) { l.leave(heldOrSlow, until) })
-		l.atNode(m.From, first.Sent, l.onHost)
+	unsent := func(until time.Duration) {
+		held := min(m.Sent+r.Held, until)
+		if r.RoundTrip == 0 {
+			l.leave(unconnected, held)
+		}
+		if l.computesInstantly() {
+			l.book(queueing, until)
+		}
+		l.leave(heldOrSlow, held)
+		l.onHost(until)
 	}
+	for _, stall := range r.Stalls {
+		l.atNode(m.From, stall.From, unsent)
+		l.atNode(m.From, stall.To, l.recovering)
+	}
+	l.atNode(m.From, first.Sent, unsent)
 	for i, next := range r.Packets[1:] {
 		if r.Packets[i].Dropped != "" {
-			l.book(lossRecovery, next.Sent)
+			l.atNode(m.From, next.Sent, l.recovering)
 		}
 		l.leave(notDropped, next.Sent)
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
 // An Explanation is text for people. Its wording may change between releases.
@@ -50,9 +51,12 @@ func Slower(a, b *reports.Trial) int {
 	return cmp.Compare(slowness(a), slowness(b))
 }
 
-// Heading says which trial this is, and how it ended.
-func Heading(name string, t *reports.Trial) string {
+// Heading says which trial of a run this is, and how it ended.
+func Heading(run *reports.Run, name string, t *reports.Trial) string {
 	text := fmt.Sprintf("%s: %s, %s, transport %s, network %s", cmp.Or(name, fmt.Sprint("trial ", t.Number)), t.Workload, count(t.Nodes, "node"), t.Transport, t.Network)
+	if others := summary.Of(run).Label(t.Cell, summary.Workload, summary.Nodes, summary.Transport, summary.Network); others != "" {
+		text += ", " + summary.OneLine(others)
+	}
 	switch {
 	case t.Status != reports.StatusOK:
 		cause, _, _ := strings.Cut(t.Error, "\n")
@@ -80,12 +84,14 @@ func Of(t *reports.Trace) Explanation {
 		slowest := slices.MaxFunc(routed, func(a, b reports.TraceMessage) int { return cmp.Compare(flight(a), flight(b)) })
 		account = ledgerOf(t, slowest)
 		e.Divided = fmt.Sprintf("The time of the slowest message (%s, sent at %s)", hop(slowest), millis(slowest.Sent))
-		e.Overview = append(e.Overview, "No single chain of messages set this trial's result, as happens with a load or a failed trial, so its slowest messages are explained.")
+		e.Overview = append(e.Overview, "The trace shows no single chain of messages that set this trial's result, as is usual for a load or a failed trial. Its slowest messages follow.")
 		for _, m := range routed {
 			if isSlow(t, m) || m == slowest {
 				e.Stories = append(e.Stories, tellMessage(t, m))
 			}
 		}
+	case len(t.Messages) == 0:
+		e.Caveats = append(e.Caveats, "The trace holds no messages, as when a workload opens its own sockets, so no time can be attributed.")
 	default:
 		path := critical(t)
 		slices.SortStableFunc(path, func(a, b reports.TraceMessage) int { return cmp.Compare(flight(b), flight(a)) })
@@ -135,6 +141,10 @@ func (e Explanation) String() string {
 
 // Drop says what dropped a packet, as a sentence.
 func Drop(p reports.TracePacket) string {
+	return fmt.Sprintf("%s dropped %s on the link %d→%d.", dropper(p), p.Name, p.From, p.To)
+}
+
+func dropper(p reports.TracePacket) string {
 	by := map[string]string{
 		reports.DropLoss:      "The loss model",
 		reports.DropFaultLoss: "The loss model, as a fault had set it,",
@@ -142,7 +152,7 @@ func Drop(p reports.TracePacket) string {
 		reports.DropFault:     "A fault (a cut, a partition or a dead receiver)",
 		reports.DropHost:      "The host",
 	}
-	return fmt.Sprintf("%s dropped %s on the link %d→%d.", cmp.Or(by[p.Dropped], "The network"), p.Name, p.From, p.To)
+	return cmp.Or(by[p.Dropped], "The network")
 }
 
 func critical(t *reports.Trace) []reports.TraceMessage {

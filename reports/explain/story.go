@@ -39,6 +39,9 @@ func (e *Explanation) tellPath(t *reports.Trace) {
 	overview := fmt.Sprintf("The critical path runs from %s to %s. It has %s, of which %d took much longer than the link's delay.",
 		millis(t.Path.From), millis(t.Path.To), count(len(messages), "message"), len(slow))
 	e.Overview = append(e.Overview, overview)
+	if last := len(t.Faults) - 1; last >= 0 && t.Faults[last].At == t.Path.From {
+		e.Overview = append(e.Overview, fmt.Sprintf("The latency counts from the last fault (%s, from %q), so only the time after that is divided.", t.Faults[last].Action, t.Faults[last].Text))
+	}
 	if nodes := chain(messages); nodes != "" {
 		e.Overview = append(e.Overview, "It visits the nodes "+nodes+".")
 	}
@@ -65,7 +68,7 @@ func (e *Explanation) tellPath(t *reports.Trace) {
 
 // chain is empty if times do not order the messages, as in virtual time without delay.
 func chain(messages []reports.TraceMessage) string {
-	if len(messages) == 0 {
+	if len(messages) < 2 {
 		return ""
 	}
 	nodes := []string{fmt.Sprint(messages[0].From)}
@@ -120,6 +123,10 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 	} else {
 		tell(m.Sent, "Node %d sent the message. Its transport gave no round-trip estimate, as happens before a connection is up.", m.From)
 	}
+	if len(r.Stalls) > 0 {
+		tell(r.Stalls[0].From, "The transport kept the message back while it waited to send earlier data again, which it did %s, first at %s.",
+			count(len(r.Stalls), "time"), millis(r.Stalls[0].To))
+	}
 	for i, p := range r.Packets {
 		switch {
 		case i > 0:
@@ -130,7 +137,7 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 			tell(p.Sent, "The message left in %s.", p.Name)
 		}
 		if p.Dropped != "" && p.Ended != nil {
-			tell(*p.Ended, "%s", Drop(p))
+			tell(*p.Ended, "%s dropped that packet.", dropper(p))
 		}
 	}
 	if len(r.Packets) > 0 {

@@ -104,7 +104,7 @@ func chooseTrial(run *reports.Run, traces []reports.Trace, wanted string) (store
 func (t storedTrial) text(run *reports.Run) string {
 	_, manifest := sweep.NameOf(run, t.Trial)
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n", explain.Heading(t.name, t.Trial))
+	fmt.Fprintf(&text, "%s\n", explain.Heading(run, t.name, t.Trial))
 	if t.trace == nil {
 		fmt.Fprintf(&text, "\nThis trial has no trace. %s", t.repeat(manifest))
 		return text.String()

@@ -13,7 +13,7 @@ import (
 
 const (
 	// slowestRouted is how many messages get a route in a trace without a path.
-	slowestRouted = 10
+	slowestRouted = 3
 	maxDrops      = 5000
 	// maxMoments bounds the observations that may turn out to have ended the latency.
 	maxMoments = 1 << 20
@@ -37,7 +37,7 @@ func (c *loop) remember(o eventloop.Observation) {
 	c.moments = append(c.moments, moment{o.At, o.Hops, o.Cause})
 }
 
-// A tracer makes one trace. Its departures and positions are in the order of the trace's messages.
+// A tracer makes one trace. Its departures and arrivals are in the order of the trace's messages.
 type tracer struct {
 	*reports.Trace
 	started    time.Duration

@@ -100,7 +100,30 @@ func (f *Finder) Find(m Message) (route reports.TraceRoute) {
 	}
 	first := transmissions[0]
 	route.Ahead, route.Held = first.end < m.Position.End, max(f.lastActivity(first.packet)-m.Sent, 0)
+	route.Stalls = f.stalls(used, m, first.packet)
 	return route
+}
+
+// stalls finds the silences of a flow that ended in a retransmission, from the sending
+// of a message until its packet left. Only those that followed a drop on the link count.
+func (f *Finder) stalls(of *flow, m Message, until *packet) (stalls []reports.TraceWait) {
+	firstDrop := until.Entered
+	for _, l := range []link{{m.From, m.To}, {m.To, m.From}} {
+		if i := slices.IndexFunc(f.links[l], func(p *packet) bool { return p.Dropped != "" }); i >= 0 {
+			firstDrop = min(firstDrop, f.links[l][i].Entered)
+		}
+	}
+	busyUntil, sentUpTo := max(m.Sent, firstDrop), int64(0)
+	for _, t := range of.sent {
+		if t.start < sentUpTo && t.Entered > busyUntil {
+			stalls = append(stalls, reports.TraceWait{Node: m.From, For: reports.WaitResend, From: busyUntil - f.started, To: t.Entered - f.started})
+		}
+		if t.packet == until {
+			break
+		}
+		busyUntil, sentUpTo = max(busyUntil, t.Entered, t.Ended), max(sentUpTo, t.end)
+	}
+	return stalls
 }
 
 // lastActivity is the last time before a packet at which its sender sent another on the
