@@ -28,7 +28,7 @@ var partNames = [parts]string{"propagation", "loss recovery", "queueing", "proto
 const (
 	noCause     = "the trace does not say what the critical path was waiting for"
 	noPackets   = "the trace does not say which packets carried a message"
-	simulated   = "the simulator has no packets, and models a loss as a stall"
+	simulated   = "the simulator has no packets that could show why a message was late"
 	heldOrSlow  = "a sender had not yet sent a message, and the trace cannot tell whether its transport was waiting or the host was slow"
 	unconnected = "a message waited at a sender that had no round-trip estimate, as happens while a connection is set up"
 	notDropped  = "data was sent again although the network had not dropped it"

@@ -100,7 +100,7 @@ func TestScheduleIsAStableSort(t *testing.T) {
 		var want []packet
 		for i, due := range rapid.SliceOf(rapid.IntRange(-3, 9)).Draw(t, "pushes, or pops if negative") {
 			if due >= 0 {
-				want = append(want, packet{due: time.Duration(due), count: i})
+				want = append(want, packet{due: time.Duration(due), count: int32(i)})
 				s.push(want[len(want)-1])
 				slices.SortStableFunc(want, func(a, b packet) int { return int(a.due - b.due) })
 			} else if len(want) > 0 {
