@@ -15,19 +15,27 @@ import (
 // counting as one more, so that simulating it takes seconds at most.
 const maxSimulated = 5e6
 
-// Workload runs --nodes clients, and beside them the servers and the gossip service.
+// Workload runs --nodes clients, and beside them the servers, the gossip service
+// and, for durable topics, the stores.
 func Workload() node.Workload {
 	return node.Workload{
 		Name:     "ftps",
 		Summary:  "fault-tolerant publish/subscribe on view-synchronous groups; --nodes counts the clients",
 		Messages: wire.Messages(),
 		Params:   params(),
-		Roles:    []string{check.Coordinator, check.Sequencer, check.Publisher},
+		Roles:    []string{check.Coordinator, check.Sequencer, check.Publisher, check.Store},
+		Metrics:  check.DurableMetrics(),
 		Plan:     plan,
 		New: func(setup node.Setup, self node.ID) node.Protocol {
 			return load.New(planned(setup), self)
 		},
-		Check: func(trial node.Trial) node.Checker { return check.New(trial, planned(trial.Setup())) },
+		Check: func(trial node.Trial) node.Checker {
+			c := planned(trial.Setup())
+			if c.QoS.IsDurable() {
+				return check.NewDurable(trial, c)
+			}
+			return check.New(trial, c)
+		},
 	}
 }
 
@@ -36,7 +44,7 @@ func plan(setup node.Setup) (node.Plan, error) {
 	if err != nil {
 		return node.Plan{}, err
 	}
-	processes := int(c.Gossip())
+	processes := int(c.Gossip()) + c.Stores
 	p := node.Plan{Processes: processes, Links: node.CompleteGraph(processes), Heartbeat: c.Timing.Heartbeat, Duration: c.Duration + c.Grace()}
 	if setup.Faults {
 		p.Duration += 4 * c.Timing.Timeout

@@ -11,9 +11,11 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
+	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/load"
 	"github.com/lossybench/lossybench/node/ftps/internal/server"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/store"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
@@ -31,12 +33,19 @@ func params() []node.Param {
 		{Name: "subscriptions", Help: "topics that each subscriber takes, or all", Default: "all", Parse: wordOr("all", node.IntBetween(1, maxTopics))},
 		{Name: "popularity", Help: "how publications fall on topics: uniform or zipf", Default: "uniform", Parse: node.OneOf("uniform", "zipf")},
 		{Name: "groups", Help: "the most groups that the servers create", Default: "8", Parse: node.IntBetween(directory.MinGroups, directory.MaxGroups)},
-		{Name: "qos", Help: "sv (view synchrony), sv+ot (with total order), or an XML file of layers", Default: "sv", Parse: parseQoS, File: true},
+		{Name: "qos", Help: "sv (view synchrony), sv+ot (with total order), durable (stored), or an XML file of layers", Default: "sv", Parse: parseQoS, File: true},
 		{Name: "size", Help: "bytes in a payload, up to 1MiB", Default: "128", Parse: parseSize},
 		{Name: "publish-rate", Help: "messages a second from each publisher, open-loop; or max", Default: "1000", Parse: wordOr("max", node.FloatBetween(0.01, maxRate))},
 		{Name: "duration", Help: "length of the load", Default: "2s", Parse: node.DurationAtLeast(10 * time.Millisecond)},
 		{Name: "lookups", Help: "who answers subscribers: coordinator, or any server", Default: "coordinator", Parse: node.OneOf("coordinator", "any")},
 		{Name: "churn", Help: "clients that keep leaving topics and coming back", Default: "0", Parse: node.IntBetween(0, wire.MaxMembers)},
+		{Name: "stores", Help: "replicas of the log, for qos=durable", Default: "3", Parse: node.IntBetween(1, durable.MaxStores)},
+		{Name: "retain", Help: "size of the log that a store keeps, for qos=durable", Default: "64MiB", Parse: parseRetain},
+		{Name: "sync-time", Help: "time that a store's modelled disk takes to sync, for qos=durable", Default: "1ms", Parse: node.DurationAtLeast(0)},
+		{
+			Name: "resume", Help: "where a returning subscriber goes on, for qos=durable: name, position or start", Default: "name",
+			Parse: node.OneOf(string(load.FromName), string(load.FromPosition), string(load.FromStart)),
+		},
 		{
 			Name: "heartbeat", Help: "time between a quiet member's heartbeats", Default: "100ms, or 10ms a node",
 			Parse: node.DurationAtLeast(time.Millisecond), Derive: func(s node.Sweep) string { return defaultHeartbeat(s).String() },
@@ -75,6 +84,11 @@ func parseQoS(value string) (string, error) {
 	return s.Name, err
 }
 
+func parseRetain(value string) (string, error) {
+	size, err := store.ParseRetain(value)
+	return strconv.Itoa(size), err
+}
+
 func parseSize(value string) (string, error) {
 	size, err := units.ParseBytes(value)
 	if err == nil && size > wire.MaxPayload {
@@ -100,6 +114,12 @@ func configure(setup node.Setup) (c load.Config, err error) {
 	} else {
 		c.QoS, err = stack.Named(p.String("qos"))
 	}
+	if c.QoS.IsDurable() {
+		c.Durability = load.Durability{
+			Stores: p.Int("stores"), Retain: p.Int("retain"), SyncTime: p.Duration("sync-time"),
+			Resume: load.Resume(p.String("resume")), Restarts: setup.Faults,
+		}
+	}
 	switch {
 	case err != nil:
 		return c, fmt.Errorf("qos=%s: %w", p.String("qos"), err)
@@ -111,6 +131,10 @@ func configure(setup node.Setup) (c load.Config, err error) {
 		return c, fmt.Errorf("churn=%d leaves no subscriber that stays, to be measured", c.Visitors)
 	case c.Subscriptions > c.Topics:
 		return c, fmt.Errorf("subscriptions=%d is more than topics=%d", c.Subscriptions, c.Topics)
+	case c.Resume == load.FromName && c.Clients*c.Subscriptions > store.MaxNames:
+		return c, fmt.Errorf("the stores keep %d names' positions, fewer than %d clients with %d subscriptions each may need: set resume=position", store.MaxNames, c.Clients, c.Subscriptions)
+	case 4*c.SyncTime > c.Timing.Timeout:
+		return c, fmt.Errorf("suspect-after=%s leaves the stores no time to elect a leader: it must be at least four times sync-time=%s", c.Timing.Timeout, c.SyncTime)
 	case c.Duration > maxDuration:
 		return c, fmt.Errorf("duration=%s is more than %s", c.Duration, maxDuration)
 	}

@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	replay    = flag.Int64("seed", -1, "run only this seed of TestRandomFaults, and print its transcript")
+	replay    = flag.Int64("seed", -1, "run only this seed of TestRandomFaults or TestDurableFaults, and print its transcript")
 	firstSeed = flag.Uint64("first-seed", 0, "where the random trials start, to go on from an earlier soak")
 )
 
@@ -88,12 +88,17 @@ func randomTraps(random *rand.Rand, anchor string) (traps []*trap, lines []strin
 		if t.servers = t.kind != wire.Order && random.IntN(pick(random, 2, 4)) == 0; t.servers && t.kind == wire.Data && anchor == "" {
 			t.spared, t.after = random.IntN(40), 0
 		}
-		victim, length := trapRole(i), fmt.Sprintf(" for %dms", 1+random.IntN(300))
-		action := pick(random, "kill "+victim, "crash "+victim, "restart "+victim, "pause "+victim+length, "partition "+victim+"|rest"+length)
-		t.fatal = !strings.HasSuffix(action, length)
-		traps, lines = append(traps, t), append(lines, anchor+"0ms "+action)
+		traps, lines = append(traps, t), append(lines, t.randomFault(random, anchor, i))
 	}
 	return traps, lines
+}
+
+// randomFault decides what befalls the victim of the trap with an index.
+func (t *trap) randomFault(random *rand.Rand, anchor string, index int) (line string) {
+	victim, length := trapRole(index), fmt.Sprintf(" for %dms", 1+random.IntN(300))
+	action := pick(random, "kill "+victim, "crash "+victim, "restart "+victim, "pause "+victim+length, "partition "+victim+"|rest"+length)
+	t.fatal = !strings.HasSuffix(action, length)
+	return anchor + "0ms " + action
 }
 
 // randomFaults come in bursts, so that they land in each other's view changes.
@@ -140,15 +145,21 @@ func randomSide(random *rand.Rand, processes int) string {
 	return strings.Join(side, ",")
 }
 
-func simulate(t *testing.T, trialSeed uint64) (ok bool) {
-	d := randomTrial(t, trialSeed)
+// schedules are the random trials of one test.
+type schedules struct {
+	test string
+	draw func(testing.TB, uint64) draw
+}
+
+func (s schedules) simulate(t *testing.T, trialSeed uint64) (ok bool) {
+	d := s.draw(t, trialSeed)
 	if *replay >= 0 {
 		d.options.Transcript = os.Stdout
 	}
 	report := sim.Run(t.Context(), d.spec, d.options)
 	if report.Status != reports.StatusOK {
-		t.Errorf("%s: %s\n%d clients, %q, traps %v, bottlenecks %+v\nreplay: go test ./node/ftps -run 'TestRandomFaults$' -seed %d",
-			report.Status, report.Error, d.spec.Setup.Nodes, d.lines, d.traps, d.bottlenecks, trialSeed)
+		t.Errorf("%s: %s\n%d clients, %q, traps %v, bottlenecks %+v\nreplay: go test ./node/ftps -run '%s$' -seed %d",
+			report.Status, report.Error, d.spec.Setup.Nodes, d.lines, d.traps, d.bottlenecks, s.test, trialSeed)
 	}
 	return report.Status == reports.StatusOK
 }
@@ -156,13 +167,13 @@ func simulate(t *testing.T, trialSeed uint64) (ok bool) {
 // maxFailures ends a worker's share early.
 const maxFailures = 5
 
-func simulateMany(t *testing.T, seeds int) {
+func (s schedules) simulateMany(t *testing.T, seeds int) {
 	workers := runtime.GOMAXPROCS(0)
 	for worker := range workers {
 		t.Run(strconv.Itoa(worker), func(t *testing.T) {
 			t.Parallel()
 			for i, failures := worker, 0; i < seeds && failures < maxFailures; i += workers {
-				if !simulate(t, *firstSeed+uint64(i)) {
+				if !s.simulate(t, *firstSeed+uint64(i)) {
 					failures++
 				}
 			}
@@ -172,15 +183,20 @@ func simulateMany(t *testing.T, seeds int) {
 
 const quickSeeds = 300
 
-func TestRandomFaults(t *testing.T) {
+var groupSchedules = schedules{"TestRandomFaults", randomTrial}
+
+func TestRandomFaults(t *testing.T)     { groupSchedules.quick(t) }
+func TestRandomFaultsSoak(t *testing.T) { groupSchedules.soak(t) }
+
+func (s schedules) quick(t *testing.T) {
 	if *replay >= 0 {
-		simulate(t, uint64(*replay))
+		s.simulate(t, uint64(*replay))
 		return
 	}
-	simulateMany(t, quickSeeds)
+	s.simulateMany(t, quickSeeds)
 }
 
-func TestRandomFaultsSoak(t *testing.T) {
+func (s schedules) soak(t *testing.T) {
 	seeds, err := strconv.Atoi(os.Getenv("LOSSYBENCH_SOAK"))
 	if err != nil {
 		t.Skip("LOSSYBENCH_SOAK gives the number of seeds; `make soak` sets it")
@@ -188,7 +204,7 @@ func TestRandomFaultsSoak(t *testing.T) {
 	// A trial keeps so little that the default would collect several times in each.
 	previous := debug.SetGCPercent(800)
 	t.Cleanup(func() { debug.SetGCPercent(previous) })
-	simulateMany(t, seeds)
+	s.simulateMany(t, seeds)
 }
 
 func TestTheSeedsKillInMidMulticastAndInEachStepOfAFlush(t *testing.T) {

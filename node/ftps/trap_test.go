@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/ftps/internal/check"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
@@ -59,7 +58,7 @@ func withTraps(w node.Workload, traps []*trap) node.Workload {
 		return &trapped{protocol: newProtocol(setup, self), env: trappedEnv{traps: traps}}
 	}
 	w.Check = func(trial node.Trial) node.Checker {
-		return &trapChecker{Checker: newChecker(trial).(*check.Checker), trial: trial, traps: traps}
+		return &trapChecker{wholeChecker: newChecker(trial).(wholeChecker), trial: trial, traps: traps}
 	}
 	return w
 }
@@ -125,8 +124,15 @@ func (p *trapped) Writable(_ node.Env, peer node.ID) {
 
 func (p *trapped) Input(_ node.Env, data []byte) { p.protocol.(node.InputHandler).Input(&p.env, data) }
 
+type wholeChecker interface {
+	node.Checker
+	node.RoleChecker
+	node.FaultChecker
+	node.LoadChecker
+}
+
 type trapChecker struct {
-	*check.Checker
+	wholeChecker
 	trial node.Trial
 	traps []*trap
 }
@@ -135,7 +141,7 @@ func (c *trapChecker) Observe(o node.Observation) error {
 	if o.Topic == sprung {
 		return nil
 	}
-	return c.Checker.Observe(o)
+	return c.wholeChecker.Observe(o)
 }
 
 // Holder is first asked when the fault's anchor comes. The fault of a trap that
@@ -153,5 +159,5 @@ func (c *trapChecker) Holder(role string) node.ID {
 		}
 		return t.victim
 	}
-	return c.Checker.Holder(role)
+	return c.wholeChecker.Holder(role)
 }

@@ -51,8 +51,14 @@ func (c *Client) SubscribeFrom(name string, wait bool, replay Replay) *Topic {
 // Durable is known from [Application.Placed] on.
 func (t *Topic) Durable() bool { return t.stream != nil }
 
-// Position is the next one that a ready, durable subscription will deliver.
-func (t *Topic) Position() int { return t.stream.reader.Next() }
+// Position is the next one that a ready, durable subscription will deliver. It is 0
+// for any other topic.
+func (t *Topic) Position() int {
+	if !t.Durable() || t.stream.reader == nil {
+		return 0
+	}
+	return t.stream.reader.Next()
+}
 
 // Leaderless is the number of ticks for which the client's durable topics have
 // found no majority of the stores.

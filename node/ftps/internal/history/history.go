@@ -33,6 +33,18 @@ func Read(name string, data []byte) (Record, error) {
 		r = new(State)
 	case "checkpoint":
 		r = new(Checkpoint)
+	case "acknowledged":
+		r = new(Acknowledged)
+	case "reading":
+		r = new(Reading)
+	case "standing":
+		r = new(Standing)
+	case "synced":
+		r = new(Synced)
+	case "sector":
+		r = new(Sector)
+	case "mount":
+		r = new(Mount)
 	}
 	if r == nil || !new(wire.Coder).Decode(data, r) {
 		return nil, fmt.Errorf("malformed observation %q", name)

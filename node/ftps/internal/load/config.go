@@ -12,7 +12,7 @@ import (
 )
 
 // Config describes a trial. The clients come first, the publishers first among
-// them; then the servers; then the gossip service.
+// them; then the servers; then the gossip service; then any stores.
 type Config struct {
 	Clients, Publishers, Servers int
 	// Visitors is how many of the last clients keep leaving topics and coming back.
@@ -26,16 +26,17 @@ type Config struct {
 	Rate     float64
 	Duration time.Duration
 	Timing   wire.Timing
+	Durability
 }
 
-// Gossip is the gossip service's id, which is the highest.
+// Gossip is the gossip service's id.
 func (c Config) Gossip() node.ID { return node.ID(c.Clients + c.Servers + 1) }
 
 // IsClient says that a node is a client.
 func (c Config) IsClient(id node.ID) bool { return int(id) <= c.Clients }
 
 // IsServer says that a node is a server.
-func (c Config) IsServer(id node.ID) bool { return !c.IsClient(id) && id != c.Gossip() }
+func (c Config) IsServer(id node.ID) bool { return !c.IsClient(id) && id < c.Gossip() }
 
 // Publishes says that a node announces every topic, and publishes.
 func (c Config) Publishes(id node.ID) bool { return int(id) <= c.Publishers }
@@ -64,6 +65,8 @@ func New(c Config, self node.ID) node.Protocol {
 		return newParticipant(c)
 	case c.IsServer(self):
 		return newWitnessed(c)
+	case c.IsStore(self):
+		return &modelledStore{config: c}
 	}
 	return gossip.New(c.Timing)
 }

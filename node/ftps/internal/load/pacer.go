@@ -124,6 +124,9 @@ func (u *user) publish(due time.Duration) bool {
 		}
 		return true
 	}
+	if u.durable != nil {
+		return u.durable.publish(t, due)
+	}
 	l := u.ledger(t.Group())
 	mark := label{serial: l.Sent, view: l.view, due: due}
 	mark.seal = mark.sealFor(u.self, u.topic)

@@ -31,6 +31,8 @@ type user struct {
 	topics  []interest
 	opened  bool
 	running bool
+	// durable is nil unless the QoS is.
+	durable *durableUser
 	pacer
 }
 
@@ -51,7 +53,12 @@ func newParticipant(c Config) *participant {
 func (p *participant) Start(env node.Env) {
 	c := p.config
 	p.env, p.self = env, wire.Member{Node: env.Self(), Incarnation: env.Incarnation()}
-	p.client = client.New(env, client.Config{Timing: c.Timing, Gossip: c.Gossip(), AnyLookups: c.AnyLookups}, &p.user)
+	config, app := client.Config{Timing: c.Timing, Gossip: c.Gossip(), AnyLookups: c.AnyLookups}, client.Application(&p.user)
+	if c.QoS.IsDurable() {
+		p.durable = newDurableUser(&p.user)
+		config.Durable, config.Stores, app = p.durable, c.StoreIDs(), p.durable
+	}
+	p.client = client.New(env, config, app)
 }
 
 func (p *participant) Input(env node.Env, data []byte) {
@@ -77,7 +84,9 @@ func (p *participant) Input(env node.Env, data []byte) {
 }
 
 func (p *participant) Receive(env node.Env, from node.ID, m node.Message) {
-	p.client.Receive(env, from, m)
+	if p.client.Receive(env, from, m); p.durable != nil {
+		p.durable.tellReading()
+	}
 }
 
 func (p *participant) PeerUp(env node.Env, peer node.ID)   { p.client.PeerUp(env, peer) }
@@ -126,7 +135,11 @@ func (u *user) openTopics() {
 		}
 		if t.subscription == nil && u.config.Subscribes(u.self.Node, topic) {
 			u.tell(&history.Topic{Topic: topic})
-			t.subscription = u.client.Subscribe(topicName(topic), !t.known)
+			var replay client.Replay
+			if u.durable != nil {
+				replay = u.durable.replay(topic)
+			}
+			t.subscription = u.client.SubscribeFrom(topicName(topic), !t.known, replay)
 		}
 	}
 }

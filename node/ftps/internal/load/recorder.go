@@ -31,6 +31,8 @@ type recorder struct {
 
 	// origin is where steps count from. stepEnd is 0 while there is nothing to tell.
 	origin, stepEnd time.Duration
+	// checkpointed, if set, follows each checkpoint.
+	checkpointed func()
 }
 
 // A ledger is a client's traffic in a group's current view.
@@ -94,7 +96,9 @@ func (r *recorder) checkpoint() {
 		next.Topics = append(next.Topics, r.counts[topic])
 		r.counts[topic] = history.Count{}
 	}
-	r.write(next)
+	if r.write(next); r.checkpointed != nil {
+		r.checkpointed()
+	}
 	*next = history.Checkpoint{Groups: next.Groups[:0], Topics: next.Topics[:0], Latencies: next.Latencies[:0]}
 	r.touched, r.counted, r.ranges, r.stepEnd = r.touched[:0], r.counted[:0], 0, 0
 }
@@ -166,11 +170,15 @@ func (r *recorder) Receive(t *client.Topic, p *client.Publication) {
 		next.Gap, next.GapEnd = gap, now
 	}
 	next.Last = now
-	if n := len(next.Latencies); n > 0 {
-		if last := &next.Latencies[n-1]; took <= last.Took && took >= last.Took-last.Took>>10 {
+	next.Latencies = addLatency(next.Latencies, took)
+}
+
+func addLatency(latencies []history.Latency, took time.Duration) []history.Latency {
+	if n := len(latencies); n > 0 {
+		if last := &latencies[n-1]; took <= last.Took && took >= last.Took-last.Took>>10 {
 			last.Count++
-			return
+			return latencies
 		}
 	}
-	next.Latencies = append(next.Latencies, history.Latency{Took: took, Count: 1})
+	return append(latencies, history.Latency{Took: took, Count: 1})
 }

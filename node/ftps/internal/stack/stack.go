@@ -77,7 +77,7 @@ func BuiltIn() []Stack { return []Stack{builtIn()[0], builtIn()[1]} }
 // Named returns a built-in QoS.
 func Named(name string) (Stack, error) {
 	var names []string
-	for _, s := range BuiltIn() {
+	for _, s := range append(BuiltIn(), Durable()) {
 		if strings.EqualFold(strings.TrimSpace(name), s.Name) {
 			return s, nil
 		}

@@ -13,8 +13,8 @@ import (
 // These bounds keep a snapshot within one message.
 const (
 	maxTopics = 2048
-	// maxNames counts a name once for each of its topics.
-	maxNames = 8192
+	// MaxNames counts a name once for each of its topics.
+	MaxNames = 8192
 	// maxSessions publishers are remembered. The one that wrote longest ago makes room.
 	maxSessions = 16384
 )
@@ -116,7 +116,7 @@ func (l *ledger) open(t *topic, c *durable.Command) (position int, verdict durab
 		return t.next, durable.BeyondEnd
 	}
 	if c.Name != "" {
-		if l.names >= maxNames {
+		if l.names >= MaxNames {
 			return 0, durable.TooManyNames
 		}
 		t.marks[c.Name], l.names = position, l.names+1
@@ -153,7 +153,7 @@ func (l *ledger) Code(c *wire.Codec) {
 		}
 		c.String(name, wire.MaxTopic)
 		wire.Int(c, &(*t).next)
-		codeMap(c, (*t).marks, maxNames, func(name *string, mark *int) {
+		codeMap(c, (*t).marks, MaxNames, func(name *string, mark *int) {
 			c.String(name, durable.MaxName)
 			wire.Int(c, mark)
 		})

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/raft"
@@ -15,11 +16,14 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-// The range of [Config.Retain].
-const (
-	MinRetain = 1 << 10
-	MaxRetain = 16 << 30
-)
+// ParseRetain reads a value for [Config.Retain].
+func ParseRetain(text string) (int, error) {
+	size, err := units.ParseBytes(text)
+	if err == nil && (size < 1<<10 || size > 16<<30) {
+		err = fmt.Errorf("%q is not from 1KiB to 16GiB", text)
+	}
+	return size, err
+}
 
 // flushTimer is the timer that a store takes beside [wire.TickTimer].
 const flushTimer node.TimerID = 1 << 31
