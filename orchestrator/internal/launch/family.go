@@ -46,12 +46,29 @@ func (f *family) Wait(cause error) error {
 }
 
 func (f *family) CPUTimes() *CPUTimes {
-	times := f.process.CPUTimes()
-	if times != nil {
-		descendants := f.meter.read(f.command.Process.Pid)
-		times.Ran, times.Waited = times.Ran+descendants.Ran, times.Waited+descendants.Waited
+	own, below := f.process.CPUTimes(), f.meter.read(f.command.Process.Pid)
+	if own == nil || below == nil {
+		return nil
 	}
-	return times
+	return &CPUTimes{Ran: own.Ran + below.Ran, Waited: own.Waited + below.Waited}
+}
+
+// signalDescendants searches again until it finds none that is new, since one
+// may have started another before the signal came.
+func signalDescendants(root int, signal syscall.Signal) {
+	signalled := map[int]bool{}
+	for before := -1; len(signalled) > before; {
+		before = len(signalled)
+		eachDescendant(root, func(pid int, _ []string) {
+			if !signalled[pid] {
+				signalled[pid] = true
+				_ = syscall.Kill(pid, signal)
+			}
+		})
+		if signal == syscall.SIGCONT {
+			return
+		}
+	}
 }
 
 // headsFamily says that this process is a node that may start others.

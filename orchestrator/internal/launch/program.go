@@ -44,7 +44,7 @@ type Programs struct {
 // A supervised is a process that must be asked to stop or end its command.
 type supervised struct {
 	*process
-	threads threadTimes
+	meter descendantMeter
 }
 
 // Launch implements [Launcher].
@@ -81,7 +81,7 @@ func (l Programs) Launch(order control.Attach) (Handle, error) {
 		DirectOutput: l.Output != nil, ProbeHolds: l.Setup.Faults,
 	}
 	p.Send(control.Encode(control.TypeAttach, order))
-	return &supervised{process: p, threads: threadTimes{}}, nil
+	return &supervised{process: p}, nil
 }
 
 func (l Programs) openOutput(id node.ID) (log nodeLog, stdout, stderr *os.File, err error) {
@@ -151,44 +151,4 @@ func (s *supervised) Wait(cause error) error {
 	return s.reap(cause)
 }
 
-func (s *supervised) CPUTimes() *CPUTimes { return s.threads.sample(s.command.Process.Pid) }
-
-// threadTimes holds the last reading of each thread that a command has had, so
-// that the totals do not fall when one ends.
-type threadTimes map[string]CPUTimes
-
-func (t threadTimes) sample(supervisor int) *CPUTimes {
-	if !t.readDescendants(fmt.Sprint(supervisor), false) {
-		return nil
-	}
-	var total CPUTimes
-	for _, times := range t {
-		total.Ran, total.Waited = total.Ran+times.Ran, total.Waited+times.Waited
-	}
-	return &total
-}
-
-// readDescendants says whether the kernel lists the process's children.
-func (t threadTimes) readDescendants(pid string, withSelf bool) (listed bool) {
-	folder := "/proc/" + pid + "/task/"
-	threads, _ := os.ReadDir(folder)
-	for _, thread := range threads {
-		if withSelf {
-			if times, err := readSchedulerTimes(folder + thread.Name()); err == nil {
-				t[thread.Name()] = times
-			}
-		}
-		children, err := os.ReadFile(folder + thread.Name() + "/children")
-		listed = listed || err == nil
-		for _, child := range strings.Fields(string(children)) {
-			t.readDescendants(child, true)
-		}
-	}
-	return listed
-}
-
-func readSchedulerTimes(threadFolder string) (times CPUTimes, err error) {
-	line, _ := os.ReadFile(threadFolder + "/schedstat")
-	_, err = fmt.Sscan(string(line), &times.Ran, &times.Waited)
-	return times, err
-}
+func (s *supervised) CPUTimes() *CPUTimes { return s.meter.read(s.command.Process.Pid) }
