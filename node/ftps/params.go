@@ -27,15 +27,15 @@ const (
 
 func params() []node.Param {
 	return []node.Param{
-		{Name: "publishers", Help: "clients that publish; the others subscribe, or all if none is left", Default: "1", Parse: node.IntBetween(1, wire.MaxMembers)},
+		{Name: "publishers", Help: "clients that publish; the others subscribe, and if all publish then all also subscribe", Default: "1", Parse: node.IntBetween(1, wire.MaxMembers)},
 		{Name: "servers", Help: "replicas of the list of topics", Default: "3", Parse: node.IntBetween(1, server.MaxServers)},
 		{Name: "topics", Help: "topics that each publisher announces", Default: "1", Parse: node.IntBetween(1, maxTopics)},
 		{Name: "subscriptions", Help: "topics that each subscriber takes, or all", Default: "all", Parse: wordOr("all", node.IntBetween(1, maxTopics))},
-		{Name: "popularity", Help: "how publications fall on topics: uniform or zipf", Default: "uniform", Parse: node.OneOf("uniform", "zipf")},
-		{Name: "groups", Help: "the most groups that the servers create", Default: "8", Parse: node.IntBetween(directory.MinGroups, directory.MaxGroups)},
+		{Name: "popularity", Help: "how publications are distributed over topics: uniform or zipf", Default: "uniform", Parse: node.OneOf("uniform", "zipf")},
+		{Name: "groups", Help: "maximum number of groups that the servers create", Default: "8", Parse: node.IntBetween(directory.MinGroups, directory.MaxGroups)},
 		{Name: "qos", Help: "sv (view synchrony), sv+ot (with total order), durable (stored), or an XML file of layers", Default: "sv", Parse: parseQoS, File: true},
 		{Name: "size", Help: "bytes in a payload, up to 1MiB", Default: "128", Parse: parseSize},
-		{Name: "publish-rate", Help: "messages a second from each publisher, open-loop; or max", Default: "1000", Parse: wordOr("max", node.FloatBetween(0.01, maxRate))},
+		{Name: "publish-rate", Help: "messages per second from each publisher, or max for as fast as possible", Default: "1000", Parse: wordOr("max", node.FloatBetween(0.01, maxRate))},
 		{Name: "duration", Help: "length of the load", Default: "2s", Parse: node.DurationAtLeast(10 * time.Millisecond)},
 		{Name: "lookups", Help: "who answers subscribers: coordinator, or any server", Default: "coordinator", Parse: node.OneOf("coordinator", "any")},
 		{Name: "churn", Help: "clients that keep leaving topics and coming back", Default: "0", Parse: node.IntBetween(0, wire.MaxMembers)},
@@ -47,7 +47,7 @@ func params() []node.Param {
 			Parse: node.OneOf(string(load.FromName), string(load.FromPosition), string(load.FromStart)),
 		},
 		{
-			Name: "heartbeat", Help: "time between a quiet member's heartbeats", Default: "100ms, or 10ms a node",
+			Name: "heartbeat", Help: "time between a quiet member's heartbeats", Default: "100ms, or 10ms per client if that is longer",
 			Parse: node.DurationAtLeast(time.Millisecond), Derive: func(s node.Sweep) string { return defaultHeartbeat(s).String() },
 		},
 		{

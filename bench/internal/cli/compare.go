@@ -26,7 +26,7 @@ func newCompareCommand(app *app) *cobra.Command {
 files of Go benchmark output. Each pair of cells gets a ratio, its 95% interval,
 a p-value and a verdict. A verdict needs at least six trials a side.
 
-With --fail-above, the exit status is 1 if a cell is surely worse by more than
+With --fail-above, the exit status is 1 if a cell is significantly worse by more than
 that, is missing or is newly failing. It is 2 if the gate is inconclusive: a cell
 has too few trials or an unbounded interval, was host-bound, or read an input file
 that differs between the runs.`,
@@ -64,7 +64,7 @@ that differs between the runs.`,
 	flags.StringVar(&options.Baseline, "baseline", "", "the `VALUE` of that axis to compare the others with")
 	flags.StringVar(&options.Metric, "metric", "latency", "`NAME` of the figure to compare: "+strings.Join(table.Metrics(), ", "))
 	flags.StringVar(&format, "format", "table", "`NAME` of the output format: "+strings.Join(compare.Formats(), ", "))
-	flags.StringVar(&failAbove, "fail-above", "", "fail if a cell is surely worse by more than this `PERCENT`, such as 10%")
+	flags.StringVar(&failAbove, "fail-above", "", "fail if a cell is significantly worse by more than this `PERCENT`, such as 10%")
 	return cmd
 }
 

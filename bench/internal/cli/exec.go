@@ -40,9 +40,9 @@ is the emulated network. Each line of output starts with its node. The command s
   LOSSYBENCH_NODE   its node, from 1
   LOSSYBENCH_NODES  the number of nodes
   LOSSYBENCH_ADDR   its address: 198.18.0.0 plus its node
-  LOSSYBENCH_PEERS  the other nodes' addresses, parted by spaces
+  LOSSYBENCH_PEERS  the other nodes' addresses, separated by spaces
 
-When the last command ends, all that they left running is killed. The exit status
+When the last command ends, everything that the commands left running is killed. The exit status
 is 1 if any failed, unless a fault killed it. exec needs the kernel backend; see
 lossybench doctor.`,
 		Example: `  lossybench exec --delay 5ms --loss 1% -- sh -c 'ping -c 5 $LOSSYBENCH_PEERS'

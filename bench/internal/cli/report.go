@@ -19,10 +19,10 @@ func newReportCommand(app *app) *cobra.Command {
 		Use:   "report DIR...",
 		Short: "Summarise stored results, merging shards",
 		Long: `Summarise result folders, whether their runs finished or not. Shards of one sweep
-are merged, and a folder of shards stands for all of them. Missing shards, missing
+are merged, and you can give the folder that contains them. Missing shards, missing
 trials and mixed hosts are named on stderr.
 
-The exit status is 0 even if trials failed: compare --fail-above is the gate.`,
+The exit status is 0 even if trials failed. To fail a CI job, use compare --fail-above.`,
 		Example: `  lossybench report results
   lossybench report results/shard-* --format csv > trials.csv
   lossybench report results --metric p99 --html p99.html --plots figures

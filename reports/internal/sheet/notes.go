@@ -44,15 +44,15 @@ func notes(s *summary.Summary, metric summary.Metric) []string {
 		func(c *summary.Cell) bool {
 			return metric == summary.Latency && c.Sample(summary.Unpublished).Sum() > 0
 		})
-	note(`Undelivered messages rank slower than any measurement; a figure that falls among them reads "never".`,
+	note(`Undelivered messages count as infinitely slow. If a figure falls on one of them, the table shows "never".`,
 		func(c *summary.Cell) bool { return c.Undelivered > 0 })
-	note(`Timeouts rank slower than any measurement; a figure that one decides reads "timeout".`,
+	note(`A trial that timed out counts as infinitely slow. If a figure depends on such a trial, the table shows "timeout".`,
 		func(c *summary.Cell) bool { return c.Timeouts > 0 })
-	note(fmt.Sprintf("An interval takes at least %d measured trials.", summary.MinTrials),
+	note(fmt.Sprintf("An interval needs at least %d measured trials.", summary.MinTrials),
 		func(c *summary.Cell) bool {
 			return c.Has(metric) && c.OK+c.Timeouts < summary.MinTrials
 		})
-	note("p99 takes 100 samples. Where each trial is one sample, its interval takes 368.",
+	note("p99 needs at least 100 samples. If each trial is one sample, its interval needs 368 trials.",
 		func(c *summary.Cell) bool {
 			return metric == summary.P99 && c.Has(metric) && !c.Estimate(metric).HasInterval()
 		})
