@@ -132,7 +132,7 @@ func alerts(s *summary.Summary) []string {
 	}
 	tally("broke a safety property, and gave no timing.", func(c *summary.Cell) int { return c.Violations })
 	tally("ended in an error.", func(c *summary.Cell) int { return c.Errors })
-	tally("timed out. Timeouts rank slower than any measurement.", func(c *summary.Cell) int { return c.Timeouts })
+	tally("timed out. A trial that timed out counts as infinitely slow.", func(c *summary.Cell) int { return c.Timeouts })
 	tally("came out host-bound: the machine, not the emulated network, set the time.", func(c *summary.Cell) int { return c.HostBound })
 	tally("saturated: the backlog grew, so latency depends on a trial's length.", func(c *summary.Cell) int { return c.Saturated })
 	tally("evicted a group member that was healthy and reachable.", func(c *summary.Cell) int { return c.Evicting })
