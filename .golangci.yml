@@ -91,14 +91,14 @@ linters:
             - github.com/lossybench/lossybench/internal/network/link
             - github.com/lossybench/lossybench/node$
         program:
-          files: ["${base-path}/internal/engine/program/**", "${base-path}/internal/engine/operations/**", "!$test"]
+          files: ["${base-path}/internal/engine/program/**", "${base-path}/internal/engine/operations/**", "${base-path}/internal/engine/histogram/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
             - github.com/lossybench/lossybench/reports$
             - github.com/lossybench/lossybench/node$
-            - github.com/lossybench/lossybench/internal/engine/operations
+            - github.com/lossybench/lossybench/internal/engine/histogram
         trial:
           files: ["${base-path}/internal/engine/trial/**", "!$test"]
           list-mode: lax
@@ -113,7 +113,7 @@ linters:
             - github.com/lossybench/lossybench/internal/engine/program
             - github.com/lossybench/lossybench/internal/engine/trial
         sim:
-          files: ["${base-path}/internal/engine/sim/**", "!$test"]
+          files: ["${base-path}/internal/engine/sim/**", "${base-path}/internal/engine/programcheck/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
@@ -184,7 +184,9 @@ linters:
             - "!${base-path}/internal/engine/subprocess/**"
             - "!${base-path}/internal/engine/fault/**"
             - "!${base-path}/internal/engine/operations/**"
+            - "!${base-path}/internal/engine/histogram/**"
             - "!${base-path}/internal/engine/program/**"
+            - "!${base-path}/internal/engine/programcheck/**"
             - "!${base-path}/internal/engine/trial/**"
             - "!${base-path}/internal/engine/sim/**"
             - "!${base-path}/orchestrator/internal/control/**"

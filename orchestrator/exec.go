@@ -138,7 +138,7 @@ func Exec(ctx context.Context, c ExecConfig) (ExecResult, error) {
 func (c ExecConfig) spec(checker *execChecker) (spec trial.Spec, err error) {
 	spec = trial.Spec{
 		Setup: node.Setup{Nodes: c.Nodes, Seed: c.Seed}, Network: c.Network, Faults: c.Faults, Timeout: cmp.Or(c.Timeout, noTimeout),
-		Programs: &program.Layout{Roles: []program.Role{{Count: c.Nodes, Command: c.Command}}},
+		Programs: &program.Layout{Roles: []program.Role{{Count: c.Nodes, Command: c.Command, EndsTrial: true}}},
 		Workload: node.Workload{
 			Plan: func(node.Setup) (node.Plan, error) { return node.Plan{}, nil },
 			Check: func(t node.Trial) node.Checker {

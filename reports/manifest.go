@@ -124,6 +124,10 @@ func (m Manifest) scenarioFields() map[string]string {
 		fields["scenario"] = string(m.Scenario)
 	}
 	flatten(fields, "", scenario)
+	// Each host may keep a scenario's programs in another folder.
+	maps.DeleteFunc(fields, func(name, _ string) bool {
+		return strings.HasPrefix(name, "programs.") && strings.HasSuffix(name, ".dir") && strings.Count(name, ".") == 2
+	})
 	fields["seed"] = strconv.FormatUint(m.Seed, 10)
 	fields["trials"] = strconv.Itoa(m.Trials)
 	return fields

@@ -90,6 +90,22 @@ type Load struct {
 	MaxLatency *time.Duration `json:"max_ns,omitempty"`
 	Histogram  Histogram      `json:"histogram"`
 	Timeline   Timeline       `json:"timeline,omitzero"`
+	// LatencyTimeline is nil unless the workload reports single operations.
+	LatencyTimeline *LatencyTimeline `json:"latency_timeline,omitempty"`
+	// LongestGap is the longest time without a successful operation of a program.
+	// A [Trial] stores it as delivery_gap_ns, the key of [Groups.DeliveryGap].
+	LongestGap *time.Duration `json:"-"`
+}
+
+// A LatencyTimeline describes the operations that started in each of some equal steps of time.
+type LatencyTimeline struct {
+	// Start counts from the trial's start, as [Fault.At] does.
+	Start time.Duration `json:"start_ns"`
+	Step  time.Duration `json:"step_ns"`
+	// Median and Max are of the operations that succeeded, and are 0 in a step without any.
+	Median []time.Duration `json:"median_ns"`
+	Max    []time.Duration `json:"max_ns"`
+	Failed []int           `json:"failed"`
 }
 
 // A Histogram holds the buckets of an HDR histogram that are not empty, in

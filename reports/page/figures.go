@@ -40,7 +40,7 @@ func figures(s *summary.Summary, metric summary.Metric) []figure {
 			all = append(all, sweepFigures(s, axis, metric)...)
 		}
 	}
-	all = append(all, timelines(s))
+	all = append(all, timelines(s), latencyTimelines(s))
 	return slices.DeleteFunc(all, func(f figure) bool { return len(f.panels) == 0 })
 }
 

@@ -44,7 +44,9 @@ is the emulated network. Each line of output starts with its node. The command s
 
 When the last command ends, everything that the commands left running is killed. The exit status
 is 1 if any failed, unless a fault killed it. exec needs the kernel backend; see
-lossybench doctor.`,
+lossybench doctor. The network is IPv4 only, with multicast and broadcast.
+
+For roles, trials and results, use programs: in a scenario (docs/programs.md).`,
 		Example: `  lossybench exec --delay 5ms --loss 1% -- sh -c 'ping -c 5 $LOSSYBENCH_PEERS'
   lossybench exec --nodes 5 --matrix azure --fault '2s partition 1-2 for 3s' --pcap run.pcap -- ./my-server`,
 		Args: cobra.MinimumNArgs(1),

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
@@ -47,6 +48,8 @@ type Cell struct {
 	schedule        schedule
 	params          node.Params
 	transportParams map[string]string
+	// programs is nil unless the scenario defines the workload.
+	programs *program.Layout
 }
 
 // A schedule is one point on the axis of faults.
@@ -96,14 +99,17 @@ func (c Cell) Spec(seed uint64) (trial.Spec, error) {
 	if err != nil {
 		return trial.Spec{}, fmt.Errorf("%s with %d nodes: %w", c.Workload.Name, c.Nodes, err)
 	}
-	spec := trial.Spec{Workload: c.Workload, Setup: setup, Plan: plan, Network: c.network.Network, Faults: c.schedule.faults}
+	spec := trial.Spec{Workload: c.Workload, Setup: setup, Plan: plan, Network: c.network.Network, Faults: c.faults()}
+	if c.programs != nil {
+		spec.Programs = c.programs.Sized(c.Nodes)
+	}
 	return spec, c.network.validate(plan.Processes)
 }
 
 // CheckFaults refuses a fault that can never apply.
 func (c Cell) CheckFaults(processes int, timeout time.Duration) error {
 	validate := func(count int) error {
-		return fault.Validate(c.schedule.faults[:count], processes, c.Workload.Roles, timeout)
+		return fault.Validate(c.faults()[:count], processes, c.Workload.Roles, timeout)
 	}
 	err := validate(len(c.schedule.faults))
 	if err == nil {

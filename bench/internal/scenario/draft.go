@@ -20,6 +20,7 @@ type Draft struct {
 	file, flags layer
 	source      *source
 	networks    []namedLayer
+	programs    []definition
 	// defaults holds values by workload or transport, which yield to any set.
 	defaults map[string]map[string]value
 	// stray is the file's first unknown key, which only the workloads can explain.
@@ -130,6 +131,9 @@ func (d *Draft) get(name string) []value {
 		if values := l.values[name]; values != nil {
 			return values
 		}
+	}
+	if name == "workload" {
+		return d.programNames()
 	}
 	if key, _ := findKey(Keys(), name); key.Default != "" {
 		return []value{{text: key.Default, where: "--" + name}}

@@ -29,7 +29,7 @@ type resolver struct {
 }
 
 func (d *Draft) newResolver(workloads []node.Workload) *resolver {
-	return &resolver{Draft: d, workloads: workloads, files: fileTexts{}, warnings: slices.Clone(d.warnings)}
+	return &resolver{Draft: d, workloads: d.withPrograms(workloads), files: fileTexts{}, warnings: slices.Clone(d.warnings)}
 }
 
 // Backends lists what --network takes.
@@ -74,7 +74,7 @@ func (r *resolver) expand() ([]Cell, error) {
 			return nil, err
 		}
 	}
-	if err := checkNodeLimit(groups, carriers); err != nil {
+	if err := cmp.Or(r.fitPrograms(groups), checkNodeLimit(groups, carriers)); err != nil {
 		return nil, err
 	}
 	if len(groups)*len(carriers) > maxCells {

@@ -94,6 +94,7 @@ func (d *Draft) readText(text string) error {
 		"faults":   d.readFaults,
 		"links":    func(e entry) error { return d.readLinks(&d.file, e) },
 		"networks": d.readNetworks,
+		"programs": d.readPrograms,
 		"defaults": d.readDefaults,
 		"files":    d.readEmbedded,
 	}
@@ -120,7 +121,7 @@ func (r *resolver) explainStray() error {
 	if slices.ContainsFunc(r.owners(), func(o owner) bool { return o.declares(key) }) {
 		return at.errorf("%s is a parameter: put it under set", key)
 	}
-	return at.wrap(suggest.Unknown("key", key, append(keyNames(Keys()), "faults", "links", "networks", "defaults", "files")))
+	return at.wrap(suggest.Unknown("key", key, append(keyNames(Keys()), "faults", "links", "networks", "programs", "defaults", "files")))
 }
 
 // readKey reads one of keys. The others are named only to be suggested.

@@ -11,7 +11,7 @@ import (
 const socketOptions = "tcp"
 
 // OwnSockets says that the workload opens its own sockets, so that the cell has no transport.
-func (c Cell) OwnSockets() bool { return c.Workload.Run != nil }
+func (c Cell) OwnSockets() bool { return c.Workload.Run != nil || c.programs != nil }
 
 // ownSocketCarriers is expandCarriers for those of groups that have their own sockets.
 func (r *resolver) ownSocketCarriers(groups []Cell) (carriers []Cell, err error) {

@@ -19,6 +19,7 @@ func (r *resolver) record(cells []Cell) *tree {
 		}
 		root.addKey(key, values)
 	}
+	root.add("programs", r.programsTree())
 	root.add("links", linksTree(r.file.links))
 	networks := &tree{shape: mapping}
 	for _, named := range r.networks {

@@ -69,14 +69,13 @@ func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
 
 func (d *Draft) readSingles() (*Scenario, error) {
 	s := &Scenario{Shard: Shard{Count: 1}}
-	text := func(text string) (string, error) { return text, nil }
 	if out := d.get("out"); out != nil {
 		s.Out = out[0].path()
 	}
 	return s, cmp.Or(
-		single(d, "name", &s.Name, text),
+		single(d, "name", &s.Name, anyText),
 		single(d, "trials", &s.Trials, atLeast(1)),
-		single(d, "only", &s.Only, text),
+		single(d, "only", &s.Only, anyText),
 		single(d, "warmup", &s.Warmup, atLeast(0)),
 		single(d, "seed", &s.Seed, parseSeed),
 		single(d, "timeout", &s.Timeout, parseTimeout),
@@ -91,7 +90,7 @@ func (d *Draft) readSingles() (*Scenario, error) {
 		single(d, "shard", &s.Shard, parseShard),
 		single(d, "format", &s.Table.Format, oneOf("format", table.Formats())),
 		single(d, "metric", &s.Table.Metric, parseMetric),
-		single(d, "metrics-addr", &s.MetricsAddr, text),
+		single(d, "metrics-addr", &s.MetricsAddr, anyText),
 		single(d, "metrics-linger", &s.MetricsLinger, units.ParseDuration),
 	)
 }

@@ -116,6 +116,9 @@ func outrunsHost(spec trial.Spec, simulated reports.Result) bool {
 
 // trialLength falls back on the plan if the simulation is cut short.
 func trialLength(ctx context.Context, spec trial.Spec) (length time.Duration, simulated reports.Result) {
+	if spec.Programs != nil {
+		return spec.Timeout, simulated
+	}
 	length = spec.Plan.Duration + time.Duration(spec.Plan.Hops)*spec.Network.Worst(spec.Plan.Processes).Delay
 	if spec.Plan.NoSimulation == "" {
 		if simulated = sim.Run(ctx, spec, sim.Options{}).Result; ctx.Err() == nil || simulated.Elapsed > length {

@@ -73,6 +73,9 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 		s.notef("shard %d/%d has nothing to run: this sweep splits into %d shards at most", s.Shard.Index, s.Shard.Count, groups)
 	}
 	s.chooseJobs()
+	if s.DryRun && slices.ContainsFunc(s.Cells, scenario.Cell.RunsPrograms) {
+		s.notef("a dry run starts no program, so the estimate assumes that each trial of programs lasts until its timeout")
+	}
 	if s.comparesKills() {
 		s.notef("warning: kill favours TCP: a reset tells TCP peers at once, while QUIC peers must time out. Use crash, which is silent on both transports")
 	}
@@ -135,6 +138,9 @@ func (s *Sweep) checkCells() error {
 
 func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
 	switch {
+	case spec.Programs != nil && c.Backend != string(stack.Kernel):
+		_, _, err := orchestrator.ChooseBackend(string(stack.Kernel))
+		return errors.Join(fmt.Errorf("%s needs the kernel backend, since any other would leave its programs on the host's real network", c.Workload.Name), err)
 	case spec.Plan.Subprocesses && (c.Backend == scenario.Sim || c.Backend == scenario.Virtual):
 		return fmt.Errorf("--network %s cannot run %s: %s. Use --network auto", c.Backend, c.Workload.Name, spec.Plan.NoSimulation)
 	case c.Backend == scenario.Sim && len(spec.Plan.Links) > maxSimulatedLinks:

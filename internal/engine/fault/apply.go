@@ -103,7 +103,7 @@ func (t *Timeline) heal(s step) {
 // endLater schedules the end of a fault that has a length.
 func (t *Timeline) endLater(s, end step) {
 	if s.For > 0 {
-		end.Text, end.due = s.Text, t.config.Cluster.Now()+s.For
+		end.Text, end.due, end.ends = s.Text, t.config.Cluster.Now()+s.For, true
 		t.pending = append(t.pending, end)
 	}
 }

@@ -33,10 +33,20 @@ type Fault struct {
 	For time.Duration
 }
 
-const (
-	agreementWord = "elected"
-	longestLine   = 4096
-)
+const longestLine = 4096
+
+// agreementWords both name the moment at which the nodes first agree, or are all ready.
+var agreementWords = []string{"elected", "ready"}
+
+// agreementWord returns the one of [agreementWords] that text starts with, if any.
+func agreementWord(text string) string {
+	for _, word := range agreementWords {
+		if strings.HasPrefix(text, word) {
+			return word
+		}
+	}
+	return ""
+}
 
 var actions = []string{
 	string(node.FaultKill), string(node.FaultCrash), string(node.FaultRestart),
@@ -81,17 +91,17 @@ func (f *Fault) parse(words []string) error {
 
 func isPartOfTime(word string) bool {
 	_, notUnit := time.ParseDuration("1" + word)
-	return notUnit == nil || strings.HasPrefix(word, agreementWord) || strings.ContainsAny(word[:1], "+-.0123456789")
+	return notUnit == nil || agreementWord(word) != "" || strings.ContainsAny(word[:1], "+-.0123456789")
 }
 
 func (f *Fault) parseTime(text string) (err error) {
-	if text, f.AfterAgreement = strings.CutPrefix(text, agreementWord); f.AfterAgreement {
-		if text == "" {
+	if word := agreementWord(text); word != "" {
+		if text, f.AfterAgreement = text[len(word):], true; text == "" {
 			return nil
 		}
 		var plus bool
 		if text, plus = strings.CutPrefix(strings.TrimSpace(text), "+"); !plus {
-			return errors.New("write a time after the first election like elected+500ms")
+			return fmt.Errorf("write a time after the first election, or after all nodes are ready, like %s+500ms", word)
 		}
 	}
 	f.At, err = units.ParseDuration(text)

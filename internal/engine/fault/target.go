@@ -36,7 +36,24 @@ type Target struct {
 
 // IsRole says that only the workload's checker can resolve the target.
 func (t Target) IsRole() bool {
-	return t.Word != "" && !slices.Contains(commonWords, string(t.Word))
+	return t.Word != "" && !IsCommonWord(string(t.Word))
+}
+
+// IsCommonWord says that a name cannot be a role's.
+func IsCommonWord(name string) bool { return slices.Contains(commonWords, name) }
+
+// WithGroups returns a schedule in which the name of a fixed group stands for its nodes.
+func WithGroups(schedule []Fault, groups map[string][]node.ID) []Fault {
+	schedule = slices.Clone(schedule)
+	for i, f := range schedule {
+		schedule[i].Targets = slices.Clone(f.Targets)
+		for j, target := range f.Targets {
+			if ids := groups[string(target.Word)]; ids != nil && target.IsRole() {
+				schedule[i].Targets[j] = Target{IDs: ids}
+			}
+		}
+	}
+	return schedule
 }
 
 func parseTargets(texts ...string) ([]Target, error) {

@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -69,6 +70,8 @@ type step struct {
 	due time.Duration
 	// undo is the change to the links that this step takes back.
 	undo *linkChange
+	// ends says that the step is the end of a fault that has begun.
+	ends bool
 }
 
 // NewTimeline returns a timeline on which nothing is due until Begin.
@@ -119,6 +122,20 @@ func (t *Timeline) Pending() []string {
 		texts = append(texts, s.Text)
 	}
 	return texts
+}
+
+// CheckAllBegun names the first fault that has not begun, and says what it waits for.
+func (t *Timeline) CheckAllBegun() error {
+	for _, s := range t.pending {
+		switch {
+		case s.ends:
+		case s.due <= t.config.Cluster.Now() && !t.rolesHeld(s):
+			return fmt.Errorf("the fault %q never happened, because no node was seen to hold the role that it names", s.Text)
+		default:
+			return fmt.Errorf("the trial ended before the fault %q: make the fault earlier, or the programs run for longer", s.Text)
+		}
+	}
+	return nil
 }
 
 // Done says that no fault is still to come.

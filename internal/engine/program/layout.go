@@ -1,8 +1,9 @@
 // Package program describes programs that are not written for lossybench, such
-// as etcd, and judges a trial of them from what their supervisors observe.
+// as etcd, and the events that their supervisors observe.
 package program
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lossybench/lossybench/node"
@@ -43,17 +44,62 @@ type Probe struct {
 
 // A Figure is a number that a program prints.
 type Figure struct {
-	// Regex has one group, which holds the number.
-	Name, Regex  string
-	Unit, Better string
+	node.Metric
+	// Regex has one group, which holds the number. Without it, only events report the figure.
+	Regex string
+	// Combine makes one value of those of several nodes.
+	Combine Combine
+}
+
+// A Combine is a way to make one number of several. The zero value is [Mean].
+type Combine string
+
+// The ways to combine.
+const (
+	Mean Combine = "mean"
+	Sum  Combine = "sum"
+	Min  Combine = "min"
+	Max  Combine = "max"
+)
+
+// Of needs at least one value.
+func (c Combine) Of(values []float64) (result float64) {
+	switch c {
+	case Min:
+		return slices.Min(values)
+	case Max:
+		return slices.Max(values)
+	default:
+	}
+	for _, value := range values {
+		result += value
+	}
+	if c != Sum {
+		result /= float64(len(values))
+	}
+	return result
 }
 
 // A Layout says what each node of a trial runs.
 type Layout struct {
 	// Dir is the programs' working directory. Empty leaves this process's.
 	Dir string
-	// Roles are in the order of their nodes, and each has its Count.
+	// Roles are in the order of their nodes.
 	Roles []Role
+}
+
+// Scales says that some role takes its count from --nodes.
+func (l *Layout) Scales() bool {
+	return slices.ContainsFunc(l.Roles, func(role Role) bool { return role.Count == 0 })
+}
+
+// Sized returns a copy in which every role has its count, as the methods below need.
+func (l *Layout) Sized(nodes int) *Layout {
+	sized := &Layout{Dir: l.Dir, Roles: slices.Clone(l.Roles)}
+	for i, role := range l.Roles {
+		sized.Roles[i].Count = cmp.Or(role.Count, nodes)
+	}
+	return sized
 }
 
 // Processes is the number of nodes.

@@ -16,6 +16,13 @@ type Healer interface {
 	Heal()
 }
 
+// A Schedule is the [node.Trial] that every checker gets, as the checker of programs sees it.
+type Schedule interface {
+	node.Trial
+	// CheckAllBegun is an error if a fault of the schedule has not happened.
+	CheckAllBegun() error
+}
+
 // A Historian is a checker whose history is stored with the results, however
 // its trial ends.
 type Historian interface {

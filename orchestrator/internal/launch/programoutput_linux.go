@@ -42,6 +42,9 @@ func (s *supervisor) openOutput() error {
 		})
 	}
 	for _, figure := range s.Role.Figures {
+		if figure.Regex == "" {
+			continue
+		}
 		pattern := regexp.MustCompile(figure.Regex)
 		searches = append(searches, func(line []byte) {
 			if matches := pattern.FindAllSubmatch(line, -1); matches != nil {

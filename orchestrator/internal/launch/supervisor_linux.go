@@ -22,8 +22,12 @@ import (
 	"github.com/lossybench/lossybench/reports"
 )
 
-// statusNotRun is a shell's status for a command that could not be started.
-const statusNotRun = 127
+const (
+	// statusNotRun is a shell's status for a command that could not be started.
+	statusNotRun = 127
+	// earlyExitGrace lets a server that serves one client end just before that client does.
+	earlyExitGrace = 2 * time.Second
+)
 
 // A supervisor is the agent of a node that runs a program. One goroutine obeys
 // the orchestrator; others read the program's output and events, and probe it.
@@ -188,7 +192,12 @@ func (s *supervisor) exited(status int) {
 	s.exit = nil
 	s.output.finish()
 	s.events.finish()
-	s.report(program.Event{Kind: program.Exit, At: at, Value: float64(status), Text: s.log.tail()})
+	exit := program.Event{Kind: program.Exit, At: at, Value: float64(status), Text: s.log.tail()}
+	if status == 0 && !s.Role.EndsTrial {
+		time.AfterFunc(earlyExitGrace, func() { s.report(exit) })
+	} else {
+		s.report(exit)
+	}
 }
 
 func (s *supervisor) sendCounts() error {

@@ -1,0 +1,26 @@
+# How do etcd's write latency and failover change with delay and loss?
+# It needs etcd and python3 on the PATH.
+name: etcd failover
+programs:
+  etcd:
+    params: {election: 1000, writes-per-second: 100, seconds: 10}
+    roles:
+      server:
+        count: 3
+        command: [sh, server.sh]
+        ready: {http: ":2379/health"}
+        holds:
+          leader: {url: ":2379/metrics", metric: etcd_server_is_leader}
+      client:
+        after: server
+        command: [python3, load.py]
+        ready: event
+        ends-trial: true
+delay: [10ms, 40ms]
+loss: [0%, 3%]
+# The trials without a fault show what loss alone does to the slowest writes.
+faults:
+  - []
+  - [ready+7s crash leader]
+trials: 6
+timeout: 60s

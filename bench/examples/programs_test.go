@@ -1,0 +1,55 @@
+//go:build programs
+
+package examples_test
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/lossybench/lossybench/bench"
+	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
+	"github.com/lossybench/lossybench/reports"
+)
+
+func runOnce(t *testing.T, s bench.Scenario) []reports.Trial {
+	t.Helper()
+	namespacetest.NeedKernel(t)
+	s.Trials = 1
+	run, err := bench.Run(t.Context(), s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return run.Trials
+}
+
+// A busy host can only add to these times, so the test sets no upper limit.
+func TestWithEtcd(t *testing.T) {
+	const delay = 20 * time.Millisecond
+	got := runOnce(t, bench.Scenario{
+		File: "etcd/failover.yaml", Link: map[string]string{"delay": delay.String(), "loss": "0%"},
+		Params: map[string]string{"seconds": "6", "writes-per-second": "50"}, Faults: []string{"ready+4s crash leader"},
+	})[0]
+	if got.Delivered != 300 || *got.Latency < 4*delay {
+		t.Errorf("%d of 300 writes succeeded, with a median of %v", got.Delivered, got.Latency)
+	}
+	// No follower stands for election until it has missed the leader for most of a second.
+	const silence = 700 * time.Millisecond
+	if got.Failover == nil || *got.Failover < silence || *got.LongestGap < silence || got.Outages[0].Unrecovered {
+		t.Errorf("the failover took %v, with a gap of %v and the outages %+v", got.Failover, got.LongestGap, got.Outages)
+	}
+}
+
+func TestWithIperf3(t *testing.T) {
+	const segmentBits, roundTrip, loss = 1448 * 8, 0.020, 0.01
+	mathis := segmentBits / roundTrip * math.Sqrt(1.5/loss) / 1e6
+	goodput := map[string]float64{}
+	for _, trial := range runOnce(t, bench.Scenario{File: "iperf3/congestion.yaml", Link: map[string]string{"loss": "1%"}}) {
+		goodput[trial.Params["tcp-congestion"]] = trial.Extra["goodput"]
+	}
+	t.Logf("the Mathis model gives %.2f Mbit/s; measured %v", mathis, goodput)
+	// One flow of ten seconds meets only about sixty losses, hence the wide margin.
+	if ratio := goodput["reno"] / mathis; ratio < 0.5 || ratio > 1.6 || goodput["cubic"] <= 0 || goodput["bbr"] < 2*goodput["reno"] {
+		t.Error("these do not fit the model, or BBR did not outrun Reno")
+	}
+}

@@ -1,0 +1,175 @@
+// Package programcheck conducts and measures a trial of outside programs, from
+// the events that their supervisors observe.
+package programcheck
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/node"
+)
+
+// Workload completes a workload that has a name and parameters, so that it runs a layout's programs.
+func Workload(w node.Workload, layout *program.Layout) node.Workload {
+	for _, role := range layout.Roles {
+		for _, figure := range role.Figures {
+			w.Metrics = append(w.Metrics, figure.Metric)
+		}
+	}
+	w.Plan = func(setup node.Setup) (node.Plan, error) {
+		processes := layout.Sized(setup.Nodes).Processes()
+		if processes > program.MaxNodes {
+			return node.Plan{}, fmt.Errorf("its %d programs are more than the limit of %d", processes, program.MaxNodes)
+		}
+		return node.Plan{Processes: processes, Subprocesses: true, NoSimulation: "programs run only in real time"}, nil
+	}
+	w.Check = func(t node.Trial) node.Checker { return newChecker(t.(trial.Schedule), layout.Sized(t.Setup().Nodes)) }
+	return w
+}
+
+// A member is the latest incarnation of a node.
+type member struct {
+	id                     node.ID
+	role                   *program.Role
+	started, ready, exited bool
+}
+
+type checker struct {
+	trial   trial.Schedule
+	members []*member // by id - 1
+	// readyRoles holds the roles that have been ready at some time.
+	readyRoles map[string]bool
+	// began says that all roles have, and readyAt is when the last became so.
+	began   bool
+	readyAt time.Duration
+	// endedAt is the latest exit of a program that ends the trial.
+	endedAt time.Duration
+	holders
+	measurements
+}
+
+func newChecker(t trial.Schedule, layout *program.Layout) *checker {
+	c := &checker{trial: t, readyRoles: map[string]bool{}, holders: holders{claims: map[string][]node.ID{}}, measurements: newMeasurements()}
+	for id := node.ID(1); int(id) <= layout.Processes(); id++ {
+		role := layout.RoleOf(id)
+		c.members = append(c.members, &member{id: id, role: role, started: len(role.After) == 0})
+	}
+	return c
+}
+
+func (c *checker) Observe(o node.Observation) error {
+	m, event := c.members[o.Node-1], program.EventOf(o)
+	// What a killed program measured still counts, but its state is gone.
+	current := c.trial.Alive(m.id) && o.Incarnation == c.trial.Incarnation(m.id)
+	var err error
+	switch {
+	case event.Kind == program.Malformed:
+		err = errors.New(event.Text)
+	case event.Kind == program.Operation:
+		err = c.addOperation(event)
+	case event.Kind == program.Metric:
+		err = c.addFigure(m.id, event)
+	case !current:
+	case event.Kind == program.Ready:
+		m.ready = true
+		c.trial.Mark(m.id, event.At, "ready")
+		c.advance(event.At)
+	case event.Kind == program.Holds:
+		err = c.claim(m.id, event)
+	case event.Kind == program.Releases:
+		c.release(m.id, event.Text)
+	case event.Kind == program.Exit:
+		return c.exited(m, event)
+	}
+	if err != nil {
+		return trial.Failed(fmt.Errorf("node %d (%s) %w", m.id, m.role.Name, err))
+	}
+	return nil
+}
+
+func (c *checker) exited(m *member, exit program.Event) error {
+	over := len(c.Waiting()) == 0
+	m.exited = true
+	var what string
+	switch status := int(exit.Value); {
+	case over:
+		return nil
+	case status != 0:
+		what = fmt.Sprint("exited with status ", status)
+	case !m.ready:
+		what = "exited before it was ready"
+	case !m.role.EndsTrial:
+		what = "exited before the trial ended: keep it in the foreground, or give its role ends-trial: true if it should exit"
+	default:
+		c.endedAt = max(c.endedAt, exit.At)
+		return nil
+	}
+	return trial.Failed(errors.New(program.Complaint(m.id, m.role, what, exit.Text)))
+}
+
+// advance starts the nodes whose turn has come. No role waits for a dead node.
+func (c *checker) advance(at time.Duration) {
+	unready := map[string]bool{}
+	for _, m := range c.members {
+		unready[m.role.Name] = unready[m.role.Name] || !m.ready && c.trial.Alive(m.id)
+	}
+	for name, waiting := range unready {
+		if !waiting {
+			c.readyRoles[name] = true
+		}
+	}
+	for _, m := range c.members {
+		if !m.started && !slices.ContainsFunc(m.role.After, func(name string) bool { return !c.readyRoles[name] }) {
+			m.started = true
+			c.trial.Input(m.id, []byte{byte(program.Start)})
+		}
+	}
+	if !c.began {
+		c.began, c.readyAt = len(c.readyRoles) == len(unready), max(c.readyAt, at)
+	}
+}
+
+func (c *checker) Fault(f node.Fault) {
+	c.noteFault(f)
+	if f.Action == node.FaultRestart {
+		for _, id := range f.Nodes {
+			role := c.members[id-1].role
+			c.members[id-1] = &member{id: id, role: role, started: len(role.After) == 0}
+		}
+	}
+	c.advance(f.At)
+	c.noteVacancies(f)
+}
+
+// Waiting lists the nodes that are not ready yet, and then those that end the trial.
+func (c *checker) Waiting() (ids []node.ID) {
+	for _, m := range c.members {
+		if c.trial.Alive(m.id) && (!c.began && !m.ready || c.began && m.role.EndsTrial && !m.exited) {
+			ids = append(ids, m.id)
+		}
+	}
+	return ids
+}
+
+func (c *checker) Progress() node.Progress {
+	return node.Progress{Began: c.began, Published: int64(c.operationCount), Delivered: int64(c.operationCount - c.failedCount)}
+}
+
+func (c *checker) Outcome() (node.Outcome, error) {
+	err := c.trial.CheckAllBegun()
+	if c.endedAt == 0 {
+		err = errors.New("the faults killed every program that ends the trial, so the trial was cut short")
+	}
+	var outcome node.Outcome
+	if err == nil {
+		outcome, err = c.measure()
+	}
+	if err != nil {
+		return node.Outcome{}, trial.Failed(err)
+	}
+	return outcome, nil
+}
