@@ -195,7 +195,7 @@ linters:
           deny: [{pkg: github.com/lossybench/lossybench/, desc: give this package a layer in .golangci.yml}]
         protocols:
           # host.go only names the types of sockets, for code that is no state machine.
-          files: ["${base-path}/node/**", "!${base-path}/node/host.go", "!$test"]
+          files: ["${base-path}/node/**", "!${base-path}/node/host.go", "!${base-path}/node/ftps/internal/disk/**", "!$test"]
           deny:
             - {pkg: net$, desc: a protocol is a pure state machine}
             - {pkg: os$, desc: a protocol is a pure state machine}

@@ -26,7 +26,7 @@ const (
 type summary struct {
 	configured int
 	// epoch is the counter of the last majority view whose state it adopted. It
-	// is 0 for a server that is new or has restarted, which has no vote.
+	// is 0 for a server that is new or has restarted with no disk, which has no vote.
 	epoch           int
 	held, delivered int
 }

@@ -74,6 +74,7 @@ func New(config Config, witness Witness) *Server {
 // Start implements [node.Protocol].
 func (s *Server) Start(env node.Env) {
 	s.hub = group.NewHub(env, s.config.Timing, s.config.Gossip)
+	s.hub.ResumeAfter(s.replica.kept.counter)
 	s.replica.self = s.hub.Self()
 	s.replica.group = s.hub.Join(wire.Servers, stack.Servers(), &s.replica)
 }

@@ -26,6 +26,7 @@ type replica struct {
 	table     directory.Table
 	delivered int
 	epoch     int
+	keeper
 
 	term
 	coder   wire.Coder
@@ -83,8 +84,10 @@ func (r *replica) Writable() {
 }
 
 func (r *replica) say(n note) {
-	r.unsent = append(r.unsent, n)
-	r.Writable()
+	if r.keep() {
+		r.unsent = append(r.unsent, n)
+		r.Writable()
+	}
 }
 
 // Deliver implements [group.Application].
@@ -168,11 +171,13 @@ func (r *replica) advance() {
 
 func (r *replica) adopt() {
 	r.table.Truncate(r.common)
+	r.onDisk = min(r.onDisk, r.common)
 	for _, entry := range r.transfer {
 		r.table.Append(entry)
 	}
 	r.standing, r.epoch, r.transfer = majority, r.view.ID.Counter, nil
 	r.delivered = min(r.delivered, r.table.Len())
+	r.keep()
 	r.witness.Adopt(r.table.Entries())
 }
 
