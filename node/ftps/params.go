@@ -33,7 +33,7 @@ func params() []node.Param {
 		{Name: "subscriptions", Help: "topics that each subscriber takes, or all", Default: "all", Parse: wordOr("all", node.IntBetween(1, maxTopics))},
 		{Name: "popularity", Help: "how publications are distributed over topics: uniform or zipf", Default: "uniform", Parse: node.OneOf("uniform", "zipf")},
 		{Name: "groups", Help: "maximum number of groups that the servers create", Default: "8", Parse: node.IntBetween(directory.MinGroups, directory.MaxGroups)},
-		{Name: "qos", Help: "sv (view synchrony), sv+ot (with total order), durable (stored), or an XML file of layers", Default: "sv", Parse: parseQoS, File: true},
+		{Name: "qos", Help: "sv (view synchrony), sv+ot (with total order), sv+causal (with causal order), durable (stored), or an XML file of layers", Default: "sv", Parse: parseQoS, File: true},
 		{Name: "size", Help: "bytes in a payload, up to 1MiB", Default: "128", Parse: parseSize},
 		{Name: "publish-rate", Help: "messages per second from each publisher, or max for as fast as possible", Default: "1000", Parse: wordOr("max", node.FloatBetween(0.01, maxRate))},
 		{Name: "duration", Help: "length of the load", Default: "2s", Parse: node.DurationAtLeast(10 * time.Millisecond)},

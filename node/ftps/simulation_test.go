@@ -46,6 +46,10 @@ type draw struct {
 }
 
 func randomTrial(t testing.TB, trialSeed uint64) draw {
+	return randomTrialOf(t, trialSeed, "sv", "sv+ot", "sv+ot", "testdata/narrow.xml")
+}
+
+func randomTrialOf(t testing.TB, trialSeed uint64, qos ...string) draw {
 	random := seed.Rand(trialSeed, "trial")
 	clients, servers, topics := 2+random.IntN(5), pick(random, 1, 2, 3, 3, 3, 4, 5), pick(random, 1, 1, 2, 5)
 	publishers := 1 + random.IntN(clients)
@@ -63,7 +67,7 @@ func randomTrial(t testing.TB, trialSeed uint64) draw {
 	lines := []string{
 		fmt.Sprint("publishers=", publishers), fmt.Sprint("servers=", servers), fmt.Sprint("topics=", topics),
 		fmt.Sprint("subscriptions=", 1+random.IntN(topics)), fmt.Sprint("churn=", churn), "groups=3",
-		"qos=" + pick(random, "sv", "sv+ot", "sv+ot", "testdata/narrow.xml"), "lookups=" + pick(random, "coordinator", "any"),
+		"qos=" + pick(random, qos...), "lookups=" + pick(random, "coordinator", "any"),
 		"size=" + size, "publish-rate=" + rate, "duration=700ms",
 		"heartbeat=20ms", "suspect-after=" + pick(random, "100ms", "140ms"),
 	}

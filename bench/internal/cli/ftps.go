@@ -87,7 +87,7 @@ Views go to standard error.`,
 		Example: `  seq 1000 | lossybench ftps pub numbers --gossip 127.0.0.1:7400 --qos sv+ot --subscribers 2`,
 		Args:    cobra.ExactArgs(1),
 	}
-	qos := cmd.Flags().String("qos", "sv", "the topic's `QOS`: sv (view synchrony), sv+ot (with total order), or an XML file of layers")
+	qos := cmd.Flags().String("qos", "sv", "the topic's `QOS`: sv (view synchrony), sv+ot (with total order), sv+causal (with causal order), or an XML file of layers")
 	subscribers := cmd.Flags().Int("subscribers", 0, "wait for `N` subscribers before publishing")
 	return app.withGossip(cmd, func(args []string) (byhand.Role, error) { return byhand.Publisher(args[0], *qos, *subscribers) })
 }

@@ -15,7 +15,7 @@ import (
 // BenchmarkPublication takes 128 bytes from the pacer, through the layers, to
 // four recorders. It leaves out the transport.
 func BenchmarkPublication(b *testing.B) {
-	for _, qos := range []string{"sv", "sv+ot"} {
+	for _, qos := range []string{"sv", "sv+ot", "sv+causal"} {
 		for _, batch := range []int{1, 200} {
 			b.Run(fmt.Sprintf("qos=%s/batch=%d", qos, batch), func(b *testing.B) {
 				d := newDesk(b, 5, "qos="+qos, fmt.Sprint("publish-rate=", batch*int(time.Second/turn)))
@@ -31,7 +31,7 @@ func BenchmarkPublication(b *testing.B) {
 // What remains belongs to the ticks, of which there are far fewer.
 func TestPublicationsAllocateNothing(t *testing.T) {
 	const publications, subscribers, size = 5000, 4, 128
-	for _, qos := range []string{"sv", "sv+ot"} {
+	for _, qos := range []string{"sv", "sv+ot", "sv+causal"} {
 		d := newDesk(t, 1+subscribers, "qos="+qos, "publish-rate=10000")
 		allocations := testing.AllocsPerRun(1, func() { d.run(publications * turn) })
 		if allocations > publications/20 || d.carried < 2*publications*subscribers*size {

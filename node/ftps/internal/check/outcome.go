@@ -27,6 +27,9 @@ func (m *meter) outcome(trial node.Trial) node.Outcome {
 	if c.QoS.Total && c.Clients-c.Publishers != 1 {
 		outcome.Hops = 2
 	}
+	if c.QoS.HasRegisteredOrder() {
+		outcome.Hops = 0 // unknown
+	}
 	owed := m.measurePublishers(&outcome)
 
 	// The dead are owed nothing, and are in no average.

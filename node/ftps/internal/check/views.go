@@ -38,6 +38,7 @@ type stay struct {
 	delivered   []int64
 	deliveredAt []time.Duration
 	order       uint64
+	chronicle   *chronicle
 	// next is the view that the process went on to.
 	next     *view
 	previous *stay
@@ -121,9 +122,13 @@ func (c *Checker) traffic(p *process, t history.Traffic) error {
 			return violated(4, "%s delivered message %d of %s in %s, where %d was due", p, r.First, name(r.Sender), s.view, s.delivered[sender])
 		}
 		s.delivered[sender], s.deliveredAt[sender] = r.First+r.Count, r.LastAt
+		if c.config.QoS.Causal {
+			s.noteStep(sender, r)
+		}
 	}
 	s.sent, s.order = t.Sent, t.Order
-	return nil
+	s.forgetCauses()
+	return s.view.judgeCausality(false)
 }
 
 // told says that a stay's history is whole: no fault cut off its end.
@@ -162,7 +167,7 @@ func (c *Checker) judgeView(v *view) error {
 			return violated(5, "%s and %s delivered the messages of %s in different orders", other.process, s.process, v)
 		}
 	}
-	return nil
+	return v.judgeCausality(true)
 }
 
 // judgeLeave rejects a member that left before its messages were stable. They may

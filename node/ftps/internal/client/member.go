@@ -48,6 +48,10 @@ func (c *Client) place(t *Topic, entry directory.Entry) {
 	id := entry.Group()
 	i := slices.IndexFunc(c.members, func(m *member) bool { return m.id == id })
 	if i < 0 {
+		if _, err := entry.Stack.Layers(); err != nil {
+			c.fail(t, err)
+			return
+		}
 		i, c.members = len(c.members), append(c.members, &member{client: c, id: id, stack: entry.Stack})
 		c.members[i].join()
 	}

@@ -23,8 +23,9 @@ const (
 )
 
 var (
-	sv   = stack.BuiltIn()[0]
-	svOT = stack.BuiltIn()[1]
+	sv     = stack.BuiltIn()[0]
+	svOT   = stack.BuiltIn()[1]
+	stacks = []stack.Stack{sv, svOT, stack.Causal()}
 )
 
 // A process is in one group, and notes all that happens to it there.
@@ -192,7 +193,7 @@ func (c *cluster) String() string {
 }
 
 func eachStack(t *testing.T, test func(*testing.T, stack.Stack)) {
-	for _, s := range stack.BuiltIn() {
+	for _, s := range stacks {
 		t.Run(s.Name, func(t *testing.T) { test(t, s) })
 	}
 }

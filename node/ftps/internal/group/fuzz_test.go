@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/stack"
 	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/node/nodetest"
@@ -35,14 +36,13 @@ func (c *cluster) eventful() {
 	c.Run(3 * testnet.Timing.Timeout)
 }
 
-func narrowCluster(t testing.TB, total bool) *cluster {
-	s := svOT
-	s.Total, s.Window = total, 8<<10
+func narrowCluster(t testing.TB, s stack.Stack) *cluster {
+	s.Window = 8 << 10
 	return newCluster(t, s, 3)
 }
 
 func FuzzMessage(f *testing.F) {
-	c, seen := narrowCluster(f, true), map[node.Kind]bool{}
+	c, seen := narrowCluster(f, svOT), map[node.Kind]bool{}
 	c.Delivered = func(p nodetest.Packet) {
 		if !seen[p.Kind] {
 			seen[p.Kind] = true
@@ -61,11 +61,11 @@ func FuzzMessage(f *testing.F) {
 // Members that lie can break every promise but these: no panic, no endless
 // loop, and no hoard.
 func FuzzMangledTraffic(f *testing.F) {
-	for i, edits := range testnet.Edits(200) {
-		f.Add(i%2 == 0, edits)
+	for i, edits := range testnet.Edits(240) {
+		f.Add(uint8(i), edits)
 	}
-	f.Fuzz(func(t *testing.T, total bool, edits []byte) {
-		c := narrowCluster(t, total)
+	f.Fuzz(func(t *testing.T, qos uint8, edits []byte) {
+		c := narrowCluster(t, stacks[int(qos)%len(stacks)])
 		testnet.Mangle(&c.Network, edits)
 		c.eventful()
 		for id, p := range c.nodes {

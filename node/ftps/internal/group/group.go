@@ -1,8 +1,8 @@
 // Package group implements partitionable view synchrony.
 //
 // A member multicasts batches straight to the others, and everyone keeps a
-// batch until its sender finds it delivered everywhere (stable.go). A layer
-// chooses the order of delivery (order.go). Nothing is ever sent again within
+// batch until its sender finds it delivered everywhere (stable.go). The layers
+// above choose the order of delivery (layers.go). Nothing is ever sent again within
 // a view: silence, a broken link or a gap is an accusation, which another member
 // checks (accuse.go) before anyone is excluded (suspect.go).
 //
@@ -48,13 +48,15 @@ type Group struct {
 	hub   *Hub
 	id    wire.Group
 	stack stack.Stack
+	// named are the layers that the stack names above view synchrony.
+	named []stack.Layer
 	app   Application
 
-	view  wire.View
-	rank  int    // this member's
-	peers []peer // by rank, with this member among them
-	order ordering
-	out   outbox
+	view   wire.View
+	rank   int    // this member's
+	peers  []peer // by rank, with this member among them
+	layers *layers
+	out    outbox
 
 	// doomed says that the view must end, and blocked that its end has begun.
 	doomed, blocked bool
@@ -121,10 +123,7 @@ func (g *Group) enter(view wire.View) {
 	for i, m := range view.Members {
 		g.peers[i].Member = m
 	}
-	g.order = fifo{}
-	if g.stack.Total {
-		g.order = &sequencer{}
-	}
+	g.startLayers()
 	g.out = outbox{batch: g.out.batch[:0], share: g.stack.Window, refused: g.out.refused, spoke: -1}
 	g.doomed, g.blocked, g.evicted = false, false, false
 	g.leading, g.following, g.prepared = nil, nil, nil
@@ -150,8 +149,7 @@ func (g *Group) work() {
 	}
 	if !g.blocked {
 		g.sendBatch()
-		g.order.flush(g)
-		g.deliver(g.rank)
+		g.layers.flush()
 	}
 	if g.leaving && g.Unstable() == 0 {
 		g.depart()

@@ -32,9 +32,11 @@ type Hub struct {
 	piece   []byte
 }
 
-const firstWorkTimer node.TimerID = 1 << 32
+const firstWorkTimer, firstLayerTimer node.TimerID = 1 << 32, 2 << 32
 
 func workTimer(id wire.Group) node.TimerID { return firstWorkTimer + node.TimerID(id) }
+
+func layerTimer(id wire.Group) node.TimerID { return firstLayerTimer + node.TimerID(id) }
 
 // NewHub starts a process's group layers.
 func NewHub(env node.Env, timing wire.Timing, gossip node.ID) *Hub {
@@ -50,9 +52,14 @@ func NewHub(env node.Env, timing wire.Timing, gossip node.ID) *Hub {
 func (h *Hub) Self() wire.Member { return h.self }
 
 // Join enters a group that the process is not in. It calls app only later:
-// first with a view of one, and with [wire.Joined] once that has merged.
+// first with a view of one, and with [wire.Joined] once that has merged. The
+// caller must have checked that the program has the stack's layers.
 func (h *Hub) Join(id wire.Group, s stack.Stack, app Application) *Group {
-	g := &Group{hub: h, id: id, stack: s, app: app, blocked: true, heal: healer{joining: &join{}}}
+	named, err := s.Layers()
+	if err != nil {
+		panic(err)
+	}
+	g := &Group{hub: h, id: id, stack: s, named: named, app: app, blocked: true, heal: healer{joining: &join{}}}
 	h.groups = append(h.groups, g)
 	g.wake()
 	return g
@@ -123,7 +130,7 @@ func (h *Hub) Timer(id node.TimerID) {
 		}
 		h.each((*Group).tick)
 		clear(h.heard)
-	} else if i := slices.IndexFunc(h.groups, func(g *Group) bool { return workTimer(g.id) == id }); i >= 0 {
+	} else if i := slices.IndexFunc(h.groups, func(g *Group) bool { return workTimer(g.id) == id || layerTimer(g.id) == id }); i >= 0 {
 		h.groups[i].work()
 	}
 }

@@ -34,6 +34,7 @@ func (g *Group) depart() {
 	}
 	g.hub.Send(g.hub.gossip, wire.Advert, g.id, &gossip.Advert{Group: g.id})
 	g.hub.Env.StopTimer(workTimer(g.id))
+	g.stopLayers()
 	g.hub.groups = slices.DeleteFunc(g.hub.groups, func(other *Group) bool { return other == g })
 	g.app.Notify(wire.Left)
 }

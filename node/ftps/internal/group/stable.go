@@ -68,7 +68,7 @@ func (g *Group) reopen() {
 
 func (g *Group) sendBatch() {
 	if len(g.out.batch) > 0 {
-		g.emit(wire.Data, g.out.batch, g.out.multicasts)
+		g.emit(wire.Data, g.layers.encode(g.out.batch), g.out.multicasts)
 		g.out.batch, g.out.multicasts = g.out.batch[:0], 0
 	}
 }
@@ -122,18 +122,7 @@ func (g *Group) onBatch(from int, m *message, body []byte) {
 		g.checkReady()
 		return
 	}
-	g.order.arrived(g, m.origin)
-	g.deliver(m.origin)
-}
-
-// deliver hands over what a new batch from origin has made deliverable.
-func (g *Group) deliver(origin int) {
-	own := &g.peers[g.rank].log
-	before := own.delivered
-	g.order.deliver(g, origin)
-	if own.delivered > before {
-		g.releaseStable()
-	}
+	g.layers.arrived(m.origin)
 }
 
 // deliverNext hands over the multicasts of origin's next batch. Only delivered
@@ -152,7 +141,7 @@ func (g *Group) deliverNext(origin int) {
 		return
 	}
 	p.published += len(b.body)
-	for rest := b.body; len(rest) > 0; {
+	for rest := g.layers.decode(b.body, origin); len(rest) > 0; {
 		size, n := binary.Uvarint(rest)
 		if n <= 0 || size > uint64(len(rest)-n) {
 			return
@@ -199,8 +188,8 @@ func (g *Group) releaseStable() {
 }
 
 // watchWindow evicts the members that have kept a batch unstable for too long.
-// Nobody can deliver a batch before the sequencer has ordered it, so that wait
-// counts against the sequencer alone.
+// Nobody can deliver a batch before it has its place in the order, so that wait
+// counts only against the member that the order awaits, such as the sequencer.
 func (g *Group) watchWindow() {
 	own := &g.peers[g.rank].log
 	overdue := func(number int) bool { return g.hub.Ticks-own.at(number).tick > g.evictionTicks() }
@@ -210,10 +199,10 @@ func (g *Group) watchWindow() {
 	for oldest <= own.delivered && own.at(oldest).isOrder {
 		oldest++
 	}
-	switch {
+	switch awaited := g.layers.awaited(); {
 	case g.doomed || g.blocked:
-	case own.delivered < own.received() && g.peers[0].acked <= own.delivered && overdue(own.delivered+1):
-		g.evict(0)
+	case awaited >= 0 && own.delivered < own.received() && g.peers[awaited].acked <= own.delivered && overdue(own.delivered+1):
+		g.evict(awaited)
 	case oldest <= own.delivered && overdue(oldest):
 		var behind []int
 		for rank := range g.peers {

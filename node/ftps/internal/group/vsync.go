@@ -103,7 +103,7 @@ func (g *Group) checkReady() {
 // install ends the current view at the prepared cut, and starts the next.
 func (g *Group) install() {
 	next, old, oldPeers, oldRank := g.prepared, g.view, g.peers, g.rank
-	g.order.finish(g, next.cut)
+	g.layers.finish(next.cut)
 	if g.leading != nil && g.leading.view.ID != next.view.ID {
 		g.resign()
 	}

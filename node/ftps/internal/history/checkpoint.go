@@ -34,7 +34,7 @@ type Traffic struct {
 	// Sent counts from the view's start, and Order is a hash of all deliveries since.
 	Sent  int64
 	Order uint64
-	// Ranges are in order for each sender.
+	// Ranges are in order for each sender. Under causal order they are all in order.
 	Ranges []Range
 }
 
@@ -44,6 +44,9 @@ type Range struct {
 	// SentIn is the counter of the view that their labels name.
 	SentIn       int
 	First, Count int64
+	// After is, under causal order, how many messages this process had sent in the view
+	// at each of these deliveries.
+	After int64
 	// LastAt is when the last of them was delivered.
 	LastAt time.Duration
 	// Altered says that label, topic and payload do not belong together.
@@ -99,6 +102,7 @@ func codeTraffic(c *wire.Codec, t *Traffic) {
 		wire.Int(c, &r.SentIn)
 		wire.Int(c, &r.First)
 		wire.Int(c, &r.Count)
+		wire.Int(c, &r.After)
 		c.Time(&r.LastAt)
 		c.Bool(&r.Altered)
 	})

@@ -46,7 +46,7 @@ type interest struct {
 func newParticipant(c Config) *participant {
 	return &participant{user: user{
 		config: c, topics: make([]interest, c.Topics),
-		recorder: recorder{pad: newPad(c.Size), groups: map[wire.Group]*ledger{}, counts: make([]history.Count, c.Topics+1)},
+		recorder: recorder{pad: newPad(c.Size), causal: c.QoS.Causal, groups: map[wire.Group]*ledger{}, counts: make([]history.Count, c.Topics+1)},
 	}}
 }
 

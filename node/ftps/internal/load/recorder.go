@@ -18,6 +18,8 @@ type recorder struct {
 	pen
 	self wire.Member
 	pad  pad
+	// causal has it keep the order of all sends and deliveries, and not only of each sender's.
+	causal bool
 
 	groups map[wire.Group]*ledger
 	recent *ledger
@@ -134,16 +136,20 @@ func (r *recorder) Arrive(g wire.Group, p *client.Publication) {
 	if l.tail == 0 || l.Ranges[l.tail-1].Sender.Node != p.From.Node {
 		l.tail = l.latest[p.From.Node]
 	}
-	if l.tail > 0 {
+	var after int64
+	if r.causal {
+		after = l.Sent
+	}
+	if l.tail > 0 && (!r.causal || l.tail == len(l.Ranges)) {
 		last := &l.Ranges[l.tail-1]
-		if last.First+last.Count == mark.serial && last.SentIn == int(mark.view) && last.Sender == p.From && !altered {
+		if last.First+last.Count == mark.serial && last.SentIn == int(mark.view) && last.Sender == p.From && last.After == after && !altered {
 			last.Count, last.LastAt = last.Count+1, now
 			return
 		}
 	}
 	r.touch(l)
 	r.ranges++
-	l.Ranges = append(l.Ranges, history.Range{Sender: p.From, SentIn: int(mark.view), First: mark.serial, Count: 1, LastAt: now, Altered: altered})
+	l.Ranges = append(l.Ranges, history.Range{Sender: p.From, SentIn: int(mark.view), First: mark.serial, Count: 1, After: after, LastAt: now, Altered: altered})
 	l.tail, l.latest[p.From.Node] = len(l.Ranges), len(l.Ranges)
 }
 

@@ -14,11 +14,14 @@ import (
 	"github.com/lossybench/lossybench/internal/base/units"
 )
 
+// added stands for the place of the layers of package layer.
+const added = ""
+
 // The layers, from the top down. Each relies on those below it, so this is the
 // only order that works.
 var (
 	clientLayers = []string{
-		"FTPSClient", "TopicFilter", "TotalSequencer", "LoopBack", "VSync", "Leave", "Stable",
+		"FTPSClient", "TopicFilter", added, "LoopBack", "VSync", "Leave", "Stable",
 		"Heal", "Inter", "Intra", "Suspect", "GossipOut", "GroupBottom", "TcpComplete",
 	}
 	serverLayers = []string{
@@ -29,11 +32,11 @@ var (
 
 // Parse reads a user's QoS.
 func Parse(text string) (Stack, error) {
-	s, err := parse(text, clientLayers)
+	s, err := parse(text, clientLayers, available())
 	if err != nil {
 		return Stack{}, err
 	}
-	for _, known := range append(BuiltIn(), Durable()) {
+	for _, known := range append(BuiltIn(), Causal(), Durable()) {
 		if known.Name == s.Name && known != s {
 			return Stack{}, fmt.Errorf("the name %q belongs to a built-in QoS: give this one another", s.Name)
 		}
@@ -45,12 +48,21 @@ func Parse(text string) (Stack, error) {
 type parser struct {
 	stack   Stack
 	allowed []string
-	listed  []string
-	depth   int
+	addable []Layer
+	listed  []listing
+	// orderedBy is the layer that orders the messages, if one is listed.
+	orderedBy string
+	depth     int
 }
 
-func parse(text string, allowed []string) (Stack, error) {
-	p := parser{allowed: allowed, stack: Stack{Batch: 60 << 10, Window: 4 << 20, EvictAfter: 30 * time.Second}}
+// A listing is a layer that the file names, and its place in allowed.
+type listing struct {
+	name  string
+	place int
+}
+
+func parse(text string, allowed []string, addable []Layer) (Stack, error) {
+	p := parser{allowed: allowed, addable: addable, stack: Stack{Batch: 60 << 10, Window: 4 << 20, EvictAfter: 30 * time.Second}}
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	// The text is UTF-8 by now, whatever its declaration says.
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
@@ -103,32 +115,77 @@ func (p *parser) qos(attributes []xml.Attr) error {
 }
 
 func (p *parser) layer(attributes []xml.Attr) error {
-	written, settings := splitName(attributes)
-	name, known := find(written, p.allowed)
-	if !known {
-		if name, forServers := find(written, serverLayers); forServers {
-			return fmt.Errorf("layer %s is for servers only", name)
-		}
-		return suggest.Unknown("layer", written, p.allowed)
+	written, attributes := splitName(attributes)
+	listed, addition, err := p.identify(written)
+	if err != nil {
+		return err
 	}
+	name := listed.name
 	for _, above := range p.listed {
-		if above == name {
+		if above.name == name {
 			return fmt.Errorf("layer %s is listed twice", name)
 		}
-		if slices.Index(p.allowed, above) > slices.Index(p.allowed, name) {
-			return fmt.Errorf("layer %s relies on %s, so it must come before it: layers are listed from the top down", name, above)
+		if above.place > listed.place {
+			return fmt.Errorf("layer %s relies on %s, so it must come before it: layers are listed from the top down", name, above.name)
 		}
 	}
-	p.listed = append(p.listed, name)
-	for i, s := range settings {
-		if slices.ContainsFunc(settings[:i], func(a xml.Attr) bool { return a.Name == s.Name }) {
-			return fmt.Errorf("layer %s: %s is given twice", name, s.Name.Local)
+	p.listed = append(p.listed, listed)
+	settings := map[string]string{}
+	for _, a := range attributes {
+		key := a.Name.Local
+		if _, twice := settings[key]; twice {
+			return fmt.Errorf("layer %s: %s is given twice", name, key)
 		}
-		if err := p.set(name, s.Name.Local, s.Value); err != nil {
-			return fmt.Errorf("layer %s: %w", name, err)
-		}
+		settings[key] = a.Value
+	}
+	if addition != nil {
+		err = p.add(*addition, settings)
+	}
+	for i := 0; addition == nil && err == nil && i < len(attributes); i++ {
+		err = p.set(name, attributes[i].Name.Local, attributes[i].Value)
+	}
+	if err != nil {
+		return fmt.Errorf("layer %s: %w", name, err)
 	}
 	return nil
+}
+
+// identify also returns the layer itself, if it is not one of the fixed ones.
+func (p *parser) identify(written string) (listing, *Layer, error) {
+	var addable []string
+	for _, l := range p.addable {
+		addable = append(addable, l.Name)
+	}
+	fixed, isFixed := find(written, p.allowed)
+	name, isAddable := find(written, addable)
+	place := slices.Index(p.allowed, added)
+	switch {
+	case isFixed && isAddable:
+		return listing{}, nil, fmt.Errorf("this program registers a layer as %s, but that name belongs to the fixed layer %s", name, fixed)
+	case isFixed:
+		return listing{fixed, slices.Index(p.allowed, fixed)}, nil, nil
+	case isAddable:
+		return listing{name, place}, &p.addable[slices.Index(addable, name)], nil
+	}
+	if name, forServers := find(written, serverLayers); forServers {
+		return listing{}, nil, fmt.Errorf("layer %s is for servers only", name)
+	}
+	return listing{}, nil, suggest.Unknown("layer", written, slices.Concat(p.allowed[:place], addable, p.allowed[place+1:]))
+}
+
+func (p *parser) add(l Layer, settings map[string]string) error {
+	switch {
+	case p.orderedBy != "" && l.NewOrder != nil:
+		return fmt.Errorf("%s already orders the messages, and a stack has only one such layer", p.orderedBy)
+	case p.orderedBy != "":
+		return fmt.Errorf("it encodes messages, so it must come before %s, which orders them", p.orderedBy)
+	case l.NewOrder != nil:
+		p.orderedBy = l.Name
+	}
+	if err := l.configure(settings); err != nil {
+		return err
+	}
+	return p.stack.add(l)
 }
 
 func (p *parser) set(layer, key, value string) (err error) {
@@ -157,14 +214,13 @@ func (p *parser) finish() (Stack, error) {
 		return Stack{}, errors.New("there is no <qos> element")
 	}
 	for _, name := range p.allowed {
-		present := slices.Contains(p.listed, name)
+		present := slices.ContainsFunc(p.listed, func(l listing) bool { return l.name == name })
 		switch {
-		case name == "TotalSequencer":
-			p.stack.Total = present
+		case name == added:
 		case name == "LoopBack":
 			p.stack.LoopBack = present
 		case !present:
-			return Stack{}, fmt.Errorf("layer %s is missing: only TotalSequencer and LoopBack can be left out", name)
+			return Stack{}, fmt.Errorf("layer %s is missing: only LoopBack, and the layers between it and TopicFilter, can be left out", name)
 		}
 	}
 	return p.stack, nil
@@ -190,9 +246,11 @@ func find(written string, layers []string) (string, bool) {
 	if plain == "sync" {
 		plain = "vsync"
 	}
-	for _, name := range layers {
-		if strings.ToLower(name) == plain {
-			return name, true
+	for _, spelling := range []string{written, plain} {
+		for _, name := range layers {
+			if name != added && strings.EqualFold(name, spelling) {
+				return name, true
+			}
 		}
 	}
 	return "", false

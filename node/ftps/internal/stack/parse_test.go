@@ -26,7 +26,7 @@ func TestBuiltInStacks(t *testing.T) {
 
 func TestAFileSetsWhatItSays(t *testing.T) {
 	got, err := Parse(mine(`<layer name="LoopBack"/>`, "", "4MiB", "64 KiB", "30s", "1.5s", "60KiB", "0"))
-	if want := (Stack{Name: "mine", Total: true, Window: 64 << 10, EvictAfter: 1500 * time.Millisecond}); err != nil || got != want {
+	if want := (Stack{Name: "mine", layers: BuiltIn()[1].layers, Total: true, Window: 64 << 10, EvictAfter: 1500 * time.Millisecond}); err != nil || got != want {
 		t.Errorf("got %+v (%v), want %+v", got, err, want)
 	}
 }
@@ -53,6 +53,9 @@ func TestErrorsNameTheirCause(t *testing.T) {
 		`line 10: unknown layer "Heel": did you mean "Heal"?`: mine(`"Heal"`, `"Heel"`),
 		"line 11: layer Heal relies on Inter":                 mine(`"Heal"`, `"Inter"`, `"Inter"`, `"Heal"`),
 		"line 11: layer Heal is listed twice":                 mine(`"Inter"`, `"Heal"`),
+		"layer Causal: TotalSequencer already orders":         mine(`"LoopBack"`, `"Causal"`),
+		"layer Causal relies on LoopBack":                     mine(`"TotalSequencer"`, `"LoopBack"`, `"LoopBack"`, `"Causal"`),
+		`"sv+causal" belongs to a built-in QoS`:               mine(`"sv+ot"`, `"sv+causal"`),
 		"layer Suspect is missing":                            mine(`<layer name="Suspect"/>`, ""),
 		"layer Uniform is for servers only":                   mine(`"TotalSequencer"`, `"Uniform"`),
 		`unknown layer ""`:                                    mine(` name="Heal"`, ""),

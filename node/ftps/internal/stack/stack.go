@@ -5,6 +5,7 @@ package stack
 import (
 	_ "embed" // for the built-in stacks
 	"hash/crc32"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -16,8 +17,12 @@ import (
 // A Stack is a checked description of a group's layers.
 type Stack struct {
 	Name string
-	// Total and LoopBack say that the optional layers are present.
-	Total, LoopBack bool
+	// layers refers to those above view synchrony. It is a string so that stacks can be compared.
+	layers string
+	// Total and Causal are the orders that those layers declare.
+	Total, Causal bool
+	// LoopBack says that this optional layer is present.
+	LoopBack bool
 	// Batch is the size at which a batch of multicasts leaves at once.
 	Batch int
 	// Window bounds the bytes that are sent but not yet delivered everywhere.
@@ -39,7 +44,9 @@ const (
 // Code describes a stack as servers store it and tell it to clients.
 func (s *Stack) Code(c *wire.Codec) {
 	c.String(&s.Name, MaxName)
+	c.String(&s.layers, maxLayerBytes)
 	c.Bool(&s.Total)
+	c.Bool(&s.Causal)
 	c.Bool(&s.LoopBack)
 	wire.Int(c, &s.Batch)
 	wire.Int(c, &s.Window)
@@ -59,25 +66,31 @@ var (
 	viewSynchronyXML string
 	//go:embed sv-ot.xml
 	totalOrderXML string
+	//go:embed sv-causal.xml
+	causalOrderXML string
 	//go:embed servers.xml
 	serversXML string
 
-	builtIn = sync.OnceValue(func() [3]Stack {
-		return [3]Stack{
+	builtIn = sync.OnceValue(func() [4]Stack {
+		return [4]Stack{
 			mustParse(viewSynchronyXML, clientLayers),
 			mustParse(totalOrderXML, clientLayers),
 			mustParse(serversXML, serverLayers),
+			mustParse(causalOrderXML, clientLayers),
 		}
 	})
 )
 
-// BuiltIn returns sv and sv+ot.
+// BuiltIn returns the paper's sv and sv+ot, for each of which the servers keep a group free.
 func BuiltIn() []Stack { return []Stack{builtIn()[0], builtIn()[1]} }
+
+// Causal returns sv+causal.
+func Causal() Stack { return builtIn()[3] }
 
 // Named returns a built-in QoS.
 func Named(name string) (Stack, error) {
 	var names []string
-	for _, s := range append(BuiltIn(), Durable()) {
+	for _, s := range append(BuiltIn(), Causal(), Durable()) {
 		if strings.EqualFold(strings.TrimSpace(name), s.Name) {
 			return s, nil
 		}
@@ -90,7 +103,7 @@ func Named(name string) (Stack, error) {
 func Servers() Stack { return builtIn()[2] }
 
 func mustParse(text string, layers []string) Stack {
-	s, err := parse(text, layers)
+	s, err := parse(text, layers, slices.DeleteFunc(available(), func(l Layer) bool { return l.Registered }))
 	if err != nil {
 		panic(err)
 	}
