@@ -9,12 +9,15 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/sweep"
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/table"
 )
 
 // What benchmarks, which run one at a time, carry from one call to the next.
 var (
 	// announced is the backend of the latest configuration line.
 	announced string
+	// describedUnits holds the Unit lines that have been printed.
+	describedUnits = map[string]bool{}
 	// nextTrial gives each -count of a benchmark seeds of its own. Otherwise all
 	// would meet the same losses, and benchstat would understate the spread.
 	nextTrial = map[string]int{}
@@ -33,6 +36,7 @@ var (
 //	x-ideal        latency over the ideal latency
 //	deliveries/s   throughput, for a load
 //
+// It adds the workload's own figures, as NAME/op or NAME-ns, and [Scenario.Metrics].
 // A failed trial fails the benchmark.
 func Benchmark(b *testing.B, s Scenario) {
 	b.Helper()
@@ -87,9 +91,25 @@ func benchmarkCell(b *testing.B, s *sweep.Sweep, cell scenario.Cell) {
 		run(-1 - i)
 	}
 	figures := means{}
+	results := &reports.Run{Manifests: []reports.Manifest{{Metrics: s.Metrics}}}
 	for b.Loop() {
-		figures.addTrial(run(nextTrial[b.Name()]))
+		t := run(nextTrial[b.Name()])
+		figures.addTrial(t)
+		results.Trials = append(results.Trials, t)
 		nextTrial[b.Name()]++
+	}
+	more, err := table.BenchmarkFigures(results, s.Table.Metric)
+	if err != nil {
+		b.Fatal(err)
+	}
+	for _, figure := range more {
+		if _, reported := figures[figure.Unit]; !reported {
+			figures.add(figure.Unit, figure.Value, 1)
+		}
+		if !describedUnits[figure.UnitLine] {
+			describedUnits[figure.UnitLine] = true
+			fmt.Print(figure.UnitLine)
+		}
 	}
 	// Zero hides the wall-clock time, should no trial have a latency.
 	b.ReportMetric(0, "ns/op")

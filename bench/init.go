@@ -37,6 +37,10 @@ func Init(extra ...node.Workload) {
 	}
 	replaced := func(w node.Workload) bool { return slices.ContainsFunc(extra, named(w.Name)) }
 	workloads := append(slices.DeleteFunc(builtIn(), replaced), extra...)
+	for i := range len(workloads) - len(extra) {
+		// A built-in workload has no undescribed figure, so a mistyped --metric can be refused at once.
+		workloads[i].Metrics = append([]node.Metric{}, workloads[i].Metrics...)
+	}
 	if err := checkWorkloads(workloads); err != nil {
 		panic("bench.Init: " + err.Error())
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
@@ -45,6 +46,8 @@ type Scenario struct {
 	// many trials run at once. Both are for the virtual backend.
 	MessageCost time.Duration
 	Jobs        int
+	// Metrics is what --metric takes. [Benchmark] reports these beside its usual figures.
+	Metrics []string
 	// Out is the result folder. Without one, [Run] leaves nothing on disk.
 	Out string
 }
@@ -89,6 +92,7 @@ func (s Scenario) prepare() (*sweep.Sweep, error) {
 	addIf(s.MessageCost != 0, "message-cost", s.MessageCost.String())
 	addIf(s.Jobs != 0, "jobs", strconv.Itoa(s.Jobs))
 	addIf(s.Reuse, "reuse", "true")
+	addIf(len(s.Metrics) > 0, "metric", strings.Join(s.Metrics, ","))
 	addIf(s.Out != "", "out", s.Out)
 
 	prepared, err := sweep.Prepare(&draft, registered)

@@ -19,7 +19,8 @@ import (
 // patience is how long anything that is bound to happen may take.
 const patience = 3 * time.Minute
 
-var binary string
+// binary is lossybench, and gossipBinary the tutorial's program.
+var binary, gossipBinary string
 
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "lossybench-monitoring")
@@ -27,8 +28,8 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "lossybench")
-	if out, err := exec.Command("go", "build", "-o", binary, "../bench/cmd/lossybench").CombinedOutput(); err != nil {
+	binary, gossipBinary = filepath.Join(dir, "lossybench"), filepath.Join(dir, "gossip")
+	if out, err := exec.Command("go", "build", "-o", dir, "../bench/cmd/lossybench", "../bench/examples/gossip").CombinedOutput(); err != nil {
 		log.Panicf("building lossybench: %v\n%s", err, out)
 	}
 	m.Run()

@@ -25,7 +25,8 @@ type Observation struct {
 }
 
 // A Checker decides when a trial is over, whether it was correct, and what it
-// measured. It may also be a [RoleChecker], [FaultChecker] or [LoadChecker].
+// measured. It may also be a [RoleChecker], [FaultChecker], [LoadChecker] or
+// [PartialChecker].
 type Checker interface {
 	// Observe takes one observation. Those of one node come in order; those of
 	// different nodes may not be in order of time. An error is a violation.
@@ -55,6 +56,13 @@ type FaultChecker interface {
 type LoadChecker interface {
 	// Progress is cheap, and is called often while the trial runs.
 	Progress() Progress
+}
+
+// A PartialChecker keeps its own figures from a trial that timed out.
+type PartialChecker interface {
+	// Partial is called in place of [Checker.Outcome]. Its figures, such as the
+	// share of nodes that were reached, are stored as [Outcome.Extra].
+	Partial() map[string]float64
 }
 
 // Progress is how far a load has come.

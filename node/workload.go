@@ -21,6 +21,7 @@ type Workload struct {
 	Roles []string
 	// Metrics describes the figures that the checker puts in [Outcome.Extra]. A
 	// figure that is not described is reported too, with no unit and no direction.
+	// Unless Metrics is nil, run takes such a figure only as --metric extra_NAME.
 	Metrics []Metric
 
 	// Plan lays out one trial, as a pure function of the setup. An error
@@ -101,6 +102,9 @@ type Plan struct {
 	// one node must send. The default timeout and the estimate allow for the time
 	// that they take under a rate limit. Zero means only small messages.
 	LinkBytes, NodeBytes int64
+	// EndWhenQuiet keeps the trial going until no running node has a timer set, so that
+	// all that the protocol sends is counted. It is for protocols whose timers stop.
+	EndWhenQuiet bool
 	// NoSimulation, if set, says why simulated time means nothing for this
 	// trial. It then has no ideal, and --network sim refuses it.
 	NoSimulation string

@@ -208,6 +208,15 @@ func (d *driver) Undrained(ctx context.Context, deadline time.Duration, open fun
 	return undrained, nil
 }
 
+func (d *driver) WithTimers() (ids []node.ID) {
+	for _, id := range d.running(d.everyone()) {
+		if d.nodes[id].counts.HasTimers {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 func (d *driver) Traffic() reports.Traffic {
 	tallies := make([]eventloop.Tally, len(d.incarnations))
 	for i, m := range d.incarnations {

@@ -3,6 +3,7 @@ package reports
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +27,14 @@ type Run struct {
 //
 // A trial that is stored twice counts once. Different scenarios may stand side
 // by side, but it is an error if they share a cell, whose trials would be pooled.
-func LoadRun(dirs ...string) (*Run, error) {
+func LoadRun(dirs ...string) (*Run, error) { return load(dirs, false) }
+
+// PoolRuns is like [LoadRun], but for runs of one scenario with different seeds, whose
+// trials it pools. The runs may also differ in their names and numbers of trials.
+// Trials keep their numbers, so only its seed tells a trial from those of the other runs.
+func PoolRuns(dirs ...string) (*Run, error) { return load(dirs, true) }
+
+func load(dirs []string, pool bool) (*Run, error) {
 	folders, err := resultFolders(dirs)
 	if err != nil {
 		return nil, err
@@ -43,7 +51,14 @@ func LoadRun(dirs ...string) (*Run, error) {
 			sweeps = append(sweeps, sweep{m})
 		}
 	}
-	merge := merger{cells: map[string]*storedCell{}}
+	if pool {
+		if err := checkPool(sweeps); err != nil {
+			return nil, err
+		}
+		// Resampling then gives the same intervals in whichever order the folders are named.
+		slices.SortStableFunc(sweeps, func(a, b sweep) int { return cmp.Compare(a[0].Seed, b[0].Seed) })
+	}
+	merge := merger{cells: map[string]*storedCell{}, pool: pool}
 	for i, s := range sweeps {
 		s.sort()
 		for _, m := range s {
@@ -56,6 +71,21 @@ func LoadRun(dirs ...string) (*Run, error) {
 	merge.warnOfMissingTrials()
 	merge.warnOfMixtures(sweeps)
 	return &merge.Run, nil
+}
+
+func checkPool(sweeps []sweep) error {
+	for i, s := range sweeps {
+		for _, earlier := range sweeps[:i] {
+			a, b := earlier[0], s[0]
+			if difference := scenarioDifference(a, b, "seed", "trials", "name"); difference != "" {
+				return fmt.Errorf("cannot pool %s and %s, which differ in more than their seed: %s", a.Dir, b.Dir, difference)
+			}
+			if a.Seed == b.Seed {
+				return fmt.Errorf("cannot pool %s and %s: both have the seed %d, so their trials are not independent", a.Dir, b.Dir, a.Seed)
+			}
+		}
+	}
+	return nil
 }
 
 func hasManifest(dir string) bool {

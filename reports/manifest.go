@@ -41,8 +41,10 @@ type Manifest struct {
 	Timeout time.Duration `json:"timeout_ns"`
 	// Cells lists the cells that this run, or this shard of it, plans.
 	Cells []Cell `json:"cells"`
-	// Metrics describes the figures that the workloads declare.
-	Metrics []Metric `json:"metrics,omitempty"`
+	// Metrics describes the figures that the workloads declare, and BuiltInMetrics
+	// those of the release that started the run.
+	Metrics        []Metric `json:"metrics,omitempty"`
+	BuiltInMetrics []Metric `json:"built_in_metrics,omitempty"`
 	// RealTimeOnly names the workloads that cannot run in virtual time.
 	RealTimeOnly []string `json:"real_time_only,omitempty"`
 	// Shard is nil unless the sweep was split.
@@ -145,12 +147,14 @@ func flatten(fields map[string]string, prefix string, object map[string]any) {
 }
 
 // scenarioDifference names one setting in which two runs differ, or is empty
-// for two parts of one sweep.
-func scenarioDifference(a, b Manifest) string {
+// for two parts of one sweep. It overlooks the ignored settings.
+func scenarioDifference(a, b Manifest, ignored ...string) string {
 	first, second := a.scenarioFields(), b.scenarioFields()
 	all := maps.Clone(first)
 	maps.Copy(all, second)
-	differing := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool { return first[name] == second[name] })
+	differing := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(name string) bool {
+		return first[name] == second[name] || slices.Contains(ignored, name)
+	})
 	if len(differing) == 0 {
 		return ""
 	}

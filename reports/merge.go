@@ -3,6 +3,7 @@ package reports
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,8 @@ func (s sweep) sort() {
 type merger struct {
 	Run
 	cells map[string]*storedCell
+	// pool lets the sweeps, which differ in their seeds, share cells.
+	pool bool
 }
 
 type storedCell struct {
@@ -38,7 +41,7 @@ func (g *merger) warn(format string, args ...any) {
 	g.Warnings = append(g.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (g *merger) read(m Manifest, sweep int) error {
+func (g *merger) read(m Manifest, sweepIndex int) error {
 	file, err := os.Open(filepath.Join(m.Dir, trialsFile))
 	if err != nil {
 		return err
@@ -49,12 +52,15 @@ func (g *merger) read(m Manifest, sweep int) error {
 	var clash *storedCell
 	store := func(c Cell) *storedCell {
 		key := c.Key()
+		if g.pool {
+			key += fmt.Sprint(m.Seed)
+		}
 		stored := g.cells[key]
 		if stored == nil {
-			stored = &storedCell{Cell: c, sweep: sweep, folder: len(g.Manifests) - 1, numbers: map[int]bool{}}
+			stored = &storedCell{Cell: c, sweep: sweepIndex, folder: len(g.Manifests) - 1, numbers: map[int]bool{}}
 			g.cells[key] = stored
 		}
-		if stored.sweep != sweep {
+		if stored.sweep != sweepIndex {
 			clash = stored
 		}
 		return stored
@@ -77,9 +83,12 @@ func (g *merger) read(m Manifest, sweep int) error {
 		return err
 	}
 	if clash != nil {
-		other := g.Manifests[clash.folder]
-		return fmt.Errorf("%s and %s measure the same cell under different scenarios (%s), so they cannot be merged: "+
-			"report each alone, or use compare", other.Dir, m.Dir, scenarioDifference(other, m))
+		other, advice := g.Manifests[clash.folder], "report each alone, or use compare"
+		if checkPool([]sweep{{other}, {m}}) == nil {
+			advice = "add --pool to pool their trials, " + advice
+		}
+		return fmt.Errorf("%s and %s measure the same cell under different scenarios (%s), so they cannot be merged: %s",
+			other.Dir, m.Dir, scenarioDifference(other, m), advice)
 	}
 	if end.torn {
 		g.warn("%s ends in an unfinished line, which is left out", file.Name())
@@ -133,7 +142,11 @@ func (g *merger) warnOfMixtures(sweeps []sweep) {
 	for _, s := range sweeps {
 		scenarios = append(scenarios, s[0].Dir)
 	}
+	descriptions := map[string][]string{}
 	for _, m := range g.Manifests {
+		for _, metric := range m.Metrics {
+			descriptions[metric.Name] = append(descriptions[metric.Name], fmt.Sprintf("%+v", metric))
+		}
 		for _, part := range append([]Resumption{{Version: m.Version, Host: m.Host}}, m.Resumed...) {
 			hosts = append(hosts, fmt.Sprintf("%s (%s, %d cores)", part.Host.Name, part.Host.CPU, part.Host.Cores))
 			versions = append(versions, part.Version)
@@ -148,7 +161,12 @@ func (g *merger) warnOfMixtures(sweeps []sweep) {
 			g.warn(format, list(names))
 		}
 	}
-	mixed("different scenarios, whose trials were not interleaved: %s", scenarios)
+	if !g.pool {
+		mixed("different scenarios, whose trials were not interleaved: %s", scenarios)
+	}
+	for _, name := range slices.Sorted(maps.Keys(descriptions)) {
+		mixed("mixed descriptions of one metric, of which the first folder's is used: %s", descriptions[name])
+	}
 	mixed("mixed hosts, so rows may differ by machine: %s", hosts)
 	mixed("mixed versions of lossybench: %s", versions)
 	mixed("mixed backends, which are kept in separate rows: %s", backends)

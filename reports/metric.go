@@ -8,7 +8,7 @@ type Metric struct {
 	// time, which is shown as 13.2ms. So does a name that ends in "_ns".
 	Unit string `json:"unit,omitempty"`
 	// Better is empty if neither direction is better. A comparison then says only
-	// which side is higher, and a gate refuses the metric.
+	// which side is higher, and a gate fails on a change in either direction.
 	Better Direction `json:"better,omitempty"`
 }
 

@@ -79,7 +79,8 @@ type Link struct {
 // Status is how a trial ended.
 type Status string
 
-// The statuses of a trial. Only StatusOK comes with an [Outcome].
+// The statuses of a trial. Only StatusOK comes with an [Outcome], although a
+// timeout may keep [Outcome.Extra].
 const (
 	StatusOK        Status = "ok"
 	StatusTimeout   Status = "timeout"
@@ -98,7 +99,10 @@ type Result struct {
 	// Ideal is the latency in virtual time with delay only, if that has meaning.
 	Ideal *time.Duration `json:"ideal_ns,omitempty"`
 	Traffic
-	Faults []Fault `json:"faults,omitempty"`
+	// CutShort says that a protocol without heartbeats still had timers set when its
+	// trial ended. Traffic then lacks whatever those timers would have sent.
+	CutShort bool    `json:"cut_short,omitempty"`
+	Faults   []Fault `json:"faults,omitempty"`
 	// Setup is the time taken to start and connect the cluster, and Elapsed
 	// the time from the trial's start to its end.
 	Setup   time.Duration `json:"setup_ns"`

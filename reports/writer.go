@@ -41,7 +41,8 @@ func Create(dir string, m Manifest) (*Writer, error) {
 
 // Resume reopens a result folder and returns the trials that it holds, having
 // cut off a line that a killed run left unfinished. It refuses a folder of
-// another scenario, and starts one that has no results yet.
+// another scenario, and starts one that has no results yet. A manifest with more
+// trials than the folder's extends the run.
 func Resume(dir string, m Manifest) (*Writer, []Trial, error) {
 	w, err := lockFolder(dir)
 	if err != nil {
@@ -115,6 +116,10 @@ func (w *Writer) resume(m Manifest) ([]Trial, error) {
 	if difference := planDifference(stored, m); difference != "" {
 		return nil, fmt.Errorf("cannot resume %s, which holds a different scenario: %s", w.dir, difference)
 	}
+	if m.Trials < stored.Trials {
+		return nil, fmt.Errorf("cannot resume %s with %d trials in each cell, since it was planned with %d: --trials can only extend a run", w.dir, m.Trials, stored.Trials)
+	}
+	stored.Trials, stored.Scenario = m.Trials, m.Scenario
 	var done []Trial
 	end, err := readTrials(w.trials, func(t Trial) { done = append(done, t) })
 	if err != nil {
@@ -139,7 +144,7 @@ func (w *Writer) resume(m Manifest) ([]Trial, error) {
 // planDifference is like scenarioDifference, but also holds both to the same
 // shard and cells, which a change of backend or of a default would alter.
 func planDifference(stored, asked Manifest) string {
-	if difference := scenarioDifference(stored, asked); difference != "" {
+	if difference := scenarioDifference(stored, asked, "trials"); difference != "" {
 		return difference
 	}
 	if stored.shardName() != asked.shardName() {

@@ -127,7 +127,7 @@ func TestResumeRefusesAnotherScenario(t *testing.T) {
 	dir := fixture.Save(t, ringRun(5))
 	for want, change := range map[string]func(*reports.Manifest){
 		"seed is 1 in one and 2": func(m *reports.Manifest) { m.Seed = 2 },
-		"trials is 3":            func(m *reports.Manifest) { m.Trials = 4 },
+		"planned with 3":         func(m *reports.Manifest) { m.Trials = 2 },
 		`["bully"] in the other`: func(m *reports.Manifest) { m.Scenario = json.RawMessage(`{"workloads":["bully"]}`) },
 		"setting workloads differs": func(m *reports.Manifest) {
 			m.Scenario = json.RawMessage(`{"workloads":["` + strings.Repeat("w", 100) + `"]}`)

@@ -103,6 +103,18 @@ func ftps() board {
 	}}
 }
 
+// anyMetricBoard is the one dashboard that has the variable $metric.
+const anyMetricBoard = "metric"
+
+func anyMetric() board {
+	const picked, about = `metric="$metric"`, "As in lossybench report --metric. Times are in seconds."
+	return board{anyMetricBoard, "any metric", "One metric, built in or a workload's own, in every cell.", []panel{
+		byTransport(caption{"$metric in each cell", "short", about}, result("metric", picked)),
+		byNodes(caption{"$metric against the number of nodes", "short", about}, result("metric", picked)),
+		overTime(caption{"$metric as trials are added", "short", about}, once(ofCells("metric", picked)), cellLegend).Span(24),
+	}}
+}
+
 func emulator() board {
 	return board{"emulator", "emulator health", "Did the network do what was asked, and did the host keep up?", []panel{
 		hostBoundTrials().Span(6),

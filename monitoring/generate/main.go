@@ -29,7 +29,7 @@ func main() {
 // render returns each dashboard's JSON by file name.
 func render() (map[string][]byte, error) {
 	files := map[string][]byte{}
-	for _, b := range []board{live(), transports(), scaling(), ftps(), emulator()} {
+	for _, b := range []board{live(), transports(), scaling(), ftps(), anyMetric(), emulator()} {
 		built, err := b.build()
 		if err != nil {
 			return nil, fmt.Errorf("dashboard %s: %w", b.name, err)

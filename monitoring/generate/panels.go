@@ -48,6 +48,9 @@ func (b board) build() (dashboard.Dashboard, error) { //nolint:staticcheck // Ol
 				Value: dashboard.StringOrArrayOfString{String: new("$__all")},
 			}))
 	}
+	if b.name == anyMetricBoard {
+		builder.WithVariable(variable("metric", ofRun("metric")))
+	}
 	for _, p := range b.panels {
 		builder.WithPanel(p)
 	}

@@ -15,6 +15,7 @@ func Connect() node.Workload {
 		Name:     "connect",
 		Summary:  "measures the time to set up a connection, including handshakes",
 		Messages: []node.MessageType{{Name: "request"}, {Name: "answer"}},
+		Metrics:  []node.Metric{{Name: "mean_connect_ns", Unit: "ns", Better: node.Lower}},
 		Plan: func(setup node.Setup) (node.Plan, error) {
 			plan, err := star(setup)
 			plan.Links = nil

@@ -30,7 +30,8 @@ func (f Finding) whichSides(base, other bool) string {
 func (f *Finding) addCaveats(base, other *summary.Cell) {
 	f.caveat(base.HostBound > 0, other.HostBound > 0, hadHostBound)
 	f.caveat(base.Saturated > 0, other.Saturated > 0, "had saturated trials, whose latency grows with their length")
-	f.caveat(base.Timeouts > 0, other.Timeouts > 0, "had timeouts, which rank worst")
+	f.caveat(base.Timeouts > 0, other.Timeouts > 0, "had timeouts, which "+fateOfTimeouts(f.metric(), base, other))
+	f.caveat(base.CutShort > 0, other.CutShort > 0, "had trials that ended with timers still set, so counts may be cut short")
 	f.caveat(base.Undelivered > 0, other.Undelivered > 0, "left messages undelivered, which rank slowest")
 	f.caveat(base.Violations+base.Errors > 0, other.Violations+other.Errors > 0, "had violations or errors, which are left out")
 	if base.Network != other.Network {
@@ -42,11 +43,22 @@ func (f *Finding) addCaveats(base, other *summary.Cell) {
 		f.Caveats = append(f.Caveats, fmt.Sprintf("the packet sizes differ, and loss is drawn for each packet: %s sends up to %d bytes and %s up to %d",
 			f.Base.Name, a, f.Other.Name, b))
 	}
-	if m := summary.Metric(f.Metric); base.CountsFromRepair(m) || other.CountsFromRepair(m) {
+	if m := f.metric(); base.CountsFromRepair(m) || other.CountsFromRepair(m) {
 		f.Caveats = append(f.Caveats, "this time starts when the last fault ends, so it leaves out the time that the fault lasted (compare the outage)")
 	}
 	if (base.Transport == "quic") != (other.Transport == "quic") && (resetsPeers(base) || resetsPeers(other)) {
 		f.Caveats = append(f.Caveats, "after a kill, TCP's reset tells peers at once while QUIC must time out (crash treats both alike)")
+	}
+}
+
+func fateOfTimeouts(m summary.Metric, base, other *summary.Cell) string {
+	switch {
+	case m.RanksTimeouts():
+		return "rank worst"
+	case m.IsOwn() && (base.HasPartialFigures() || other.HasPartialFigures()):
+		return "count with the figure that they had reached"
+	default:
+		return "this metric does not rank"
 	}
 }
 
@@ -74,8 +86,8 @@ func packetSize(c *summary.Cell) (size int) {
 	return size
 }
 
-// deciding names the transport parameters of two cells whose transports differ.
-func deciding(base, other *summary.Cell) []string {
+// transportParams names the transport parameters of two cells whose transports differ.
+func transportParams(base, other *summary.Cell) []string {
 	if base.Transport == other.Transport {
 		return nil
 	}

@@ -15,8 +15,8 @@ import (
 
 // Options chooses what is compared.
 type Options struct {
-	// Metric is latency, mean, p99, throughput, messages, outage or failover. The
-	// default is latency.
+	// Metric is a list, with commas, of built-in metrics, percentiles such as p95, and
+	// the workloads' own figures. The default is latency.
 	Metric string
 	// By is the axis that [Within] compares along. The default is transport.
 	By string
@@ -26,10 +26,10 @@ type Options struct {
 	Baseline string
 }
 
-// A Comparison is the findings on one metric.
+// A Comparison is the findings on one metric, or on a list of them.
 type Comparison struct {
 	Metric string
-	// Findings holds one for each pair of cells.
+	// Findings holds one for each pair of cells and each metric.
 	Findings []Finding
 	// Missing names the base's cells that have no partner, and Added the other's.
 	Missing, Added []string
@@ -48,6 +48,17 @@ func (c *Comparison) add(f Finding, measured bool) {
 	} else {
 		c.unmeasured = append(c.unmeasured, f)
 	}
+}
+
+// checkMeasured refuses a metric that no pair has. With no pair at all, the missing cells say more.
+func (c *Comparison) checkMeasured(chosen summary.Selection, refusal func(summary.Metric) error) error {
+	for _, m := range chosen {
+		has := slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.described == m })
+		if !has && (len(c.Missing) == 0 || len(c.Findings) > 0) {
+			return refusal(m)
+		}
+	}
+	return nil
 }
 
 func (c *Comparison) noteDifference(setting, base, head string) {
@@ -75,7 +86,10 @@ type Finding struct {
 	// HostBound says that host-bound trials may have decided the verdict.
 	HostBound bool
 
-	contrast contrast
+	described summary.Metric
+	contrast  contrast
+	// negative says that a side has values below zero, of which a ratio means nothing.
+	negative bool
 	// newlyFailing says that Other fails in a way that Base does not.
 	newlyFailing bool
 	// moreErrors says that Other has more violations and errors than Base. A busy
@@ -89,13 +103,21 @@ type Finding struct {
 	changedInput string
 }
 
+// metric also serves a finding that a program put together from its exported fields.
+func (f Finding) metric() summary.Metric {
+	if f.described != (summary.Metric{}) {
+		return f.described
+	}
+	return summary.Named(f.Metric)
+}
+
 // A Side is one of the cells of a [Finding].
 type Side struct {
 	// Name is its value of the compared axis, or the name of its run or file.
 	Name string
 	// Cell is zero for Go benchmark output.
 	Cell reports.Cell
-	// Value is in seconds, messages a second or messages. It is +Inf for what
+	// Value is in seconds for a time, and otherwise in the metric's unit. It is +Inf for what
 	// never finished, and NaN if unknown.
 	Value          float64
 	Trials, Failed int
@@ -110,14 +132,23 @@ const (
 	Worse        Verdict = "worse"
 	NoDifference Verdict = "no difference shown"
 	Undecided    Verdict = "too few measurements"
-	// NotJudged is for two sides that did not measure the same thing.
+	// Higher and Lower are for a metric of which neither direction is better.
+	Higher Verdict = "higher"
+	Lower  Verdict = "lower"
+	// NotJudged is for two sides that did not measure the same thing, or that have no ratio.
 	NotJudged Verdict = "not judged"
 )
+
+const hasNegativeValues = "some values are negative, so a ratio means nothing"
 
 // judge fills in the figures and the verdict, which needs both the interval and the test.
 func (f *Finding) judge(c contrast) {
 	f.Ratio, f.Low, f.High, f.P, f.Verdict = math.NaN(), math.NaN(), math.NaN(), math.NaN(), Undecided
 	f.HostBound = f.hostMayDecide(f.baseBusy) || f.hostMayDecide(f.otherBusy)
+	if f.negative {
+		f.Verdict, f.Caveats = NotJudged, append(f.Caveats, hasNegativeValues)
+		return
+	}
 	if f.contrast = c; c != nil {
 		f.Ratio = c.ratio()
 	}
@@ -130,7 +161,11 @@ func (f *Finding) judge(c contrast) {
 	switch {
 	case f.P > 1-summary.Confidence || low <= 1 && 1 <= high:
 		f.Verdict = NoDifference
-	case (low > 1) == summary.Metric(f.Metric).HigherIsBetter():
+	case f.metric().Better() == "" && low > 1:
+		f.Verdict = Higher
+	case f.metric().Better() == "":
+		f.Verdict = Lower
+	case (low > 1) == (f.metric().Better() == reports.Higher):
 		f.Verdict = Better
 	default:
 		f.Verdict = Worse
@@ -146,14 +181,16 @@ func (f Finding) interval(confidence float64) (low, high float64, ok bool) {
 
 // shortfall says what a finding needs to have an interval of some confidence.
 func (f Finding) shortfall(confidence float64) string {
-	title, needed := summary.Metric(f.Metric).Title(), max(f.needed, summary.MinTrials)
+	title, needed := f.metric().Title(), max(f.needed, summary.MinTrials)
 	byError, usesErrors := f.contrast.(errorContrast)
 	switch {
 	case !usesErrors:
 		needed = trialsForRanks(confidence)
 	case min(byError.base.Trials, byError.other.Trials) < needed:
 	case !byError.base.Known() || !byError.other.Known():
-		return "the " + title + " needs at least 100 messages a side"
+		return fmt.Sprintf("the %s needs at least %d messages a side", title, f.metric().SamplesNeeded())
+	case byError.base.Value == 0 || byError.other.Value == 0:
+		return "the " + title + " has no ratio, since it is zero on one side"
 	default:
 		return "the " + title + " has no interval, since it reaches timeouts or undelivered messages"
 	}
@@ -166,7 +203,7 @@ const toleratedBusyShare = 0.1
 // hostMayDecide takes the share of a side's trials that were host-bound. A
 // single stall can set a mean or a tail.
 func (f Finding) hostMayDecide(share float64) bool {
-	m := summary.Metric(f.Metric)
+	m := f.metric()
 	return m.DependsOnHost() && (share > toleratedBusyShare || share > 0 && !m.IsMedian())
 }
 
@@ -180,6 +217,9 @@ func (f Finding) bySeed() bool {
 	_, paired := f.contrast.(seedContrast)
 	return paired
 }
+
+// differs says that a difference was shown, be it better, worse or neither.
+func (v Verdict) differs() bool { return v == Better || v == Worse || v == Higher || v == Lower }
 
 // Winner names the better side, and is empty if neither was shown to be.
 func (f Finding) Winner() string {
@@ -195,13 +235,13 @@ func (f Finding) Winner() string {
 
 // String states the finding in a sentence or two, without its label.
 func (f Finding) String() string {
-	metric := summary.Metric(f.Metric)
+	metric := f.metric()
 	values := fmt.Sprintf("%s %s against %s", metric.Title(), metric.Format(f.Other.Value), metric.Format(f.Base.Value))
 	if !math.IsNaN(f.Low) {
 		values += fmt.Sprintf("; ratio %s, 95%% interval %s, p %s", formatRatio(f.Ratio), f.formatInterval(), formatP(f.P))
 	}
 	text := fmt.Sprintf("%s against %s: %s (%s).", f.Other.Name, f.Base.Name, f.Verdict, values)
-	if f.Winner() != "" {
+	if f.Verdict.differs() {
 		text = fmt.Sprintf("%s is %s than %s (%s).", f.Other.Name, f.Verdict, f.Base.Name, values)
 	}
 	if len(f.Deciding) > 0 {
@@ -246,15 +286,22 @@ func formatP(p float64) string {
 	}
 }
 
+// hasNegative takes sorted samples.
+func hasNegative(samples ...summary.Sample) bool {
+	return slices.ContainsFunc(samples, func(s summary.Sample) bool { return len(s) > 0 && s[0] < 0 })
+}
+
 // ofCells compares two cells, whose names and label the caller chooses.
 func ofCells(label string, m summary.Metric, baseName string, base *summary.Cell, otherName string, other *summary.Cell) Finding {
 	a, b := base.Estimate(m), other.Estimate(m)
 	f := Finding{
 		Label:  cmp.Or(label, base.Workload),
-		Metric: string(m),
+		Metric: m.String(),
 		Base:   Side{Name: baseName, Cell: base.Cell, Value: a.Value, Trials: len(base.Trials), Failed: base.Failed()},
 		Other:  Side{Name: otherName, Cell: other.Cell, Value: b.Value, Trials: len(other.Trials), Failed: other.Failed()},
 
+		described:  m,
+		negative:   hasNegative(base.Sample(m), other.Sample(m)),
 		moreErrors: other.Violations+other.Errors > base.Violations+base.Errors,
 		baseBusy:   float64(base.HostBound) / float64(max(1, len(base.Trials))),
 		otherBusy:  float64(other.HostBound) / float64(max(1, len(other.Trials))),
@@ -266,7 +313,7 @@ func ofCells(label string, m summary.Metric, baseName string, base *summary.Cell
 		f.judge(errorContrast{a, b})
 	}
 	f.addCaveats(base, other)
-	f.Deciding = deciding(base, other)
+	f.Deciding = transportParams(base, other)
 	f.newlyFailing = other.Timeouts > 0 && base.Timeouts == 0 || other.Violations > 0 && base.Violations == 0 ||
 		other.Errors > 0 && base.Errors == 0 || other.Undelivered > 0 && base.Undelivered == 0 || other.OK == 0 && base.OK > 0
 	return f

@@ -6,6 +6,7 @@ import (
 
 	"github.com/aclements/go-moremath/stats"
 
+	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
@@ -26,7 +27,7 @@ type Gate struct {
 
 // FailAbove sets and returns the gate. A cell fails it when its interval, with
 // Bonferroni's correction for the number of cells, lies wholly more than
-// threshold to the worse side of 1.
+// threshold to the worse side of 1. For a metric without a direction, both sides are worse.
 func (c *Comparison) FailAbove(threshold float64) *Gate {
 	g := &Gate{
 		Threshold:  threshold,
@@ -38,11 +39,24 @@ func (c *Comparison) FailAbove(threshold float64) *Gate {
 	for _, label := range c.Missing {
 		g.Failures = append(g.Failures, label+" is missing")
 	}
+	// A pair has a finding for each metric, and the same failed trials in all of them.
+	failing := map[[3]string]bool{}
+	fails := func(f Finding) bool {
+		pair := [3]string{f.Label, f.Base.Name, f.Other.Name}
+		if _, judged := failing[pair]; !judged {
+			failing[pair] = g.judgeFailures(f)
+		}
+		return failing[pair]
+	}
 	for _, f := range c.unmeasured {
-		g.judgeFailures(f)
+		fails(f)
 	}
 	for _, f := range c.Findings {
-		g.judge(f, g.judgeFailures(f))
+		alreadyFailing := fails(f)
+		if f.Metric != c.Metric {
+			f.Label += " (" + f.Metric + ")"
+		}
+		g.judge(f, alreadyFailing)
 	}
 	c.Gate = g
 	return g
@@ -82,18 +96,29 @@ func (g *Gate) judgeFailures(f Finding) (failing bool) {
 // judge gives no reason to abstain from a cell that is already listed as failing.
 func (g *Gate) judge(f Finding, failing bool) {
 	low, high, ok := f.interval(g.Confidence)
-	worse, acceptable := low > 1+g.Threshold, high <= 1+g.Threshold
-	if summary.Metric(f.Metric).HigherIsBetter() {
-		worse, acceptable = high < 1-g.Threshold, low >= 1-g.Threshold
+	// Ratios from least to most are acceptable.
+	least, most, fault := 1-g.Threshold, 1+g.Threshold, "is worse"
+	switch f.metric().Better() {
+	case reports.Lower:
+		least = 0
+	case reports.Higher:
+		most = math.Inf(1)
+	default:
+		fault = "has changed"
 	}
+	worse, acceptable := low > most || high < least, low >= least && high <= most
 	switch {
 	// A busy host only slows a side down, so a busy base cannot cause a failure.
 	case ok && worse && f.changedInput == "" && !f.hostMayDecide(f.otherBusy):
-		g.Failures = append(g.Failures, fmt.Sprintf("%s is worse: %s has %s to %s times the %s of %s",
-			f.Label, f.Other.Name, formatRatio(low), formatRatio(high), f.Metric, f.Base.Name))
+		g.Failures = append(g.Failures, fmt.Sprintf("%s %s: %s has %s to %s times the %s of %s",
+			f.Label, fault, f.Other.Name, formatRatio(low), formatRatio(high), f.Metric, f.Base.Name))
 	case failing:
 	case f.changedInput != "":
 		g.abstain(f, f.changedInput)
+	case f.negative:
+		g.abstain(f, hasNegativeValues)
+	case least <= 0 && math.IsInf(most, 1):
+		g.abstain(f, fmt.Sprintf("%s cannot fall by more than %.4g%%, so this gate could never fail", f.Metric, g.Threshold*100))
 	case f.HostBound:
 		g.abstain(f, f.whichSides(f.hostMayDecide(f.baseBusy), f.hostMayDecide(f.otherBusy))+" "+hadHostBound)
 	case !ok:

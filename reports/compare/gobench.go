@@ -10,13 +10,14 @@ import (
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/lossybench/lossybench/internal/base/textfile"
+	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
 const benchmarkFileLimit = 256 << 20
 
-// partingKeys are the configuration lines under which results are never pooled.
-func partingKeys() []string { return []string{"pkg", "network", "goos", "goarch", "cpu"} }
+// groupingKeys are the configuration lines under which results are never pooled.
+func groupingKeys() []string { return []string{"pkg", "network", "goos", "goarch", "cpu"} }
 
 // A benchmarkLine is one result of a benchmark.
 type benchmarkLine struct {
@@ -31,49 +32,70 @@ type benchmark []benchmarkLine
 
 // Files compares two files of Go benchmark output, taking each line as a trial.
 func Files(basePath, headPath string, o Options) (*Comparison, error) {
-	metric, err := summary.ParseMetric(o.Metric)
+	c := &Comparison{}
+	own := ownUnits{}
+	baseLines, err := c.readBenchmarks(basePath, own)
 	if err != nil {
 		return nil, err
 	}
-	c := &Comparison{Metric: string(metric)}
-	baseLines, err := c.readBenchmarks(basePath)
+	headLines, err := c.readBenchmarks(headPath, own)
 	if err != nil {
 		return nil, err
 	}
-	headLines, err := c.readBenchmarks(headPath)
+	chosen, err := summary.Select(o.Metric, own.metrics())
 	if err != nil {
 		return nil, err
 	}
-	var parting []string
-	for _, key := range partingKeys() {
+	c.Metric = chosen.String()
+	var grouping []string
+	for _, key := range groupingKeys() {
 		before, after := baseLines[0].config[key], headLines[0].config[key]
 		if slices.ContainsFunc(baseLines, func(l benchmarkLine) bool { return l.config[key] != before }) ||
 			slices.ContainsFunc(headLines, func(l benchmarkLine) bool { return l.config[key] != after }) {
-			parting = append(parting, key)
+			grouping = append(grouping, key)
 		} else if before != after {
 			c.noteDifference(key, cmp.Or(before, "unset"), cmp.Or(after, "unset"))
 		}
 	}
-	labels, base := groupBenchmarks(baseLines, parting)
-	_, head := groupBenchmarks(headLines, parting)
+	labels, base := groupBenchmarks(baseLines, grouping)
+	_, head := groupBenchmarks(headLines, grouping)
 	for _, label := range labels {
 		if head[label] == nil {
 			c.Missing = append(c.Missing, label)
 			continue
 		}
-		f, measured := ofBenchmarks(label, metric, base[label], head[label])
 		before, after := base[label][0].config[summary.InputFilesKey], head[label][0].config[summary.InputFilesKey]
-		for _, name := range changedDigests(before, after) {
-			f.inputChanged(fileChanged(name))
+		for _, m := range chosen {
+			f, measured := ofBenchmarks(label, m, base[label], head[label])
+			for _, name := range changedDigests(before, after) {
+				f.inputChanged(fileChanged(name))
+			}
+			c.add(f, measured)
 		}
-		c.add(f, measured)
 		delete(head, label)
 	}
 	c.Added = slices.Sorted(maps.Keys(head))
-	if len(c.Findings) == 0 && len(c.Missing) == 0 {
-		return nil, fmt.Errorf("no benchmark in these files reports %s", metric.BenchmarkUnit())
+	if err := c.checkMeasured(chosen, func(m summary.Metric) error {
+		return fmt.Errorf("no benchmark in these files reports %s", m.BenchmarkUnit())
+	}); err != nil {
+		return nil, err
 	}
 	return c, nil
+}
+
+// ownUnits holds each unit that some files use, with the direction that they give it, if any.
+type ownUnits map[string]reports.Direction
+
+// metrics describes the units that are no built-in metric's.
+func (u ownUnits) metrics() []reports.Metric {
+	var all []reports.Metric
+	for _, unit := range slices.Sorted(maps.Keys(u)) {
+		if m, ok := summary.OfBenchmarkUnit(unit); ok {
+			m.Better = u[unit]
+			all = append(all, m)
+		}
+	}
+	return all
 }
 
 // changedDigests names the files that two lists of NAME#DIGEST both have, with different digests.
@@ -88,7 +110,7 @@ func changedDigests(before, after string) (names []string) {
 	return names
 }
 
-func (c *Comparison) readBenchmarks(path string) ([]benchmarkLine, error) {
+func (c *Comparison) readBenchmarks(path string, own ownUnits) ([]benchmarkLine, error) {
 	text, err := textfile.Read(path, benchmarkFileLimit)
 	if err != nil {
 		return nil, err
@@ -99,9 +121,13 @@ func (c *Comparison) readBenchmarks(path string) ([]benchmarkLine, error) {
 		switch record := reader.Result().(type) {
 		case *benchfmt.SyntaxError:
 			c.Notes = append(c.Notes, "a line is left out: "+record.Error())
+		case *benchfmt.UnitMetadata:
+			if record.Key == "better" {
+				own[record.OrigUnit] = reports.Direction(record.Value)
+			}
 		case *benchfmt.Result:
 			line := benchmarkLine{name: record.Name.String(), config: map[string]string{}, values: map[string]float64{}}
-			for _, key := range append(partingKeys(), summary.InputFilesKey) {
+			for _, key := range append(groupingKeys(), summary.InputFilesKey) {
 				line.config[key] = strings.TrimSpace(record.GetConfig(key))
 			}
 			for _, v := range record.Values {
@@ -109,6 +135,9 @@ func (c *Comparison) readBenchmarks(path string) ([]benchmarkLine, error) {
 					v.Unit, v.Value = v.OrigUnit, v.OrigValue
 				}
 				line.values[v.Unit] = v.Value
+				if _, known := own[v.Unit]; !known {
+					own[v.Unit] = ""
+				}
 			}
 			lines = append(lines, line)
 		}
@@ -148,11 +177,11 @@ func failedRuns(text string, results []benchmarkLine) []benchmarkLine {
 	return failed
 }
 
-func groupBenchmarks(lines []benchmarkLine, parting []string) (labels []string, byLabel map[string]benchmark) {
+func groupBenchmarks(lines []benchmarkLine, grouping []string) (labels []string, byLabel map[string]benchmark) {
 	byLabel = map[string]benchmark{}
 	for _, line := range lines {
 		label := line.name
-		for _, key := range parting {
+		for _, key := range grouping {
 			label += " " + key + "=" + line.config[key]
 		}
 		if byLabel[label] == nil {
@@ -165,12 +194,16 @@ func groupBenchmarks(lines []benchmarkLine, parting []string) (labels []string, 
 
 func (b benchmark) sample(m summary.Metric) summary.Sample {
 	var sample summary.Sample
+	units := m.BenchmarkUnits()
 	for _, line := range b {
-		if value, ok := line.values[m.BenchmarkUnit()]; ok && value >= 0 {
-			if m.Unit() == summary.Seconds {
-				value /= 1e9
+		for _, unit := range units {
+			if value, ok := line.values[unit]; ok && (value >= 0 || value < 0 && m.IsOwn()) {
+				if m.Unit() == summary.Seconds {
+					value /= 1e9
+				}
+				sample = append(sample, value)
+				break
 			}
-			sample = append(sample, value)
 		}
 	}
 	slices.Sort(sample)
@@ -209,10 +242,12 @@ func ofBenchmarks(label string, m summary.Metric, base, head benchmark) (f Findi
 	ranks := rankContrast{base.sample(m), head.sample(m)}
 	f = Finding{
 		Label:  label,
-		Metric: string(m),
+		Metric: m.String(),
 		Base:   Side{Name: baseName, Value: ranks.base.Median(), Trials: len(base), Failed: base.count(summary.FailedUnit)},
 		Other:  Side{Name: headName, Value: ranks.other.Median(), Trials: len(head), Failed: head.count(summary.FailedUnit)},
 
+		described:  m,
+		negative:   hasNegative(ranks.base, ranks.other),
 		moreErrors: head.errorCount() > base.errorCount(),
 		baseBusy:   base.hostBoundShare(),
 		otherBusy:  head.hostBoundShare(),

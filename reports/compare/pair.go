@@ -19,7 +19,7 @@ const allPairsLimit = 3
 // Within compares the cells of a run that differ on one axis only. An axis
 // that only one of two cells has, such as a parameter of TCP, does not part them.
 func Within(run *reports.Run, o Options) (*Comparison, error) {
-	metric, err := summary.ParseMetric(o.Metric)
+	chosen, err := summary.Select(o.Metric, summary.Declared(run))
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func Within(run *reports.Run, o Options) (*Comparison, error) {
 	if baseline < 0 && len(values) > allPairsLimit {
 		baseline = 0
 	}
-	c := &Comparison{Metric: string(metric)}
+	c := &Comparison{Metric: chosen.String()}
 	paired := false
 	for _, group := range groups {
 		for _, base := range group {
@@ -52,9 +52,11 @@ func Within(run *reports.Run, o Options) (*Comparison, error) {
 				}
 				shared, ok := union(base.rest, other.rest)
 				paired = paired || ok
-				if ok && applies(metric, base.Cell, other.Cell) {
-					c.Findings = append(c.Findings,
-						ofCells(summary.Label(shared), metric, values[base.value], base.Cell, values[other.value], other.Cell))
+				for _, m := range chosen {
+					if ok && applies(m, base.Cell, other.Cell) {
+						c.Findings = append(c.Findings,
+							ofCells(summary.Label(shared), m, values[base.value], base.Cell, values[other.value], other.Cell))
+					}
 				}
 			}
 		}
@@ -62,8 +64,8 @@ func Within(run *reports.Run, o Options) (*Comparison, error) {
 	if !paired {
 		return nil, fmt.Errorf("no two cells of this run differ in %s alone", axis)
 	}
-	if len(c.Findings) == 0 {
-		return nil, fmt.Errorf("no trial of this run measures %s", metric)
+	if err := c.checkMeasured(chosen, func(m summary.Metric) error { return fmt.Errorf("no trial of this run measures %s", m) }); err != nil {
+		return nil, err
 	}
 	return c, nil
 }
@@ -133,7 +135,7 @@ const (
 // Runs compares the cells of two runs that have the same workload, size and
 // place on every axis. Whatever else differs between the runs is noted.
 func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
-	metric, err := summary.ParseMetric(o.Metric)
+	chosen, err := summary.Select(o.Metric, summary.Declared(base, head))
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +152,7 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 			partners[identity.Label(cell.Cell)] = cell
 		}
 	}
-	c := &Comparison{Metric: string(metric), Notes: hostDifference(base, head)}
+	c := &Comparison{Metric: chosen.String(), Notes: hostDifference(base, head)}
 	changed := changedFiles(base, head)
 	for _, name := range changed {
 		c.Notes = append(c.Notes, fileChanged(name))
@@ -168,21 +170,23 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 				c.noteDifference(was.Name, was.Text, is.Text)
 			}
 		}
-		f := ofCells(label, metric, baseName, cell, headName, partner)
-		for _, name := range changed {
-			if slices.ContainsFunc(cell.Settings, func(s summary.Setting) bool { return s.Text == name }) {
-				f.inputChanged(fileChanged(name))
+		for _, m := range chosen {
+			f := ofCells(label, m, baseName, cell, headName, partner)
+			for _, name := range changed {
+				if slices.ContainsFunc(cell.Settings, func(s summary.Setting) bool { return s.Text == name }) {
+					f.inputChanged(fileChanged(name))
+				}
 			}
+			c.add(f, applies(m, cell, partner))
 		}
-		c.add(f, applies(metric, cell, partner))
 	}
 	for _, cell := range after.Cells {
 		if label := identity.Label(cell.Cell); partners[label] != nil {
 			c.Added = append(c.Added, label)
 		}
 	}
-	if len(c.Findings) == 0 && len(c.Missing) == 0 {
-		return nil, fmt.Errorf("no trial of these runs measures %s", metric)
+	if err := c.checkMeasured(chosen, func(m summary.Metric) error { return fmt.Errorf("no trial of these runs measures %s", m) }); err != nil {
+		return nil, err
 	}
 	return c, nil
 }

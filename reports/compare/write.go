@@ -11,12 +11,12 @@ import (
 	"strings"
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
-	"github.com/lossybench/lossybench/reports/internal/sheet"
 	"github.com/lossybench/lossybench/reports/internal/summary"
+	"github.com/lossybench/lossybench/reports/internal/texttable"
 )
 
 // Formats lists what [Comparison.Write] takes.
-func Formats() []string { return []string{"table", "markdown", "json"} }
+func Formats() []string { return []string{"table", "markdown", "json", "latex"} }
 
 // Write writes the comparison in one of [Formats].
 func (c *Comparison) Write(w io.Writer, format string) error {
@@ -25,6 +25,8 @@ func (c *Comparison) Write(w io.Writer, format string) error {
 		return c.document().WriteText(w)
 	case "markdown":
 		return c.document().WriteMarkdown(w)
+	case "latex":
+		return c.document().WriteLaTeX(w)
 	case "json":
 		return c.writeJSON(w)
 	default:
@@ -32,21 +34,21 @@ func (c *Comparison) Write(w io.Writer, format string) error {
 	}
 }
 
-func (c *Comparison) document() sheet.Document {
-	metric := summary.Metric(c.Metric)
-	d := sheet.Document{Header: c.Notes}
-	var tables []*sheet.Table
-	byTitle := map[string]*sheet.Table{}
+func (c *Comparison) document() texttable.Document {
+	d := texttable.Document{Header: c.Notes}
+	var tables []*texttable.Table
+	byTitle := map[string]*texttable.Table{}
 	var caveats, deciding []string
 	for _, f := range c.Findings {
+		metric := f.metric()
 		title := fmt.Sprintf("%s against %s: %s", f.Other.Name, f.Base.Name, metric.Title())
 		if byTitle[title] == nil {
-			byTitle[title] = &sheet.Table{Title: title, Labels: 1, Columns: []string{
-				"cell", heading(f.Base.Name, "first"), heading(f.Other.Name, "second"), "ratio", "95% interval", "p", "verdict", "notes"}}
+			byTitle[title] = &texttable.Table{Title: title, Labels: 1, Columns: []string{
+				"cell", heading(f.Base.Name, "first"), heading(f.Other.Name, "second"), "ratio", texttable.IntervalHeading, "p", "verdict", "notes"}}
 			tables = append(tables, byTitle[title])
 		}
 		verdict := string(f.Verdict)
-		if f.Winner() != "" {
+		if f.Verdict.differs() {
 			verdict = heading(f.Other.Name, "second") + " is " + verdict
 		}
 		var marks []string
@@ -61,7 +63,7 @@ func (c *Comparison) document() sheet.Document {
 		}
 		byTitle[title].Rows = append(byTitle[title].Rows, []string{f.Label, metric.Format(f.Base.Value), metric.Format(f.Other.Value),
 			formatRatio(f.Ratio), strings.Replace(f.formatInterval(), " to ", "..", 1), formatP(f.P), verdict,
-			cmp.Or(strings.Join(marks, ","), sheet.Blank)})
+			cmp.Or(strings.Join(marks, ","), texttable.Blank)})
 	}
 	for _, t := range tables {
 		d.Add(*t)
@@ -127,6 +129,7 @@ type jsonComparison struct {
 
 type jsonFinding struct {
 	Cell      string           `json:"cell"`
+	Metric    string           `json:"metric"`
 	Base      jsonSide         `json:"base"`
 	Other     jsonSide         `json:"other"`
 	Ratio     summary.Number   `json:"ratio"`
@@ -148,12 +151,12 @@ type jsonSide struct {
 }
 
 func (c *Comparison) writeJSON(w io.Writer) error {
-	side := func(s Side) jsonSide {
-		return jsonSide{Name: s.Name, Value: summary.Metric(c.Metric).Unit().Stored(s.Value), Trials: s.Trials, Failed: s.Failed}
+	side := func(f Finding, s Side) jsonSide {
+		return jsonSide{Name: s.Name, Value: f.metric().Unit().Stored(s.Value), Trials: s.Trials, Failed: s.Failed}
 	}
 	out := jsonComparison{Metric: c.Metric, Findings: []jsonFinding{}, Missing: c.Missing, Added: c.Added, Notes: c.Notes, Gate: c.Gate}
 	for _, f := range c.Findings {
-		finding := jsonFinding{Cell: f.Label, Base: side(f.Base), Other: side(f.Other), Ratio: summary.Number(f.Ratio),
+		finding := jsonFinding{Cell: f.Label, Metric: f.Metric, Base: side(f, f.Base), Other: side(f, f.Other), Ratio: summary.Number(f.Ratio),
 			P: summary.Number(f.P), Paired: f.bySeed(), Verdict: f.Verdict, HostBound: f.HostBound, Winner: f.Winner(), Caveats: f.Caveats, Deciding: f.Deciding}
 		if !math.IsNaN(f.Low) {
 			finding.Interval = []summary.Number{summary.Number(f.Low), summary.Number(f.High)}

@@ -13,6 +13,8 @@ type cell struct {
 	label   string
 	planned int
 	trials  []reports.Trial
+	// own describes the workloads' own figures.
+	own []reports.Metric
 
 	recorded counts
 	// reached is the highest that recorded and a running trial came to
@@ -37,8 +39,8 @@ type snapshot struct {
 // rates are in messages a second, all nodes together.
 type rates struct{ published, delivered float64 }
 
-func newCell(of reports.Cell, declared reports.Traffic) *cell {
-	c := &cell{Cell: of, recorded: counts{}, reached: counts{}}
+func newCell(of reports.Cell, declared reports.Traffic, own []reports.Metric) *cell {
+	c := &cell{Cell: of, own: own, recorded: counts{}, reached: counts{}}
 	c.recorded.addResult(reports.Result{Traffic: declared})
 	c.setTrials(nil)
 	return c
@@ -46,7 +48,7 @@ func newCell(of reports.Cell, declared reports.Traffic) *cell {
 
 func (c *cell) setTrials(trials []reports.Trial) {
 	c.trials = trials
-	c.estimates = sync.OnceValue(func() map[series]float64 { return estimates(c.Cell, trials) })
+	c.estimates = sync.OnceValue(func() map[series]float64 { return estimates(c.Cell, trials, c.own) })
 }
 
 func (c *cell) record(t reports.Trial) {

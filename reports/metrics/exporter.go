@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
 // State is how far a run has got.
@@ -91,10 +92,11 @@ func (e *Exporter) Stored(name string, stored *reports.Run) {
 func (e *Exporter) newRun(manifests []reports.Manifest, done []reports.Trial) *run {
 	r := &run{cells: map[string]*cell{}}
 	var cells []reports.Cell
+	own := summary.Declared(&reports.Run{Manifests: manifests})
 	plan := func(c reports.Cell, trials int) {
 		key := c.Key()
 		if r.cells[key] == nil {
-			r.cells[key] = newCell(c, e.declared[c.Workload])
+			r.cells[key] = newCell(c, e.declared[c.Workload], own)
 			cells = append(cells, c)
 		}
 		r.cells[key].planned = max(r.cells[key].planned, trials)

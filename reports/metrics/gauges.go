@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"math"
+	"slices"
 
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
@@ -31,12 +32,16 @@ var (
 	viewChange    = family{"view_change_seconds", "Median length of a trial's longest view change.", ""}
 	meanLateness  = family{"fabric_lateness_seconds", "Mean time by which the fabric was late with a packet, in the median trial.", ""}
 	maxLateness   = family{"fabric_lateness_max_seconds", "The latest that the fabric was with any packet.", ""}
+
+	metricValue = family{"metric", "Any metric of the report, by the name that --metric takes. Times are in seconds.", "metric"}
+	metricLow   = family{"metric_low", "The lower end of that metric's 95% interval.", "metric"}
+	metricHigh  = family{"metric_high", "The upper end of that metric's 95% interval.", "metric"}
 )
 
 // estimates returns the report's figures for a cell. One that does not apply,
 // or that the trials cannot support yet, is left out.
-func estimates(of reports.Cell, trials []reports.Trial) map[series]float64 {
-	c := summary.NewCell(of, trials)
+func estimates(of reports.Cell, trials []reports.Trial, declared []reports.Metric) map[series]float64 {
+	c := summary.NewCell(of, trials, declared...)
 	gauges := map[series]float64{}
 	set := func(f *family, labelValue string, value float64) {
 		if !math.IsNaN(value) {
@@ -56,6 +61,25 @@ func estimates(of reports.Cell, trials []reports.Trial) map[series]float64 {
 	} {
 		set(f, "", c.Estimate(metric).Value)
 	}
+	// A workload's own figure comes last, and so takes the name of a built-in one.
+	byName := map[string]summary.Metric{}
+	for _, m := range slices.Concat(c.Metrics(), ownMetrics(declared)) {
+		byName[m.String()] = m
+	}
+	for name, m := range byName {
+		if !m.IsPercentile() {
+			e := c.Estimate(m)
+			set(&metricValue, name, e.Value)
+			set(&metricLow, name, e.Low)
+			set(&metricHigh, name, e.High)
+		}
+	}
+	// These have no intervals, since resampling a load at each scrape would disturb its trials.
+	latencies := c.Histogram()
+	for _, percent := range []float64{50, 90, 95, 99, 99.9} {
+		value, _ := latencies.Quantile(percent / 100)
+		set(&metricValue, summary.Percentile(percent).String(), value)
+	}
 	var lateness summary.Sample
 	for _, t := range trials {
 		if t.Host != nil {
@@ -64,4 +88,12 @@ func estimates(of reports.Cell, trials []reports.Trial) map[series]float64 {
 	}
 	set(&maxLateness, "", lateness.Max())
 	return gauges
+}
+
+func ownMetrics(declared []reports.Metric) []summary.Metric {
+	own := make([]summary.Metric, len(declared))
+	for i, m := range declared {
+		own[i] = summary.Own(m)
+	}
+	return own
 }

@@ -33,16 +33,11 @@ func distributions(s *summary.Summary) figure {
 func distributionChart(lines []line) *chart.Chart {
 	c := &chart.Chart{
 		X: quantity("latency", summary.Seconds),
-		Y: chart.Axis{Label: "share of trials", Share: true, Format: func(share float64) string { return fmt.Sprintf("%g%%", 100*share) }},
-	}
-	if !slices.ContainsFunc(lines, func(l line) bool { return l.cells[0].Loads == 0 }) {
-		c.Y.Label = "share of deliveries"
-	} else if slices.ContainsFunc(lines, func(l line) bool { return l.cells[0].Loads > 0 }) {
-		c.Y.Label = "share of trials or deliveries"
+		Y: chart.Axis{Label: "share of " + samplesOf(lines), Share: true, Format: func(share float64) string { return fmt.Sprintf("%g%%", 100*share) }},
 	}
 	for _, l := range lines {
 		cell := l.cells[0]
-		c.Series = append(c.Series, chart.Series{Name: withDoubts(l.name, cell), Style: l.style, Shape: chart.Steps, Points: cumulative(cell.Histogram())})
+		c.Series = append(c.Series, chart.Series{Name: withMarks(l.name, cell), Style: l.style, Shape: chart.Steps, Points: cumulative(cell.Histogram())})
 		if cell.Has(summary.Ideal) {
 			c.Rules = append(c.Rules, chart.Rule{X: cell.Sample(summary.Ideal).Median(), Style: l.style})
 		}
@@ -56,8 +51,20 @@ func distributionChart(lines []line) *chart.Chart {
 	return c
 }
 
-// withDoubts says in a line's name what a hollow marker says elsewhere.
-func withDoubts(name string, c *summary.Cell) string {
+// samplesOf names what the lines' latencies are of.
+func samplesOf(lines []line) string {
+	switch loads := len(where(lines, func(l line) bool { return l.cells[0].Loads > 0 })); loads {
+	case 0:
+		return "trials"
+	case len(lines):
+		return "deliveries"
+	default:
+		return "trials or deliveries"
+	}
+}
+
+// withMarks says in a line's name what a hollow marker says elsewhere.
+func withMarks(name string, c *summary.Cell) string {
 	switch {
 	case c.Saturated > 0:
 		name += " (saturated)"
@@ -111,7 +118,7 @@ func timelineChart(lines []line) *chart.Chart {
 	c.X.Linear, c.Y.Linear = true, true
 	for i, l := range lines {
 		t := firstTimeline(l.cells[0])
-		c.Series = append(c.Series, chart.Series{Name: withDoubts(l.name, l.cells[0]), Style: l.style, Shape: chart.Steps, Points: timelinePoints(t.Timeline)})
+		c.Series = append(c.Series, chart.Series{Name: withMarks(l.name, l.cells[0]), Style: l.style, Shape: chart.Steps, Points: timelinePoints(t.Timeline)})
 		for _, fault := range t.Faults {
 			rule := chart.Rule{X: fault.At.Seconds(), Style: l.style}
 			if i == 0 {

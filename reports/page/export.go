@@ -13,16 +13,19 @@ import (
 )
 
 // SavePlots writes every plot that a run supports into dir, which it makes if
-// need be, each as SVG and as PDF. Files are named after the figure and the
+// need be, each as SVG, as PDF and as a CSV of its points. Files are named after the figure and the
 // panel, as in median-latency-against-loss_ring-nodes-15.pdf.
 func SavePlots(dir string, run *reports.Run, o Options) error {
-	metric, err := summary.ParseMetric(o.Metric)
+	chosen, err := summary.Select(o.Metric, summary.Declared(run))
 	if err != nil {
 		return err
 	}
-	all := figures(summary.Of(run), metric)
+	all := figures(summary.Of(run), chosen)
 	if len(all) == 0 {
 		return errors.New("there is nothing to plot: no trial of this run ended ok")
+	}
+	if err := o.checkPrint(all); err != nil {
+		return err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
@@ -31,12 +34,12 @@ func SavePlots(dir string, run *reports.Run, o Options) error {
 	for _, f := range all {
 		for _, p := range f.panels {
 			name := taken.next(f.title, p.label)
-			drawing := p.chart()
+			drawing := o.forPrint(p)
 			var pdf bytes.Buffer
 			if err := drawing.WritePDF(&pdf); err != nil {
 				return fmt.Errorf("drawing %s: %w", name, err)
 			}
-			for extension, content := range map[string][]byte{".svg": []byte(drawing.SVG()), ".pdf": pdf.Bytes()} {
+			for extension, content := range map[string][]byte{".svg": []byte(drawing.SVG()), ".pdf": pdf.Bytes(), ".csv": pointsCSV(drawing)} {
 				if err := os.WriteFile(filepath.Join(dir, name+extension), content, 0o666); err != nil {
 					return err
 				}

@@ -33,11 +33,11 @@ type line struct {
 }
 
 // figures lists the plots that a sweep's axes support, in the order of the page.
-func figures(s *summary.Summary, metric summary.Metric) []figure {
-	all := slices.Concat(sweepFigures(s, summary.Nodes, metric), []figure{distributions(s)}, sweepFigures(s, lossAxis, metric))
+func figures(s *summary.Summary, chosen summary.Selection) []figure {
+	all := slices.Concat(sweepFigures(s, summary.Nodes, chosen), []figure{distributions(s), tails(s)}, sweepFigures(s, lossAxis, chosen))
 	for _, axis := range s.Axes {
 		if axis != summary.Nodes && axis != lossAxis {
-			all = append(all, sweepFigures(s, axis, metric)...)
+			all = append(all, sweepFigures(s, axis, chosen)...)
 		}
 	}
 	all = append(all, timelines(s), latencyTimelines(s))
@@ -156,7 +156,7 @@ func quantity(label string, unit summary.Unit) chart.Axis {
 func tickLabel(unit summary.Unit, value float64) string {
 	text := unit.Format(value)
 	number := strings.TrimRight(text, "nµmskMG")
-	if !strings.Contains(number, ".") {
+	if unit == summary.Plain || !strings.Contains(number, ".") {
 		return text
 	}
 	return strings.TrimSuffix(strings.TrimRight(number, "0"), ".") + text[len(number):]

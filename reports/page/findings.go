@@ -15,14 +15,14 @@ import (
 const (
 	// openFindings is as many as are shown unfolded, so that the plots stay near the top.
 	openFindings = 12
-	// leadingWins is as many of each side's wins as stand for a folded contest.
+	// leadingWins is as many of each side's wins as stand for a folded comparison.
 	leadingWins = 4
 	// A bar's scale, in percent of its width, runs from one end to the other.
 	barMiddle, barReach = 50.0, 46.0
 )
 
-// A contest is two transports' findings on one metric, over all cells.
-type contest struct {
+// A transportComparison is two transports' findings on one metric, over all cells.
+type transportComparison struct {
 	Base, Other, Metric string
 	// Outcome says who won how often.
 	Outcome string
@@ -39,7 +39,7 @@ type findingTable struct {
 	Rows        []finding
 }
 
-// A finding is one cell of a contest.
+// A finding is one cell of a comparison.
 type finding struct {
 	Label, Winner, Verdict, Values, Change, Certainty string
 	// Notes holds the numbers of its caveats.
@@ -50,21 +50,21 @@ type finding struct {
 // A bar is a ratio and its interval on a logarithmic scale with 1 in the middle.
 type bar struct{ Low, At, High float64 }
 
-// contests compares the transports, and leads with the outage where there are
+// transportComparisons compares the transports, and leads with the outage where there are
 // faults. After the median latency go the mean where packets are lost, the
 // throughput where a load runs as fast as it can, and a load's failover.
-func contests(run *reports.Run, s *summary.Summary, metric summary.Metric) []contest {
+func transportComparisons(run *reports.Run, s *summary.Summary, chosen summary.Selection) []transportComparison {
 	cells := map[string]*summary.Cell{}
 	for _, c := range s.Cells {
 		cells[c.Key()] = c
 	}
-	var all []contest
+	var all []transportComparison
 	rows := 0
 	add := func(m summary.Metric, applies func(*summary.Cell) bool) {
 		if !slices.ContainsFunc(s.Cells, applies) {
 			return
 		}
-		comparison, err := compare.Within(run, compare.Options{Metric: string(m)})
+		comparison, err := compare.Within(run, compare.Options{Metric: m.String()})
 		if err != nil {
 			return // The run has no two transports with this metric.
 		}
@@ -76,14 +76,16 @@ func contests(run *reports.Run, s *summary.Summary, metric summary.Metric) []con
 		}
 		for _, pair := range groupBy(findings, func(f compare.Finding) string { return f.Base.Name + "\n" + f.Other.Name }) {
 			rows += len(pair)
-			all = append(all, newContest(m, pair, rows > openFindings))
+			all = append(all, newTransportComparison(m, pair, rows > openFindings))
 		}
 	}
-	if metric == summary.Latency && slices.ContainsFunc(s.Cells, hasOutage) {
+	if chosen.IsDefault() && slices.ContainsFunc(s.Cells, hasOutage) {
 		add(summary.Outage, func(c *summary.Cell) bool { return len(c.Schedule) > 0 })
 	}
-	add(metric, func(*summary.Cell) bool { return true })
-	if metric == summary.Latency {
+	for _, m := range chosen {
+		add(m, func(*summary.Cell) bool { return true })
+	}
+	if chosen.IsDefault() {
 		add(summary.Mean, func(c *summary.Cell) bool { return c.Link.Loss > 0 })
 		add(summary.Throughput, func(c *summary.Cell) bool { return c.Loads > 0 && !c.Has(summary.OfferedRate) })
 		add(summary.Failover, func(c *summary.Cell) bool { return c.Loads > 0 && c.Has(summary.Failover) })
@@ -94,8 +96,8 @@ func contests(run *reports.Run, s *summary.Summary, metric summary.Metric) []con
 // hasOutage is false for results that were stored before outages were measured.
 func hasOutage(c *summary.Cell) bool { return c.OK > 0 && c.Has(summary.Outage) }
 
-func newContest(m summary.Metric, findings []compare.Finding, folded bool) contest {
-	c := contest{Base: findings[0].Base.Name, Other: findings[0].Other.Name, Metric: m.Title(), Outcome: outcome(findings)}
+func newTransportComparison(m summary.Metric, findings []compare.Finding, folded bool) transportComparison {
+	c := transportComparison{Base: findings[0].Base.Name, Other: findings[0].Other.Name, Metric: m.Title(), Outcome: outcome(findings)}
 	var deciding []string
 	for _, f := range findings {
 		for _, setting := range f.Deciding {
@@ -123,8 +125,8 @@ func widestWins(findings []compare.Finding) []compare.Finding {
 // factor is the size of a win, which reads the same from either side.
 func factor(f compare.Finding) float64 { return max(f.Ratio, 1/f.Ratio) }
 
-// table adds the findings' caveats to the contest's.
-func (c *contest) table(m summary.Metric, findings []compare.Finding) findingTable {
+// table adds the findings' caveats to the comparison's.
+func (c *transportComparison) table(m summary.Metric, findings []compare.Finding) findingTable {
 	table, reach := findingTable{Base: c.Base, Other: c.Other}, widestRatio(findings)
 	for _, f := range findings {
 		row := finding{
@@ -150,7 +152,7 @@ func (c *contest) table(m summary.Metric, findings []compare.Finding) findingTab
 // outcome is as in "quic is better in 2 of 3 cells, by 1.12× to 1.40×; no difference shown in 1."
 func outcome(findings []compare.Finding) string {
 	var clauses []string
-	for _, verdict := range []compare.Verdict{compare.Better, compare.Worse, compare.NoDifference, compare.Undecided, compare.NotJudged} {
+	for _, verdict := range []compare.Verdict{compare.Better, compare.Worse, compare.Higher, compare.Lower, compare.NoDifference, compare.Undecided, compare.NotJudged} {
 		alike := where(findings, func(f compare.Finding) bool { return f.Verdict == verdict })
 		if len(alike) == 0 {
 			continue
@@ -159,11 +161,13 @@ func outcome(findings []compare.Finding) string {
 		if len(clauses) == 0 {
 			places += " of " + count(len(findings), "cell")
 		}
-		if verdict == compare.NotJudged {
+		if verdict == compare.NotJudged && alike[0].HostBound {
 			places += " (host-bound)"
 		}
 		if winner := alike[0].Winner(); winner != "" {
 			clauses = append(clauses, fmt.Sprintf("%s is better in %s, %s", winner, places, margins(alike)))
+		} else if verdict == compare.Higher || verdict == compare.Lower {
+			clauses = append(clauses, fmt.Sprintf("%s is %s in %s, %s", alike[0].Other.Name, verdict, places, margins(alike)))
 		} else {
 			clauses = append(clauses, fmt.Sprintf("%s in %s", verdict, places))
 		}

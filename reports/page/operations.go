@@ -37,7 +37,7 @@ func latencyTimelineChart(lines []line) *chart.Chart {
 		steps := t.LatencyTimeline
 		c.Series = append(c.Series,
 			chart.Series{Style: l.style, Shape: chart.Dashes, Points: latencyPoints(steps, steps.Max)},
-			chart.Series{Name: withDoubts(l.name, l.cells[0]), Style: l.style, Shape: chart.Steps, Points: latencyPoints(steps, steps.Median)})
+			chart.Series{Name: withMarks(l.name, l.cells[0]), Style: l.style, Shape: chart.Steps, Points: latencyPoints(steps, steps.Median)})
 		if failures := failurePoints(steps); failures != nil {
 			c.Series = append(c.Series, chart.Series{Style: l.style, Shape: chart.Markers, Points: failures})
 		}

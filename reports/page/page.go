@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/internal/sheet"
 	"github.com/lossybench/lossybench/reports/internal/summary"
+	"github.com/lossybench/lossybench/reports/internal/texttable"
 )
 
 // These keep the page of a large sweep quick to open. It says what it leaves out.
@@ -28,23 +28,33 @@ var layout embed.FS
 
 // Options chooses what is drawn.
 type Options struct {
-	// Metric is what the findings, plots and tables show: mean, p99, throughput,
-	// messages, outage or failover. The default, latency, shows all that was measured.
+	// Metric is what the findings, plots and tables show: a list, with commas, of built-in
+	// metrics, percentiles and the workloads' own figures. The default, latency, shows
+	// all that was measured.
 	Metric string
 	// Traces are drawn as space-time diagrams. [reports.LoadTraces] reads them.
 	Traces []reports.Trace
+
+	// The other fields apply to [SavePlots] only. Width and Height are in points, of
+	// which an inch has 72, and are 330 and 240 by default.
+	Width, Height float64
+	// NoTitle leaves the title to a paper's caption.
+	NoTitle bool
+	// Rename gives series other names, such as "TCP Reno" for "tcp". A key is a whole
+	// name, or some of its words.
+	Rename map[string]string
 }
 
 // content is all that layout/page.html shows.
 type content struct {
 	Title, Scope string
 	// Alerts are what a reader must know before any figure.
-	Alerts   []string
-	Contests []contest
-	Figures  []drawnFigure
-	Traces   []tracedTrial
-	Sheet    sheet.Document
-	Setups   []setup
+	Alerts      []string
+	Comparisons []transportComparison
+	Figures     []drawnFigure
+	Traces      []tracedTrial
+	Document    texttable.Document
+	Setups      []setup
 }
 
 type drawnFigure struct {
@@ -61,37 +71,38 @@ type drawnPanel struct {
 // Save replaces the file at path with a run's report. The page has no script,
 // and loads nothing.
 func Save(path string, run *reports.Run, o Options) error {
-	metric, err := summary.ParseMetric(o.Metric)
+	chosen, err := summary.Select(o.Metric, summary.Declared(run))
 	if err != nil {
 		return err
 	}
 	// Parsed here, since every node would pay for an initialiser.
 	templates := template.Must(template.ParseFS(layout, "layout/*"))
 	var page bytes.Buffer
-	if err := templates.ExecuteTemplate(&page, "page.html", contentOf(run, metric, o.Traces)); err != nil {
+	if err := templates.ExecuteTemplate(&page, "page.html", contentOf(run, chosen, o.Traces)); err != nil {
 		return fmt.Errorf("laying out %s: %w", path, err)
 	}
 	return os.WriteFile(path, page.Bytes(), 0o666)
 }
 
-func contentOf(run *reports.Run, metric summary.Metric, traces []reports.Trace) content {
+func contentOf(run *reports.Run, chosen summary.Selection, traces []reports.Trace) content {
 	s := summary.Of(run)
+	document := texttable.Of(s, chosen)
 	c := content{
-		Title:    title(run, s),
-		Scope:    fmt.Sprintf("%s in %s", count(len(run.Trials), "trial"), count(len(s.Cells), "cell")),
-		Alerts:   slices.Concat(alerts(s), run.Warnings),
-		Contests: contests(run, s, metric),
-		Traces:   tracedTrials(s, traces),
-		Sheet:    sheet.Of(s, metric),
-		Setups:   setups(run),
+		Title:       title(run, s),
+		Scope:       fmt.Sprintf("%s in %s", count(len(run.Trials), "trial"), count(len(s.Cells), "cell")),
+		Alerts:      slices.Concat(document.Shortfalls, alerts(s), run.Warnings),
+		Comparisons: transportComparisons(run, s, chosen),
+		Traces:      tracedTrials(s, traces),
+		Document:    document,
+		Setups:      setups(run),
 	}
-	for _, f := range figures(s, metric) {
+	for _, f := range figures(s, chosen) {
 		c.Figures = append(c.Figures, f.draw())
 	}
-	for i, table := range c.Sheet.Tables {
+	for i, table := range c.Document.Tables {
 		if len(table.Rows) > mostRows {
-			c.Sheet.Tables[i].Rows = table.Rows[:mostRows]
-			c.Sheet.Tables[i].Title += fmt.Sprintf(" (the first %d of %d rows; lossybench report prints all)", mostRows, len(table.Rows))
+			c.Document.Tables[i].Rows = table.Rows[:mostRows]
+			c.Document.Tables[i].Title += fmt.Sprintf(" (the first %d of %d rows; lossybench report prints all)", mostRows, len(table.Rows))
 		}
 	}
 	return c
@@ -136,6 +147,7 @@ func alerts(s *summary.Summary) []string {
 	tally("came out host-bound: the machine, not the emulated network, set the time.", func(c *summary.Cell) int { return c.HostBound })
 	tally("saturated: the backlog grew, so latency depends on a trial's length.", func(c *summary.Cell) int { return c.Saturated })
 	tally("evicted a group member that was healthy and reachable.", func(c *summary.Cell) int { return c.Evicting })
+	tally("ended with timers still set, so counts of messages may be cut short.", func(c *summary.Cell) int { return c.CutShort })
 	return lines
 }
 

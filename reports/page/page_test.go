@@ -109,17 +109,17 @@ func TestOnlyPlotsThatTheAxesSupport(t *testing.T) {
 		metric summary.Metric
 		want   string
 	}{
-		"one cell":    {fixture.Run(around(ring, 1)), summary.Latency, "Latency distributions"},
+		"one cell":    {fixture.Run(around(ring, 1)), summary.Latency, "Latency distributions; Latency tails"},
 		"no trial ok": {fixture.Run(fixture.Elections(ring, never)), summary.Latency, ""},
-		"sizes":       {sizes, summary.Latency, "Median latency against nodes; Median messages against nodes; Latency distributions"},
-		"one metric":  {sizes, summary.Mean, "Mean latency against nodes; Latency distributions"},
+		"sizes":       {sizes, summary.Latency, "Median latency against nodes; Median messages against nodes; Latency distributions; Latency tails"},
+		"one metric":  {sizes, summary.Mean, "Mean latency against nodes; Latency distributions; Latency tails"},
 		"loss": {fixture.Run(around(ring, 1), around(lossy(ring, 0.01), 2)), summary.Latency,
-			"Latency distributions; Median latency against loss; Mean latency against loss"},
-		"load": {fixture.Run(load(100), load(200)), summary.Latency, "Latency distributions; Median latency against offered load (load); " +
+			"Latency distributions; Latency tails; Median latency against loss; Mean latency against loss"},
+		"load": {fixture.Run(load(100), load(200)), summary.Latency, "Latency distributions; Latency tails; Median latency against offered load (load); " +
 			"P99 latency against offered load (load); Median throughput against offered load (load); Throughput over time"},
 	} {
 		var titles []string
-		for _, f := range figures(summary.Of(c.run), c.metric) {
+		for _, f := range figures(summary.Of(c.run), summary.Selection{c.metric}) {
 			titles = append(titles, f.title)
 		}
 		if got := strings.Join(titles, "; "); got != c.want {
@@ -133,7 +133,7 @@ func TestPlotsHoldTheMeasuredValues(t *testing.T) {
 	for i := range small {
 		small[i].Ideal = new(9 * time.Millisecond)
 	}
-	all := figures(summary.Of(fixture.Run(small, fixture.Elections(fixture.Cell("ring", 9, "tcp"), 10, never, never, never))), summary.Latency)
+	all := figures(summary.Of(fixture.Run(small, fixture.Elections(fixture.Cell("ring", 9, "tcp"), 10, never, never, never))), summary.Selection{summary.Latency})
 	series := all[0].panels[0].chart().Series
 	if p := series[0].Points[0]; p.X != 5 || math.Abs(p.Y-0.035) > 1e-9 || p.Low != 0.01 || p.High != 0.06 {
 		t.Errorf("the point of five nodes is %+v, want 35 ms within 10 and 60", p)
@@ -232,8 +232,8 @@ func TestExportsAreWellFormedAndStayInTheirFolder(t *testing.T) {
 			}
 		}
 	}
-	if kinds[".svg"] != 4 || kinds[".pdf"] != 4 || kinds[".json"] != 1 {
-		t.Errorf("wrote %v, want four plots in each format and a trace", kinds)
+	if kinds[".svg"] != 6 || kinds[".pdf"] != 6 || kinds[".json"] != 1 {
+		t.Errorf("wrote %v, want six plots in each format and a trace", kinds)
 	}
 }
 

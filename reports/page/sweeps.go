@@ -12,9 +12,9 @@ import (
 
 const lossAxis = "loss"
 
-// sweepFigures plots a metric against one numeric axis. With latency go the
+// sweepFigures plots the chosen metrics against one numeric axis. With latency alone go the
 // other metrics that say something along that axis.
-func sweepFigures(s *summary.Summary, axis string, chosen summary.Metric) []figure {
+func sweepFigures(s *summary.Summary, axis string, chosen summary.Selection) []figure {
 	numeric := where(s.Cells, func(c *summary.Cell) bool { return len(c.Trials) > 0 && setting(c, axis).Numeric })
 	// A line needs two points. Other workloads may have the setting and not sweep it.
 	series := where(groupBy(numeric, func(c *summary.Cell) string { return s.Label(c.Cell, axis) }),
@@ -24,9 +24,15 @@ func sweepFigures(s *summary.Summary, axis string, chosen summary.Metric) []figu
 		subject = "offered load (" + subject + ")"
 	}
 	isLoad := func(c *summary.Cell) bool { return c.Loads > 0 }
+	always := func(*summary.Cell) bool { return true }
 	var all []figure
+	var added []summary.Metric
 	add := func(m summary.Metric, caption string, telling func(*summary.Cell) bool) {
-		applies := func(c *summary.Cell) bool { return m == chosen || chosen == summary.Latency && telling(c) }
+		if slices.Contains(added, m) {
+			return
+		}
+		added = append(added, m)
+		applies := func(c *summary.Cell) bool { return slices.Contains(chosen, m) || chosen.IsDefault() && telling(c) }
 		cells := slices.Concat(where(series, func(cells []*summary.Cell) bool {
 			return slices.ContainsFunc(cells, func(c *summary.Cell) bool { return c.Has(m) && applies(c) })
 		})...)
@@ -42,15 +48,22 @@ func sweepFigures(s *summary.Summary, axis string, chosen summary.Metric) []figu
 	}
 	add(summary.Outage, "The time without service in a trial, all its faults together.", hasOutage)
 	add(summary.Latency, "Bars are 95% intervals, from six trials up. The ideal is the same protocol in virtual time, with delay only.",
-		func(*summary.Cell) bool { return true })
+		always)
 	add(summary.Mean, "A median hides the trials that waited for a retransmission; a mean does not.",
 		func(c *summary.Cell) bool { return axis == lossAxis && !isLoad(c) })
 	add(summary.Messages, "Protocol messages in a trial, without heartbeats or retransmissions.",
 		func(c *summary.Cell) bool { return axis == summary.Nodes && !isLoad(c) })
-	add(summary.P99, "Of all deliveries, from the scheduled send time. Undelivered messages rank slowest.", isLoad)
+	add(summary.P99, "Of all trials, or of all a load's deliveries from their scheduled send time. What never finished ranks slowest.", isLoad)
 	add(summary.Throughput, "Messages a second that each subscriber received.", isLoad)
 	// An election's failover is its latency.
 	add(summary.Failover, "The time to recover from the last fault, or from its end if it has a length.", isLoad)
+	others := slices.Clone(chosen)
+	for _, c := range numeric {
+		others = append(others, c.OwnMetrics()...)
+	}
+	for _, m := range others {
+		add(m, "Bars are 95% intervals, where there are enough trials.", always)
+	}
 	return all
 }
 
@@ -75,7 +88,7 @@ func sweepChart(lines []line, axis string, m summary.Metric) *chart.Chart {
 	for _, l := range lines {
 		c.Series = append(c.Series, chart.Series{Name: l.name, Style: l.style, Points: points(l.cells, axis, m)})
 		if m == summary.Latency && slices.ContainsFunc(l.cells, func(c *summary.Cell) bool { return c.Has(summary.Ideal) }) {
-			ideals = append(ideals, chart.Series{Style: l.style, Shape: chart.Dashes, Points: values(l.cells, axis, summary.Ideal)})
+			ideals = append(ideals, chart.Series{Of: strings.TrimSpace("ideal " + l.name), Style: l.style, Shape: chart.Dashes, Points: values(l.cells, axis, summary.Ideal)})
 		}
 		for _, cell := range l.cells {
 			s := setting(cell, axis)
@@ -86,7 +99,7 @@ func sweepChart(lines []line, axis string, m summary.Metric) *chart.Chart {
 	c.X.Ticks = slices.Compact(c.X.Ticks)
 	if len(ideals) > 0 {
 		if !slices.ContainsFunc(ideals, func(s chart.Series) bool { return !slices.Equal(s.Points, ideals[0].Points) }) {
-			ideals = []chart.Series{{Style: chart.Neutral, Shape: chart.Dashes, Points: ideals[0].Points}}
+			ideals = []chart.Series{{Of: "ideal", Style: chart.Neutral, Shape: chart.Dashes, Points: ideals[0].Points}}
 		}
 		c.Series = slices.Concat(c.Series, ideals, []chart.Series{{Name: "ideal", Style: chart.Neutral, Shape: chart.Dashes}})
 	}

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,7 +18,7 @@ import (
 
 // writeBenchmarks writes a line for each trial, as go test -bench -count does.
 // What never finished is +Inf, which benchstat too ranks slowest.
-func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary) error {
+func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary, chosen summary.Selection) error {
 	out := bufio.NewWriter(w)
 	if len(run.Manifests) > 0 {
 		fmt.Fprintf(out, "goos: %s\ngoarch: %s\ncpu: %s\n",
@@ -28,8 +29,12 @@ func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary) error {
 	// benchstat makes a table of each unit, so these appear only where they say something.
 	anyFailed := slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.Failed() > 0 })
 	anyBound := slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.HostBound > 0 })
-	if slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.Loads > 0 }) {
-		fmt.Fprintf(out, "Unit %s better=higher\n", summary.Throughput.BenchmarkUnit())
+	var written []summary.Metric
+	for _, c := range s.Cells {
+		written = withNew(written, benchmarkMetrics(c, chosen))
+	}
+	for _, m := range written {
+		fmt.Fprint(out, unitLine(m))
 	}
 	if files := summary.InputFiles(run); len(files) > 0 {
 		var digests []string
@@ -44,7 +49,7 @@ func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary) error {
 			network = c.Network
 			fmt.Fprintf(out, "network: %s\n", summary.OneLine(network))
 		}
-		name, metrics := names[i], benchmarkMetrics(c)
+		name, metrics := names[i], benchmarkMetrics(c, chosen)
 		for _, t := range c.Trials {
 			fmt.Fprintf(out, "%s 1", name)
 			for _, m := range metrics {
@@ -64,12 +69,55 @@ func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary) error {
 	return out.Flush()
 }
 
-func benchmarkMetrics(c *summary.Cell) []summary.Metric {
+// unitLine tells readers a metric's direction, unless they would assume it.
+func unitLine(m summary.Metric) string {
+	if m.Better() == "" || m.Better() == reports.Lower && !m.IsOwn() {
+		return ""
+	}
+	return fmt.Sprintf("Unit %s better=%s\n", m.BenchmarkUnit(), m.Better())
+}
+
+func benchmarkMetrics(c *summary.Cell, chosen summary.Selection) []summary.Metric {
 	metrics := []summary.Metric{summary.Latency, summary.Messages}
 	if c.Loads > 0 {
 		metrics = append(metrics, summary.Throughput, summary.Mean, summary.P99)
 	}
-	return slices.DeleteFunc(append(metrics, summary.Failover, summary.Outage), func(m summary.Metric) bool { return !c.Has(m) })
+	metrics = withNew(append(metrics, summary.Failover, summary.Outage), slices.Concat(c.OwnMetrics(), chosen))
+	// Outside a load, one trial has no mean or percentile: it has only its latency.
+	return slices.DeleteFunc(metrics, func(m summary.Metric) bool {
+		return !c.Has(m) || c.Loads == 0 && (m == summary.Mean || m.IsPercentile())
+	})
+}
+
+// A BenchmarkFigure is one value of a line of Go benchmark output.
+type BenchmarkFigure struct {
+	Unit  string
+	Value float64
+	// UnitLine tells readers which direction is better. It is empty, or ends in a newline.
+	UnitLine string
+}
+
+// BenchmarkFigures gives the workloads' own figures and a list of metrics, as in
+// [Options.Metric], for a run of one cell. What a report gives as a median is a mean here,
+// as is usual in Go's benchmarks. A metric that the trials cannot give is left out.
+func BenchmarkFigures(run *reports.Run, metrics string) ([]BenchmarkFigure, error) {
+	chosen, err := summary.Select(metrics, summary.Declared(run))
+	if err != nil {
+		return nil, err
+	}
+	var figures []BenchmarkFigure
+	for _, c := range summary.Of(run).Cells {
+		for _, m := range withNew(c.OwnMetrics(), chosen) {
+			value := c.Sample(m).Mean()
+			if !m.IsMedian() {
+				value = c.Value(m)
+			}
+			if !math.IsNaN(value) {
+				figures = append(figures, BenchmarkFigure{m.BenchmarkUnit(), float64(m.Unit().Stored(value)), unitLine(m)})
+			}
+		}
+	}
+	return figures, nil
 }
 
 // benchmarkNames tells apart the cells whose names would be the same, as those

@@ -10,8 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
+	"github.com/lossybench/lossybench/reports/internal/texttable"
 )
 
 // writeCSV writes a row for each trial. Columns are named as in trials.jsonl,
@@ -21,10 +23,7 @@ func writeCSV(w io.Writer, s *summary.Summary) error {
 	out := csv.NewWriter(w)
 	var row csvRow
 	row.fill(&reports.Trial{}, keys)
-	for i, name := range row.names {
-		row.names[i] = summary.OneLine(name)
-	}
-	if err := out.Write(row.names); err != nil {
+	if err := out.Write(row.headings()); err != nil {
 		return err
 	}
 	for _, c := range s.Cells {
@@ -77,26 +76,13 @@ func (r *csvRow) add(name, value string) {
 	r.names, r.values = append(r.names, name), append(r.values, value)
 }
 
-// text keeps a spreadsheet from taking a user's words for a formula.
-func (r *csvRow) text(name, value string) {
-	// Where the decimal mark is a comma, a spreadsheet starts a cell at each semicolon.
-	cells := strings.Split(strings.TrimSpace(summary.OneLine(value)), ";")
-	for i, cell := range cells {
-		number, err := strconv.ParseFloat(cell, 64)
-		if (err != nil || math.IsInf(number, 0)) && strings.IndexAny(strings.TrimLeft(cell, ` "`), "=+-@") == 0 {
-			cells[i] = "'" + cell
-		}
-	}
-	r.add(name, strings.Join(cells, ";"))
-}
+func (r *csvRow) text(name, value string) { r.add(name, texttable.CSVText(value)) }
 
-// limit is empty for none, which a zero would plot as the tightest of all.
-func (r *csvRow) limit(name string, value int64) {
-	if value == 0 {
-		r.add(name, "")
-	} else {
-		r.whole(name, value)
+func (r *csvRow) headings() []string {
+	for i, name := range r.names {
+		r.names[i] = summary.OneLine(name)
 	}
+	return r.names
 }
 
 func (r *csvRow) whole(name string, value int64) { r.add(name, strconv.FormatInt(value, 10)) }
@@ -124,10 +110,7 @@ func part[T any](r *csvRow, p *T, add func(*T)) {
 
 func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 	r.names, r.values = r.names[:0], r.values[:0]
-	r.text("workload", t.Workload)
-	r.whole("nodes", int64(t.Nodes))
-	r.text("transport", t.Transport)
-	r.text("network", t.Network)
+	r.cell(t.Cell)
 	r.whole("trial", int64(t.Number))
 	r.add("seed", strconv.FormatUint(t.Seed, 10))
 	r.link(t.Link)
@@ -166,6 +149,7 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 		r.add("rtt_settled", strconv.FormatBool(e.Settled))
 	})
 	r.outages(t, keys.outages)
+	r.add("cut_short", strconv.FormatBool(t.CutShort))
 }
 
 // metric is empty for what never finished, as latency_ns is.
@@ -193,24 +177,19 @@ func (r *csvRow) outages(t *reports.Trial, most int) {
 	}
 }
 
+func (r *csvRow) cell(c reports.Cell) {
+	r.text("workload", c.Workload)
+	r.whole("nodes", int64(c.Nodes))
+	r.text("transport", c.Transport)
+	r.text("network", c.Network)
+}
+
 func (r *csvRow) link(l reports.Link) {
 	r.text("link", l.Name)
-	r.absent = l.Matrix != "" // a zero would be plotted as a link without delay
-	r.time("delay_ns", &l.Delay)
-	r.absent = false
-	r.real("loss", l.Loss)
-	r.time("jitter_ns", &l.Jitter)
-	r.text("jitter_shape", l.JitterShape)
-	r.real("burst", l.Burst)
-	r.real("duplicate", l.Duplicate)
-	r.real("reorder", l.Reorder)
-	r.limit("rate_bps", l.Rate)
-	r.limit("node_rate_bps", l.NodeRate)
-	r.limit("queue_bytes", int64(l.Queue))
-	r.limit("mtu", int64(l.MTU))
-	r.text("matrix", l.Matrix)
-	r.time("local_rtt_ns", &l.LocalRTT)
-	r.text("overrides", l.Overrides)
+	for _, s := range linksetting.InOrder("delay", "loss", "jitter", "jitter-shape", "burst", "duplicate", "reorder",
+		"rate", "node-rate", "queue", "mtu", "matrix", "local-rtt", "overrides") {
+		r.text(s.Column, s.Of(linksetting.Record(l)).Cell)
+	}
 }
 
 func (r *csvRow) outcome(t *reports.Trial) {

@@ -5,8 +5,8 @@ import (
 	"io"
 
 	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/internal/sheet"
 	"github.com/lossybench/lossybench/reports/internal/summary"
+	"github.com/lossybench/lossybench/reports/internal/texttable"
 )
 
 type jsonReport struct {
@@ -15,6 +15,8 @@ type jsonReport struct {
 	Cells    []jsonCell `json:"cells"`
 	Growth   []jsonFit  `json:"growth"`
 	Warnings []string   `json:"warnings"`
+	// Metrics describes each key of the cells' metrics.
+	Metrics map[string]reports.Metric `json:"metrics"`
 }
 
 type jsonCell struct {
@@ -33,6 +35,7 @@ type jsonCell struct {
 	Undelivered int64           `json:"undelivered"`
 	Packets     reports.Packets `json:"packets"`
 	Retransmits int64           `json:"retransmits"`
+	CutShort    int             `json:"cut_short"`
 
 	Latency    *jsonEstimate `json:"latency_ns,omitempty"`
 	Mean       *jsonEstimate `json:"mean_ns,omitempty"`
@@ -68,15 +71,18 @@ type jsonFit struct {
 	HostBound bool       `json:"host_bound"`
 }
 
-func writeJSON(w io.Writer, run *reports.Run, s *summary.Summary, metric summary.Metric) error {
+func writeJSON(w io.Writer, run *reports.Run, s *summary.Summary, chosen summary.Selection) error {
 	report := jsonReport{Format: reports.Format, Axes: append([]string{}, s.Axes...),
-		Cells: []jsonCell{}, Growth: []jsonFit{}, Warnings: append([]string{}, run.Warnings...)}
+		Cells: []jsonCell{}, Growth: []jsonFit{}, Warnings: append([]string{}, run.Warnings...), Metrics: map[string]reports.Metric{}}
 	for _, c := range s.Cells {
-		report.Cells = append(report.Cells, newJSONCell(c))
+		report.Cells = append(report.Cells, newJSONCell(c, chosen))
 	}
-	for _, m := range sheet.GrowthMetrics(metric) {
+	for _, m := range measured(s, chosen) {
+		report.Metrics[m.Key()] = m.Public()
+	}
+	for _, m := range texttable.GrowthMetrics(chosen) {
 		for _, fit := range s.Growth(m) {
-			report.Growth = append(report.Growth, jsonFit{Series: fit.Label, Metric: string(m),
+			report.Growth = append(report.Growth, jsonFit{Series: fit.Label, Metric: m.String(),
 				Exponent: fit.Exponent, Interval: [2]float64{fit.Low, fit.High}, HostBound: fit.HostBound})
 		}
 	}
@@ -98,9 +104,9 @@ func newJSONEstimate(c *summary.Cell, m summary.Metric) *jsonEstimate {
 	return out
 }
 
-func newJSONCell(c *summary.Cell) jsonCell {
+func newJSONCell(c *summary.Cell, chosen summary.Selection) jsonCell {
 	metrics := map[string]*jsonEstimate{}
-	for _, m := range c.Metrics() {
+	for _, m := range withNew(c.Metrics(), chosen) {
 		if e := newJSONEstimate(c, m); e != nil {
 			metrics[m.Key()] = e
 		}
@@ -110,7 +116,7 @@ func newJSONCell(c *summary.Cell) jsonCell {
 		Cell: c.Cell, Trials: len(c.Trials), OK: c.OK, Failed: c.Failed(),
 		Timeouts: c.Timeouts, Violations: c.Violations, Errors: c.Errors,
 		HostBound: c.HostBound, HostUnknown: c.HostUnknown, Saturated: c.Saturated,
-		Evicting: c.Evicting, Undelivered: c.Undelivered, Packets: c.Packets(), Metrics: metrics,
+		Evicting: c.Evicting, CutShort: c.CutShort, Undelivered: c.Undelivered, Packets: c.Packets(), Metrics: metrics,
 		Latency: estimate(summary.Latency), Mean: estimate(summary.Mean), P99: estimate(summary.P99),
 		Ideal: estimate(summary.Ideal), Failover: estimate(summary.Failover),
 		Throughput: estimate(summary.Throughput), Messages: estimate(summary.Messages),

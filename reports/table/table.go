@@ -10,43 +10,64 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/internal/sheet"
 	"github.com/lossybench/lossybench/reports/internal/summary"
+	"github.com/lossybench/lossybench/reports/internal/texttable"
 )
 
 // Options chooses what [Write] writes.
 type Options struct {
 	// Format is one of [Formats]. The default is table.
 	Format string
-	// Metric is one of [Metrics]. The default, latency, gives tables of all
-	// that was measured. The formats for programs always hold every metric.
+	// Metric is a list, with commas, of [Metrics], percentiles such as p95, and the
+	// workloads' own figures. The default, latency, gives tables of all that was
+	// measured. JSON and CSV always hold every metric.
 	Metric string
 }
 
 // Formats lists what [Options.Format] takes.
-func Formats() []string { return []string{"table", "markdown", "csv", "json", "benchfmt"} }
+func Formats() []string {
+	return []string{"table", "markdown", "csv", "json", "benchfmt", "latex", "csv-cells"}
+}
 
-// Metrics lists what [Options.Metric] takes.
-func Metrics() []string { return summary.MetricNames() }
+// Metrics lists the names of the built-in metrics.
+func Metrics() []string {
+	var names []string
+	for _, m := range summary.BuiltIn() {
+		names = append(names, m.String())
+	}
+	return names
+}
 
-// Check refuses options that [Write] would refuse.
-func Check(o Options) error {
-	_, _, err := o.parse()
+// BuiltInMetrics describes each of [Metrics].
+func BuiltInMetrics() []reports.Metric {
+	var all []reports.Metric
+	for _, m := range summary.BuiltIn() {
+		all = append(all, m.Public())
+	}
+	return all
+}
+
+// Check refuses options that [Write] would refuse for a run without figures of its own.
+func Check(o Options) error { return CheckRun(&reports.Run{}, o) }
+
+// CheckRun refuses options that [Write] would refuse for a run.
+func CheckRun(run *reports.Run, o Options) error {
+	_, _, err := o.parse(run)
 	return err
 }
 
-func (o Options) parse() (format string, metric summary.Metric, err error) {
+func (o Options) parse(run *reports.Run) (format string, chosen summary.Selection, err error) {
 	format = strings.ToLower(strings.TrimSpace(cmp.Or(o.Format, "table")))
 	if !slices.Contains(Formats(), format) {
-		return "", "", suggest.Unknown("format", o.Format, Formats())
+		return "", nil, suggest.Unknown("format", o.Format, Formats())
 	}
-	metric, err = summary.ParseMetric(o.Metric)
-	return format, metric, err
+	chosen, err = summary.Select(o.Metric, summary.Declared(run))
+	return format, chosen, err
 }
 
 // Write writes a run. Showing [reports.Run.Warnings] is left to the caller.
 func Write(w io.Writer, run *reports.Run, o Options) error {
-	format, metric, err := o.parse()
+	format, chosen, err := o.parse(run)
 	if err != nil {
 		return err
 	}
@@ -54,19 +75,24 @@ func Write(w io.Writer, run *reports.Run, o Options) error {
 	switch format {
 	case "csv":
 		return writeCSV(w, s)
+	case "csv-cells":
+		return writeCellsCSV(w, s, chosen)
 	case "json":
-		return writeJSON(w, run, s, metric)
+		return writeJSON(w, run, s, chosen)
 	case "benchfmt":
-		return writeBenchmarks(w, run, s)
+		return writeBenchmarks(w, run, s, chosen)
 	}
-	document := sheet.Of(s, metric)
-	document.Header = append(sheet.Describe(run), document.Header...)
-	if format == "markdown" {
-		// It is pasted elsewhere, away from the terminal that showed these.
-		for _, warning := range run.Warnings {
-			document.Notes = append(document.Notes, "Warning: "+warning)
-		}
-		return document.WriteMarkdown(w)
+	document := texttable.Of(s, chosen)
+	document.Header = append(texttable.Describe(run), document.Header...)
+	if format == "table" {
+		return document.WriteText(w)
 	}
-	return document.WriteText(w)
+	// The others are pasted elsewhere, away from the terminal that showed these.
+	for _, warning := range run.Warnings {
+		document.Notes = append(document.Notes, "Warning: "+warning)
+	}
+	if format == "latex" {
+		return document.WriteLaTeX(w)
+	}
+	return document.WriteMarkdown(w)
 }

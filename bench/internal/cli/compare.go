@@ -13,12 +13,12 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/reports/compare"
-	"github.com/lossybench/lossybench/reports/table"
 )
 
 func newCompareCommand(app *app) *cobra.Command {
 	var options compare.Options
 	var format, failAbove string
+	var pool bool
 	cmd := &cobra.Command{
 		Use:   "compare DIR [DIR]",
 		Short: "Compare transports within a run, or two runs",
@@ -44,7 +44,7 @@ that differs between the runs.`,
 			if gated && err != nil {
 				return usage(err)
 			}
-			comparison, err := app.compare(args, options)
+			comparison, err := app.compare(args, options, pool)
 			if err != nil {
 				return usage(err)
 			}
@@ -62,13 +62,14 @@ that differs between the runs.`,
 	flags := cmd.Flags()
 	flags.StringVar(&options.By, "by", "", "the `AXIS` to compare along within one run (default transport)")
 	flags.StringVar(&options.Baseline, "baseline", "", "the `VALUE` of that axis to compare the others with")
-	flags.StringVar(&options.Metric, "metric", "latency", "`NAME` of the figure to compare: "+strings.Join(table.Metrics(), ", "))
+	flags.StringVar(&options.Metric, "metric", "latency", "`NAMES` of the figures to compare"+metricHelp)
+	flags.BoolVar(&pool, "pool", false, "within each DIR, "+poolHelp)
 	flags.StringVar(&format, "format", "table", "`NAME` of the output format: "+strings.Join(compare.Formats(), ", "))
 	flags.StringVar(&failAbove, "fail-above", "", "fail if a cell is significantly worse by more than this `PERCENT`, such as 10%")
 	return cmd
 }
 
-func (a *app) compare(paths []string, options compare.Options) (*compare.Comparison, error) {
+func (a *app) compare(paths []string, options compare.Options, pool bool) (*compare.Comparison, error) {
 	folders := 0
 	for _, path := range paths {
 		info, err := os.Stat(path)
@@ -82,19 +83,21 @@ func (a *app) compare(paths []string, options compare.Options) (*compare.Compari
 	switch {
 	case len(paths) == 2 && options.By+options.Baseline != "":
 		return nil, errors.New("--by and --baseline compare within one run: give one folder")
+	case pool && folders == 0:
+		return nil, errors.New("--pool takes folders of runs, not files")
 	case len(paths) == 2 && folders == 0:
 		return compare.Files(paths[0], paths[1], options)
 	case folders < len(paths):
 		return nil, errors.New("give one or two result folders, or two files of Go benchmark output")
 	}
-	base, err := a.loadRun(paths[0])
+	base, err := a.loadRuns(pool, paths[0])
 	if err != nil {
 		return nil, err
 	}
 	if len(paths) == 1 {
 		return compare.Within(base, options)
 	}
-	head, err := a.loadRun(paths[1])
+	head, err := a.loadRuns(pool, paths[1])
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +111,7 @@ func parseThreshold(text, metric string) (float64, error) {
 	if !isPercent || err != nil || percent < 0 || math.IsNaN(percent) || math.IsInf(percent, 0) {
 		return 0, fmt.Errorf("--fail-above %q is not a percentage: write it like 10%%", text)
 	}
+	// The gate says the same of any other metric, once it knows the metric's direction.
 	if percent >= 100 && strings.EqualFold(strings.TrimSpace(metric), "throughput") {
 		return 0, fmt.Errorf("throughput cannot fall by more than %s, so this gate could never fail", text)
 	}

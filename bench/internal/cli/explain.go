@@ -37,7 +37,7 @@ one trial with a trace.`,
   lossybench explain results --trial 1-ring-15-quic`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, dirs []string) error {
-			run, err := app.loadRun(dirs...)
+			run, err := app.loadRuns(false, dirs...)
 			if err != nil {
 				return usage(err)
 			}

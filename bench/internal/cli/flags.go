@@ -83,7 +83,7 @@ func (a *app) completeScenarioFlags(cmd *cobra.Command) {
 		"transport": completeList(transport.Names()),
 		"network":   completeList(scenario.Backends()),
 		"format":    cobra.FixedCompletions(table.Formats(), cobra.ShellCompDirectiveNoFileComp),
-		"metric":    cobra.FixedCompletions(table.Metrics(), cobra.ShellCompDirectiveNoFileComp),
+		"metric":    completeList(table.Metrics()),
 		"matrix":    cobra.FixedCompletions(link.Presets(), cobra.ShellCompDirectiveDefault),
 		"set":       cobra.FixedCompletions(a.paramPrefixes(), cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace),
 	} {

@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/table"
 	"github.com/lossybench/lossybench/transport"
 )
 
@@ -20,8 +22,8 @@ func newListCommand(app *app) *cobra.Command {
 	known = append(known, transport.Names()...)
 	return &cobra.Command{
 		Use:       "list [NAME...]",
-		Short:     "List the workloads and transports, with the parameters that --set takes",
-		Example:   "  lossybench list\n  lossybench list yoyo quic",
+		Short:     "List the workloads and transports with their parameters, or the metrics",
+		Example:   "  lossybench list\n  lossybench list yoyo quic\n  lossybench list metrics",
 		ValidArgs: known,
 		RunE: func(_ *cobra.Command, names []string) error {
 			if len(names) == 0 {
@@ -30,6 +32,10 @@ func newListCommand(app *app) *cobra.Command {
 			var sections []string
 			for _, name := range names {
 				i := slices.Index(known, strings.ToLower(name))
+				if i < 0 && strings.EqualFold(name, "metrics") {
+					sections = append(sections, "built-in metrics, beside any percentile such as p95 or p99.9\n"+describeMetrics("", table.BuiltInMetrics()))
+					continue
+				}
 				if i < 0 {
 					return usage(suggest.Unknown("workload or transport", name, known))
 				}
@@ -60,8 +66,21 @@ func (a *app) describe(index int, name string) string {
 	for _, p := range w.Params {
 		param(p.Name, p.Default, p.Help)
 	}
+	text.WriteString(describeMetrics("metric ", w.Metrics))
 	if len(w.Roles) > 0 {
 		fmt.Fprintf(&text, "  faults may target: %s\n", strings.Join(w.Roles, ", "))
+	}
+	return text.String()
+}
+
+func describeMetrics(prefix string, metrics []reports.Metric) string {
+	var text strings.Builder
+	for _, m := range metrics {
+		direction := "neither direction is better"
+		if m.Better != "" {
+			direction = string(m.Better) + " is better"
+		}
+		fmt.Fprintf(&text, "  %s%s\t%s\n", prefix, m.Name, strings.TrimPrefix(m.Unit+", "+direction, ", "))
 	}
 	return text.String()
 }

@@ -65,12 +65,12 @@ func recordedKeys() []Key {
 func invocationKeys() []Key {
 	return []Key{
 		{"out", Single, "DIR", "result folder (default: a new one under results/)", ""},
-		{"resume", Switch, "", "finish the sweep in --out", ""},
+		{"resume", Switch, "", "finish the sweep in --out, or extend it to more --trials", ""},
 		{"shard", Single, "I/N", "split the sweep into N parts and run only part I, counting from 0", ""},
 		{"jobs", Single, "N", "how many virtual trials run at once (default: one for each core, or fewer if memory is short)", ""},
 		{"dry-run", Switch, "", "print the cells and a time estimate, and run nothing", ""},
-		{"format", Single, "FORMAT", "table, markdown, csv, json or benchfmt", "table"},
-		{"metric", Single, "NAME", "what the table shows: latency, mean, p99, throughput, messages or failover", ""},
+		{"format", Single, "FORMAT", "table, markdown, latex, csv, csv-cells, json or benchfmt", "table"},
+		{"metric", Single, "NAMES", "what the table shows, such as p50,p95,p99; 'lossybench list metrics' shows the others", ""},
 		{"metrics-addr", Single, "HOST:PORT", "serve Prometheus metrics at this address during the run", ""},
 		{"metrics-linger", Single, "TIME", "how long to keep serving metrics after the run, for a last scrape", "5s"},
 	}

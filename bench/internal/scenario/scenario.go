@@ -89,7 +89,7 @@ func (d *Draft) readSingles() (*Scenario, error) {
 		single(d, "jobs", &s.Jobs, atLeast(1)),
 		single(d, "shard", &s.Shard, parseShard),
 		single(d, "format", &s.Table.Format, oneOf("format", table.Formats())),
-		single(d, "metric", &s.Table.Metric, parseMetric),
+		single(d, "metric", &s.Table.Metric, anyText),
 		single(d, "metrics-addr", &s.MetricsAddr, anyText),
 		single(d, "metrics-linger", &s.MetricsLinger, units.ParseDuration),
 	)
@@ -121,10 +121,6 @@ func oneOf(thing string, known []string) func(string) (string, error) {
 		}
 		return "", suggest.Unknown(thing, text, known)
 	}
-}
-
-func parseMetric(text string) (string, error) {
-	return text, table.Check(table.Options{Metric: text})
 }
 
 func parseSeed(text string) (uint64, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/table"
 )
 
 // declaredMetrics lists the metrics of the cells' workloads. Workloads that share
@@ -30,4 +31,28 @@ func declaredMetrics(cells []scenario.Cell) ([]reports.Metric, error) {
 		}
 	}
 	return all, nil
+}
+
+// checkChosenMetrics refuses a mistyped --metric before any trial runs. It cannot
+// if a workload describes no metrics, since its checker may measure anything.
+func (s *Sweep) checkChosenMetrics() error {
+	planned := &reports.Run{Manifests: []reports.Manifest{{Metrics: s.Metrics}}}
+	err := table.CheckRun(planned, s.Table)
+	if err == nil {
+		return nil
+	}
+	i := slices.IndexFunc(s.Cells, func(c scenario.Cell) bool { return c.Workload.Metrics == nil })
+	if i < 0 {
+		return fmt.Errorf("--metric: %w", err)
+	}
+	for name := range strings.SplitSeq(s.Table.Metric, ",") {
+		if name = strings.TrimSpace(name); name != "" && table.CheckRun(planned, table.Options{Metric: name}) != nil {
+			planned.Manifests[0].Metrics = append(slices.Clip(planned.Manifests[0].Metrics), reports.Metric{Name: name})
+			s.notef("warning: no workload describes a metric %q, so the checker of %s must measure it", name, s.Cells[i].Workload.Name)
+		}
+	}
+	if err := table.CheckRun(planned, s.Table); err != nil {
+		return fmt.Errorf("--metric: %w", err)
+	}
+	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/metrics"
 	"github.com/lossybench/lossybench/reports/page"
+	"github.com/lossybench/lossybench/reports/table"
 )
 
 const (
@@ -112,6 +113,7 @@ func (s *Sweep) manifest() reports.Manifest {
 		Name: s.Name, Version: Version(), Started: time.Now().UTC(), Command: os.Args, Host: describeHost(),
 		Seed: s.Seed, Trials: s.Trials, Timeout: s.Timeout, Scenario: s.Record, Metrics: s.Metrics, Cells: make([]reports.Cell, len(s.Cells)),
 	}
+	m.BuiltInMetrics = table.BuiltInMetrics()
 	for i, c := range s.Cells {
 		m.Cells[i] = c.Record()
 	}
@@ -225,7 +227,11 @@ func (s *Session) derive() (*reports.Run, error) {
 	if err != nil {
 		return run, err
 	}
-	return run, page.Save(filepath.Join(s.Dir, "report.html"), run, page.Options{Metric: s.Table.Metric, Traces: traces})
+	options := page.Options{Metric: s.Table.Metric, Traces: traces}
+	if table.CheckRun(run, s.Table) != nil {
+		options.Metric = "" // No trial measured it, which the table will say. The page can still show the rest.
+	}
+	return run, page.Save(filepath.Join(s.Dir, "report.html"), run, options)
 }
 
 // Linger goes on serving metrics for as long as the scenario asks.

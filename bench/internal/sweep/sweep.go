@@ -59,6 +59,9 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 	if s.Metrics, err = declaredMetrics(s.Cells); err != nil {
 		return nil, err
 	}
+	if err := s.checkChosenMetrics(); err != nil {
+		return nil, err
+	}
 	if err := s.chooseBackends(); err != nil {
 		return nil, err
 	}

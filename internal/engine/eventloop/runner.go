@@ -85,6 +85,9 @@ func (r *Runner) Links() (links []LinkCounts) {
 	return links
 }
 
+// HasTimers says that the protocol has a timer set.
+func (r *Runner) HasTimers() bool { return r.timers.Next() != timeheap.Never }
+
 // fireTimers fires those that are due. One set meanwhile waits for the next
 // turn, or a protocol that always has more to do would never hear its peers.
 func (r *Runner) fireTimers() {

@@ -219,3 +219,5 @@ func TestWhatFailsATrial(t *testing.T) {
 		}
 	}
 }
+
+func (r *replay) WithTimers() []node.ID { return nil }

@@ -168,6 +168,15 @@ func (w *world) Undrained(_ context.Context, _ time.Duration, open func(from, to
 	return undrained, nil
 }
 
+func (w *world) WithTimers() (ids []node.ID) {
+	for id := 1; id < len(w.hosts); id++ {
+		if p := w.hosts[id].process; p != nil && !p.paused && len(p.timers) > 0 {
+			ids = append(ids, p.Self())
+		}
+	}
+	return ids
+}
+
 func (w *world) Traffic() reports.Traffic {
 	tallies := make([]eventloop.Tally, len(w.incarnations))
 	for i, p := range w.incarnations {

@@ -28,6 +28,8 @@ type Driver interface {
 	// to, over links that are unbroken and open. When there are none, Next
 	// needs no wait for all that the messages made nodes observe.
 	Undrained(ctx context.Context, deadline time.Duration, open func(from, to node.ID) bool) ([]node.ID, error)
+	// WithTimers lists the running nodes that had a timer set at the latest Undrained or Finish.
+	WithTimers() []node.ID
 	// Traffic is what has been counted lately. It does not wait for nodes.
 	Traffic() reports.Traffic
 	// Finish stops the protocols, and gathers all that they counted and traced.

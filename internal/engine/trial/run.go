@@ -68,6 +68,11 @@ func Run(ctx context.Context, driver Driver, spec Spec) Report {
 		if known, ok := errors.AsType[failure](err); ok {
 			report.Status = known.status
 		}
+		if report.Status == reports.StatusTimeout {
+			report.Extra = outcome.Extra
+		}
+	} else {
+		report.CutShort = c.cutShort(final.Traffic)
 	}
 	report.History, _ = c.checker.(Historian)
 	if spec.Trace {
@@ -91,13 +96,16 @@ func (c *loop) judge(ctx context.Context) (outcome reports.Outcome, err error) {
 	c.started, c.last.At = started, started
 	c.Begin(started)
 	if err := c.follow(ctx, started+c.spec.Timeout); err != nil {
+		if known, ok := errors.AsType[failure](err); ok && known.status == reports.StatusTimeout {
+			outcome.Extra = c.partialFigures()
+		}
 		return outcome, err
 	}
 	if outcome, err = c.checker.Outcome(); err != nil {
 		return outcome, verdict(err)
 	}
 	outcome.Outages = slices.DeleteFunc(outcome.Outages, c.partOfRestart)
-	return outcome, nil
+	return outcome, checkFigures(outcome.Extra)
 }
 
 // partOfRestart finds the kill with which the restart of a live node begins. The
@@ -150,7 +158,8 @@ func (c *loop) follow(ctx context.Context, deadline time.Duration) error {
 			if err := c.observe(ctx, now); err != nil {
 				return err
 			}
-			if len(undrained) == 0 && c.waitsForNobody() {
+			if len(undrained) == 0 && c.waitsForNobody() && len(c.restless()) == 0 {
+				c.endQuietly()
 				return nil
 			}
 			drainDue, drainPause = c.driver.Now()+drainPause, min(2*drainPause, longestDrainPause)
@@ -270,6 +279,8 @@ func (c *loop) timeout(undrained []node.ID) error {
 		reasons = append(reasons, errNoneRunning.Error())
 	} else if waiting := c.checker.Waiting(); len(waiting) > 0 {
 		reasons = append(reasons, nodesText(waiting)+" still waiting")
+	} else if restless := c.restless(); len(restless) > 0 {
+		reasons = append(reasons, "timers still set on "+nodesText(restless)+", although the plan has EndWhenQuiet")
 	}
 	if len(undrained) > 0 {
 		reasons = append(reasons, "messages still on their way to "+nodesText(undrained))

@@ -235,6 +235,7 @@ func (a *protocolAgent) sendTally(as Type) {
 	counts := Counts{
 		Tally: a.runner.Tally, Log: a.runner.Log, Rewired: a.runner.Rewired, Links: a.runner.Links(), Settings: a.loop.Endpoint.Stats().Settings,
 		Retransmits: a.latest.retransmits - a.baseline.retransmits, HostDrops: a.latest.hostDrops - a.baseline.hostDrops,
+		HasTimers: a.runner.HasTimers(),
 	}
 	a.runner.Log = eventloop.Log{}
 	a.host.Output.Queue(Encode(as, counts))

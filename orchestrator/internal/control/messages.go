@@ -98,6 +98,8 @@ type Done struct {
 // Counts is what a node has done since Prepare.
 type Counts struct {
 	Tally eventloop.Tally
+	// HasTimers says that the protocol has a timer set.
+	HasTimers bool `json:",omitempty"`
 	// Links counts protocol messages, on the links that have carried any or broken.
 	Links []eventloop.LinkCounts
 	// Log is what the trace has gained since the last Counts.

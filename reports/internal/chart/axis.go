@@ -1,10 +1,12 @@
 package chart
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
 )
 
 const (
@@ -13,12 +15,11 @@ const (
 	logSpan = 25
 	// margin keeps markers off the edges, as a share of the axis.
 	margin = 0.05
-	// labelRoom is the share of an axis that a tick's label needs.
-	labelRoom = 0.1
 )
 
-// apply gives a gonum axis its scale, range and ticks for these values.
-func (a Axis) apply(to *plot.Axis, values []float64) {
+// apply gives a gonum axis its scale, range and ticks for these values. A tick's
+// label needs labelRoom, as a share of the axis.
+func (a Axis) apply(to *plot.Axis, values []float64, labelRoom vg.Length) {
 	values = slices.DeleteFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
 	low, high := 0.0, 0.0
 	if len(values) > 0 {
@@ -30,6 +31,12 @@ func (a Axis) apply(to *plot.Axis, values []float64) {
 	case a.Share:
 		to.Min, to.Max = 0, 1+margin/2
 		ticks = a.named(0, 0.25, 0.5, 0.75, 1)
+	case a.Tail:
+		const leastDepth = 0.1
+		low = min(cmp.Or(low, leastDepth), leastDepth)
+		room := math.Pow(1/low, margin)
+		to.Min, to.Max, to.Scale = low/room, room, plot.LogScale{}
+		ticks = a.named(logTicks(to.Min, to.Max)...)
 	case !a.Linear && low > 0 && high >= logSpan*low:
 		room := math.Pow(high/low, margin)
 		to.Min, to.Max, to.Scale = low/room, high*room, plot.LogScale{}
@@ -40,17 +47,22 @@ func (a Axis) apply(to *plot.Axis, values []float64) {
 	case a.Ticks != nil:
 		room := (high - low) * margin
 		to.Min, to.Max = low-room, high+room
+	case low < 0:
+		high = max(high, 0)
+		room := (high - low) * margin
+		to.Min, to.Max = low-room, high+room
+		ticks = a.named(linearTicks(to.Min, to.Max)...)
 	case high <= 0:
 		to.Min, to.Max = 0, 1
 		ticks = a.named(0)
 	default:
 		to.Min, to.Max = 0, high*(1+margin)
-		ticks = a.named(linearTicks(to.Max)...)
+		ticks = a.named(linearTicks(0, to.Max)...)
 	}
 	if a.Ticks != nil {
 		ticks = a.Ticks
 	}
-	to.Tick.Marker = spaced(to, ticks)
+	to.Tick.Marker = spaced(to, ticks, float64(labelRoom))
 }
 
 func (a Axis) named(values ...float64) []Tick {
@@ -62,7 +74,7 @@ func (a Axis) named(values ...float64) []Tick {
 }
 
 // spaced leaves without a label each tick that is too close to the one before.
-func spaced(axis *plot.Axis, ticks []Tick) plot.ConstantTicks {
+func spaced(axis *plot.Axis, ticks []Tick, labelRoom float64) plot.ConstantTicks {
 	var marks plot.ConstantTicks
 	last := math.Inf(-1)
 	for _, t := range ticks {
@@ -88,9 +100,10 @@ func RoundStep(span float64, parts int) float64 {
 	return 10 * power
 }
 
-func linearTicks(high float64) []float64 {
+func linearTicks(low, high float64) []float64 {
 	var values []float64
-	for i, step := 0.0, RoundStep(high, 7); i*step <= high; i++ {
+	step := RoundStep(high-low, 7)
+	for i := math.Ceil(low / step); i*step <= high; i++ {
 		values = append(values, i*step)
 	}
 	return values

@@ -4,7 +4,10 @@ package chart
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"io"
+	"math"
 	"strings"
 
 	"golang.org/x/text/encoding"
@@ -16,8 +19,14 @@ import (
 	"gonum.org/v1/plot/vg/vgsvg"
 )
 
-// The size fills a phone's screen, or one column of a paper at 70%.
-const width, height vg.Length = 330, 240
+// The default size fills a phone's screen, or one column of a paper at 70%.
+const defaultWidth, defaultHeight = 330, 240
+
+// The limits of a size, in points. leastPlotHeight is what the title and the legend must leave.
+const (
+	leastSide, mostSide = 100, 3000
+	leastPlotHeight     = 70
+)
 
 // A Chart is some series on one pair of axes.
 type Chart struct {
@@ -25,6 +34,8 @@ type Chart struct {
 	X, Y   Axis
 	Series []Series
 	Rules  []Rule
+	// Width and Height are in points, and zero for the default. Text has one size in all charts.
+	Width, Height float64
 }
 
 // An Axis takes its range from the data, and is logarithmic where they span
@@ -37,6 +48,8 @@ type Axis struct {
 	Ticks []Tick
 	// Share fixes the range from 0 to 1.
 	Share bool
+	// Tail is for shares, on a logarithmic scale that ends at 1.
+	Tail bool
 	// Linear keeps the axis from becoming logarithmic.
 	Linear bool
 }
@@ -50,6 +63,8 @@ type Tick struct {
 // A Series is one line, in order of X.
 type Series struct {
 	Name string
+	// Of says what a series without a name in the legend shows.
+	Of string
 	// Style picks a colour and a marker, from 0. [Neutral] is grey.
 	Style  int
 	Shape  Shape
@@ -88,9 +103,28 @@ type Rule struct {
 	Style int
 }
 
+func (c *Chart) size() (width, height vg.Length) {
+	return vg.Length(cmp.Or(c.Width, defaultWidth)), vg.Length(cmp.Or(c.Height, defaultHeight))
+}
+
+// CheckSize refuses a size that was set and that the chart cannot be drawn in.
+func (c *Chart) CheckSize() error {
+	if c.Width == 0 && c.Height == 0 {
+		return nil
+	}
+	width, height := c.size()
+	if fits := min(width, height) >= leastSide && max(width, height) <= mostSide; !fits {
+		return fmt.Errorf("a plot's width and height must each be from %dpt (3.6cm) to %dpt", leastSide, mostSide)
+	}
+	if lack := leastPlotHeight - c.drawHeader(draw.New(vgsvg.New(width, height))).Size().Y; lack > 0 {
+		return fmt.Errorf("the title and the legend leave too little room: make the plot at least %.0fpt higher", math.Ceil(float64(lack)))
+	}
+	return nil
+}
+
 // SVG returns the chart as one svg element, which is also a whole file.
 func (c *Chart) SVG() string {
-	canvas := vgsvg.New(width, height)
+	canvas := vgsvg.New(c.size())
 	c.draw(draw.New(canvas))
 	var file bytes.Buffer
 	_, _ = canvas.WriteTo(&file) // A buffer takes any write.
@@ -103,7 +137,7 @@ func (c *Chart) SVG() string {
 
 // WritePDF writes the chart as a page of its own size, with its font embedded.
 func (c *Chart) WritePDF(w io.Writer) error {
-	canvas := vgpdf.New(width, height)
+	canvas := vgpdf.New(c.size())
 	c.draw(draw.New(windows1252{canvas}))
 	_, err := canvas.WriteTo(w)
 	return err

@@ -16,6 +16,7 @@ import (
 
 const (
 	lineHeight   vg.Length = 13
+	labelWidth   vg.Length = 32
 	swatchWidth  vg.Length = 18
 	markerRadius vg.Length = 3
 	// mostTitleLines leaves room for the plot under any title.
@@ -39,7 +40,7 @@ func colour(style int) color.Color {
 	return Colours[style%len(Colours)]
 }
 
-func lettering(size vg.Length) text.Style {
+func textStyle(size vg.Length) text.Style {
 	return text.Style{Color: ink, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: plot.DefaultTextHandler}
 }
 
@@ -58,14 +59,19 @@ func (s Series) line() draw.LineStyle {
 	return line
 }
 
-func (c *Chart) draw(canvas draw.Canvas) {
+// drawHeader draws the background, the title and the legend, and returns the room that is left.
+func (c *Chart) drawHeader(canvas draw.Canvas) draw.Canvas {
 	canvas.SetColor(color.White)
 	canvas.Fill(canvas.Path())
 	canvas = draw.Crop(canvas, 4, -6, 4, -4)
 	c.drawTitle(&canvas)
 	c.drawLegend(&canvas)
 	canvas.Max.Y -= 8
+	return canvas
+}
 
+func (c *Chart) draw(canvas draw.Canvas) {
+	canvas = c.drawHeader(canvas)
 	var xs, ys []float64
 	for _, s := range c.Series {
 		for _, p := range s.Points {
@@ -83,16 +89,16 @@ func (c *Chart) draw(canvas draw.Canvas) {
 	}
 	p := plot.New()
 	p.BackgroundColor = nil
-	c.X.apply(&p.X, xs)
-	c.Y.apply(&p.Y, ys)
+	c.X.apply(&p.X, xs, labelWidth/canvas.Size().X)
+	c.Y.apply(&p.Y, ys, lineHeight/max(canvas.Size().Y-2*lineHeight, lineHeight))
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 3, 4
 		axis.Color, axis.Tick.Color = grey, grey
-		axis.Label.TextStyle.Font, axis.Tick.Label.Font = lettering(10).Font, lettering(9.5).Font
+		axis.Label.TextStyle.Font, axis.Tick.Label.Font = textStyle(10).Font, textStyle(9.5).Font
 	}
 	// Gonum would make room for this label around the mean of the axis's ends,
 	// which on a logarithmic one is near the top.
-	upright, label := lettering(10), p.Y.Label.Text
+	upright, label := textStyle(10), p.Y.Label.Text
 	upright.Rotation, upright.XAlign, upright.YAlign = math.Pi/2, text.XCenter, text.YTop
 	p.Y.Label.Text = ""
 	left := canvas.Min.X
@@ -105,7 +111,7 @@ func (c *Chart) draw(canvas draw.Canvas) {
 
 // drawTitle wraps the title at spaces, and takes its room off the canvas.
 func (c *Chart) drawTitle(canvas *draw.Canvas) {
-	style, room := lettering(11), canvas.Size().X
+	style, room := textStyle(11), canvas.Size().X
 	var lines []string
 	for word := range strings.FieldsSeq(c.Title) {
 		if last := len(lines) - 1; last >= 0 && (len(lines) == mostTitleLines || style.Width(lines[last]+" "+word) <= room) {
@@ -132,7 +138,7 @@ func shorten(style text.Style, line string, room vg.Length) string {
 
 // drawLegend puts the names above the plot, where they can hide no data.
 func (c *Chart) drawLegend(canvas *draw.Canvas) {
-	style := lettering(9.5)
+	style := textStyle(9.5)
 	style.YAlign = text.YCenter
 	x := canvas.Max.X
 	entry := func(name string, swatch func(left, right vg.Point)) {
@@ -175,12 +181,12 @@ type data struct{ *Chart }
 func (d data) Plot(canvas draw.Canvas, p *plot.Plot) {
 	toX, toY := p.Transforms(&canvas)
 	placer := func(series int) func(x, y float64) vg.Point {
-		aside := d.aside(series)
+		sideOffset := d.sideOffset(series)
 		return func(x, y float64) vg.Point {
 			if math.IsInf(y, 1) {
-				return vg.Point{X: toX(x) + aside, Y: canvas.Max.Y + markerRadius}
+				return vg.Point{X: toX(x) + sideOffset, Y: canvas.Max.Y + markerRadius}
 			}
-			return vg.Point{X: toX(x) + aside, Y: toY(y)}
+			return vg.Point{X: toX(x) + sideOffset, Y: toY(y)}
 		}
 	}
 	d.drawRules(canvas, toX)
@@ -205,9 +211,9 @@ func (d data) Plot(canvas draw.Canvas, p *plot.Plot) {
 	}
 }
 
-// aside moves a series a little off its ticks, so that its markers and intervals
+// sideOffset moves a series a little off its ticks, so that its markers and intervals
 // hide no other's.
-func (c *Chart) aside(series int) vg.Length {
+func (c *Chart) sideOffset(series int) vg.Length {
 	const step, widest vg.Length = 3.5, 12
 	var marked []int
 	for i, s := range c.Series {
@@ -240,7 +246,7 @@ func (s Series) path(place func(x, y float64) vg.Point) [][]vg.Point {
 }
 
 func (d data) drawRules(canvas draw.Canvas, toX func(float64) vg.Length) {
-	style := lettering(8.5)
+	style := textStyle(8.5)
 	style.Rotation, style.XAlign, style.Color = math.Pi/2, text.XRight, grey
 	for _, rule := range d.Rules {
 		x := toX(rule.X)

@@ -1,7 +1,6 @@
 package summary
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -10,169 +9,211 @@ import (
 	"github.com/lossybench/lossybench/reports"
 )
 
-// The built-in metrics. Mean and P99 are of the latency of messages in a load,
-// and otherwise of trials. The others are medians over trials.
-const (
-	Latency        Metric = "latency"
-	Mean           Metric = "mean"
-	P99            Metric = "p99"
-	Messages       Metric = "messages"
-	Retransmits    Metric = "retransmits"
-	Ideal          Metric = "ideal"
-	Lateness       Metric = "lateness"
-	TailDelay      Metric = "tail delay"
-	RoundTrip      Metric = "rtt estimate"
-	Outage         Metric = "outage"
-	Failover       Metric = "failover"
-	Detection      Metric = "detect"
-	Reelection     Metric = "re-elect"
-	Leaderless     Metric = "leaderless"
-	TwoLeaders     Metric = "two leaders"
-	FalseSuspects  Metric = "false suspicions"
-	FalseTimeouts  Metric = "false timeouts"
-	FalseEvictions Metric = "false evictions"
-	Throughput     Metric = "throughput"
-	ByteThroughput Metric = "bytes/s"
-	OfferedRate    Metric = "offered/s"
-	AchievedRate   Metric = "achieved/s"
-	Undelivered    Metric = "undelivered"
-	Unpublished    Metric = "unpublished"
-	Announce       Metric = "announce"
-	GroupJoin      Metric = "join"
-	Filtered       Metric = "filtered"
-	ViewChanges    Metric = "views"
-	ViewChange     Metric = "view change"
-	Blocked        Metric = "blocked"
-	DeliveryGap    Metric = "delivery gap"
+// The built-in metrics. Mean and percentiles are of the latency of messages in a load,
+// and otherwise of trials. SuspicionRate is over all trials together, and the others
+// are medians over trials.
+var (
+	Latency        = Metric{name: "latency"}
+	Mean           = Metric{name: "mean"}
+	P99            = Metric{kind: percentile, name: "p99", share: 0.99}
+	Messages       = Metric{name: "messages"}
+	Retransmits    = Metric{name: "retransmits"}
+	Ideal          = Metric{name: "ideal"}
+	Lateness       = Metric{name: "lateness"}
+	TailDelay      = Metric{name: "tail delay"}
+	RoundTrip      = Metric{name: "rtt estimate"}
+	Outage         = Metric{name: "outage"}
+	Failover       = Metric{name: "failover"}
+	Detection      = Metric{name: "detect"}
+	Reelection     = Metric{name: "re-elect"}
+	Leaderless     = Metric{name: "leaderless"}
+	TwoLeaders     = Metric{name: "two leaders"}
+	FalseSuspects  = Metric{name: "false suspicions"}
+	FalseTimeouts  = Metric{name: "false timeouts"}
+	FalseEvictions = Metric{name: "false evictions"}
+	SuspicionRate  = Metric{name: "false suspicions per node-hour"}
+	Bytes          = Metric{name: "bytes"}
+	CPU            = Metric{name: "cpu"}
+	Throughput     = Metric{name: "throughput"}
+	ByteThroughput = Metric{name: "bytes/s"}
+	OfferedRate    = Metric{name: "offered/s"}
+	AchievedRate   = Metric{name: "achieved/s"}
+	Undelivered    = Metric{name: "undelivered"}
+	Unpublished    = Metric{name: "unpublished"}
+	Announce       = Metric{name: "announce"}
+	GroupJoin      = Metric{name: "join"}
+	Filtered       = Metric{name: "filtered"}
+	ViewChanges    = Metric{name: "views"}
+	ViewChange     = Metric{name: "view change"}
+	Blocked        = Metric{name: "blocked"}
+	DeliveryGap    = Metric{name: "delivery gap"}
 )
 
-// These start the names of metrics that only a run's trials can list.
-const (
-	extraPrefix  = "extra:"
-	outagePrefix = "outage:"
+// descriptions and catalog are built on first use, since every node would pay for an initialiser.
+var (
+	descriptions = sync.OnceValue(func() []description {
+		return slices.Concat(trialMetrics(), faultMetrics(), loadMetrics(), groupMetrics(), costMetrics())
+	})
+	catalog = sync.OnceValue(func() map[Metric]*description {
+		byMetric := map[Metric]*description{}
+		for _, d := range descriptions() {
+			byMetric[d.metric] = &d
+		}
+		return byMetric
+	})
 )
-
-// catalog is built on first use, since every node would pay for an initialiser.
-var catalog = sync.OnceValue(func() map[Metric]*description {
-	byName := map[Metric]*description{}
-	for _, d := range slices.Concat(trialMetrics(), faultMetrics(), loadMetrics(), groupMetrics()) {
-		byName[d.name] = &d
-	}
-	return byName
-})
 
 func (m Metric) describe() *description {
-	if d := catalog()[m]; d != nil {
-		return d
+	switch m.kind {
+	case percentile:
+		return &description{metric: m, key: m.name + "_ns", unit: Seconds, timeout: ranksWorst, scope: everyCell,
+			read: ofDeliveries(func(h Histogram) (float64, bool) { return h.Quantile(m.share) })}
+	case ownFigure:
+		return describeOwn(m)
+	case faultOutage:
+		return describeOutage(m)
+	default:
+		return catalog()[m]
 	}
-	if fault, ok := strings.CutPrefix(string(m), outagePrefix); ok {
-		return describeOutage(fault)
+}
+
+func describeOwn(m Metric) *description {
+	unit, scale := Plain, 1.0
+	if m.own.Unit == "ns" || strings.HasSuffix(m.own.Name, "_ns") {
+		unit, scale = Seconds, float64(time.Second)
 	}
-	return describeExtra(strings.TrimPrefix(string(m), extraPrefix))
+	return &description{
+		metric: m, key: ownPrefix + m.own.Name, unit: unit, timeout: keptIfStored,
+		higherIsBetter: m.own.Better == reports.Higher, undirected: m.own.Better != reports.Higher && m.own.Better != reports.Lower,
+		read: func(t *reports.Trial) (float64, bool) {
+			value, ok := t.Extra[m.own.Name]
+			return value / scale, ok
+		},
+	}
 }
 
 // Metrics lists all that the cell has.
 func (c *Cell) Metrics() []Metric {
-	builtIn := slices.DeleteFunc(slices.Sorted(maps.Keys(catalog())), func(m Metric) bool { return !c.Has(m) })
-	return slices.Concat(builtIn, c.Extras())
+	return slices.Concat(slices.DeleteFunc(BuiltIn(), func(m Metric) bool { return !c.Has(m) }), c.OwnMetrics())
 }
 
-// Extras lists the workload's own figures.
-func (c *Cell) Extras() []Metric {
-	found := map[Metric]bool{}
-	for _, t := range c.Trials {
-		for key := range t.Extra {
-			if t.Status == reports.StatusOK {
-				found[Metric(extraPrefix+key)] = true
-			}
+// OwnMetrics lists the workload's own figures that the cell has.
+func (c *Cell) OwnMetrics() []Metric {
+	var own []Metric
+	for _, declared := range c.declared {
+		if m := Own(declared); c.Has(m) {
+			own = append(own, m)
 		}
 	}
-	return slices.Sorted(maps.Keys(found))
-}
-
-// describeExtra leaves timeouts out, since it cannot know which direction is worse.
-func describeExtra(key string) *description {
-	name, isTime := strings.CutSuffix(key, "_ns")
-	unit, scale := Plain, 1.0
-	if isTime {
-		unit, scale = Seconds, float64(time.Second)
-	}
-	return &description{name: Metric(name), key: "extra_" + key, unit: unit, read: func(t *reports.Trial) (float64, bool) {
-		value, ok := t.Extra[key]
-		return value / scale, ok
-	}}
+	return own
 }
 
 func trialMetrics() []description {
 	return []description{
-		{name: Latency, key: "latency_ns", unit: Seconds, timeout: ranksWorst, scope: everyCell, read: medianLatency},
-		{name: Mean, key: "mean_ns", unit: Seconds, timeout: ranksWorst, scope: everyCell, read: ofDeliveries(Histogram.Mean)},
-		{name: P99, key: "p99_ns", unit: Seconds, timeout: ranksWorst, scope: everyCell,
-			read: ofDeliveries(func(h Histogram) (float64, bool) { return h.Quantile(tailShare) })},
-		{name: Messages, key: "messages", unit: Count, timeout: ranksWorst, scope: everyCell,
+		{metric: Latency, key: "latency_ns", unit: Seconds, timeout: ranksWorst, scope: everyCell, read: medianLatency},
+		{metric: Mean, key: "mean_ns", unit: Seconds, timeout: ranksWorst, scope: everyCell, read: ofDeliveries(Histogram.Mean)},
+		{metric: Messages, key: "messages", unit: Count, timeout: ranksWorst, scope: everyCell,
 			read: func(t *reports.Trial) (float64, bool) { return float64(t.TotalMessages()), true }},
-		{name: Retransmits, key: "retransmits", unit: Count, timeout: ranksWorst, scope: everyCell,
+		{metric: Retransmits, key: "retransmits", unit: Count, timeout: ranksWorst, scope: everyCell,
 			read: func(t *reports.Trial) (float64, bool) { return float64(t.Retransmits), true }},
-		{name: Ideal, key: "ideal_ns", unit: Seconds, timeout: measuredAnyway,
+		{metric: Ideal, key: "ideal_ns", unit: Seconds, timeout: measuredAnyway,
 			read: func(t *reports.Trial) (float64, bool) { return seconds(t.Ideal) }},
-		{name: Lateness, key: "mean_lateness_ns", unit: Seconds, timeout: measuredAnyway,
+		{metric: Lateness, key: "mean_lateness_ns", unit: Seconds, timeout: measuredAnyway,
 			read: ofPart(host, func(h *reports.HostLoad) float64 { return h.MeanLateness.Seconds() })},
-		{name: TailDelay, key: "tail_delay_ns", unit: Seconds, timeout: leftOut, read: tailDelay},
-		{name: RoundTrip, key: "rtt_smoothed_ns", unit: Seconds, timeout: measuredAnyway,
+		{metric: TailDelay, key: "tail_delay_ns", unit: Seconds, timeout: leftOut, read: tailDelay},
+		{metric: RoundTrip, key: "rtt_smoothed_ns", unit: Seconds, timeout: measuredAnyway,
 			read: ofPart(roundTrip, func(r *reports.RoundTripEstimate) float64 { return r.Smoothed.Seconds() })},
+		{metric: Metric{name: "hops"}, key: "hops", unit: Count, timeout: leftOut,
+			read: func(t *reports.Trial) (float64, bool) { return float64(t.Hops), t.Hops > 0 }},
+	}
+}
+
+// costMetrics are what a trial took of the network and of the host.
+func costMetrics() []description {
+	count := func(name string, read func(*reports.Trial) int64) description {
+		return description{metric: Metric{name: name}, key: strings.ReplaceAll(name, " ", "_"), unit: Count, timeout: ranksWorst, scope: everyCell,
+			read: func(t *reports.Trial) (float64, bool) { return float64(read(t)), true }}
+	}
+	return []description{
+		count(Bytes.name, func(t *reports.Trial) int64 { return t.Bytes }),
+		count("packets sent", func(t *reports.Trial) int64 { return t.Packets.Sent }),
+		count("packets lost", func(t *reports.Trial) int64 { return t.Packets.Lost }),
+		count("packets duplicated", func(t *reports.Trial) int64 { return t.Packets.Duplicated }),
+		count("queue drops", func(t *reports.Trial) int64 { return t.Packets.QueueDrops }),
+		count("host drops", func(t *reports.Trial) int64 { return t.Packets.HostDrops }),
+		count("fault drops", func(t *reports.Trial) int64 { return t.Packets.FaultDrops }),
+		count("broken links", func(t *reports.Trial) int64 { return t.BrokenLinks }),
+		{metric: Metric{name: "setup"}, key: "setup_ns", unit: Seconds, timeout: leftOut,
+			read: func(t *reports.Trial) (float64, bool) { return t.Setup.Seconds(), t.Setup > 0 }},
+		{metric: Metric{name: "elapsed"}, key: "elapsed_ns", unit: Seconds, timeout: ranksWorst, scope: everyCell,
+			read: func(t *reports.Trial) (float64, bool) { return t.Elapsed.Seconds(), true }},
+		{metric: CPU, key: "cpu_ns", unit: Seconds, timeout: ranksWorst,
+			read: ofTime(host, func(h *reports.HostLoad) *time.Duration { return h.CPU })},
+		{metric: Metric{name: "cpu wait"}, key: "cpu_wait_ns", unit: Seconds, timeout: leftOut,
+			read: ofTime(host, func(h *reports.HostLoad) *time.Duration { return h.CPUWait })},
+		{metric: Metric{name: "max lateness"}, key: "max_lateness_ns", unit: Seconds, timeout: measuredAnyway,
+			read: ofPart(host, func(h *reports.HostLoad) float64 { return h.MaxLateness.Seconds() })},
 	}
 }
 
 func faultMetrics() []description {
 	return []description{
-		{name: Outage, key: "outage_ns", unit: Seconds, timeout: ranksWorst, scope: cellsWithFaults, read: totalOutage},
-		{name: Failover, key: "failover_ns", unit: Seconds, timeout: ranksWorst, scope: cellsWithFaults,
+		{metric: Outage, key: "outage_ns", unit: Seconds, timeout: ranksWorst, scope: cellsWithFaults, read: totalOutage},
+		{metric: Failover, key: "failover_ns", unit: Seconds, timeout: ranksWorst, scope: cellsWithFaults,
 			read: func(t *reports.Trial) (float64, bool) { return seconds(t.Failover) }},
-		{name: Detection, key: "detect_ns", unit: Seconds, timeout: leftOut,
+		{metric: Detection, key: "detect_ns", unit: Seconds, timeout: leftOut,
 			read: func(t *reports.Trial) (float64, bool) { return seconds(t.Detection) }},
-		{name: Reelection, key: "reelect_ns", unit: Seconds, timeout: ranksWorst, read: reelection},
-		{name: Leaderless, key: "leaderless_ns", unit: Seconds, timeout: ranksWorst,
+		{metric: Reelection, key: "reelect_ns", unit: Seconds, timeout: ranksWorst,
+			read: ofTime(election, func(e *reports.Election) *time.Duration { return e.Reelection })},
+		{metric: Metric{name: "leader changes"}, key: "leader_changes", unit: Count, timeout: leftOut,
+			read: ofPart(election, func(e *reports.Election) float64 { return float64(e.LeaderChanges) })},
+		{metric: Leaderless, key: "leaderless_ns", unit: Seconds, timeout: ranksWorst,
 			read: ofPart(election, func(e *reports.Election) float64 { return e.Leaderless.Seconds() })},
-		{name: TwoLeaders, key: "two_leaders_ns", unit: Seconds, timeout: leftOut,
+		{metric: TwoLeaders, key: "two_leaders_ns", unit: Seconds, timeout: leftOut,
 			read: ofPart(election, func(e *reports.Election) float64 { return e.TwoLeaders.Seconds() })},
-		{name: FalseSuspects, key: "false_suspicions", unit: Count, timeout: leftOut, read: falseSuspicions},
-		{name: FalseTimeouts, key: "false_timeouts", unit: Count, timeout: leftOut,
+		{metric: FalseSuspects, key: "false_suspicions", unit: Count, timeout: leftOut, read: falseSuspicions},
+		{metric: SuspicionRate, key: "false_suspicions_per_node_hour", unit: Plain, timeout: leftOut, read: suspicionRate, exposure: nodeHours},
+		{metric: FalseTimeouts, key: "false_timeouts", unit: Count, timeout: leftOut,
 			read: ofPart(election, func(e *reports.Election) float64 { return float64(e.FalseTimeouts) })},
-		{name: FalseEvictions, key: "false_evictions", unit: Count, timeout: leftOut, read: falseEvictions},
+		{metric: FalseEvictions, key: "false_evictions", unit: Count, timeout: leftOut, read: falseEvictions},
 	}
 }
 
 func loadMetrics() []description {
 	return []description{
-		{name: Throughput, key: "throughput", unit: PerSecond, higherIsBetter: true, timeout: ranksWorst,
+		{metric: Throughput, key: "throughput", unit: PerSecond, higherIsBetter: true, timeout: ranksWorst,
 			read: ofPart(load, func(l *reports.Load) float64 { return l.Throughput })},
-		{name: ByteThroughput, key: "throughput_bytes", unit: PerSecond, higherIsBetter: true, timeout: ranksWorst,
+		{metric: ByteThroughput, key: "throughput_bytes", unit: PerSecond, higherIsBetter: true, timeout: ranksWorst,
 			read: ofPart(load, func(l *reports.Load) float64 { return l.ByteThroughput })},
-		{name: AchievedRate, key: "achieved_rate", unit: PerSecond, higherIsBetter: true, timeout: ranksWorst,
+		{metric: AchievedRate, key: "achieved_rate", unit: PerSecond, higherIsBetter: true, timeout: ranksWorst,
 			read: ofPart(load, func(l *reports.Load) float64 { return l.AchievedRate })},
-		{name: OfferedRate, key: "offered_rate", unit: PerSecond, timeout: leftOut, read: offeredRate},
-		{name: Undelivered, key: "undelivered", unit: Count, timeout: leftOut,
+		{metric: OfferedRate, key: "offered_rate", unit: PerSecond, undirected: true, timeout: leftOut, read: offeredRate},
+		{metric: Metric{name: "published"}, key: "published", unit: Count, higherIsBetter: true, timeout: leftOut,
+			read: ofPart(load, func(l *reports.Load) float64 { return float64(l.Published) })},
+		{metric: Metric{name: "delivered"}, key: "delivered", unit: Count, higherIsBetter: true, timeout: leftOut,
+			read: ofPart(load, func(l *reports.Load) float64 { return float64(l.Delivered) })},
+		{metric: Undelivered, key: "undelivered", unit: Count, timeout: leftOut,
 			read: ofPart(load, func(l *reports.Load) float64 { return float64(l.Undelivered) })},
-		{name: Unpublished, key: "unpublished", unit: Count, timeout: leftOut,
+		{metric: Unpublished, key: "unpublished", unit: Count, timeout: leftOut,
 			read: ofPart(load, func(l *reports.Load) float64 { return float64(l.Unpublished) })},
 	}
 }
 
 func groupMetrics() []description {
 	return []description{
-		{name: Announce, key: "announce_ns", unit: Seconds, timeout: leftOut,
+		{metric: Announce, key: "announce_ns", unit: Seconds, timeout: leftOut,
 			read: ofPart(groups, func(g *reports.Groups) float64 { return g.Announce.Seconds() })},
-		{name: GroupJoin, key: "join_ns", unit: Seconds, timeout: leftOut,
+		{metric: GroupJoin, key: "join_ns", unit: Seconds, timeout: leftOut,
 			read: ofPart(groups, func(g *reports.Groups) float64 { return g.Join.Seconds() })},
-		{name: Filtered, key: "filtered", unit: Count, timeout: leftOut,
+		{metric: Filtered, key: "filtered", unit: Count, timeout: leftOut,
 			read: ofPart(groups, func(g *reports.Groups) float64 { return float64(g.Filtered) })},
-		{name: ViewChanges, key: "view_changes", unit: Count, timeout: leftOut,
+		{metric: ViewChanges, key: "view_changes", unit: Count, timeout: leftOut,
 			read: ofPart(groups, func(g *reports.Groups) float64 { return float64(g.ViewChanges) })},
-		{name: ViewChange, key: "view_change_ns", unit: Seconds, timeout: ranksWorst,
+		{metric: ViewChange, key: "view_change_ns", unit: Seconds, timeout: ranksWorst,
 			read: ofPart(groups, func(g *reports.Groups) float64 { return g.ViewChange.Seconds() })},
-		{name: Blocked, key: "blocked_ns", unit: Seconds, timeout: ranksWorst,
+		{metric: Blocked, key: "blocked_ns", unit: Seconds, timeout: ranksWorst,
 			read: ofPart(groups, func(g *reports.Groups) float64 { return g.Blocked.Seconds() })},
-		{name: DeliveryGap, key: "delivery_gap_ns", unit: Seconds, timeout: ranksWorst,
+		{metric: DeliveryGap, key: "delivery_gap_ns", unit: Seconds, timeout: ranksWorst,
 			read: ofPart(groups, func(g *reports.Groups) float64 { return g.DeliveryGap.Seconds() })},
 	}
 }
@@ -188,6 +229,16 @@ func ofPart[T any](part func(*reports.Trial) *T, read func(*T) float64) func(*re
 	return func(t *reports.Trial) (float64, bool) {
 		if p := part(t); p != nil {
 			return read(p), true
+		}
+		return 0, false
+	}
+}
+
+// ofTime is like ofPart, for a time that the part may lack.
+func ofTime[T any](part func(*reports.Trial) *T, read func(*T) *time.Duration) func(*reports.Trial) (float64, bool) {
+	return func(t *reports.Trial) (float64, bool) {
+		if p := part(t); p != nil {
+			return seconds(read(p))
 		}
 		return 0, false
 	}
@@ -221,13 +272,6 @@ func tailDelay(t *reports.Trial) (float64, bool) {
 	return t.Host.TailDelay.Seconds(), true
 }
 
-func reelection(t *reports.Trial) (float64, bool) {
-	if t.Election == nil {
-		return 0, false
-	}
-	return seconds(t.Reelection)
-}
-
 func offeredRate(t *reports.Trial) (float64, bool) {
 	if t.Load == nil {
 		return 0, false
@@ -243,6 +287,13 @@ func falseSuspicions(t *reports.Trial) (float64, bool) {
 		return float64(*t.FalseSuspects), true
 	}
 	return 0, false
+}
+
+func nodeHours(t *reports.Trial) float64 { return float64(t.Nodes) * t.Elapsed.Hours() }
+
+func suspicionRate(t *reports.Trial) (float64, bool) {
+	suspicions, ok := falseSuspicions(t)
+	return suspicions / nodeHours(t), ok && nodeHours(t) > 0
 }
 
 func falseEvictions(t *reports.Trial) (float64, bool) {

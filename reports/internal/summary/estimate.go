@@ -19,7 +19,8 @@ const (
 	// MinTrials is the least number whose range holds the median with that confidence.
 	MinTrials = 6
 
-	tailShare = 0.99
+	// risk is the chance that one end of an interval misses.
+	risk = (1 - Confidence) / 2
 	// resamples puts the error of a standard error at about 4%.
 	resamples = 400
 )
@@ -61,11 +62,11 @@ func (c *Cell) Sample(m Metric) Sample {
 // Has says that the metric means something for the cell. Timeouts show that
 // only in the metric's scope, and only while no trial has ended well.
 func (c *Cell) Has(m Metric) bool {
-	if m == P99 {
+	if m.IsPercentile() {
 		m = Mean // a sample too small for a percentile still has latencies
 	}
 	d := m.describe()
-	timeoutsShow := d.timeout == measuredAnyway || d.scope != someWorkloads && c.OK == 0
+	timeoutsShow := d.timeout == measuredAnyway || d.timeout == keptIfStored || d.scope != someWorkloads && c.OK == 0
 	return slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool {
 		_, ok := d.of(t)
 		return ok && (t.Status != reports.StatusTimeout || timeoutsShow)
@@ -74,12 +75,15 @@ func (c *Cell) Has(m Metric) bool {
 
 // TrialsNeeded is the least number of trials that give the metric an interval.
 func (c *Cell) TrialsNeeded(m Metric) int {
-	if m == P99 && c.Loads == 0 {
-		// The chance that every trial falls below the true percentile must be within the risk.
-		return int(math.Ceil(math.Log((1-Confidence)/2) / math.Log(tailShare)))
+	if m.IsPercentile() && c.Loads == 0 {
+		// The chance that every trial falls on one side of the true percentile must be within the risk.
+		return int(math.Ceil(math.Log(risk) / math.Log(max(m.share, 1-m.share))))
 	}
 	return MinTrials
 }
+
+// SamplesNeeded is the least number of latencies that give a percentile a value.
+func (m Metric) SamplesNeeded() int { return int(math.Ceil((1 - rankSlack) / (1 - m.share))) }
 
 // An Estimate is a cell's value of a metric, and how sure that is.
 type Estimate struct {
@@ -112,13 +116,50 @@ func (c *Cell) Estimate(m Metric) Estimate {
 		return point(math.NaN(), 0)
 	case m == Mean:
 		return c.Sample(m).EstimateMean()
-	case m == P99 && c.Loads > 0:
-		return estimateTailOfMessages(c.histograms())
-	case m == P99:
-		return estimateTailOfTrials(c.Percentile(tailShare), c.Sample(Latency))
+	case m.IsPercentile() && c.Loads > 0:
+		return estimateTailOfMessages(m.share, c.histograms())
+	case m.IsPercentile():
+		return estimateTailOfTrials(m.share, c.Percentile(m.share), c.Sample(Latency))
+	case m.IsRate():
+		return c.estimateRate(m.describe())
 	default:
 		return c.Sample(m).EstimateMedian()
 	}
+}
+
+// Value is that of [Cell.Estimate], without the work of a percentile's interval.
+func (c *Cell) Value(m Metric) float64 {
+	if m.IsPercentile() {
+		return c.Percentile(m.share)
+	}
+	return c.Estimate(m).Value
+}
+
+// estimateRate divides all events by all time. A median would be zero for events
+// that most trials lack. Events come in bursts, so the error is taken over trials.
+func (c *Cell) estimateRate(d *description) Estimate {
+	var rates, times Sample
+	var events float64
+	for _, t := range c.Trials {
+		if rate, ok := d.of(t); ok {
+			rates, times, events = append(rates, rate), append(times, d.exposure(t)), events+rate*d.exposure(t)
+		}
+	}
+	e := point(events/times.Sum(), len(rates))
+	if len(rates) < MinTrials {
+		return e
+	}
+	if events == 0 {
+		e.Low, e.High = 0, -math.Log(risk)/times.Sum() // the highest Poisson rate that may well give no event
+		return e
+	}
+	var squares float64
+	for i, rate := range rates {
+		excess := (rate - e.Value) * times[i]
+		squares += excess * excess
+	}
+	n := float64(len(rates))
+	return e.within(math.Sqrt(squares*n/(n-1)) / events)
 }
 
 // EstimateMedian bounds the median by two of the values, and so assumes
@@ -158,18 +199,17 @@ func StudentT(confidence, freedom float64) float64 {
 }
 
 // estimateTailOfTrials bounds a percentile by two of the sorted values, which
-// takes some hundreds of them.
-func estimateTailOfTrials(value float64, sorted Sample) Estimate {
+// takes some hundreds of them for p99.
+func estimateTailOfTrials(share, value float64, sorted Sample) Estimate {
 	e := point(value, len(sorted))
 	if !e.Known() {
 		return e
 	}
 	// The trials below the true percentile are binomial; each end may miss by half the risk.
-	below := distuv.Binomial{N: float64(len(sorted)), P: tailShare}
-	const risk = (1 - Confidence) / 2
+	below := distuv.Binomial{N: float64(len(sorted)), P: share}
 	low := sort.Search(len(sorted), func(k int) bool { return below.CDF(float64(k)) > risk }) - 1
 	high := sort.Search(len(sorted), func(k int) bool { return below.CDF(float64(k)) >= 1-risk })
-	if high == len(sorted) {
+	if low < 0 || high == len(sorted) {
 		return e
 	}
 	e.Low, e.High = sorted[low], sorted[high]
@@ -181,9 +221,9 @@ func estimateTailOfTrials(value float64, sorted Sample) Estimate {
 
 // estimateTailOfMessages resamples whole trials. One stall delays many
 // messages, so treating messages as independent would give far too short an interval.
-func estimateTailOfMessages(trials []Histogram) Estimate {
+func estimateTailOfMessages(share float64, trials []Histogram) Estimate {
 	merged := merge(trials)
-	value, _ := merged.Quantile(tailShare)
+	value, _ := merged.Quantile(share)
 	e := point(value, len(trials))
 	if len(trials) < MinTrials || !finite(value) || value <= 0 {
 		return e
@@ -207,7 +247,7 @@ func estimateTailOfMessages(trials []Histogram) Estimate {
 				merged.Counts[bucket] += trials[pick].Counts[i]
 			}
 		}
-		if tail, ok := merged.Quantile(tailShare); ok {
+		if tail, ok := merged.Quantile(share); ok {
 			tails = append(tails, math.Log(tail))
 		}
 	}

@@ -115,7 +115,7 @@ func TestIntervalsHoldTheTruth(t *testing.T) {
 
 func TestTailIntervalsHoldTheTruth(t *testing.T) {
 	random, cell := rand.New(rand.NewPCG(1, 1)), fixture.Cell("ftps", 5, "tcp")
-	truth := NewCell(cell, fixture.NoisyLoads(random, cell, 3000)).Percentile(tailShare)
+	truth := NewCell(cell, fixture.NoisyLoads(random, cell, 3000)).Percentile(0.99)
 	for _, trials := range []int{6, 20} {
 		got := coverage(100, truth, func() Estimate { return NewCell(cell, fixture.NoisyLoads(random, cell, trials)).Estimate(P99) })
 		t.Logf("p99 of %d loads: coverage %.3f", trials, got)
@@ -124,7 +124,7 @@ func TestTailIntervalsHoldTheTruth(t *testing.T) {
 		}
 	}
 	got := coverage(300, 10*math.Exp(0.23263), func() Estimate {
-		return estimateTailOfTrials(1, slices.Sorted(slices.Values(fixture.Shape(fixture.Smooth).Draw(random, 400, 1))))
+		return estimateTailOfTrials(0.99, 1, slices.Sorted(slices.Values(fixture.Shape(fixture.Smooth).Draw(random, 400, 1))))
 	})
 	t.Logf("p99 of 400 elections: coverage %.3f", got)
 	if got < 0.935 {

@@ -9,6 +9,9 @@ import (
 	"github.com/lossybench/lossybench/reports"
 )
 
+// rankSlack makes 0.99 × 100 come to 99 in binary too.
+const rankSlack = 1e-6
+
 // A Histogram is latencies in rising order, and a count of those without end.
 type Histogram struct {
 	reports.Histogram
@@ -48,8 +51,7 @@ func (h Histogram) Total() int64 {
 // is not ok unless a sample is left beyond it: p99 takes 100, and p99.9 1,000.
 func (h Histogram) Quantile(q float64) (seconds float64, ok bool) {
 	total := h.Total()
-	const slack = 1e-6 // 0.99 × 100 must be 99 in binary too
-	rank := int64(math.Ceil(q*float64(total) - slack))
+	rank := int64(math.Ceil(q*float64(total) - rankSlack))
 	if rank >= total {
 		return math.NaN(), false
 	}

@@ -44,11 +44,11 @@ func totalOutage(t *reports.Trial) (float64, bool) {
 	return sumOutages(t, func(string) bool { return true })
 }
 
-func describeOutage(fault string) *description {
+func describeOutage(m Metric) *description {
 	d := *Outage.describe()
-	d.name = Metric(fault)
+	d.metric = m
 	d.read = func(t *reports.Trial) (float64, bool) {
-		return sumOutages(t, func(text string) bool { return text == fault })
+		return sumOutages(t, func(text string) bool { return text == m.name })
 	}
 	return &d
 }
@@ -70,7 +70,7 @@ func (c *Cell) Outages() []FaultOutage {
 			continue
 		}
 		for fault, outage := range outages(t) {
-			metric := Metric(outagePrefix + fault)
+			metric := Metric{kind: faultOutage, name: fault}
 			i := slices.IndexFunc(all, func(f FaultOutage) bool { return f.Metric == metric })
 			if i < 0 {
 				i, all = len(all), append(all, FaultOutage{Metric: metric})
@@ -87,7 +87,7 @@ func (c *Cell) Outages() []FaultOutage {
 // faults, and that the schedule has entries which end a fault. The metric then
 // leaves out the time that the fault lasted.
 func (c *Cell) CountsFromRepair(m Metric) bool {
-	fromLastFault := m == Failover || c.Loads == 0 && (m == Latency || m == Mean || m == P99)
+	fromLastFault := m == Failover || c.Loads == 0 && (m == Latency || m == Mean || m.IsPercentile())
 	return fromLastFault && c.Has(Failover) && c.OK > 0 && c.HasFault("for", "heal", "resume", "restart")
 }
 

@@ -8,6 +8,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/lossybench/lossybench/internal/base/linksetting"
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -71,40 +73,12 @@ func Settings(c reports.Cell) []Setting {
 }
 
 func linkSettings(l reports.Link) []Setting {
-	number := func(name, text string, value float64) Setting {
-		return Setting{Name: name, Text: text, Number: value, Numeric: true, Unset: value == 0, Kind: OfLink}
+	settings := []Setting{word(LinkName, l.Name, OfCell)}
+	for _, s := range linksetting.InOrder("matrix", "local-rtt", "delay", "jitter", "jitter-shape", "loss", "burst", "duplicate", "reorder", "rate", "node-rate") {
+		v := s.Of(linksetting.Record(l))
+		settings = append(settings, Setting{Name: s.Name, Text: v.Text, Number: v.Number, Numeric: v.Numeric, Unset: v.Unset, Kind: OfLink})
 	}
-	duration := func(name string, d time.Duration) Setting { return number(name, d.String(), d.Seconds()) }
-	share := func(name string, s float64) Setting { return number(name, exact(s*100)+"%", s) }
-	// Zero means no limit or the default here, which has no place on a scale.
-	limit := func(name, zero, text string, value float64) Setting {
-		if value == 0 {
-			return Setting{Name: name, Text: zero, Unset: true, Kind: OfLink}
-		}
-		return number(name, text, value)
-	}
-	delay, loss := duration("delay", l.Delay), share("loss", l.Loss)
-	delay.Unset, loss.Unset = false, false
-	if l.Matrix != "" {
-		delay = Setting{Name: "delay", Text: "matrix", Unset: true, Kind: OfLink}
-	}
-	return []Setting{
-		word(LinkName, l.Name, OfCell),
-		word("matrix", l.Matrix, OfLink),
-		duration("local-rtt", l.LocalRTT),
-		delay,
-		duration("jitter", l.Jitter),
-		word("jitter-shape", l.JitterShape, OfLink),
-		loss,
-		number("burst", exact(l.Burst), l.Burst),
-		share("duplicate", l.Duplicate),
-		share("reorder", l.Reorder),
-		limit("rate", "none", bitRate(l.Rate), float64(l.Rate)),
-		limit("node-rate", "none", bitRate(l.NodeRate), float64(l.NodeRate)),
-		limit("queue", "default", strconv.Itoa(l.Queue)+"B", float64(l.Queue)),
-		limit("mtu", "default", strconv.Itoa(l.MTU), float64(l.MTU)),
-		word("overrides", l.Overrides, OfLink),
-	}
+	return settings
 }
 
 func word(name, text string, kind SettingKind) Setting {
@@ -116,7 +90,7 @@ func word(name, text string, kind SettingKind) Setting {
 
 func paramSetting(name, text string) Setting {
 	s := Setting{Name: name, Text: text, Kind: OfWorkload}
-	if prefix, _, _ := strings.Cut(name, "-"); prefix == "tcp" || prefix == "tls" || prefix == "quic" {
+	if transportparam.Is(name) {
 		s.Kind = OfTransport
 	}
 	if d, err := time.ParseDuration(text); err == nil {
@@ -125,22 +99,6 @@ func paramSetting(name, text string) Setting {
 		s.Number, s.Numeric = f, true
 	}
 	return s
-}
-
-// exact prints a setting in full, less the noise of binary arithmetic.
-func exact(f float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'g', 12, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
-}
-
-func bitRate(bps int64) string {
-	value, unit := float64(bps), "bit"
-	for _, larger := range []string{"kbit", "mbit", "gbit"} {
-		if value >= 1000 {
-			value, unit = value/1000, larger
-		}
-	}
-	return exact(value) + unit
 }
 
 // Find looks a setting up by name.

@@ -30,10 +30,11 @@ func Of(run *reports.Run) *Summary {
 	}
 	var plain []reports.Cell
 	byKey := map[string]*Cell{}
+	declared := Declared(run)
 	find := func(c reports.Cell) *Cell {
 		key := c.Key()
 		if byKey[key] == nil {
-			byKey[key] = NewCell(c, nil)
+			byKey[key] = &Cell{Cell: c, Settings: Settings(c), declared: declared}
 			s.Cells, plain = append(s.Cells, byKey[key]), append(plain, c)
 		}
 		return byKey[key]
@@ -101,11 +102,17 @@ type Cell struct {
 	Undelivered      int64
 	// Evicting counts the trials in which a group evicted a healthy, reachable member.
 	Evicting int
+	// CutShort counts the trials that ended while the protocol still had timers set.
+	CutShort int
+
+	// declared holds the workloads' own figures, of which the cell may have any.
+	declared []reports.Metric
 }
 
 // NewCell summarises the trials of one cell, and goes on pointing to them.
-func NewCell(c reports.Cell, trials []reports.Trial) *Cell {
-	cell := &Cell{Cell: c, Settings: Settings(c)}
+func NewCell(c reports.Cell, trials []reports.Trial, declared ...reports.Metric) *Cell {
+	run := reports.Run{Manifests: []reports.Manifest{{Metrics: declared}}, Trials: trials}
+	cell := &Cell{Cell: c, Settings: Settings(c), declared: Declared(&run)}
 	for i := range trials {
 		cell.Add(&trials[i])
 	}
@@ -131,6 +138,9 @@ func (c *Cell) Add(t *reports.Trial) {
 	case t.HostBound == nil && t.Status == reports.StatusOK && t.Network != "sim":
 		c.HostUnknown++
 	}
+	if t.CutShort {
+		c.CutShort++
+	}
 	if evictions, _ := FalseEvictions.Of(t); evictions > 0 {
 		c.Evicting++
 	}
@@ -145,6 +155,11 @@ func (c *Cell) Add(t *reports.Trial) {
 
 // Failed counts the trials that did not end well.
 func (c *Cell) Failed() int { return len(c.Trials) - c.OK }
+
+// HasPartialFigures says that a checker kept figures from a trial that timed out.
+func (c *Cell) HasPartialFigures() bool {
+	return slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool { return t.Status == reports.StatusTimeout && len(t.Extra) > 0 })
+}
 
 // Packets adds up the packets of all trials.
 func (c *Cell) Packets() reports.Packets {

@@ -29,7 +29,12 @@ func (u Unit) Format(value float64) string {
 	case value == 0:
 		return "0"
 	case u == Plain:
+		if value >= 1e5 && value < 1e15 {
+			return strconv.FormatFloat(value, 'f', 0, 64)
+		}
 		return strconv.FormatFloat(value, 'g', 6, 64)
+	case value < 0:
+		return "-" + u.Format(-value)
 	case u == Seconds:
 		return scaled(value*1e9, "ns", "µs", "ms", "s")
 	case u == Count && value < 1e6:
@@ -70,28 +75,4 @@ func (u Unit) Stored(value float64) Number {
 		return Number(math.Round(value * 1e9))
 	}
 	return Number(value)
-}
-
-// The units, in Go's benchmark format, of the shares of trials that were host-bound and that failed.
-const (
-	HostBoundUnit = "host-bound"
-	FailedUnit    = "failed"
-)
-
-// InputFilesKey is the configuration line, in Go's benchmark format, that has the
-// name and a digest of each of a run's [InputFiles].
-const InputFilesKey = "input-files"
-
-// BenchmarkUnit is the metric's unit in Go's benchmark format.
-func (m Metric) BenchmarkUnit() string {
-	switch m {
-	case Latency:
-		return "ns/op"
-	case Messages:
-		return "msgs/op"
-	case Throughput:
-		return "msgs/s"
-	default:
-		return string(m) + "-ns"
-	}
 }

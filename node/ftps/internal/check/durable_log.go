@@ -82,8 +82,7 @@ func (d *Durable) acknowledged(from wire.Member, at time.Duration, r *history.Ac
 		if l.Took < 0 || l.Took > longestLatency {
 			return fmt.Errorf("%s had an acknowledgement %s after the message fell due, which cannot be", name(from), l.Took)
 		}
-		d.ackLatencies[bucket(l.Took)] += l.Count
-		d.slowestAck = max(d.slowestAck, l.Took)
+		d.ackLatencies.Add(l.Took, l.Count)
 	}
 	return nil
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/internal/latency"
+	"github.com/lossybench/lossybench/reports"
 )
 
 // The figures of a durable trial.
@@ -26,8 +28,7 @@ func DurableMetrics() (metrics []node.Metric) {
 }
 
 type durableMeter struct {
-	ackLatencies       map[time.Duration]int64 // by [bucket]
-	slowestAck         time.Duration
+	ackLatencies       latency.Buckets
 	storeCatchUps      catchUps[node.ID]
 	subscriberCatchUps catchUps[readerKey]
 	leaders            map[int]election // by term
@@ -41,7 +42,7 @@ type election struct {
 
 func newDurableMeter() durableMeter {
 	return durableMeter{
-		ackLatencies: map[time.Duration]int64{}, leaders: map[int]election{},
+		leaders:            map[int]election{},
 		storeCatchUps:      catchUps[node.ID]{goals: map[node.ID]milestone{}},
 		subscriberCatchUps: catchUps[readerKey]{goals: map[readerKey]milestone{}},
 	}
@@ -90,17 +91,12 @@ func (d *Durable) measure(outcome *node.Outcome) {
 			total += max(s.published-s.total(), 0)
 		}
 	}
-	leaving := func(name string, beyond int64) {
-		rank := total - beyond
-		for _, top := range slices.Sorted(maps.Keys(d.ackLatencies)) {
-			if rank -= d.ackLatencies[top]; rank <= 0 {
-				outcome.Extra[name] = float64(min(top, d.slowestAck))
-				return
-			}
-		}
+	acks := reports.Load{Undelivered: max(0, total-d.ackLatencies.Total())}
+	if median := d.ackLatencies.Store(&acks); median != nil {
+		outcome.Extra[ackLatency] = float64(*median)
 	}
-	if leaving(ackLatency, total/2); total >= 100 {
-		leaving(ackP99, total/100)
+	if acks.P99 != nil {
+		outcome.Extra[ackP99] = float64(*acks.P99)
 	}
 }
 

@@ -2,24 +2,17 @@ package check
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
 	"github.com/lossybench/lossybench/node/ftps/internal/load"
+	"github.com/lossybench/lossybench/node/internal/latency"
 )
 
 // longestLatency is more than any trial lasts.
 const longestLatency = 100 * time.Hour
-
-// bucket rounds a latency up, by less than 0.1%. A dense histogram of this
-// precision would take a sixth of a short simulated trial's time.
-func bucket(latency time.Duration) time.Duration {
-	const keptBits = 11
-	return latency | (1<<max(0, bits.Len64(uint64(latency))-keptBits) - 1)
-}
 
 // A meter gathers a trial's measurements.
 type meter struct {
@@ -30,8 +23,7 @@ type meter struct {
 
 	published, delivered, filtered int64
 	abandoned, waived              int64
-	latencies                      map[time.Duration]int64 // by [bucket]
-	slowest                        time.Duration
+	latencies                      latency.Buckets
 	announces, joins               []time.Duration
 
 	viewChanges int
@@ -53,7 +45,7 @@ type tally struct {
 }
 
 func newMeter(c load.Config) meter {
-	m := meter{config: c, nodes: make([]tally, c.Gossip()+1), latencies: map[time.Duration]int64{}}
+	m := meter{config: c, nodes: make([]tally, c.Gossip()+1)}
 	for id := node.ID(1); c.IsClient(id); id++ {
 		m.nodes[id].topics = make([]history.Count, c.Topics)
 	}
@@ -74,20 +66,20 @@ func (m *meter) add(id node.ID, r *history.Checkpoint, faulted bool) error {
 	if len(r.Latencies) == 0 {
 		return nil
 	}
-	count, latency := int64(0), sample{at: r.Last, least: never}
+	count, span := int64(0), sample{at: r.Last, least: never}
 	for _, l := range r.Latencies {
 		if l.Took < 0 || l.Took > longestLatency {
 			return fmt.Errorf("node %d delivered a message %s after it fell due, which cannot be", id, l.Took)
 		}
-		m.latencies[bucket(l.Took)] += l.Count
-		count, latency.least, latency.most = count+l.Count, min(latency.least, l.Took), max(latency.most, l.Took)
+		m.latencies.Add(l.Took, l.Count)
+		count, span.least, span.most = count+l.Count, min(span.least, l.Took), max(span.most, l.Took)
 	}
-	t.samples, m.slowest = append(t.samples, latency), max(m.slowest, latency.most)
+	t.samples = append(t.samples, span)
 	if t.delivered == 0 {
 		t.first, t.last = r.First, m.start
 	}
 	if faulted {
-		t.noteDeliveries(r, latency.least)
+		t.noteDeliveries(r, span.least)
 	}
 	t.gap, t.last = max(t.gap, r.Gap, r.First-t.last), max(t.last, r.Last)
 	t.delivered, m.delivered = t.delivered+count, m.delivered+count

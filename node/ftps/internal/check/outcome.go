@@ -1,7 +1,6 @@
 package check
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -40,7 +39,7 @@ func (m *meter) outcome(trial node.Trial) node.Outcome {
 	outcome.Throughput /= float64(max(len(subscribers), 1))
 	outcome.ByteThroughput = outcome.Throughput * float64(c.Size)
 	outcome.Timeline = m.timeline(subscribers, trial.Started())
-	m.measureLatency(&outcome)
+	outcome.Latency = m.latencies.Store(outcome.Load)
 	return outcome
 }
 
@@ -112,29 +111,4 @@ func (m *meter) timeline(subscribers []node.ID, started time.Duration) reports.T
 		}
 	}
 	return line
-}
-
-func (m *meter) measureLatency(outcome *node.Outcome) {
-	h := &outcome.Histogram
-	for _, top := range slices.Sorted(maps.Keys(m.latencies)) {
-		h.Values, h.Counts = append(h.Values, min(top, m.slowest)), append(h.Counts, m.latencies[top])
-	}
-	// The undelivered rank above all others. A percentile needs a sample beyond it.
-	total := outcome.Delivered + outcome.Undelivered
-	leaving := func(beyond int64) *time.Duration {
-		rank := total - beyond
-		for i, count := range h.Counts {
-			if rank -= count; rank <= 0 {
-				return new(h.Values[i])
-			}
-		}
-		return nil
-	}
-	outcome.Latency, outcome.MaxLatency = leaving(total/2), leaving(0)
-	if total >= 100 {
-		outcome.P99 = leaving(total / 100)
-	}
-	if total >= 1000 {
-		outcome.P999 = leaving(total / 1000)
-	}
 }

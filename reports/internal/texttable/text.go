@@ -1,4 +1,4 @@
-package sheet
+package texttable
 
 import (
 	"cmp"
@@ -29,6 +29,7 @@ func (d Document) WriteText(w io.Writer) error {
 			blocks = append(blocks, wrap(lines))
 		}
 	}
+	paragraph(d.Shortfalls)
 	paragraph(d.Header)
 	for _, t := range d.Tables {
 		t, legend := t.mapText(summary.OneLine).fit()
@@ -71,7 +72,7 @@ func (d Document) WriteMarkdown(w io.Writer) error {
 			blocks = append(blocks, list.String())
 		}
 	}
-	bullets(d.Header)
+	bullets(slices.Concat(d.Shortfalls, d.Header))
 	for _, t := range d.Tables {
 		text, err := t.mapText(escape).render(tablewriter.WithRenderer(renderer.NewMarkdown()))
 		if err != nil {
@@ -136,7 +137,12 @@ func (t Table) widths() (each []int, total int) {
 // several, the widest move to a legend and leave a numbered case in their place.
 func (t Table) fit() (Table, []string) {
 	widths, total := t.widths()
-	if total <= pageWidth {
+	figures := total
+	for _, width := range widths[:t.Labels] {
+		figures -= width
+	}
+	// A long list of metrics is too wide whatever becomes of the labels.
+	if total <= pageWidth || figures >= pageWidth {
 		return t, nil
 	}
 	if t.Labels == 1 {

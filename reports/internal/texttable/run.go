@@ -1,4 +1,4 @@
-package sheet
+package texttable
 
 import (
 	"fmt"
@@ -9,32 +9,49 @@ import (
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
-// Of lays out a run. Latency gets the full set of tables, and any other metric one of its own.
-func Of(s *summary.Summary, metric summary.Metric) Document {
-	var d Document
+// Of lays out a run. Latency alone gets the full set of tables, and any other choice one table.
+func Of(s *summary.Summary, chosen summary.Selection) Document {
+	d := Document{Shortfalls: shortfalls(s, chosen)}
 	for _, shared := range s.Common {
 		d.Header = append(d.Header, shared.String())
 	}
-	switch metric {
-	case summary.Latency:
+	switch {
+	case chosen.IsDefault():
 		d.addOverview(s)
-	case summary.Outage:
+	case len(chosen) == 1 && chosen[0] == summary.Outage:
 		d.addOutages(s)
 	default:
-		d.addCells(s, "By "+metric.Title(), having(s, metric), median(metric), interval(metric), failed(), marks())
+		d.addChosen(s, chosen)
 	}
 	if len(s.Cells) == 0 {
 		d.Notes = append(d.Notes, "There are no cells.")
-	} else if len(d.Tables) == 0 {
-		d.Notes = append(d.Notes, fmt.Sprintf("No trial measures %s.", metric))
 	}
-	d.addGrowth(s, metric)
+	for _, m := range chosen {
+		measured := slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.Has(m) })
+		if len(s.Cells) > 0 && (len(d.Tables) == 0 || !measured && !chosen.IsDefault()) {
+			d.Notes = append(d.Notes, fmt.Sprintf("No trial measures %s.", m))
+		}
+	}
+	d.addGrowth(s, chosen)
 	if d.leavesTrialsOut() {
 		d.Notes = append(d.Notes, "A figure followed by (k/n) rests on only k of the n trials. The other trials failed, or did not measure it.")
 	}
-	d.Notes = append(d.Notes, notes(s, metric)...)
+	d.Notes = append(d.Notes, notes(s, chosen)...)
 	d.addRepeatInVirtualTime(s)
 	return d
+}
+
+// addChosen puts the metrics side by side, each with its interval.
+func (d *Document) addChosen(s *summary.Summary, chosen summary.Selection) {
+	var titles []string
+	var columns []column
+	var tests []func(*summary.Cell) bool
+	for _, m := range chosen {
+		titles, columns, tests = append(titles, m.Title()), append(columns, median(m), interval(m)), append(tests, having(s, m))
+	}
+	d.addCells(s, "By "+strings.Join(titles, ", "), func(c *summary.Cell) bool {
+		return slices.ContainsFunc(tests, func(belongs func(*summary.Cell) bool) bool { return belongs(c) })
+	}, append(columns, failed(), marks())...)
 }
 
 // leavesTrialsOut says that some [statistic] in the tables ends in its number of trials.
@@ -86,7 +103,7 @@ func (d *Document) addOverview(s *summary.Summary) {
 		return slices.ContainsFunc(mistakes, func(mistake column) bool { return mistake.text(c) != Blank }) ||
 			len(c.Schedule) > 0 && twoLeaders.text(c) != Blank
 	}, append(mistakes, twoLeaders)...)
-	d.addExtras(s)
+	d.addOwnMetrics(s)
 }
 
 // addOutages gives each fault a row, and adds their sum where a cell has several.
@@ -97,7 +114,7 @@ func (d *Document) addOutages(s *summary.Summary) {
 	}
 	axes := labelAxes(s, "")
 	t := Table{Title: "Outage: the time without service after each fault", Labels: len(axes) + 1,
-		Columns: slices.Concat(axes, []string{"fault", "median", "95% interval", "unrecovered", "failed", "marks"})}
+		Columns: slices.Concat(axes, []string{"fault", "median", IntervalHeading, "unrecovered", "failed", "marks"})}
 	belongs := having(s, summary.Outage)
 	for _, c := range s.Cells {
 		addRow := func(fault string, m summary.Metric, unrecovered int) {
@@ -125,13 +142,13 @@ func someOf(trials int, c *summary.Cell) string {
 	return fmt.Sprintf("%d/%d", trials, len(c.Trials))
 }
 
-// addExtras gives each of a workload's own figures a row, since there may be any number.
-func (d *Document) addExtras(s *summary.Summary) {
+// addOwnMetrics gives each of a workload's own figures a row, since there may be any number.
+func (d *Document) addOwnMetrics(s *summary.Summary) {
 	axes := labelAxes(s, "")
-	t := Table{Title: "The workloads' own figures", Columns: slices.Concat(axes, []string{"figure", "median", "95% interval"}), Labels: len(axes) + 1}
+	t := Table{Title: "The workloads' own figures", Columns: slices.Concat(axes, []string{"figure", "median", IntervalHeading, "marks"}), Labels: len(axes) + 1}
 	for _, c := range s.Cells {
-		for _, m := range c.Extras() {
-			t.Rows = append(t.Rows, append(labels(c, axes), m.Name(), median(m).text(c), interval(m).text(c)))
+		for _, m := range c.OwnMetrics() {
+			t.Rows = append(t.Rows, append(labels(c, axes), m.Label(), median(m).text(c), interval(m).text(c), marks().text(c)))
 		}
 	}
 	d.Add(t)

@@ -1,14 +1,16 @@
-// Package sheet lays results out as tables of text, and writes such tables for
-// a terminal or as Markdown.
-package sheet
+// Package texttable lays results out as tables of text, and writes such tables for
+// a terminal, as Markdown or as LaTeX.
+package texttable
 
 import "slices"
 
 // A Document is tables with lines above and below. Its text is not escaped.
 type Document struct {
-	Header []string
-	Tables []Table
-	Notes  []string
+	// Shortfalls say that the sample is too small for what was asked. They come first.
+	Shortfalls []string
+	Header     []string
+	Tables     []Table
+	Notes      []string
 	// Command follows the notes, on one line, so that it can be copied.
 	Command string
 }
@@ -24,6 +26,12 @@ type Table struct {
 
 // Blank stands for a figure that does not apply.
 const Blank = "-"
+
+// IntervalHeading starts the heading of a column of intervals, whose ends rangeMark separates.
+const (
+	IntervalHeading = "95% interval"
+	rangeMark       = ".."
+)
 
 // Add appends a table that has rows, less any column that is blank throughout.
 func (d *Document) Add(t Table) {

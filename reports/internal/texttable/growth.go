@@ -1,4 +1,4 @@
-package sheet
+package texttable
 
 import (
 	"fmt"
@@ -7,18 +7,19 @@ import (
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
-// GrowthMetrics lists what is fitted against the node count in a report on a metric.
-func GrowthMetrics(m summary.Metric) []summary.Metric {
-	return slices.Compact([]summary.Metric{summary.Messages, m})
+// GrowthMetrics lists what is fitted against the node count in a report on some metrics.
+func GrowthMetrics(chosen summary.Selection) []summary.Metric {
+	others := slices.DeleteFunc(slices.Clone(chosen), func(m summary.Metric) bool { return m == summary.Messages })
+	return append([]summary.Metric{summary.Messages}, others...)
 }
 
-func (d *Document) addGrowth(s *summary.Summary, metric summary.Metric) {
+func (d *Document) addGrowth(s *summary.Summary, chosen summary.Selection) {
 	axes := labelAxes(s, summary.Nodes)
 	t := Table{Title: "Growth with the node count, fitted as n^k", Columns: slices.Clone(axes), Labels: len(axes)}
-	metrics := GrowthMetrics(metric)
+	metrics := GrowthMetrics(chosen)
 	fits := map[summary.Metric]map[string]summary.Fit{}
 	for _, m := range metrics {
-		t.Columns = append(t.Columns, string(m), "95% interval of k")
+		t.Columns = append(t.Columns, m.Name(), IntervalHeading+" of k")
 		fits[m] = map[string]summary.Fit{}
 		for _, fit := range s.Growth(m) {
 			fits[m][fit.Label] = fit
@@ -34,7 +35,7 @@ func (d *Document) addGrowth(s *summary.Summary, metric summary.Metric) {
 				continue
 			}
 			fitted = true
-			row = append(row, "n^"+exponent(fit.Exponent), exponent(fit.Low)+".."+exponent(fit.High))
+			row = append(row, "n^"+exponent(fit.Exponent), exponent(fit.Low)+rangeMark+exponent(fit.High))
 			if fit.HostBound {
 				mark = markHostBound
 			}

@@ -1,4 +1,4 @@
-package sheet
+package texttable
 
 import (
 	"fmt"
@@ -46,7 +46,7 @@ func estimate(heading string, m summary.Metric) column {
 	})
 }
 
-func median(m summary.Metric) column { return estimate(m.Name(), m) }
+func median(m summary.Metric) column { return estimate(m.Label(), m) }
 
 // unlessZero is blank for zero, so that a column with nothing to say is left out.
 func unlessZero(m summary.Metric, combine func(summary.Sample) float64) column {
@@ -66,12 +66,12 @@ func percentile(heading string, q float64) column {
 }
 
 func interval(m summary.Metric) column {
-	return column{"95% interval", func(c *summary.Cell) string {
+	return column{IntervalHeading, func(c *summary.Cell) string {
 		e := c.Estimate(m)
 		if !e.HasInterval() {
 			return Blank
 		}
-		return format(c, m.Unit(), e.Low) + ".." + format(c, m.Unit(), e.High)
+		return format(c, m.Unit(), e.Low) + rangeMark + format(c, m.Unit(), e.High)
 	}}
 }
 
@@ -95,6 +95,7 @@ const (
 	markHostUnknown = "?"
 	markSaturated   = "!"
 	markEvicting    = "x"
+	markCutShort    = "t"
 )
 
 func marks() column {
@@ -110,6 +111,9 @@ func marks() column {
 		}
 		if c.Evicting > 0 {
 			text += " " + markEvicting + strconv.Itoa(c.Evicting)
+		}
+		if c.CutShort > 0 {
+			text += " " + markCutShort + strconv.Itoa(c.CutShort)
 		}
 		if text == "" {
 			return Blank

@@ -1,4 +1,4 @@
-package sheet
+package texttable
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 // mostFailures bounds the failures that are quoted.
 const mostFailures = 10
 
-func notes(s *summary.Summary, metric summary.Metric) []string {
+func notes(s *summary.Summary, chosen summary.Selection) []string {
 	var lines []string
 	note := func(text string, applies func(*summary.Cell) bool) {
 		if slices.ContainsFunc(s.Cells, applies) {
@@ -36,13 +36,13 @@ func notes(s *summary.Summary, metric summary.Metric) []string {
 	note("Failover, and an election's latency, start when the last fault ends, so they leave out the time that it lasted. "+
 		"Compare protocols by their outage.",
 		func(c *summary.Cell) bool {
-			return c.CountsFromRepair(metric) || metric == summary.Latency && c.CountsFromRepair(summary.Failover)
+			return slices.ContainsFunc(chosen, c.CountsFromRepair) || chosen.IsDefault() && c.CountsFromRepair(summary.Failover)
 		})
 	note("The transport none means that the workload opens its own sockets. It has no ideal, and its messages are not counted.",
 		func(c *summary.Cell) bool { return c.OwnSockets() })
 	note("Unpublished messages fell due while their publisher was dead or rejoining. They are in no other figure.",
 		func(c *summary.Cell) bool {
-			return metric == summary.Latency && c.Sample(summary.Unpublished).Sum() > 0
+			return chosen.IsDefault() && c.Sample(summary.Unpublished).Sum() > 0
 		})
 	note(`Undelivered messages count as infinitely slow. If a figure falls on one of them, the table shows "never".`,
 		func(c *summary.Cell) bool { return c.Undelivered > 0 })
@@ -50,11 +50,14 @@ func notes(s *summary.Summary, metric summary.Metric) []string {
 		func(c *summary.Cell) bool { return c.Timeouts > 0 })
 	note(fmt.Sprintf("An interval needs at least %d measured trials.", summary.MinTrials),
 		func(c *summary.Cell) bool {
-			return c.Has(metric) && c.OK+c.Timeouts < summary.MinTrials
+			return slices.ContainsFunc(chosen, c.Has) && c.OK+c.Timeouts < summary.MinTrials
 		})
-	note("p99 needs at least 100 samples. If each trial is one sample, its interval needs 368 trials.",
+	note(markCutShort+"N: N trials ended while the protocol still had timers set, so their counts of messages may be cut short. "+
+		"Set EndWhenQuiet in the workload's Plan, or set Heartbeat if its timers never stop.",
+		func(c *summary.Cell) bool { return c.CutShort > 0 })
+	note("A workload's own figures include what its checker had counted in the trials that timed out.",
 		func(c *summary.Cell) bool {
-			return metric == summary.P99 && c.Has(metric) && !c.Estimate(metric).HasInterval()
+			return (chosen.IsDefault() || slices.ContainsFunc(chosen, summary.Metric.IsOwn)) && c.HasPartialFigures()
 		})
 	note("Some groups were not checked in full, since a fault erased evidence: see unchecked in trials.jsonl.",
 		func(c *summary.Cell) bool {
