@@ -22,13 +22,18 @@ func (d *Document) addRepeatInVirtualTime(s *summary.Summary) {
 		if c.HostBound > 0 && !slices.Contains(s.Manifest.RealTimeOnly, c.Workload) {
 			add(&workloads, c.Workload)
 			add(&nodes, strconv.Itoa(c.Nodes))
-			add(&transports, c.Transport)
+			if !c.OwnSockets() {
+				add(&transports, c.Transport)
+			}
 		}
 	}
 	if len(workloads) > 0 && s.Manifest.Dir != "" {
 		d.Notes = append(d.Notes, "This command repeats the host-bound cells in virtual time, where the host has no effect:")
-		d.Command = summary.OneLine(shell.Line("lossybench", "run", s.Manifest.Dir, "--network", "virtual",
-			"--workload", strings.Join(workloads, ","), "--nodes", strings.Join(nodes, ","), "--transport", strings.Join(transports, ",")))
+		words := []string{"lossybench", "run", s.Manifest.Dir, "--network", "virtual", "--workload", strings.Join(workloads, ","), "--nodes", strings.Join(nodes, ",")}
+		if transports != nil {
+			words = append(words, "--transport", strings.Join(transports, ","))
+		}
+		d.Command = summary.OneLine(shell.Line(words...))
 	}
 }
 
