@@ -18,11 +18,12 @@ import (
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/table"
 )
 
 // socketScripts each end with an observation of "done" by node 1.
 var socketScripts = map[string]func(context.Context, node.Host) error{
-	"download": download, "errors": socketErrors, "beacon": beacon,
+	"download": download, "errors": socketErrors, "beacon": beacon, "flood": flood,
 	"fail":  func(context.Context, node.Host) error { return errors.New("it gave up") },
 	"panic": func(context.Context, node.Host) error { panic("in Run") },
 	"real":  waitForARealPipe,
@@ -198,6 +199,48 @@ func beacon(ctx context.Context, host node.Host) error {
 	}
 }
 
+// flood has node 2 write as fast as it can for ever, whatever its writes return.
+func flood(ctx context.Context, host node.Host) error {
+	if host.Self() == 2 {
+		conn, err := host.Dial(ctx, "tcp", port80(host, 1))
+		for chunk := make([]byte, 1000); err == nil; {
+			_, _ = conn.Write(chunk)
+		}
+		return err
+	}
+	listener, err := host.Listen("tcp", ":80")
+	if err != nil {
+		return err
+	}
+	conn, err := listener.Accept()
+	if err != nil {
+		return err
+	}
+	host.ReportLeader(2)
+	_ = conn.SetDeadline(time.Now().Add(time.Second))
+	if _, err := io.Copy(io.Discard, conn); os.IsTimeout(err) {
+		host.Observe("silence", nil)
+	} else if err != nil {
+		host.Observe("reset", nil)
+	}
+	host.Observe("done", nil)
+	return nil
+}
+
+func TestOnlyAKillResetsAVirtualNodesConnections(t *testing.T) {
+	for action, want := range map[string]string{"kill": "reset_1", "crash": "silence_1"} {
+		s := socketScenario("virtual", "flood", "200ms "+action+" 2")
+		s.Link["rate"] = "1mbit"
+		run, err := bench.Run(t.Context(), s)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := run.Trials[0].Extra; got[want] != 1 || got["leader_0"] != 1 {
+			t.Errorf("after a %s, got %v", action, got)
+		}
+	}
+}
+
 func waitForARealPipe(context.Context, node.Host) error {
 	reader, writer, err := os.Pipe()
 	if err == nil {
@@ -230,6 +273,10 @@ func TestSocketsBehaveAlikeOnEveryBackend(t *testing.T) {
 			first := run.Trials[0]
 			if first.Transport != "none" || first.Ideal != nil || first.Packets.Sent == 0 || first.Transports.TCPCongestion != "reno" {
 				t.Errorf("got %+v", first)
+			}
+			var report strings.Builder
+			if err := table.Write(&report, run, table.Options{Format: "json"}); err != nil || strings.Contains(report.String(), `"messages"`) {
+				t.Errorf("the report counts messages: %s %v", &report, err)
 			}
 			// The handshake and the request each take a round trip.
 			if least := 40 * time.Millisecond; *first.Latency < least || network == "virtual" && *first.Latency != least {
