@@ -38,8 +38,9 @@ type driver struct {
 	estimate *reports.RoundTripEstimate
 	watch    *stallWatch
 	waits    waitSampler
-	// readyPrograms counts the programs that have become ready.
+	// readyPrograms counts the programs that have become ready, and startUp is how long all took.
 	readyPrograms int
+	startUp       time.Duration
 }
 
 func newDriver(ctx context.Context, c *Cluster, spec trial.Spec) *driver {
@@ -283,7 +284,7 @@ func (d *driver) annotate(result *reports.Result) (suspended bool) {
 		result.HostBound = new(true)
 	}
 	if d.spec.Programs != nil {
-		d.annotatePrograms(result)
+		d.annotatePrograms(result, worstWait)
 	}
 	return suspended
 }

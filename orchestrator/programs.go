@@ -30,19 +30,19 @@ func (c *Cluster) usePrograms(launcher launch.Programs) (err error) {
 
 // noteReadiness keeps the programs' start-up out of the span whose load on the host is judged.
 func (d *driver) noteReadiness(o eventloop.Observation) {
-	if d.spec.Programs == nil || o.Topic != string(program.Ready) || o.Incarnation > 0 {
+	if d.spec.Programs == nil || o.Topic != string(program.Ready) || o.Incarnation > 0 || d.nodes[o.Node] == nil {
 		return
 	}
 	if d.readyPrograms++; d.readyPrograms == d.spec.Plan.Processes {
 		d.readCPU(d.everyone(), spanStart)
-		d.waits.stalls = nil
+		d.waits.stalls, d.startUp = nil, o.At-d.nodes[o.Node].startedAt
 	}
 }
 
 // annotatePrograms allows for what the orchestrator cannot see inside programs.
-func (d *driver) annotatePrograms(result *reports.Result) {
+func (d *driver) annotatePrograms(result *reports.Result, worstWait time.Duration) {
 	// No latency shows a late fabric to a program that only reports its throughput.
-	if result.Load == nil && isLate(result.Host.MeanLateness, d.spec) {
+	if result.Load == nil && isLate(result.Host.MeanLateness, d.spec) || starved(worstWait, result.Elapsed-d.startUp) {
 		result.HostBound = new(true)
 	}
 	if result.Status != reports.StatusTimeout {
@@ -64,6 +64,10 @@ func (d *driver) annotatePrograms(result *reports.Result) {
 	}
 	result.Error += running
 }
+
+// starved says that a node waited for a core for more than a tenth of the span. Operations
+// then queue inside the program, and their latency grows far beyond their share of the wait.
+func starved(worstWait, span time.Duration) bool { return worstWait > max(span, 0)/hostShare }
 
 // isLate says that the host added more than a tenth to the longest link's delay.
 func isLate(meanLateness time.Duration, spec trial.Spec) bool {

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lossybench/lossybench/reports"
 )
@@ -38,5 +39,21 @@ func TestFalseSuspicionsAreStoredUnderOneKey(t *testing.T) {
 				t.Errorf("read %+v from %s, want %+v", read, data, written)
 			}
 		})
+	}
+}
+
+func TestTheDeliveryGapIsStoredUnderOneKey(t *testing.T) {
+	for name, outcome := range map[string]reports.Outcome{
+		"groups":   {Load: &reports.Load{}, Groups: &reports.Groups{DeliveryGap: 7}},
+		"programs": {Load: &reports.Load{LongestGap: new(7 * time.Nanosecond)}},
+	} {
+		written, read := reports.Trial{Result: reports.Result{Outcome: outcome}}, reports.Trial{}
+		data, err := json.Marshal(written)
+		if err == nil {
+			err = json.Unmarshal(data, &read)
+		}
+		if err != nil || strings.Count(string(data), `"delivery_gap_ns":7`) != 1 || !reflect.DeepEqual(read, written) {
+			t.Errorf("%s: read %+v from %s: %v", name, read, data, err)
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/operations"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/internal/latency"
 	"github.com/lossybench/lossybench/reports"
@@ -55,7 +56,9 @@ func (c *checker) measure() node.Outcome {
 	load := c.load()
 	var times, ends []time.Duration
 	unserved := map[outcome]float64{}
+	var all []operations.Operation
 	for _, op := range load {
+		all = append(all, operations.Operation{End: op.Ended, Latency: op.Ended - op.Due, Failed: !op.served()})
 		if op.served() {
 			times, ends = append(times, op.Ended-op.Due), append(ends, op.Ended)
 		} else {
@@ -68,6 +71,7 @@ func (c *checker) measure() node.Outcome {
 		OfferedRate: c.rate, AchievedRate: started / max(c.duration, c.clientStatus.Starting).Seconds(),
 		Throughput: served / max(c.duration, slices.Max(ends)-slices.Min(ends)).Seconds(),
 		Saturated:  !c.eras.Faulted() && c.backlogGrew(), Timeline: timeline(load[0].Due, ends),
+		LatencyTimeline: operations.NewLog(all, 0).LatencyOverTime(),
 	})
 	result.Outages = c.outages(slices.Min(times))
 	result.Extra = map[string]float64{

@@ -25,14 +25,16 @@ type linePipe struct {
 	writer *os.File
 	reader syscall.RawConn
 	take   func(line []byte)
+	// flush follows each batch of lines.
+	flush func()
 
 	mu     sync.Mutex
 	buffer []byte
 }
 
-func readLines(reader, writer *os.File, take func(line []byte)) *linePipe {
+func readLines(reader, writer *os.File, take func(line []byte), flush func()) *linePipe {
 	raw, _ := reader.SyscallConn() // Only a nil file fails.
-	p := &linePipe{writer: writer, reader: raw, take: take, buffer: make([]byte, 0, longestLine)}
+	p := &linePipe{writer: writer, reader: raw, take: take, flush: flush, buffer: make([]byte, 0, longestLine)}
 	go func() {
 		for raw.Read(p.read) == nil {
 			continue
@@ -61,6 +63,7 @@ func (p *linePipe) read(fd uintptr) (more bool) {
 			rest = nil
 		}
 		p.buffer = append(p.buffer[:0], rest...)
+		p.flush()
 	}
 	return true
 }
@@ -83,5 +86,6 @@ func (p *linePipe) finish() {
 	if len(p.buffer) > 0 {
 		p.take(p.buffer)
 		p.buffer = p.buffer[:0]
+		p.flush()
 	}
 }

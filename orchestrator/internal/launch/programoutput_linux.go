@@ -37,7 +37,7 @@ func (s *supervisor) openOutput() error {
 		pattern := regexp.MustCompile(probe.Log) // The scenario's reader has compiled it.
 		searches = append(searches, func(line []byte) {
 			if !s.ready.Load() && pattern.Match(line) {
-				s.report(program.Event{Kind: program.Ready})
+				s.queue(program.Event{Kind: program.Ready})
 			}
 		})
 	}
@@ -48,7 +48,7 @@ func (s *supervisor) openOutput() error {
 		pattern := regexp.MustCompile(figure.Regex)
 		searches = append(searches, func(line []byte) {
 			if matches := pattern.FindAllSubmatch(line, -1); matches != nil {
-				s.report(figureEvent(figure.Name, string(matches[len(matches)-1][1])))
+				s.queue(figureEvent(figure.Name, string(matches[len(matches)-1][1])))
 			}
 		})
 	}
@@ -61,7 +61,7 @@ func (s *supervisor) openOutput() error {
 		for _, search := range searches {
 			search(line)
 		}
-	})
+	}, s.flush)
 	return nil
 }
 
@@ -96,8 +96,8 @@ func (s *supervisor) openEvents() error {
 		if err != nil {
 			event = program.Event{Kind: program.Malformed, Text: fmt.Sprintf("wrote a malformed event on line %d (%v): %.200q", number, err, line)}
 		}
-		s.report(event)
-	})
+		s.queue(event)
+	}, s.flush)
 	return nil
 }
 

@@ -211,21 +211,36 @@ func (s *supervisor) sendCounts() error {
 	return err
 }
 
-// report stamps an event that has no time, and tells of readiness only once.
 func (s *supervisor) report(e program.Event) {
+	s.queue(e)
+	s.flush()
+}
+
+// queue stamps an event that has no time, and tells of readiness only once.
+func (s *supervisor) queue(e program.Event) {
 	if e.Kind == program.Ready && s.ready.Swap(true) {
 		return
 	}
 	if e.At == 0 {
 		e.At = clock.System{}.Now()
 	}
-	s.send(control.Frame{Type: control.TypeObservation, Body: control.AppendObservation(nil, eventloop.Observation{Observation: e.Observation()})})
+	s.queueFrame(control.Frame{Type: control.TypeObservation, Body: control.AppendObservation(nil, eventloop.Observation{Observation: e.Observation()})})
 }
 
-// send ignores an error: the reader sees the same one, and ends the node.
 func (s *supervisor) send(frame control.Frame) {
+	s.queueFrame(frame)
+	s.flush()
+}
+
+func (s *supervisor) queueFrame(frame control.Frame) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	s.conn.Queue(frame)
+}
+
+// flush ignores an error: the reader sees the same one, and ends the node.
+func (s *supervisor) flush() {
+	s.sending.Lock()
+	defer s.sending.Unlock()
 	_ = s.conn.Flush()
 }
