@@ -60,6 +60,8 @@ type TracePath struct {
 	From  time.Duration `json:"from_ns"`
 	To    time.Duration `json:"to_ns"`
 	Waits []TraceWait   `json:"waits,omitempty"`
+	// Inferred says that only the latency's length ties it to this span: the checker is not an election's.
+	Inferred bool `json:"inferred,omitempty"`
 }
 
 // The values of [TraceWait.For].

@@ -21,7 +21,8 @@ import (
 // retransmissions and discarded packets, to write qlog files, and to fill a journal.
 //
 // quic-go's own PacketsLost will not do. It leaves out what a probe timeout
-// sends again, which is how every lone message is recovered.
+// sends again, which is how every lone message is recovered. Nor does it count
+// the packets that it discards. So every connection has a tracer, even without a qlog.
 type tracer struct {
 	self    Peer
 	dir     string

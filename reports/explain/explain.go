@@ -80,6 +80,9 @@ func Of(t *reports.Trace) Explanation {
 		account.path()
 		e.Divided = "The latency"
 		e.tellPath(t)
+		if t.Path.Inferred {
+			e.Caveats = append(e.Caveats, "The checker does not say where its latency begins and ends. The path is that of an observation which came exactly one latency after the start or the last fault.")
+		}
 	case len(routed) > 0:
 		slowest := slices.MaxFunc(routed, func(a, b reports.TraceMessage) int { return cmp.Compare(flight(a), flight(b)) })
 		account = ledgerOf(t, slowest)
@@ -99,6 +102,9 @@ func Of(t *reports.Trace) Explanation {
 			e.Stories = append(e.Stories, Story{Title: fmt.Sprintf("%s, sent at %s, took %s, the longest on the critical path", hop(path[0]), millis(path[0].Sent), millis(flight(path[0])))})
 		}
 		e.Caveats = append(e.Caveats, "The trace does not say how any message travelled, so no time can be attributed.")
+	}
+	if t.Path == nil && len(t.Drops) > 0 {
+		e.Stories = append(e.Stories, tellDrops(t.Drops))
 	}
 	e.Overview = append(e.Overview, describeLosses(t)...)
 	if account != nil {

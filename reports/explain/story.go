@@ -14,6 +14,7 @@ const (
 	// A step is slow if it took more than leastExcess, and a tenth, beyond its propagation.
 	leastExcess = time.Millisecond
 	mostStories = 10
+	mostDrops   = 5
 	// mostHops is how much of the path's chain of nodes is written out.
 	mostHops = 40
 )
@@ -36,9 +37,8 @@ func (e *Explanation) tellPath(t *reports.Trace) {
 			slow = append(slow, step{m.Sent, flight(m), tellMessage(t, m)})
 		}
 	}
-	overview := fmt.Sprintf("The critical path runs from %s to %s. It has %s, of which %d took much longer than the link's delay.",
-		millis(t.Path.From), millis(t.Path.To), count(len(messages), "message"), len(slow))
-	e.Overview = append(e.Overview, overview)
+	e.Overview = append(e.Overview, fmt.Sprintf("The critical path runs from %s to %s, through %s (%d slow) and %s.",
+		millis(t.Path.From), millis(t.Path.To), count(len(messages), "message"), len(slow), count(timersOf(t.Path), "timer")))
 	if last := len(t.Faults) - 1; last >= 0 && t.Faults[last].At == t.Path.From {
 		e.Overview = append(e.Overview, fmt.Sprintf("The latency counts from the last fault (%s, from %q), so only the time after that is divided.", t.Faults[last].Action, t.Faults[last].Text))
 	}
@@ -64,6 +64,15 @@ func (e *Explanation) tellPath(t *reports.Trace) {
 	for _, s := range slow {
 		e.Stories = append(e.Stories, s.Story)
 	}
+}
+
+func timersOf(path *reports.TracePath) (n int) {
+	for _, w := range path.Waits {
+		if w.For == reports.WaitTimer {
+			n++
+		}
+	}
+	return n
 }
 
 // chain is empty if times do not order the messages, as in virtual time without delay.
@@ -170,6 +179,15 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 	}
 	for _, e := range events {
 		story.Events = append(story.Events, Event{millis(e.at), e.text})
+	}
+	return story
+}
+
+// tellDrops is for a trial without a path, where no drop is known to have mattered.
+func tellDrops(drops []reports.TracePacket) Story {
+	story := Story{Title: "The first packets that were dropped"}
+	for _, p := range drops[:min(len(drops), mostDrops)] {
+		story.Events = append(story.Events, Event{millis(p.Sent), Drop(p)})
 	}
 	return story
 }

@@ -61,6 +61,7 @@ func (c *loop) trace(final FinalStats, outcome reports.Outcome) *reports.Trace {
 	t.addMessages(log.Arrivals, c.spec.Workload.Messages)
 	if end, found := c.endOfLatency(outcome); found {
 		t.followPath(end, *outcome.Latency, log.Wakeups)
+		t.Path.Inferred = outcome.Election == nil
 	} else {
 		for i, ok := t.index[c.ending]; ok; i, ok = t.index[t.departures[i].Cause] {
 			t.Messages[i].Critical = true
