@@ -62,7 +62,7 @@ $(APIDIFF):
 	mv bin/apidiff $@
 
 bench:
-	$(GO) test -run '^$$' -bench . ./bench
+	$(GO) test -run '^$$' -bench . ./bench ./node/maelstrom
 
 # A missed target does not hide the comparisons after it.
 peers: build

@@ -74,6 +74,7 @@ func (b *bridge) Start(env node.Env) {
 	env.SetTimer(timerTick, tick)
 	b.child.Notify(b.env.Waker(func() {
 		if !b.stopped {
+			b.flood.accepted(b.child.Accepted())
 			b.fail(b.child.Take(b.carry))
 		}
 	}))
@@ -174,7 +175,6 @@ func (b *bridge) Receive(env node.Env, from node.ID, m node.Message) {
 	case kindRequest:
 		b.takeRequest(m.Data)
 	default:
-		b.flood.received()
 		b.deliver(m.Data)
 	}
 }
@@ -185,7 +185,6 @@ func (b *bridge) takeRequest(frame []byte) {
 		return
 	}
 	b.delivered[int(binary.BigEndian.Uint64(frame))] = b.env.Now()
-	b.flood.received()
 	b.deliver(frame[8:])
 }
 

@@ -28,7 +28,6 @@ type ownRequests struct {
 func (b *bridge) ask(r request) {
 	b.own.lastID++
 	r.MsgID, b.own.awaited, b.own.waited = b.own.lastID, r.Type, 0
-	b.flood.asked()
 	b.deliver(compose(r.MsgID, b.ownClient(b.self), nodeName(b.self), r))
 }
 

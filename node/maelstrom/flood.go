@@ -9,6 +9,8 @@ import (
 const (
 	// A node may print unprompted lines at this rate for ever, and a burst beyond it.
 	unpromptedPerTick, unpromptedBurst = 250, 50_000
+	// pendingLines is how many a node may have taken before it prints what they cause.
+	pendingLines = 10_000
 	// maxBacklog bytes may wait for one link, or for a node to read them. The
 	// transport's own bound is higher, and would lose messages in silence.
 	maxBacklog = 32 << 20
@@ -22,12 +24,12 @@ type floodGuard struct {
 	backlog    map[node.ID]int
 }
 
-func (f *floodGuard) forgive(lines int) { f.unprompted = max(f.unprompted-lines, 0) }
-func (f *floodGuard) tick()             { f.forgive(unpromptedPerTick) }
-func (f *floodGuard) asked()            { f.forgive(1) }
+func (f *floodGuard) tick() { f.unprompted -= min(unpromptedPerTick, max(f.unprompted, 0)) }
 
-// received allows for an answer, and for a message to every other node and to a service.
-func (f *floodGuard) received() { f.forgive(f.nodes + 1) }
+// accepted allows, for each line, an answer and a message to every other node and to a service.
+func (f *floodGuard) accepted(lines int) {
+	f.unprompted = max(f.unprompted-lines*(f.nodes+1), -pendingLines*(f.nodes+1))
+}
 
 func (f *floodGuard) printed(line []byte) error {
 	if f.unprompted++; f.unprompted > unpromptedBurst {

@@ -53,7 +53,7 @@ func (op *operation) String() string {
 	asked := fmt.Sprintf("%s got %s at %s", nodeName(op.Node), encode(op.Request), brief(op.called()))
 	switch {
 	case op.Answer == nil:
-		return asked + ", and no answer came"
+		return fmt.Sprintf("%s was sent %s at %s, and no answer came", nodeName(op.Node), encode(op.Request), brief(op.Due))
 	case op.Outcome != succeeded:
 		return fmt.Sprintf("%s, and answered %s at %s", asked, excerpt(op.Answer), brief(op.returned()))
 	case op.result != nil:

@@ -55,23 +55,25 @@ func (h *history) load() []*operation { return h.ended[:h.operations()] }
 func (c *checker) measure() node.Outcome {
 	load := c.load()
 	var times, ends []time.Duration
+	answerBytes := 0
 	unserved := map[outcome]float64{}
 	var all []operations.Operation
 	for _, op := range load {
 		all = append(all, operations.Operation{End: op.Ended, Latency: op.Ended - op.Due, Failed: !op.served()})
 		if op.served() {
 			times, ends = append(times, op.Ended-op.Due), append(ends, op.Ended)
+			answerBytes += len(op.Answer)
 		} else {
 			unserved[op.Outcome]++
 		}
 	}
 	started, served := float64(len(load)), float64(len(times))
+	serving := max(c.duration, slices.Max(ends)-slices.Min(ends)).Seconds()
 	result := latency.Outcome(times, reports.Load{
 		Published: int64(len(load)), Delivered: int64(len(times)), Undelivered: int64(len(load) - len(times)),
 		OfferedRate: c.rate, AchievedRate: started / max(c.duration, c.clientStatus.Starting).Seconds(),
-		Throughput: served / max(c.duration, slices.Max(ends)-slices.Min(ends)).Seconds(),
-		Saturated:  !c.eras.Faulted() && c.backlogGrew(), Timeline: timeline(load[0].Due, ends),
-		LatencyTimeline: operations.NewLog(all, 0).LatencyOverTime(),
+		Throughput: served / serving, ByteThroughput: float64(answerBytes) / serving,
+		Saturated: !c.eras.Faulted() && c.backlogGrew(), Timeline: timeline(load[0].Due, ends),
 	})
 	result.Outages = c.outages(slices.Min(times))
 	result.Extra = map[string]float64{

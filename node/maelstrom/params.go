@@ -22,7 +22,10 @@ const (
 
 func commonParams() []node.Param {
 	return []node.Param{
-		{Name: "bin", Help: "the command line that starts one node, such as 'python3 node.py'; you must set it"},
+		{
+			Name: "bin", Help: "the command line that starts one node, such as 'python3 node.py'",
+			Default: "none, so you must set it", Derive: func(node.Sweep) string { return "" },
+		},
 		{Name: "op-rate", Help: "operations that all clients together start in each second", Default: "100", Parse: node.FloatBetween(0.01, maxOperations)},
 		{Name: "clients", Help: "the number of clients, or 'nodes' for one on each node", Default: "nodes", Parse: wordOr("nodes", node.IntBetween(1, maxClients))},
 		{Name: "duration", Help: "how long the clients start operations", Default: "5s", Parse: node.DurationAtLeast(time.Millisecond)},
@@ -39,7 +42,7 @@ func settleParam() node.Param {
 func probeParam() node.Param {
 	return node.Param{
 		Name: "probe", Help: "the time between the local reads that find when a value becomes visible, or 'off'",
-		Default: "10ms, or 1ms a node", Parse: wordOr("off", node.DurationAtLeast(time.Millisecond)),
+		Default: "1ms for each node, and at least 10ms", Parse: wordOr("off", node.DurationAtLeast(time.Millisecond)),
 		Derive: func(sweep node.Sweep) string {
 			return (time.Duration(max(10, sweep.MaxNodes-1)) * time.Millisecond).String()
 		},

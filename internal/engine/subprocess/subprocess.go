@@ -37,6 +37,7 @@ type Child struct {
 	mu       sync.Mutex
 	unsent   []byte
 	writable chan struct{}
+	accepted atomic.Int64
 
 	log errorLog
 }
@@ -73,7 +74,10 @@ func Start(line string) (*Child, error) {
 			c.mu.Lock()
 			sending, c.unsent = c.unsent, sending[:0]
 			c.mu.Unlock()
-			_, _ = input.Write(sending) // The reader finds out why a child takes no more.
+			for part := range slices.Chunk(sending, readSize) {
+				written, _ := input.Write(part) // The reader finds out why a child takes no more.
+				c.accepted.Add(int64(bytes.Count(part[:written], []byte("\n"))))
+			}
 		}
 	}()
 	return c, nil
@@ -97,6 +101,9 @@ func (c *Child) Send(line []byte) (backlog int) {
 	}
 	return len(c.unsent)
 }
+
+// Accepted counts the lines that have entered the child's pipe since the last call.
+func (c *Child) Accepted() int { return int(c.accepted.Swap(0)) }
 
 // AwaitOutput blocks until the child has printed a line or has ended, and says
 // whether that happened in time.
