@@ -65,7 +65,7 @@ func runBouncer(argument string) {
 // between two nodes of the workload echo, which have no bridge. With one message in
 // flight, the difference is the latency that the bridges add to a message.
 func BenchmarkBridge(b *testing.B) {
-	for _, c := range []struct{ window, rounds int }{{1, 10_000}, {64, 2000}} {
+	for _, c := range []struct{ window, rounds int }{{1, 5000}, {64, 1000}} {
 		b.Run(fmt.Sprint("in-flight=", c.window), func(b *testing.B) {
 			bridged := specOf(b, "echo", 2, goNode("bounce", fmt.Sprintf("%dx%d", c.window, c.rounds)), "op-rate=1000", "duration=1ms", "op-timeout=50s")
 			direct := trialtest.Spec(b, bare.Echo(), 2, fmt.Sprint("streams=", c.window), fmt.Sprint("rounds=", c.rounds), fmt.Sprint("size=", len(ball)))

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -14,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/rawio"
 )
 
 const (
@@ -46,19 +49,21 @@ type Child struct {
 func Start(line string) (*Child, error) {
 	c := &Child{output: make(chan []byte, queuedReads), printed: make(chan struct{}), writable: make(chan struct{}, 1)}
 	// Unlike StdoutPipe's, this pipe stays open until all that the child printed is read.
-	output, theirs, err := os.Pipe()
+	output, stdout, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	defer theirs.Close()
-	command := exec.Command("/bin/sh", "-c", line)
-	command.Env, command.Stdout, command.Stderr, command.WaitDelay = environment(), theirs, &c.log, exitGrace
-	input, err := command.StdinPipe()
-	if err == nil {
-		err = command.Start()
-	}
+	defer stdout.Close()
+	stdin, input, err := os.Pipe()
 	if err != nil {
 		return nil, errors.Join(err, output.Close())
+	}
+	defer stdin.Close()
+	command := exec.Command("/bin/sh", "-c", line)
+	command.Stdin, command.Stdout, command.Stderr = stdin, stdout, &c.log
+	command.Env, command.WaitDelay = environment(), exitGrace
+	if err := command.Start(); err != nil {
+		return nil, errors.Join(err, input.Close(), output.Close())
 	}
 	exited := make(chan *os.ProcessState, 1)
 	go func() {
@@ -67,21 +72,16 @@ func Start(line string) (*Child, error) {
 		// A process that the child started may keep the pipe open.
 		_ = output.SetReadDeadline(time.Now().Add(exitGrace))
 	}()
-	go c.read(output, exited)
-	go func() {
-		var sending []byte
-		for range c.writable {
-			c.mu.Lock()
-			sending, c.unsent = c.unsent, sending[:0]
-			c.mu.Unlock()
-			for part := range slices.Chunk(sending, readSize) {
-				written, _ := input.Write(part) // The reader finds out why a child takes no more.
-				c.accepted.Add(int64(bytes.Count(part[:written], []byte("\n"))))
-			}
-		}
-	}()
+	go c.read(rawio.Wrap(pipeEnd{output}), exited)
+	go c.write(rawio.Wrap(pipeEnd{input}))
 	return c, nil
 }
+
+// A pipeEnd lets package rawio, which takes connections, work on a pipe.
+type pipeEnd struct{ *os.File }
+
+func (pipeEnd) LocalAddr() net.Addr  { return nil }
+func (pipeEnd) RemoteAddr() net.Addr { return nil }
 
 // environment leaves out what tunes the node's own Go runtime.
 func environment() []string {
@@ -140,7 +140,7 @@ func (c *Child) Take(use func(line []byte)) error {
 // ErrorTail returns the last lines of the child's standard error.
 func (c *Child) ErrorTail() string { return c.log.tail() }
 
-func (c *Child) read(output *os.File, exited <-chan *os.ProcessState) {
+func (c *Child) read(output *rawio.Conn, exited <-chan *os.ProcessState) {
 	markPrinted := sync.OnceFunc(func() { close(c.printed) })
 	announce := func() {
 		markPrinted()
@@ -174,5 +174,23 @@ func (c *Child) read(output *os.File, exited <-chan *os.ProcessState) {
 		c.ending = fmt.Errorf("ended (%s), but it must run until the trial is over", state)
 	case <-time.After(2 * exitGrace):
 		c.ending = errors.New("closed its standard output, but it must keep that open until the trial is over")
+	}
+}
+
+func (c *Child) write(input *rawio.Conn) {
+	var sending []byte
+	for range c.writable {
+		c.mu.Lock()
+		sending, c.unsent = c.unsent, sending[:0]
+		c.mu.Unlock()
+		for part := range slices.Chunk(sending, readSize) {
+			if rest := part[input.Offer(part):]; len(rest) > 0 {
+				// The reader finds out why a child takes no more.
+				if _, err := input.Write(rest); err != nil {
+					break
+				}
+			}
+			c.accepted.Add(int64(bytes.Count(part, []byte("\n"))))
+		}
 	}
 }
