@@ -7,7 +7,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/engine/operations"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/internal/latency"
+	"github.com/lossybench/lossybench/node/internal/era"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -22,9 +22,6 @@ const (
 	metricVisible      = "visible_ns"
 	metricVisibleMax   = "visible_max_ns"
 )
-
-// timelineSteps is the most that a load's timeline has.
-const timelineSteps = 100
 
 func (m *model) metrics() []node.Metric {
 	metrics := []node.Metric{
@@ -54,28 +51,27 @@ func (h *history) load() []*operation { return h.ended[:h.operations()] }
 
 func (c *checker) measure() node.Outcome {
 	load := c.load()
-	var times, ends []time.Duration
-	answerBytes := 0
-	unserved := map[outcome]float64{}
-	var all []operations.Operation
-	for _, op := range load {
-		all = append(all, operations.Operation{End: op.Ended, Latency: op.Ended - op.Due, Failed: !op.served()})
-		if op.served() {
-			times, ends = append(times, op.Ended-op.Due), append(ends, op.Ended)
-			answerBytes += len(op.Answer)
-		} else {
+	all, unserved := make([]operations.Operation, len(load)), map[outcome]float64{}
+	var answerBytes int
+	quickest, firstEnd, lastEnd := era.Forever, era.Forever, time.Duration(0)
+	for i, op := range load {
+		if !op.served() {
+			// The wait for a timeout does not make the load longer.
+			all[i] = operations.Operation{End: op.Due, Failed: true}
 			unserved[op.Outcome]++
+			continue
 		}
+		all[i] = operations.Operation{End: op.Ended, Latency: op.Ended - op.Due}
+		quickest, firstEnd, lastEnd = min(quickest, all[i].Latency), min(firstEnd, op.Ended), max(lastEnd, op.Ended)
+		answerBytes += len(op.Answer)
 	}
-	started, served := float64(len(load)), float64(len(times))
-	serving := max(c.duration, slices.Max(ends)-slices.Min(ends)).Seconds()
-	result := latency.Outcome(times, reports.Load{
-		Published: int64(len(load)), Delivered: int64(len(times)), Undelivered: int64(len(load) - len(times)),
-		OfferedRate: c.rate, AchievedRate: started / max(c.duration, c.clientStatus.Starting).Seconds(),
-		Throughput: served / serving, ByteThroughput: float64(answerBytes) / serving,
-		Saturated: !c.eras.Faulted() && c.backlogGrew(), Timeline: timeline(load[0].Due, ends),
-	})
-	result.Outages = c.outages(slices.Min(times))
+	log := operations.NewLog(all, load[0].Due+c.duration)
+	result := log.Outcome()
+	// The first operation's latency is left out, or a long delay would look like a low throughput.
+	started, served, serving := float64(len(load)), float64(result.Delivered), max(c.duration, lastEnd-firstEnd).Seconds()
+	result.Throughput, result.ByteThroughput = served/serving, float64(answerBytes)/serving
+	result.OfferedRate, result.AchievedRate = c.rate, started/max(c.duration, c.clientStatus.Starting).Seconds()
+	result.Saturated, result.Outages = !c.eras.Faulted() && log.BacklogGrew(), c.outages(quickest)
 	result.Extra = map[string]float64{
 		metricAvailability: served / started, metricFailed: unserved[failed], metricUnknown: unserved[unknown],
 		metricMessages: float64(c.traffic.Sent+c.clientStatus.Served) / started,
@@ -86,35 +82,6 @@ func (c *checker) measure() node.Outcome {
 		result.Extra[metricVisible], result.Extra[metricVisibleMax] = float64(spreads[(len(spreads)-1)/2]), float64(spreads[len(spreads)-1])
 	}
 	return result
-}
-
-func timeline(start time.Duration, ends []time.Duration) reports.Timeline {
-	span := slices.Max(ends) - start
-	step := (span/timelineSteps/(2*tick) + 1) * 2 * tick
-	line := reports.Timeline{Start: start, Step: step, Throughput: make([]float64, span/step+1)}
-	for _, end := range ends {
-		line.Throughput[(end-start)/step] += 1 / step.Seconds()
-	}
-	return line
-}
-
-// backlogGrew says that even the quickest update became slower in every quarter of the
-// load, by more than chance explains. A stall raises its latency only once.
-func (h *history) backlogGrew() bool {
-	load := h.load()
-	quickest := slices.Repeat([]time.Duration{h.opTimeout}, 4)
-	for i, op := range load {
-		if quarter := 4 * i / len(load); op.served() && op.Request.Type != read {
-			quickest[quarter] = min(quickest[quarter], op.Ended-op.Due)
-		}
-	}
-	for quarter := 1; quarter < len(quickest); quarter++ {
-		if quickest[quarter] < h.opTimeout && quickest[quarter]-quickest[quarter-1] <= h.duration/200 {
-			return false
-		}
-	}
-	// A small load has too few operations to tell.
-	return len(load) >= 100 && quickest[3]-quickest[0] > h.duration/50
 }
 
 func (c *checker) noteSeen(id node.ID, values []int, at time.Duration) {

@@ -20,7 +20,7 @@ func steadyLoad(t *testing.T, end func(due int) (int, string)) *checker {
 		lines = append(lines, fmt.Sprintf("n%d %d %d write %s", i%2, 10*i, at, answer))
 	}
 	c := &checker{history: *historyOf(t, "lin-kv", lines...), eras: era.NewLog[node.ID](2)}
-	c.clients, c.opTimeout = 2, 5*time.Second
+	c.clients = 2
 	return c
 }
 
@@ -41,7 +41,7 @@ func TestUnservedOperationsRankSlowest(t *testing.T) {
 	})
 	got := c.measure()
 	// Ten took 1 ms, and ten each took 4 to 9 ms, so the fiftieth took 7 ms.
-	if *got.Latency != 7*ms || got.P99 != nil || got.Undelivered != 30 || got.Throughput != 70 {
+	if got.Latency.Round(ms/10) != 7*ms || got.P99 != nil || got.Undelivered != 30 || got.Throughput != 70 {
 		t.Errorf("got the latency %s and the load %+v", got.Latency, got.Load)
 	}
 	if x := got.Extra; x[metricAvailability] != 0.7 || x[metricFailed] != 10 || x[metricUnknown] != 20 {

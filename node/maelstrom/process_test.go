@@ -172,6 +172,16 @@ func TestPartitionDropsMessagesUntilTheLoadEnds(t *testing.T) {
 	}
 }
 
+func TestTheManualShowsTheExampleNode(t *testing.T) {
+	example, err := os.ReadFile("../../bench/examples/maelstrom/broadcast.py")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if page, err := os.ReadFile("../../docs/maelstrom.md"); !bytes.Contains(page, example) {
+		t.Errorf("docs/maelstrom.md does not hold broadcast.py (%v)", err)
+	}
+}
+
 // greeted is the start of a shell script that has answered init as n0.
 const greeted = `read line; echo '{"src":"n0","dest":"c2","body":{"type":"init_ok","in_reply_to":1}}'; `
 
@@ -188,7 +198,8 @@ func TestMisbehaviourIsExplained(t *testing.T) {
 		"silence":         {script: "cat >&2", setting: "init-timeout=50ms", want: []string{"did not answer init within 50ms", "flush"}},
 		"wrong init":      {script: strings.Replace(greeted, "init_ok", "hello", 1) + "cat >&2", want: []string{"the type must be init_ok"}},
 		"endless line":    {script: "cat /dev/zero", want: []string{"a line of more than 2000000 bytes"}},
-		"flood":           {script: greeted + "yes ''", want: []string{"floods its output"}},
+		"flood":           {script: greeted + `yes '{"src":"n0","dest":"lin-tso","body":{"type":"ts"}}'`, want: []string{"floods its output"}},
+		"empty lines":     {script: greeted + "yes ''", want: []string{"floods its output"}},
 		"no success":      {script: greeted + "cat >&2", setting: "op-timeout=50ms", want: []string{"no operation succeeded, out of 40", "in_reply_to"}},
 	} {
 		t.Run(name, func(t *testing.T) {

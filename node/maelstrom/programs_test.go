@@ -23,7 +23,12 @@ func TestWithLossAndPartition(t *testing.T) {
 			for language, bin := range map[string]string{
 				"go": goNode(workload, variant), "python": fmt.Sprintf("bin=python3 testdata/node.py %s %s", workload, variant),
 			} {
-				for _, transport := range []string{"tcp", "tls", "quic"} {
+				transports := []string{"tcp", "tls", "quic"}
+				if variant == "buggy" {
+					// One is enough, and the workloads differ in which they get.
+					transports = transports[(len(workload)+len(language))%3:][:1]
+				}
+				for _, transport := range transports {
 					trials.Go(func() error {
 						t.Run(fmt.Sprintf("%s/%s/%s/%s", workload, language, variant, transport), func(t *testing.T) {
 							underLossAndPartition(t, workload, variant, transport, bin, language == "python")
