@@ -88,7 +88,7 @@ func (t *tracer) addMessages(arrivals []eventloop.Arrival, types []node.MessageT
 	for i, d := range t.departures {
 		t.index[d.ID] = i
 		t.Messages = append(t.Messages, reports.TraceMessage{
-			From: int(d.From), To: int(d.To), Type: types[d.Kind].Name, Background: types[d.Kind].Background,
+			From: int(d.From), To: int(d.To), Type: cmp.Or(d.TypeName, types[d.Kind].Name), Background: types[d.Kind].Background,
 			Bytes: d.Bytes, Sent: d.At - t.started,
 		})
 	}
