@@ -139,6 +139,10 @@ const (
 	NotJudged Verdict = "not judged"
 )
 
+// negligible is the least difference that gets a verdict. In virtual time, equal
+// latencies can differ by a few nanoseconds in every trial.
+const negligible = 1e-5
+
 const hasNegativeValues = "some values are negative, so a ratio means nothing"
 
 // judge fills in the figures and the verdict, which needs both the interval and the test.
@@ -159,7 +163,7 @@ func (f *Finding) judge(c contrast) {
 	}
 	f.Low, f.High, f.P = low, high, c.pValue()
 	switch {
-	case f.P > 1-summary.Confidence || low <= 1 && 1 <= high:
+	case f.P > 1-summary.Confidence || low <= 1+negligible && 1-negligible <= high:
 		f.Verdict = NoDifference
 	case f.metric().Better() == "" && low > 1:
 		f.Verdict = Higher

@@ -63,3 +63,14 @@ func TestThroughputIsReadUnderBothItsUnits(t *testing.T) {
 	lines := func(value string) string { return saveText(t, strings.Repeat("BenchmarkLoad 1 "+value+"\n", 6)) }
 	wantLines(t, outline(must(Files(lines("1000 msgs/s"), lines("500 deliveries/s"), Options{Metric: "throughput"}))), "Load: head/base 0.50 worse")
 }
+
+func TestAFewNanosecondsAreNoDifference(t *testing.T) {
+	at := func(ms float64) *reports.Run {
+		return fixture.Run(fixture.Elections(fixture.Cell("ring", 5, "tcp"), ms, ms, ms, ms, ms, ms))
+	}
+	for _, f := range must(Runs(at(45), at(45.000005), Options{Metric: "latency,p50"})).Findings {
+		if f.Verdict != NoDifference {
+			t.Error(f)
+		}
+	}
+}

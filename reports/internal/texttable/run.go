@@ -32,7 +32,9 @@ func Of(s *summary.Summary, chosen summary.Selection) Document {
 			d.Notes = append(d.Notes, fmt.Sprintf("No trial measures %s.", m))
 		}
 	}
-	d.addGrowth(s, chosen)
+	if len(chosen) == 1 {
+		d.addGrowth(s, chosen)
+	}
 	if d.leavesTrialsOut() {
 		d.Notes = append(d.Notes, "A figure followed by (k/n) rests on only k of the n trials. The other trials failed, or did not measure it.")
 	}
