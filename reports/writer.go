@@ -119,6 +119,7 @@ func (w *Writer) resume(m Manifest) ([]Trial, error) {
 	if m.Trials < stored.Trials {
 		return nil, fmt.Errorf("cannot resume %s with %d trials in each cell, since it was planned with %d: --trials can only extend a run", w.dir, m.Trials, stored.Trials)
 	}
+	extended := m.Trials > stored.Trials
 	stored.Trials, stored.Scenario = m.Trials, m.Scenario
 	var done []Trial
 	end, err := readTrials(w.trials, func(t Trial) { done = append(done, t) })
@@ -134,7 +135,7 @@ func (w *Writer) resume(m Manifest) ([]Trial, error) {
 			return nil, err
 		}
 	}
-	if len(done) >= stored.Trials*len(stored.Cells) {
+	if !extended && len(done) >= stored.Trials*len(stored.Cells) {
 		return done, nil // this host will measure nothing, so it goes unrecorded
 	}
 	stored.Resumed = append(stored.Resumed, Resumption{Started: m.Started, Version: m.Version, Host: m.Host})

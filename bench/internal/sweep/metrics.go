@@ -34,21 +34,21 @@ func declaredMetrics(cells []scenario.Cell) ([]reports.Metric, error) {
 }
 
 // checkChosenMetrics refuses a mistyped --metric before any trial runs. It cannot
-// if a workload describes no metrics, since its checker may measure anything.
+// for programs, or for a workload that describes no metrics, since those may measure anything.
 func (s *Sweep) checkChosenMetrics() error {
 	planned := &reports.Run{Manifests: []reports.Manifest{{Metrics: s.Metrics}}}
 	err := table.CheckRun(planned, s.Table)
 	if err == nil {
 		return nil
 	}
-	i := slices.IndexFunc(s.Cells, func(c scenario.Cell) bool { return c.Workload.Metrics == nil })
+	i := slices.IndexFunc(s.Cells, func(c scenario.Cell) bool { return c.Workload.Metrics == nil || c.RunsPrograms() })
 	if i < 0 {
 		return fmt.Errorf("--metric: %w", err)
 	}
 	for name := range strings.SplitSeq(s.Table.Metric, ",") {
 		if name = strings.TrimSpace(name); name != "" && table.CheckRun(planned, table.Options{Metric: name}) != nil {
 			planned.Manifests[0].Metrics = append(slices.Clip(planned.Manifests[0].Metrics), reports.Metric{Name: name})
-			s.notef("warning: no workload describes a metric %q, so the checker of %s must measure it", name, s.Cells[i].Workload.Name)
+			s.notef("warning: no workload describes a metric %q, so %s must measure it", name, s.Cells[i].Workload.Name)
 		}
 	}
 	if err := table.CheckRun(planned, s.Table); err != nil {

@@ -89,7 +89,7 @@ func (c *Chart) draw(canvas draw.Canvas) {
 	}
 	p := plot.New()
 	p.BackgroundColor = nil
-	c.X.apply(&p.X, xs, labelWidth/canvas.Size().X)
+	c.X.apply(&p.X, xs, labelWidth/(canvas.Size().X-labelWidth-lineHeight))
 	c.Y.apply(&p.Y, ys, lineHeight/max(canvas.Size().Y-2*lineHeight, lineHeight))
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 3, 4
@@ -104,7 +104,12 @@ func (c *Chart) draw(canvas draw.Canvas) {
 	left := canvas.Min.X
 	canvas.Min.X += lineHeight + 2
 	area := p.DataCanvas(canvas)
-	canvas.FillText(upright, vg.Point{X: left, Y: area.Center().Y}, label)
+	// A label that is longer than the axis moves down, and then shrinks, to stay on the page.
+	if room := canvas.Size().Y; upright.Width(label) > room {
+		upright.Font.Size *= max(0.7, room/upright.Width(label))
+		label = shorten(upright, label, room+1)
+	}
+	canvas.FillText(upright, vg.Point{X: left, Y: min(area.Center().Y, canvas.Max.Y-upright.Width(label)/2)}, label)
 	p.Add(&plotter.Grid{Horizontal: draw.LineStyle{Color: color.Gray{Y: 0xe4}, Width: 0.5}}, data{c})
 	p.Draw(canvas)
 }
