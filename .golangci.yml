@@ -91,14 +91,14 @@ linters:
             - github.com/lossybench/lossybench/internal/network/link
             - github.com/lossybench/lossybench/node$
         program:
-          files: ["${base-path}/internal/engine/program/**", "${base-path}/internal/engine/operations/**", "${base-path}/internal/engine/histogram/**", "!$test"]
+          files: ["${base-path}/internal/engine/program/**", "${base-path}/internal/engine/operations/**", "${base-path}/internal/engine/latency/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
             - github.com/lossybench/lossybench/reports$
             - github.com/lossybench/lossybench/node$
-            - github.com/lossybench/lossybench/internal/engine/histogram
+            - github.com/lossybench/lossybench/internal/engine/latency
         trial:
           files: ["${base-path}/internal/engine/trial/**", "!$test"]
           list-mode: lax
@@ -184,7 +184,7 @@ linters:
             - "!${base-path}/internal/engine/subprocess/**"
             - "!${base-path}/internal/engine/fault/**"
             - "!${base-path}/internal/engine/operations/**"
-            - "!${base-path}/internal/engine/histogram/**"
+            - "!${base-path}/internal/engine/latency/**"
             - "!${base-path}/internal/engine/program/**"
             - "!${base-path}/internal/engine/programcheck/**"
             - "!${base-path}/internal/engine/trial/**"

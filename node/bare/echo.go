@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/latency"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/internal/latency"
 	"github.com/lossybench/lossybench/reports"
 )
 

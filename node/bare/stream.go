@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/latency"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/internal/latency"
 	"github.com/lossybench/lossybench/reports"
 )
 

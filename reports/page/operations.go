@@ -36,10 +36,10 @@ func latencyTimelineChart(lines []line) *chart.Chart {
 		t := firstLatencyTimeline(l.cells[0])
 		steps := t.LatencyTimeline
 		c.Series = append(c.Series,
-			chart.Series{Style: l.style, Shape: chart.Dashes, Points: latencyPoints(steps, steps.Max)},
+			chart.Series{Of: "slowest " + l.name, Style: l.style, Shape: chart.Dashes, Points: latencyPoints(steps, steps.Max)},
 			chart.Series{Name: withMarks(l.name, l.cells[0]), Style: l.style, Shape: chart.Steps, Points: latencyPoints(steps, steps.Median)})
 		if failures := failurePoints(steps); failures != nil {
-			c.Series = append(c.Series, chart.Series{Style: l.style, Shape: chart.Markers, Points: failures})
+			c.Series = append(c.Series, chart.Series{Of: "failed " + l.name, Style: l.style, Shape: chart.Markers, Points: failures})
 		}
 		c.Rules = appendFaultRules(c.Rules, t.Faults, l.style)
 	}

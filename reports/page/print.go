@@ -69,7 +69,7 @@ func pointsCSV(c *chart.Chart) []byte {
 	rows := [][]string{{"series", "x", "y", "low", "high", "doubtful"}}
 	for _, s := range c.Series {
 		for _, p := range s.Points {
-			if s.Shape != chart.Markers {
+			if s.Shape != chart.Markers || s.Name == "" && s.Of != "" {
 				p.Low, p.High = math.NaN(), math.NaN()
 			}
 			rows = append(rows, []string{texttable.CSVText(cmp.Or(s.Name, s.Of)), texttable.CSVNumber(p.X), texttable.CSVNumber(p.Y),

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/engine/histogram"
+	"github.com/lossybench/lossybench/internal/engine/latency"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -56,7 +56,7 @@ func (l *Log) Outcome() reports.Outcome {
 		Throughput: float64(len(l.successes)) / seconds, AchievedRate: float64(len(l.all)) / seconds,
 		LongestGap: &gap, Timeline: l.throughputOverTime(), LatencyTimeline: l.LatencyOverTime(),
 	}
-	var latencies histogram.Latencies
+	var latencies latency.Buckets
 	for _, o := range l.all {
 		if !o.Failed {
 			latencies.Add(o.Latency, 1)

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/latency"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
-	"github.com/lossybench/lossybench/node/internal/latency"
 	"github.com/lossybench/lossybench/reports"
 )
 

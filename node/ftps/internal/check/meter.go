@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/latency"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
 	"github.com/lossybench/lossybench/node/ftps/internal/load"
-	"github.com/lossybench/lossybench/node/internal/latency"
 )
 
 // longestLatency is more than any trial lasts.
