@@ -25,8 +25,8 @@ func newFTPSCommand(app *app) *cobra.Command {
 		Use:   "ftps",
 		Short: "Use fault-tolerant publish/subscribe by hand",
 		Long: `Run the processes of FTPS one by one, on this machine's own network: a gossip
-service, its servers, publishers and subscribers. To measure FTPS, use
-lossybench run --workload ftps.
+service, its servers, publishers, subscribers, and the stores of durable topics.
+To measure FTPS, use lossybench run --workload ftps.
 
 With the default transport, tcp, there is no authentication and no encryption.
 Whoever reaches a port can read, publish and disrupt, so every process listens on
@@ -37,7 +37,7 @@ lossybench ftps certs, and give every process --transport tls (or quic) and --ce
   lossybench ftps sub news --gossip 127.0.0.1:7400 --wait &
   echo hello | lossybench ftps pub news --gossip 127.0.0.1:7400 --subscribers 1`,
 	}
-	cmd.AddCommand(newGossipCommand(app), newFTPSServerCommand(app), newPubCommand(app), newSubCommand(app), newCertsCommand(app))
+	cmd.AddCommand(newGossipCommand(app), newFTPSServerCommand(app), newStoreCommand(app), newPubCommand(app), newSubCommand(app), newCertsCommand(app))
 	return cmd
 }
 
@@ -71,7 +71,8 @@ are configured have met, and go on creating topics while a majority is together.
 		Args:    cobra.NoArgs,
 	}
 	servers := cmd.Flags().Int("servers", 3, "the configured number `N` of servers: give each the same")
-	return app.withGossip(cmd, func([]string) (byhand.Role, error) { return byhand.Server(*servers) })
+	data := cmd.Flags().String("data", "", "keep the list of topics in the folder `DIR`, across restarts; each server needs its own")
+	return app.withGossip(cmd, func([]string) (byhand.Role, error) { return byhand.ServerWithData(*servers, *data) })
 }
 
 func newPubCommand(app *app) *cobra.Command {
@@ -83,13 +84,18 @@ input, of up to 1 MiB. The exit status is 0 once every subscriber has printed
 all the lines. It is 1 if a subscriber was dropped before that, and the message
 says how many lines were not confirmed. An evicted publisher holds its lines
 until it has merged back. Nothing is stored for subscribers that come later.
-Views go to standard error.`,
+Views go to standard error.
+
+With --qos durable the stores keep the lines, and the exit status is 0 once a
+majority of them has every line on disk.`,
 		Example: `  seq 1000 | lossybench ftps pub numbers --gossip 127.0.0.1:7400 --qos sv+ot --subscribers 2`,
 		Args:    cobra.ExactArgs(1),
 	}
-	qos := cmd.Flags().String("qos", "sv", "the topic's `QOS`: sv (view synchrony), sv+ot (with total order), sv+causal (with causal order), or an XML file of layers")
-	subscribers := cmd.Flags().Int("subscribers", 0, "wait for `N` subscribers before publishing")
-	return app.withGossip(cmd, func(args []string) (byhand.Role, error) { return byhand.Publisher(args[0], *qos, *subscribers) })
+	var options pubsub.AnnounceOptions
+	cmd.Flags().StringVar(&options.QoS, "qos", "sv", "the topic's `QOS`: sv (view synchrony), sv+ot (with total order), sv+causal (with causal order), durable (stored), or an XML file of layers")
+	cmd.Flags().IntVar(&options.Subscribers, "subscribers", 0, "wait for `N` subscribers before publishing")
+	cmd.Flags().IntVar(&options.InFlight, "in-flight", 0, "with --qos durable, send at most `N` lines that are not yet acknowledged; 0 leaves only the limit of 4 MiB")
+	return app.withGossip(cmd, func(args []string) (byhand.Role, error) { return byhand.PublisherWith(args[0], options) })
 }
 
 func newSubCommand(app *app) *cobra.Command {
@@ -99,12 +105,23 @@ func newSubCommand(app *app) *cobra.Command {
 		Long: `Subscribe to topics, and print each payload on a line until interrupted. Views go
 to standard error. A slow reader of the output holds the publishers back. After
 evict-after (30 seconds by default), or 2 seconds of silence, the subscriber is
-evicted. It exits with status 1 if it is evicted or finds that it missed a line.`,
+evicted. It exits with status 1 if it is evicted or finds that it missed a line.
+
+A durable topic can be read again with --from or --name. Its subscribers hold
+nobody back, and exit with status 1 if the stores no longer have a line.`,
 		Example: `  lossybench ftps sub numbers news --gossip 127.0.0.1:7400 --wait`,
 		Args:    cobra.MinimumNArgs(1),
 	}
-	wait := cmd.Flags().Bool("wait", false, "wait for a topic that nobody has announced yet, instead of failing")
-	return app.withGossip(cmd, func(args []string) (byhand.Role, error) { return byhand.Subscriber(args, *wait) })
+	var options pubsub.SubscribeOptions
+	cmd.Flags().BoolVar(&options.Wait, "wait", false, "wait for a topic that nobody has announced yet, instead of failing")
+	from := cmd.Flags().String("from", "now", "where a durable topic begins: now, start, oldest (that is still stored), or a `POSITION` from 1 on")
+	cmd.Flags().StringVar(&options.Name, "name", "", "have the stores keep the position under this `NAME`; a name that they know goes on from there, whatever --from says")
+	return app.withGossip(cmd, func(args []string) (_ byhand.Role, err error) {
+		if options.From, err = pubsub.ParsePosition(*from); err != nil {
+			return nil, fmt.Errorf("--from: %w", err)
+		}
+		return byhand.SubscriberWith(args, options)
+	})
 }
 
 func newCertsCommand(app *app) *cobra.Command {

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
@@ -26,10 +27,11 @@ const (
 // A Solo is a node with no orchestrator, on the host's own network.
 // Its id and those of its peers are their addresses.
 type Solo struct {
-	loop   *Loop
-	config Config
-	inputs chan []byte
-	linger time.Duration
+	closing sync.Once
+	loop    *Loop
+	config  Config
+	inputs  chan []byte
+	linger  time.Duration
 }
 
 // IDOf packs an IPv4 address and its port.
@@ -127,9 +129,12 @@ func (s *Solo) Input(ctx context.Context, data []byte) error {
 	}
 }
 
+// Close frees the port of a node that is not running. It may follow Run.
+func (s *Solo) Close() { s.closing.Do(func() { _ = s.loop.Close() }) } // nothing is left to lose
+
 // Run drives the protocol until ctx ends, and then closes the node.
 func (s *Solo) Run(ctx context.Context, protocol node.Protocol) error {
-	defer s.loop.Close()
+	defer s.Close()
 	r := s.loop.NewRunner(s.config, protocol, discard{}, soloTag, nil)
 	r.Start()
 	for s.loop.EndTurn(r); ctx.Err() == nil; s.loop.EndTurn(r) {

@@ -18,6 +18,7 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
 	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
 	"github.com/lossybench/lossybench/node/ftps/internal/server"
+	"github.com/lossybench/lossybench/node/ftps/internal/storage"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/node/ftps/pubsub"
 )
@@ -47,14 +48,28 @@ func Gossip(ctx context.Context, p Process) error {
 }
 
 // Server returns one of a number of servers.
-func Server(configured int) (Role, error) {
+func Server(configured int) (Role, error) { return ServerWithData(configured, "") }
+
+// ServerWithData is [Server] with a folder, in which it keeps its topics across
+// restarts. With no folder it keeps nothing.
+func ServerWithData(configured int, dir string) (Role, error) {
 	if configured < 1 || configured > server.MaxServers {
 		return nil, fmt.Errorf("there can be 1 to %d servers, not %d", server.MaxServers, configured)
 	}
-	return func(ctx context.Context, p Process) error {
+	newServer := func(p Process) *server.Server {
 		config := server.Config{Timing: deployed.Timing, Gossip: p.Gossip, Servers: configured, Groups: groups, Restores: true}
-		return p.Node.Run(ctx, server.New(config, &serverLog{Journal: deployed.Journal{Log: p.Log}, configured: configured}))
-	}, nil
+		return server.New(config, &serverLog{Journal: deployed.Journal{Log: p.Log}, configured: configured})
+	}
+	if dir == "" {
+		return func(ctx context.Context, p Process) error { return p.Node.Run(ctx, newServer(p)) }, nil
+	}
+	return withDisk(dir, "server", func(ctx context.Context, p Process, k *keeper, image storage.Image) error {
+		s := newServer(p)
+		if err := s.Keep(k, image); err != nil {
+			return fmt.Errorf("%s: %w", dir, err)
+		}
+		return p.Node.Run(ctx, s)
+	}), nil
 }
 
 // connected makes a role of a client's work. The client leaves in good order even after an interrupt.

@@ -3,31 +3,31 @@ package byhand
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
-	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
-	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+	"github.com/lossybench/lossybench/node/ftps/internal/stack"
 	"github.com/lossybench/lossybench/node/ftps/pubsub"
 )
 
 // Publisher returns a client that waits for some subscribers, publishes each
 // line of its input, and ends when all are confirmed. qos is a name or a file.
 func Publisher(topic, qos string, subscribers int) (Role, error) {
-	if err := client.CheckTopic(topic); err != nil {
+	return PublisherWith(topic, pubsub.AnnounceOptions{QoS: qos, Subscribers: subscribers})
+}
+
+// PublisherWith is [Publisher] with all options.
+func PublisherWith(topic string, options pubsub.AnnounceOptions) (Role, error) {
+	if err := cmp.Or(client.CheckTopic(topic), options.Check()); err != nil {
 		return nil, err
 	}
-	if subscribers < 0 || subscribers >= wire.MaxMembers {
-		return nil, fmt.Errorf("a publisher can wait for 0 to %d subscribers, not %d", wire.MaxMembers-1, subscribers)
-	}
-	if _, err := deployed.FindQoS(qos); err != nil {
-		return nil, err
-	}
+	qos, _ := stack.Named(options.QoS) // no file is durable
 	return connected(func(ctx context.Context, c *pubsub.Client, p Process) error {
-		publisher, err := c.Announce(ctx, topic, pubsub.AnnounceOptions{QoS: qos, Subscribers: subscribers})
+		publisher, err := c.Announce(ctx, topic, options)
 		if err != nil {
 			return err
 		}
@@ -39,7 +39,7 @@ func Publisher(topic, qos string, subscribers int) (Role, error) {
 		case <-publisher.Done():
 		case <-ctx.Done():
 		}
-		return errors.Join(err, inLines(publisher.Close(ctx)))
+		return errors.Join(err, inLines(publisher.Close(ctx), qos.IsDurable()))
 	}), nil
 }
 
@@ -86,7 +86,7 @@ func wholeLines(data []byte, atEOF bool) (advance int, token []byte, err error) 
 }
 
 // inLines words what a flush reports in terms of the input's lines.
-func inLines(report error) error {
+func inLines(report error, durable bool) error {
 	joined, ok := report.(interface{ Unwrap() []error })
 	if !ok {
 		return report
@@ -102,6 +102,8 @@ func inLines(report error) error {
 			err = fmt.Errorf("%w: %d of the %d lines read were not confirmed", loss.Cause, loss.Count, loss.Total)
 		case errors.Is(err, pubsub.ErrEvicted):
 			err = fmt.Errorf("interrupted while evicted: %d of the %d lines read were not confirmed", loss.Count, loss.Total)
+		case durable:
+			err = fmt.Errorf("interrupted: %d of the %d lines read were not confirmed", loss.Count, loss.Total)
 		default: // leaving waits for what was sent
 			continue
 		}

@@ -18,15 +18,25 @@ var errEvicted = errors.New("this subscriber was evicted, and has missed whateve
 // Subscriber returns a client that prints each payload of some topics on a line.
 // It fails as soon as it may have missed one.
 func Subscriber(topics []string, wait bool) (Role, error) {
+	return SubscriberWith(topics, pubsub.SubscribeOptions{Wait: wait})
+}
+
+// SubscriberWith is [Subscriber] with all options.
+func SubscriberWith(topics []string, options pubsub.SubscribeOptions) (Role, error) {
+	options.StopOnMiss = true
 	for _, name := range topics {
-		if err := client.CheckTopic(name); err != nil {
+		if err := cmp.Or(client.CheckTopic(name), options.Check()); err != nil {
 			return nil, err
 		}
 	}
 	return connected(func(ctx context.Context, c *pubsub.Client, p Process) error {
-		subscription, err := c.Subscribe(ctx, topics, pubsub.SubscribeOptions{Wait: wait, StopOnMiss: true})
+		subscription, err := c.Subscribe(ctx, topics, options)
 		if err != nil {
 			return err
+		}
+		// A name must be saved with just what was printed, so it stops between two batches.
+		if options.Name != "" {
+			return printLines(ctx, subscription, p)
 		}
 		// After an interrupt, what was received is still printed.
 		defer context.AfterFunc(ctx, subscription.Close)()
@@ -40,7 +50,7 @@ func printLines(ctx context.Context, subscription *pubsub.Subscription, p Proces
 	for {
 		event, err := subscription.Next(ctx)
 		switch {
-		case errors.Is(err, pubsub.ErrClosed):
+		case errors.Is(err, pubsub.ErrClosed) || errors.Is(err, context.Canceled):
 			return missed
 		case err != nil:
 			return err
@@ -49,6 +59,13 @@ func printLines(ctx context.Context, subscription *pubsub.Subscription, p Proces
 			_ = out.WriteByte('\n')
 		case event.Kind == pubsub.PublisherLost:
 			deployed.Journal{Log: p.Log}.Printf("lost the publisher at %s after its line %d: later lines are missing unless it comes back", event.From, event.Number)
+		case event.Kind == pubsub.Expired:
+			if err := out.Flush(); err != nil {
+				return fmt.Errorf("printing a payload: %w", err)
+			}
+			subscription.Close()
+			next := int(event.Position) + event.Count
+			return fmt.Errorf("topic %q: the stores no longer have lines %d to %d; go on with --from %d or --from oldest", event.Topic, event.Position, next-1, next)
 		case event.Kind == pubsub.Missed && event.Count == 0:
 			missed = cmp.Or(missed, errEvicted)
 		case event.Kind == pubsub.Missed:
@@ -57,6 +74,10 @@ func printLines(ctx context.Context, subscription *pubsub.Subscription, p Proces
 		if subscription.Buffered() == 0 {
 			if err := out.Flush(); err != nil {
 				return fmt.Errorf("printing a payload: %w", err)
+			}
+			if ctx.Err() != nil {
+				subscription.Close()
+				return missed
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"sync/atomic"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
@@ -20,6 +21,10 @@ type feed struct {
 	// next holds the number of the message that is due from each publisher.
 	next   map[wire.Member]*position
 	recent *position
+	// returned is the position of a durable topic after the last that Next has returned,
+	// and confirmed the one after the last that the reader is done with.
+	returned  atomic.Int64
+	confirmed int
 }
 
 type position struct {
@@ -34,19 +39,30 @@ type position struct {
 type source struct {
 	topic string
 	from  netip.AddrPort
+	// returned is its feed's, and is nil unless the topic is durable.
+	returned *atomic.Int64
 }
 
 func (f *feed) ready() {
+	if first := f.topic.Position(); first > 0 {
+		f.subscription.client.log.Printf("subscribed to %q from position %d", f.name, first)
+		f.subscription.tell(Event{Kind: ViewChanged, Topic: f.name, Position: Position(first), View: new(View)})
+		return
+	}
 	f.subscription.client.log.Printf("subscribed to %q in %s", f.name, deployed.GroupName(f.topic.Group()))
 	f.subscription.tell(Event{Kind: ViewChanged, Topic: f.name, View: newView(f.topic.View())})
 }
 
 func (f *feed) receive(p *client.Publication) {
+	if p.Position > 0 {
+		f.receiveDurable(p)
+		return
+	}
 	number, size := binary.Uvarint(p.Label)
 	serial, _ := binary.Uvarint(p.Label[max(size, 0):])
 	if f.recent == nil || f.recent.publisher != p.From || f.recent.serial != serial {
 		if known := f.next[p.From]; known == nil || known.serial != serial {
-			f.next[p.From] = &position{source: source{f.name, deployed.Address(p.From)}, publisher: p.From, serial: serial, number: number}
+			f.next[p.From] = &position{source: source{topic: f.name, from: deployed.Address(p.From)}, publisher: p.From, serial: serial, number: number}
 		}
 		f.recent = f.next[p.From]
 	}

@@ -6,7 +6,6 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
-	"github.com/lossybench/lossybench/node/ftps/internal/group"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
@@ -16,7 +15,7 @@ type protocol struct{ *Client }
 func (p protocol) Start(env node.Env) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.core = client.New(env, client.Config{Timing: deployed.Timing, Gossip: p.gossip, Restores: true, ManualAcks: true}, application(p))
+	p.core = client.New(env, client.Config{Timing: deployed.Timing, Gossip: p.gossip, Restores: true, ManualAcks: true, Durable: application(p)}, application(p))
 	if p.gossip != env.Self() {
 		env.Connect(p.gossip)
 	}
@@ -48,6 +47,7 @@ func (p protocol) Timer(env node.Env, id node.TimerID) {
 		for _, publisher := range p.publishers {
 			publisher.callSubscribers()
 		}
+		application(p).watchStores()
 	}
 }
 
@@ -77,9 +77,11 @@ func (p protocol) endCall() {
 	for _, publisher := range p.publishers {
 		publisher.confirm()
 	}
-	for _, part := range p.core.Receipt() {
-		if receipt, ok := part.(group.Receipt); ok && p.groups[receipt.Group()] != nil {
-			waiting := p.groups[receipt.Group()]
+	for _, s := range p.subscriptions {
+		s.acknowledge()
+	}
+	for _, receipt := range p.core.Receipt() {
+		if waiting := p.groups[receipt.Group()]; waiting != nil {
 			waiting.add(receipt, p.subscriptions)
 			waiting.acknowledge()
 		}
@@ -129,7 +131,7 @@ func (a application) each(g wire.Group, publisher func(*Publisher), subscribed f
 }
 
 func (a application) Placed(t *client.Topic) {
-	if a.groups[t.Group()] == nil {
+	if !t.Durable() && a.groups[t.Group()] == nil {
 		a.groups[t.Group()] = new(confirmations)
 	}
 }

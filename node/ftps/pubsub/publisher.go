@@ -10,6 +10,7 @@ import (
 
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
+	"github.com/lossybench/lossybench/node/ftps/internal/stack"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
@@ -20,9 +21,14 @@ type AnnounceOptions struct {
 	QoS string
 	// Subscribers is how many subscribers to wait for.
 	Subscribers int
+	// InFlight is the most messages on a durable topic that are sent and not yet
+	// acknowledged. Zero leaves only the limit of 4 MiB.
+	InFlight int
 
 	_ struct{} // so that fields can be added
 }
+
+func (o AnnounceOptions) stack() (stack.Stack, error) { return deployed.FindQoS(cmp.Or(o.QoS, "sv")) }
 
 // A Publisher sends messages on one topic. Any goroutine may use it.
 type Publisher struct {
@@ -60,15 +66,12 @@ func (c *Client) Announce(ctx context.Context, topic string, options AnnounceOpt
 	if err := client.CheckTopic(topic); err != nil {
 		return nil, err
 	}
-	if options.Subscribers < 0 || options.Subscribers >= wire.MaxMembers {
-		return nil, fmt.Errorf("a publisher can wait for 0 to %d subscribers, not %d", wire.MaxMembers-1, options.Subscribers)
-	}
-	qos, err := deployed.FindQoS(cmp.Or(options.QoS, "sv"))
-	if err != nil {
+	qos, err := options.stack()
+	if err = cmp.Or(err, options.check(qos)); err != nil {
 		return nil, err
 	}
 	p := &Publisher{client: c, name: topic, done: make(chan struct{})}
-	p.awaited, p.subscribers = options.Subscribers, map[wire.Member]bool{}
+	p.awaited, p.inFlight, p.subscribers = options.Subscribers, options.InFlight, map[wire.Member]bool{}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -120,7 +123,8 @@ func (p *Publisher) Publish(ctx context.Context, payloads ...[]byte) error {
 
 // Flush waits until every subscriber has read all that was published before the
 // call. For whatever may not have arrived, the error joins one or more
-// [*UnconfirmedError]. A dropped subscriber is reported once.
+// [*UnconfirmedError]. A dropped subscriber is reported once. On a durable topic
+// it waits instead until a majority of the stores has the messages on disk.
 func (p *Publisher) Flush(ctx context.Context) error {
 	p.client.mu.Lock()
 	defer p.client.mu.Unlock()
@@ -156,7 +160,7 @@ func (p *Publisher) Close(ctx context.Context) error {
 // failed. [Publisher.Close] then returns the reason for a failure.
 func (p *Publisher) Done() <-chan struct{} { return p.done }
 
-// View is the latest view of the topic's group.
+// View is the latest view of the topic's group. A durable topic has none.
 func (p *Publisher) View() View {
 	p.client.mu.Lock()
 	defer p.client.mu.Unlock()

@@ -78,6 +78,11 @@ type Client struct {
 	groups map[wire.Group]*confirmations
 	// recent spares a run of messages on one topic the search for their subscription.
 	recent *feed
+	// saving lists the closed subscriptions whose names' positions are not yet stored,
+	// and unsaved says why some never will be.
+	saving     []*client.Topic
+	unsaved    error
+	storesLost bool
 }
 
 // Connect returns a client once it has reached the gossip service. It gives up
@@ -131,6 +136,7 @@ func (c *Client) Address() netip.AddrPort { return eventloop.AddressOf(c.node.Se
 // Close ends all publishers and subscriptions, leaves their groups in good order,
 // and frees the port. If ctx ends first, the others see this client fail instead.
 // Messages that were not sent yet are dropped, so close each [Publisher] first.
+// It also waits until the stores have the positions of subscriptions with a name.
 func (c *Client) Close(ctx context.Context) error {
 	c.mu.Lock()
 	again := c.closed
@@ -143,7 +149,8 @@ func (c *Client) Close(ctx context.Context) error {
 			c.subscriptions[0].end(ErrClosed)
 		}
 	})
-	err := c.await(ctx, func() bool { return c.stopped || len(c.commands) == 0 && len(c.groups) == 0 })
+	err := c.await(ctx, func() bool { return c.stopped || len(c.commands) == 0 && len(c.groups)+len(c.saving) == 0 })
+	err = cmp.Or(err, c.unsaved)
 	c.mu.Unlock()
 	if !again {
 		select {

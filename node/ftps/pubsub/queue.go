@@ -21,7 +21,8 @@ type queue struct {
 	taken, offset int
 }
 
-// An entry is a message, or else another event.
+// An entry is a message, or else another event. On a durable topic, its number is
+// the last position that it covers.
 type entry struct {
 	source       *source
 	number, size int
@@ -38,10 +39,15 @@ func (q *queue) push(from *source, number int, payload []byte) {
 func (q *queue) pop() Event {
 	e, start := &q.entries[q.taken], q.offset
 	q.taken, q.offset = q.taken+1, start+e.size
+	number, position := e.number, Position(0)
+	if e.source != nil && e.source.returned != nil {
+		e.source.returned.Store(int64(e.number) + 1)
+		number, position = 0, Position(e.number)
+	}
 	if e.other != nil {
 		return *e.other
 	}
-	return Event{Topic: e.source.topic, From: e.source.from, Number: e.number, Payload: q.payloads[start:q.offset:q.offset]}
+	return Event{Topic: e.source.topic, From: e.source.from, Number: number, Position: position, Payload: q.payloads[start:q.offset:q.offset]}
 }
 
 func (q *queue) reset() { *q = queue{entries: q.entries[:0], payloads: q.payloads[:0]} }

@@ -39,6 +39,9 @@ type sender struct {
 	runs []run
 	// evicted lasts until the publisher has merged back.
 	evicted bool
+
+	// inFlight is a durable publisher's limit, and waited counts the ticks for which it has needed the stores.
+	inFlight, waited int
 }
 
 // A run is the messages from first up to end, which were multicast in a row.
@@ -54,7 +57,9 @@ type absence struct {
 }
 
 func (p *Publisher) ready() {
-	p.view = p.topic.View()
+	if !p.topic.Durable() {
+		p.view = p.topic.View()
+	}
 	p.client.log.Printf("announced %q in %s", p.name, deployed.GroupName(p.topic.Group()))
 	if p.awaited > 0 {
 		p.client.log.Printf("waiting for subscribers: %d", p.awaited)
@@ -89,6 +94,10 @@ func (p *Publisher) present(subscriber wire.Member) {
 func (p *Publisher) send() {
 	b, core := &p.backlog, p.client.core
 	if !p.begun || p.failure != nil || p.opened && b.next == b.total {
+		return
+	}
+	if p.topic.Durable() {
+		p.sendDurable()
 		return
 	}
 	first := b.next

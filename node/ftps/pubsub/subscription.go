@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
+	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
@@ -20,6 +21,11 @@ type SubscribeOptions struct {
 	// StopOnMiss closes the subscription after its first [Missed] event, even if
 	// nobody is reading it. Otherwise it goes on with later messages.
 	StopOnMiss bool
+	// From is where durable topics begin, which by default is [Now].
+	From Position
+	// Name has the stores keep this subscriber's position in each durable topic. A
+	// name that they know goes on from there, whatever From says.
+	Name string
 
 	_ struct{} // so that fields can be added
 }
@@ -40,6 +46,9 @@ const (
 	// PublisherLost says that From was dropped from the group before its message
 	// Number. If it comes back, it sends again what was not confirmed.
 	PublisherLost
+	// Expired says that the stores no longer have Count messages of a durable topic,
+	// from Position on. The subscription goes on after them.
+	Expired
 )
 
 // An Event is one thing that happened on a topic. Its Kind says which fields are set.
@@ -49,6 +58,9 @@ type Event struct {
 	From  netip.AddrPort
 	// Number counts a publisher's messages from 0.
 	Number, Count int
+	// Position takes the place of Number on a durable topic. Such a topic has one
+	// [ViewChanged] event, with an empty view and the position at which it begins.
+	Position Position
 	// Payload is valid until the next call to [Subscription.Next].
 	Payload []byte
 	View    *View
@@ -74,6 +86,9 @@ type Subscription struct {
 func (c *Client) Subscribe(ctx context.Context, topics []string, options SubscribeOptions) (*Subscription, error) {
 	if len(topics) == 0 {
 		return nil, errors.New("a subscription needs a topic")
+	}
+	if err := options.Check(); err != nil {
+		return nil, err
 	}
 	s := &Subscription{client: c, options: options}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(topics))) {
@@ -111,7 +126,7 @@ func (s *Subscription) open() {
 		}
 	}
 	for _, f := range s.feeds {
-		f.topic = c.core.Subscribe(f.name, s.options.Wait)
+		f.topic = c.core.SubscribeFrom(f.name, s.options.Wait, client.Replay{Name: s.options.Name, Start: durable.Start(s.options.From)})
 	}
 	c.subscriptions = append(c.subscriptions, s)
 }
@@ -141,6 +156,7 @@ func (s *Subscription) refill(ctx context.Context) error {
 	if s.reading.taken > 0 {
 		s.read += s.reading.taken
 		s.reading.reset()
+		s.confirmReturned()
 		c.node.Wake()
 	}
 	err := c.await(ctx, func() bool { return len(s.filling.entries) > 0 || s.failure != nil })
@@ -151,10 +167,12 @@ func (s *Subscription) refill(ctx context.Context) error {
 	return nil
 }
 
-// Close unsubscribes. It does not wait.
+// Close unsubscribes. It does not wait. A name goes on after the last event that Next
+// had returned by then, once [Client.Close] has saved that position.
 func (s *Subscription) Close() {
 	s.client.mu.Lock()
 	defer s.client.mu.Unlock()
+	s.confirmReturned()
 	s.client.post(func() { s.end(ErrClosed) })
 }
 
@@ -166,7 +184,11 @@ func (s *Subscription) end(cause error) {
 	c := s.client
 	s.failure, c.recent = cause, nil
 	c.subscriptions = slices.DeleteFunc(c.subscriptions, func(other *Subscription) bool { return other == s })
+	s.acknowledge()
 	for _, f := range s.feeds {
+		if s.options.Name != "" && f.topic.Ready() {
+			c.saving = append(c.saving, f.topic)
+		}
 		c.core.Close(f.topic)
 	}
 }

@@ -25,13 +25,12 @@ type Config struct {
 	// Restores has the client register its open topics again and again.
 	Restores bool
 	// ManualAcks holds the publishers back until deliveries are acknowledged
-	// with a [Receipt].
+	// with a [Receipt]. Durable topics wait for [Topic.Acknowledge] instead.
 	ManualAcks bool
-	// Durable is nil for a client that takes no durable topics. Stores and InFlight
-	// are as in [durable.Config].
-	Durable  DurableApplication
-	Stores   []node.ID
-	InFlight int
+	// Durable is nil for a client that takes no durable topics. Stores is as in
+	// [durable.Config].
+	Durable DurableApplication
+	Stores  []node.ID
 }
 
 // A Publication is valid only during the call that hands it over.
@@ -89,26 +88,15 @@ func (t *Topic) Group() wire.Group {
 func (t *Topic) Ready() bool { return t.ready }
 
 // Unstable counts the client's latest publications and censuses, in the current
-// view of a ready topic's group, that some member has yet to acknowledge. For
-// a durable announcement, it counts the publications that are not yet stored.
-func (t *Topic) Unstable() int {
-	if t.Durable() {
-		return t.stream.writer.Unacknowledged()
-	}
-	return t.member.group.Unstable()
-}
+// view of a ready topic's group, that some member has yet to acknowledge.
+func (t *Topic) Unstable() int { return t.member.group.Unstable() }
 
 // Dropped is [group.Group.Dropped] for a ready topic.
-func (t *Topic) Dropped() []wire.Member {
-	if t.Durable() {
-		return nil
-	}
-	return t.member.group.Dropped()
-}
+func (t *Topic) Dropped() []wire.Member { return t.member.group.Dropped() }
 
 // Held says that the client was evicted from a ready topic's group, and refuses
 // publications until it has merged back or is [wire.Stranded].
-func (t *Topic) Held() bool { return !t.Durable() && t.member.exile != nil }
+func (t *Topic) Held() bool { return t.member.exile != nil }
 
 // A Client is one process's use of FTPS. Its owner passes it the process's events.
 type Client struct {
@@ -131,7 +119,7 @@ func New(env node.Env, config Config, app Application) *Client {
 	// A reply to an earlier incarnation must match no request of this one.
 	c.lastID, c.located = int(env.Rand().Int32()), -1
 	c.hub.ManualAcks = config.ManualAcks
-	c.stores = durable.New(c.hub.Port, durable.Config{Stores: config.Stores, Gossip: config.Gossip, InFlight: config.InFlight}, app.Writable)
+	c.stores = durable.New(c.hub.Port, durable.Config{Stores: config.Stores, Gossip: config.Gossip}, app.Writable)
 	return c
 }
 
@@ -179,23 +167,18 @@ func (c *Client) Publish(t *Topic, label, payload []byte) error {
 
 // Census asks a ready topic's subscribers to show themselves. It is best
 // effort, so a caller that waits for some repeats it. It returns false where
-// Publish would return [ErrBlocked], and for a durable topic.
+// Publish would return [ErrBlocked].
 func (c *Client) Census(t *Topic) bool {
-	return !t.Durable() && t.member.multicast(census, t.Name(), nil, nil)
+	return t.member.multicast(census, t.Name(), nil, nil)
 }
 
 // A Receipt stands for all that a client had received at some moment.
-type Receipt []interface{ Acknowledge() }
+type Receipt []group.Receipt
 
 // Receipt is for an application that asked for [Config.ManualAcks].
 func (c *Client) Receipt() (r Receipt) {
 	for _, m := range c.members {
 		r = append(r, m.group.Receipt())
-	}
-	for _, s := range c.streams {
-		if s.reader != nil {
-			r = append(r, position{s.reader, s.reader.Next()})
-		}
 	}
 	return r
 }

@@ -34,6 +34,8 @@ type search struct {
 	redirected    bool
 	awaited       bool
 	sawNoMajority bool
+	// predates says that the topic did not exist when it was asked for.
+	predates bool
 }
 
 func (c *Client) open(request directory.Request) *Topic {
@@ -114,6 +116,7 @@ func (c *Client) onReply(from node.ID, data []byte) {
 		c.fail(t, ErrFull)
 	case directory.Awaited:
 		s.server, s.begun, s.awaited, s.sawNoMajority = from, c.hub.Ticks, true, false
+		s.predates = true
 	case directory.Redirect:
 		if from == s.server && !s.redirected {
 			s.redirected = true

@@ -48,7 +48,7 @@ func (c *Client) SubscribeFrom(name string, wait bool, replay Replay) *Topic {
 	return t
 }
 
-// Durable is known from [Application.Placed] on.
+// Durable is known from [Application.Placed] on. Such a topic has no view, and no census.
 func (t *Topic) Durable() bool { return t.stream != nil }
 
 // Position is the next one that a ready, durable subscription will deliver. It is 0
@@ -59,6 +59,12 @@ func (t *Topic) Position() int {
 	}
 	return t.stream.reader.Next()
 }
+
+// Acknowledge says that the application is done with all before a position of a durable subscription.
+func (t *Topic) Acknowledge(position int) { t.stream.reader.Acknowledge(position) }
+
+// HasLeader says that the client has durable topics, and is served by the leading store.
+func (c *Client) HasLeader() bool { return c.stores.HasLeader() }
 
 // Leaderless is the number of ticks for which the client's durable topics have
 // found no majority of the stores.
@@ -73,6 +79,10 @@ func (c *Client) openStream(t *Topic, entry directory.Entry) {
 	if t.request.Intent == directory.Announce {
 		s.writer = c.stores.Writer(t.Name(), writerEvents{s})
 	} else {
+		// All of a topic that the subscriber had to wait for is newer than the subscription.
+		if t.replay.Start == durable.Now && t.search.predates {
+			t.replay.Start = durable.Oldest
+		}
 		s.reader = c.stores.Reader(durable.Subscription{Topic: t.Name(), Name: t.replay.Name, Start: t.replay.Start, ManualAcks: c.config.ManualAcks}, readerEvents{s})
 	}
 	t.stream, c.streams = s, append(c.streams, s)
@@ -132,11 +142,3 @@ func (r readerEvents) Deliver(position int, from wire.Member, label, payload []b
 	p.Position, p.From, p.Label, p.Payload = position, from, label, payload
 	r.client.app.Receive(r.topic, p)
 }
-
-// A position is the part of a [Receipt] for one durable subscription.
-type position struct {
-	reader *durable.Reader
-	next   int
-}
-
-func (p position) Acknowledge() { p.reader.Acknowledge(p.next) }

@@ -14,6 +14,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/textfile"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/node/ftps/internal/directory"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
@@ -54,6 +55,9 @@ func Address(m wire.Member) netip.AddrPort { return eventloop.AddressOf(m.Node) 
 func GroupName(g wire.Group) string {
 	if g == wire.Servers {
 		return "the servers"
+	}
+	if g.Number() == directory.DurableGroup {
+		return "the durable group"
 	}
 	return fmt.Sprint("group ", g.Number())
 }

@@ -36,9 +36,6 @@ type Config struct {
 	// Stores are known in advance. If there are none, Gossip is asked for them.
 	Stores []node.ID
 	Gossip node.ID
-	// InFlight bounds the publications that are not acknowledged, beside the bound
-	// on their bytes. Zero is no bound.
-	InFlight int
 }
 
 // A Client is one process's use of the stores. Its owner passes it the process's events.
@@ -58,10 +55,10 @@ type Client struct {
 	writers []*Writer
 	readers []*Reader
 	lastID  int
-	// unacknowledged and its bytes are summed over the writers.
-	unacknowledged, unacknowledgedBytes int
-	refused, flushing                   bool
-	scratch                             []byte
+	// inFlight is the size of all writers' publications that are not acknowledged.
+	inFlight          int
+	refused, flushing bool
+	scratch           []byte
 }
 
 // New returns a client, which is silent until it has a writer or a reader.
@@ -72,6 +69,9 @@ func New(port *wire.Port, config Config, writable func()) *Client {
 
 // Idle says that the client has no writer or reader, and nothing left to save.
 func (c *Client) Idle() bool { return len(c.writers)+len(c.readers) == 0 }
+
+// HasLeader says that the client needs a leader, and has one.
+func (c *Client) HasLeader() bool { return !c.Idle() && c.leader != 0 }
 
 // Leaderless is the number of ticks for which the client has needed a leader in vain.
 func (c *Client) Leaderless() int {

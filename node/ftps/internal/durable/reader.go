@@ -6,8 +6,12 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-// FeedWindow bounds the bytes that a reader has been sent and is not done with.
-const FeedWindow = 4 << 20
+const (
+	// FeedWindow bounds the bytes that a reader has been sent and is not done with.
+	FeedWindow = 4 << 20
+	// BatchOverhead counts toward that for each batch.
+	BatchOverhead = 32
+)
 
 // A Subscriber is told what a [Reader] gets.
 type Subscriber interface {
@@ -46,7 +50,7 @@ type Reader struct {
 	// The leader was told of done when it was fetched, and the log when it was
 	// marked. saved is the mark that is committed.
 	fetched, marked, saved int
-	// fresh counts the bytes delivered since the last fetch.
+	// fresh estimates the bytes from fetched up to next, which the leader counts against the window.
 	fresh   int
 	closing bool
 }
@@ -97,7 +101,8 @@ func (r *Reader) fetch() {
 	if r.closing {
 		fetch.Topic = ""
 	}
-	r.fetched, r.fresh = r.done, 0
+	r.fresh = int(float64(r.fresh) * float64(r.next-r.done) / float64(max(r.next-r.fetched, 1)))
+	r.fetched = r.done
 	c.port.Send(c.leader, wire.Fetch, wire.Stores, &fetch)
 }
 
@@ -140,7 +145,7 @@ func (r *Reader) onFeed(feed *Feed) {
 	position := feed.Position
 	for i := range feed.Batches {
 		b := &feed.Batches[i]
-		r.fresh += len(b.Data)
+		r.fresh += len(b.Data) + BatchOverhead
 		for label, payload := range b.All() {
 			// After a change of leader or of link, some may come twice.
 			if position == r.next && !r.closing {

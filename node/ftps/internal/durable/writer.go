@@ -44,19 +44,16 @@ func (c *Client) Writer(topic string, publisher Publisher) *Writer {
 	return w
 }
 
-// Unacknowledged counts the writer's latest publications that are not known to be stored.
-func (w *Writer) Unacknowledged() int { return w.serial + w.filling.Count - w.acknowledged }
-
 // Publish copies a publication, or returns false if too many are in flight.
 func (w *Writer) Publish(label, payload []byte) bool {
 	c := w.client
-	if c.unacknowledgedBytes >= windowBytes || c.config.InFlight > 0 && c.unacknowledged >= c.config.InFlight {
+	if c.inFlight >= windowBytes {
 		c.refused = true
 		return false
 	}
 	before := w.filling.size()
 	w.filling.add(label, payload)
-	c.unacknowledged, c.unacknowledgedBytes = c.unacknowledged+1, c.unacknowledgedBytes+w.filling.size()-before
+	c.inFlight += w.filling.size() - before
 	if len(w.filling.Data) >= batchBytes {
 		w.flush()
 	}
@@ -119,7 +116,7 @@ func (w *Writer) settle() {
 	i := slices.Index(c.writers, w)
 	switch {
 	case i < 0:
-	case w.closing && w.Unacknowledged() == 0:
+	case w.closing && len(w.sent)+w.filling.Count == 0:
 		w.fail(nil)
 	case !w.opened && !w.closing && c.leader != 0 && !slices.ContainsFunc(c.writers[:i], func(old *Writer) bool { return old.closing && old.topic == w.topic }):
 		w.opened = true
@@ -135,7 +132,7 @@ func (w *Writer) onStored(s Stored) {
 	before := w.acknowledged
 	for len(w.sent) > 0 && w.acknowledged+w.sent[0].Count <= s.Next {
 		w.acknowledged += w.sent[0].Count
-		w.client.release(w.sent[0])
+		w.client.inFlight -= w.sent[0].size()
 		w.sent[0], w.sent = Batch{}, w.sent[1:]
 	}
 	if w.acknowledged > before {
@@ -143,10 +140,6 @@ func (w *Writer) onStored(s Stored) {
 		w.settle()
 		w.client.reopen()
 	}
-}
-
-func (c *Client) release(b Batch) {
-	c.unacknowledged, c.unacknowledgedBytes = c.unacknowledged-b.Count, c.unacknowledgedBytes-b.size()
 }
 
 func (c *Client) reopen() {
@@ -165,7 +158,7 @@ func (w *Writer) Close() {
 func (w *Writer) fail(err error) {
 	c := w.client
 	for _, b := range append(w.sent, w.filling) {
-		c.release(b)
+		c.inFlight -= b.size()
 	}
 	c.writers = slices.DeleteFunc(c.writers, func(other *Writer) bool { return other == w })
 	c.flushSoon() // another writer may wait for this one

@@ -121,6 +121,9 @@ func (d *durableUser) note(t *client.Topic, move history.Move, position, count i
 // stores can, whenever the client dies.
 func (d *durableUser) tellReading() {
 	if len(d.reading.Passages) > 0 {
+		if !d.running { // the trial may end with this reading
+			d.checkpoint()
+		}
 		d.write(&d.reading)
 		d.reading.Passages = d.reading.Passages[:0]
 	}

@@ -22,7 +22,7 @@ func (r *Replica) Lost(seat Seat) {
 func (r *Replica) canvass() {
 	if r.role != preCandidate {
 		r.role, r.leader = preCandidate, 0
-		clear(r.granted)
+		clear(r.preVotes)
 	}
 	r.broadcast(Message{Type: PreVote, Index: r.last(), LogTerm: r.at(r.last()).term})
 	r.onPreVoteGranted(r.config.Self, &Message{Term: r.term})
@@ -50,10 +50,10 @@ func (r *Replica) onPreVoteGranted(from Seat, m *Message) {
 	if r.role != preCandidate || m.Term != r.term {
 		return
 	}
-	if r.granted[from] = true; len(r.granted) >= r.majority() {
+	if r.preVotes[from] = true; len(r.preVotes) >= r.majority() {
 		r.ballot, r.matched, r.reported = ballot{r.term + 1, r.config.Self}, 0, 0
 		r.role, r.wait = candidate, r.config.Patience/2+r.shortWait()
-		clear(r.granted)
+		clear(r.votes)
 	}
 }
 
@@ -69,16 +69,20 @@ func (r *Replica) onRequestVote(from Seat, m *Message) {
 	if r.vote == 0 && r.leader == 0 && r.upToDate(m) {
 		r.vote = from
 		r.follow(0)
+	} else if r.role == candidate { // the votes may be split
+		r.wait = min(r.wait, r.shortWait())
 	}
 }
 
 func (r *Replica) onVoteGranted(from Seat) {
-	if r.role != candidate {
+	// A candidate that canvasses for the next term can still win this one.
+	if r.role != candidate && r.role != preCandidate || from != r.config.Self && !r.votes[r.config.Self] {
 		return
 	}
-	if r.granted[from] = true; len(r.granted) < r.majority() {
+	if r.votes[from] = true; len(r.votes) < r.majority() {
 		return
 	}
+	clear(r.votes)
 	r.role, r.leader = leader, r.config.Self
 	for seat := range r.config.Seats {
 		r.followers = append(r.followers, &progress{seat: Seat(seat + 1), sent: r.last(), resumed: r.last()})

@@ -78,12 +78,15 @@ type Replica struct {
 	role   role
 	leader Seat
 	// wait is the number of ticks until the replica stands for election.
-	wait    int
-	granted map[Seat]bool
+	wait int
+	// preVotes are for the next term, and votes for this one.
+	preVotes, votes map[Seat]bool
 	// matched is how far a follower's log is known to be its leader's, and
 	// reported how much of that the leader was told is on disk.
 	matched, reported int
-	followers         []*progress
+	// announced is the commit index that the replica first heard from its leader.
+	announced int
+	followers []*progress
 
 	// onDisk is what a crash would keep, and writing what the update under way adds.
 	onDisk  extent
@@ -116,7 +119,7 @@ func New(config Config, host Host, disk storage.Image) (*Replica, error) {
 	if len(disk.State) > 0 && !new(wire.Coder).Decode(disk.State, &state) || len(state.snapshot) > 0 && !host.Restore(state.snapshot) {
 		return nil, errors.New("the state of the log is malformed")
 	}
-	r := &Replica{config: config, host: host, ballot: state.ballot, snapshot: state.snapshot, granted: map[Seat]bool{}}
+	r := &Replica{config: config, host: host, ballot: state.ballot, snapshot: state.snapshot, preVotes: map[Seat]bool{}, votes: map[Seat]bool{}}
 	r.base, r.baseTerm = max(disk.First-1, 0), state.baseTerm
 	for _, record := range disk.Records {
 		r.append(record)
@@ -134,6 +137,11 @@ func (r *Replica) Term() int { return r.term }
 
 // Held is the last entry that is both committed and on this replica's disk.
 func (r *Replica) Held() int { return min(r.commit, r.onDisk.last) }
+
+// CaughtUp says that a follower holds all that its leader had committed when they met.
+func (r *Replica) CaughtUp() bool {
+	return r.role == follower && r.leader != 0 && r.Held() >= r.announced
+}
 
 // Backlog is the size of the entries that are not yet both committed and on disk.
 func (r *Replica) Backlog() int { return r.size(r.Held(), r.last()) }
@@ -153,6 +161,7 @@ func (r *Replica) Receive(from Seat, m *Message) {
 	}
 	if m.Term > r.term {
 		r.ballot, r.matched, r.reported = ballot{term: m.Term}, 0, 0
+		clear(r.votes)
 		r.follow(0)
 	}
 	switch {

@@ -25,7 +25,7 @@ func (r *Replica) replicate() {
 		for p.seat != r.config.Self && p.sent < r.last() && r.hasRoom(p) {
 			if p.sent < r.base {
 				p.sent, p.resumed = r.base, r.base
-				r.send(p.seat, Message{Type: Snapshot, Index: r.base, LogTerm: r.baseTerm, Round: p.round, Snapshot: r.snapshot})
+				r.send(p.seat, Message{Type: Snapshot, Index: r.base, LogTerm: r.baseTerm, Commit: r.commit, Round: p.round, Snapshot: r.snapshot})
 				continue
 			}
 			m := r.continuation(Append, p)
@@ -94,6 +94,9 @@ func (r *Replica) advanceCommit() {
 
 // onLeader takes an Append, a Heartbeat or a Snapshot of the current term.
 func (r *Replica) onLeader(from Seat, m *Message) {
+	if r.leader != from {
+		r.announced = m.Commit
+	}
 	r.follow(from)
 	// Committed entries match in every log, also where this one has discarded them.
 	if m.Index > r.commit && !r.has(m.Index, m.LogTerm) && (m.Type != Snapshot || !r.install(m)) {

@@ -93,7 +93,7 @@ func (l *ledger) publish(index int, t *topic, c *durable.Command) (next int) {
 	}
 	l.sessions[c.Session] = session{s.next + c.Batch.Count, index}
 	t.runs = append(t.runs, run{c.Batch, index, t.next, t.size})
-	t.next, t.size = t.next+c.Batch.Count, t.size+len(c.Batch.Data)+runOverhead
+	t.next, t.size = t.next+c.Batch.Count, t.size+len(c.Batch.Data)+durable.BatchOverhead
 	return s.next + c.Batch.Count
 }
 

@@ -15,8 +15,6 @@ const (
 	maxBacklog = 64 << 20
 	// feedBytes is the size at which a feed's message is closed.
 	feedBytes = 128 << 10
-	// runOverhead counts toward both that size and the window, for each batch.
-	runOverhead = 32
 )
 
 // service is the part of a store that faces the clients.

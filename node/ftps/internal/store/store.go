@@ -53,6 +53,8 @@ type Status struct {
 	Leads bool
 	// Held is the last entry that the store has on disk and knows to be committed.
 	Held int
+	// CaughtUp says that it follows a leader, and holds all that was committed when they met.
+	CaughtUp bool
 }
 
 // A Witness is told what a store does, before any other process can learn of it.
@@ -109,6 +111,9 @@ func New(config Config, disk Disk, image storage.Image, witness Witness) (*Store
 	s.image.State = c.Bytes()
 	return s, nil
 }
+
+// Founded says that the stores have found each other, now or before a restart.
+func (s *Store) Founded() bool { return s.roster.founded }
 
 // Start implements [node.Protocol].
 func (s *Store) Start(env node.Env) {
@@ -196,7 +201,7 @@ func (s *Store) Receive(_ node.Env, from node.ID, m node.Message) {
 
 // settle follows each call to the replica that can change its status.
 func (s *Store) settle() {
-	now := Status{Term: s.replica.Term(), Leads: s.replica.Leads(), Held: s.replica.Held()}
+	now := Status{Term: s.replica.Term(), Leads: s.replica.Leads(), Held: s.replica.Held(), CaughtUp: s.replica.CaughtUp()}
 	if before := s.status; before == nil || now != *before {
 		s.status = &now
 		s.witness.Changed(now)

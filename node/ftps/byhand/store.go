@@ -1,0 +1,140 @@
+package byhand
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
+	"github.com/lossybench/lossybench/node/ftps/internal/disk"
+	"github.com/lossybench/lossybench/node/ftps/internal/durable"
+	"github.com/lossybench/lossybench/node/ftps/internal/storage"
+	"github.com/lossybench/lossybench/node/ftps/internal/store"
+)
+
+// StoreOptions describe one store of durable topics.
+type StoreOptions struct {
+	// Stores is the configured number of stores, which is 3 by default.
+	Stores int
+	// Data is the folder of this store's files. It is required.
+	Data string
+	// Retain is the size of the log, such as 1GiB. The default is 256MiB.
+	Retain string
+
+	_ struct{} // so that fields can be added
+}
+
+// Store returns one of the stores that keep durable topics. It ends with an error if
+// its files are damaged or cannot be written.
+func Store(options StoreOptions) (Role, error) {
+	retain, err := store.ParseRetain(cmp.Or(options.Retain, "256MiB"))
+	config := store.Config{Timing: deployed.Timing, Configured: cmp.Or(options.Stores, 3), Retain: retain}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("the size to retain: %w", err)
+	case config.Configured < 1 || config.Configured > durable.MaxStores:
+		return nil, fmt.Errorf("there can be 1 to %d stores, not %d", durable.MaxStores, config.Configured)
+	case options.Data == "":
+		return nil, errors.New("a store needs a folder for its data")
+	}
+	return withDisk(options.Data, "store", func(ctx context.Context, p Process, k *keeper, image storage.Image) error {
+		config, s := config, &storeProcess{keeper: k, Journal: deployed.Journal{Log: p.Log}, updates: make(chan storage.Update, 1)}
+		config.Gossip = p.Gossip
+		var err error
+		if s.Store, err = store.New(config, s, image, s); err != nil {
+			return fmt.Errorf("%s: %w", options.Data, err)
+		}
+		if !s.Founded() {
+			s.Printf("waiting until all %d stores have met", config.Configured)
+		}
+		var writer sync.WaitGroup
+		writer.Go(func() {
+			for update := range s.updates {
+				s.synced.Store(k.Write(update) == nil)
+				p.Node.Wake()
+			}
+		})
+		defer writer.Wait()
+		defer close(s.updates)
+		return p.Node.Run(ctx, s)
+	}), nil
+}
+
+// A keeper is a disk whose first failure ends the process.
+type keeper struct {
+	disk *disk.Disk
+	fail context.CancelCauseFunc
+}
+
+type stopped struct{ error }
+
+// Failed ends the role with an error.
+func (k *keeper) Failed(err error) { k.fail(stopped{err}) }
+
+func (k *keeper) Write(u storage.Update) error {
+	err := k.disk.Write(u)
+	if err != nil {
+		k.Failed(fmt.Errorf("%w; stopping, with all that was acknowledged still on disk", err))
+	}
+	return err
+}
+
+// withDisk makes a role of work that needs a folder.
+func withDisk(dir, name string, work func(context.Context, Process, *keeper, storage.Image) error) Role {
+	return func(ctx context.Context, p Process) error {
+		ctx, fail := context.WithCancelCause(ctx)
+		defer fail(nil)
+		defer p.Node.Close()
+		d, image, err := disk.Open(dir, name)
+		if err != nil {
+			return err
+		}
+		err = work(ctx, p, &keeper{d, fail}, image)
+		if cause, failed := errors.AsType[stopped](context.Cause(ctx)); failed {
+			err = cause.error
+		}
+		return errors.Join(err, d.Close())
+	}
+}
+
+// A storeProcess is a store whose disk is written by another goroutine.
+type storeProcess struct {
+	*store.Store
+	*keeper
+	deployed.Journal
+	updates chan storage.Update
+	synced  atomic.Bool
+	status  *store.Status
+}
+
+// Write implements [store.Disk].
+func (s *storeProcess) Write(u storage.Update) { s.updates <- u }
+
+// Input is the writer's wake-up.
+func (s *storeProcess) Input(node.Env, []byte) {
+	if s.synced.Swap(false) {
+		s.Synced()
+	}
+}
+
+// Grew implements [store.Witness].
+func (*storeProcess) Grew(string, int) {}
+
+// Changed implements [store.Witness].
+func (s *storeProcess) Changed(now store.Status) {
+	switch before := s.status; {
+	case before == nil:
+		s.Printf("keeping the log with the other stores")
+	case now.Leads && !before.Leads:
+		s.Printf("leading the stores in term %d", now.Term)
+	case before.Leads && !now.Leads:
+		s.Printf("no longer leading the stores")
+	case now.CaughtUp && !before.CaughtUp:
+		s.Printf("up to date with the leader of term %d", now.Term)
+	}
+	s.status = &now
+}

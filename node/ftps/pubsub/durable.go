@@ -1,0 +1,181 @@
+package pubsub
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/lossybench/lossybench/node/ftps/internal/client"
+	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
+	"github.com/lossybench/lossybench/node/ftps/internal/durable"
+	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
+
+// A Position is a message's place in a durable topic. Positions count from 1, over
+// all the topic's publishers.
+type Position int
+
+// Where a subscription to a durable topic may begin, beside any other position.
+const (
+	// Now is the next message that is published.
+	Now = Position(durable.Now)
+	// Start is the topic's first message.
+	Start Position = 1
+	// Oldest is the first message that the stores still have.
+	Oldest = Position(durable.Oldest)
+)
+
+// ParsePosition reads now, start, oldest or a number.
+func ParsePosition(text string) (Position, error) {
+	if p, known := map[string]Position{"now": Now, "start": Start, "oldest": Oldest}[strings.ToLower(text)]; known {
+		return p, nil
+	}
+	if n, err := strconv.Atoi(text); err == nil && n >= 1 {
+		return Position(n), nil
+	}
+	return 0, fmt.Errorf("%q is not now, start, oldest, or a position from 1 on", text)
+}
+
+// ErrNoStores says that no majority of the stores could be reached in time. A message
+// that was not confirmed may still have been stored.
+var ErrNoStores = errors.New("no majority of the stores answers")
+
+const (
+	// storesTimeout is how long a publisher, or a subscription that does not wait, goes without stores.
+	storesTimeout = 30 * time.Second
+	// savingTimeout is how long a client that closes tries to save its positions.
+	savingTimeout = 8 * time.Second
+)
+
+// Check refuses options that no topic could take.
+func (o SubscribeOptions) Check() error {
+	switch {
+	case o.From < Oldest:
+		return fmt.Errorf("a subscription cannot begin at position %d", o.From)
+	case len(o.Name) > durable.MaxName:
+		return fmt.Errorf("a subscriber's name has at most %d bytes, not %d", durable.MaxName, len(o.Name))
+	}
+	return nil
+}
+
+// Check refuses an unknown QoS, and options that do not suit the QoS.
+func (o AnnounceOptions) Check() error {
+	qos, err := o.stack()
+	return cmp.Or(err, o.check(qos))
+}
+
+func (o AnnounceOptions) check(qos stack.Stack) error {
+	switch {
+	case o.Subscribers < 0 || o.Subscribers >= wire.MaxMembers:
+		return fmt.Errorf("a publisher can wait for 0 to %d subscribers, not %d", wire.MaxMembers-1, o.Subscribers)
+	case qos.IsDurable() && o.Subscribers > 0:
+		return errors.New("a durable publisher does not wait for subscribers: they can read the topic from its start at any time")
+	case o.InFlight < 0:
+		return fmt.Errorf("a publisher cannot have %d messages in flight", o.InFlight)
+	case !qos.IsDurable() && o.InFlight > 0:
+		return fmt.Errorf("only a durable publisher limits its messages in flight: the QoS %s has a window of bytes", qos.Name)
+	}
+	return nil
+}
+
+// sendDurable hands over as much of the backlog as may be in flight.
+func (p *Publisher) sendDurable() {
+	for b := &p.backlog; b.next < b.total && (p.inFlight == 0 || b.next-b.confirmed < p.inFlight); {
+		payload, size := b.peek()
+		if p.client.core.Publish(p.topic, nil, payload) != nil {
+			return
+		}
+		b.advance(size)
+	}
+}
+
+func (f *feed) receiveDurable(p *client.Publication) {
+	if f.recent == nil || f.recent.publisher != p.From {
+		f.recent = &position{source: source{f.name, deployed.Address(p.From), &f.returned}, publisher: p.From}
+	}
+	f.subscription.filling.push(&f.recent.source, p.Position, p.Payload)
+	f.subscription.noteQueued()
+}
+
+// confirmReturned says that the reader is done with all that Next has returned.
+func (s *Subscription) confirmReturned() {
+	for _, f := range s.feeds {
+		f.confirmed = int(f.returned.Load())
+	}
+}
+
+// acknowledge runs in the event loop.
+func (s *Subscription) acknowledge() {
+	for _, f := range s.feeds {
+		if f.confirmed > 0 {
+			f.topic.Acknowledge(f.confirmed)
+		}
+	}
+}
+
+func (a application) Stored(t *client.Topic, count int) {
+	if p := a.publisher(t); p != nil {
+		p.backlog.confirm(p.backlog.confirmed + count)
+		p.send()
+	}
+}
+
+func (a application) Gone(t *client.Topic, first, count int) {
+	if f := a.feed(t); f != nil {
+		s := f.subscription
+		event := Event{Kind: Expired, Topic: f.name, Position: Position(first), Count: count}
+		s.filling.entries = append(s.filling.entries, entry{source: &source{returned: &f.returned}, number: first + count - 1, other: &event})
+		s.noteQueued()
+	}
+}
+
+func (a application) Closed(t *client.Topic, err error) {
+	if i := slices.Index(a.saving, t); i >= 0 {
+		a.saving = slices.Delete(a.saving, i, i+1)
+		a.unsaved = errors.Join(a.unsaved, unsaved(t, err))
+	}
+}
+
+func unsaved(t *client.Topic, cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return topicError(t.Name(), fmt.Errorf("the last position was not saved, so some messages will come again: %w", cause))
+}
+
+// watchStores runs in each tick, and tells of stores that stay away.
+func (a application) watchStores() {
+	ticks, away := deployed.Timing.Ticks, a.core.Leaderless()
+	if lost := away > ticks(deployed.Timing.Timeout); lost != a.storesLost {
+		if a.storesLost = lost; lost {
+			a.log.Printf("waiting: %v", ErrNoStores)
+		} else if a.core.HasLeader() {
+			a.log.Printf("the stores answer again")
+		}
+	}
+	if a.closed && away > ticks(savingTimeout) {
+		for len(a.saving) > 0 {
+			a.Closed(a.saving[0], ErrNoStores)
+		}
+	}
+	for _, p := range slices.Clone(a.publishers) {
+		if p.waited++; !p.topic.Durable() || p.begun && p.backlog.confirmed == p.backlog.total {
+			p.waited = 0
+		}
+		if min(p.waited, away) > ticks(storesTimeout) {
+			p.end(topicError(p.name, ErrNoStores))
+		}
+	}
+	for _, s := range slices.Clone(a.subscriptions) {
+		for _, f := range s.feeds {
+			if away > ticks(storesTimeout) && f.topic.Durable() && !f.topic.Ready() && !s.options.Wait {
+				s.end(topicError(f.name, ErrNoStores))
+			}
+		}
+	}
+}
