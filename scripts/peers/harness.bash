@@ -39,6 +39,15 @@ isolate() {
 	echo "$(nproc) cores, $(sed -n 's/^model name\s*: //p;T;q' /proc/cpuinfo), Linux $(uname -r)"
 }
 
+# logged TEXT FILE waits for a program to say something.
+logged() {
+	for _ in {1..1000}; do
+		grep -qs "$1" "$2" && return
+		sleep 0.01
+	done
+	fail "waited in vain for '$1' in: $(<"$2")"
+}
+
 # median NUMBER... takes an odd count.
 median() { printf '%s\n' "$@" | sort -g | sed -n "$((($# + 1) / 2))p"; }
 

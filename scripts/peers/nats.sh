@@ -31,15 +31,6 @@ prepare() {
 	[[ -x $nats ]] || GOBIN=${nats%/*} go install github.com/nats-io/natscli/nats@v0.5.0
 }
 
-# logged TEXT FILE waits for a program to say something.
-logged() {
-	for _ in {1..1000}; do
-		grep -qs "$1" "$2" && return
-		sleep 0.01
-	done
-	fail "waited in vain for '$1' in: $(<"$2")"
-}
-
 start_nats() {
 	"$nats_server" --addr 127.0.0.1 --port 4222 &>/run/nats.log &
 	logged 'Server is ready' /run/nats.log
