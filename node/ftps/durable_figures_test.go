@@ -1,6 +1,7 @@
 package ftps_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -31,8 +32,8 @@ func TestAnAcknowledgementTakesFourHopsAndOneSync(t *testing.T) {
 }
 
 func TestEveryDurableMessageIsMeasuredOnceWhateverRestarts(t *testing.T) {
-	for _, resume := range []string{"name", "position", "start"} {
-		report := simulateDurable(t, "resume="+resume, "elected+300ms kill 5", "elected+500ms kill store", "elected+1s restart dead", "elected+1500ms restart 10-12")
+	for i, resume := range []string{"name", "name", "name", "position", "start"} {
+		report := simulateDurable(t, "resume="+resume, fmt.Sprintf("elected+%dms kill 2-5", 300+33*i), "elected+500ms kill store", "elected+1s restart dead", "elected+1500ms restart 10-12")
 		if report.Delivered != 4*200 || report.Undelivered != 0 || report.Failover == nil {
 			t.Errorf("resume=%s: got %+v and the failover %v", resume, report.Load, report.Failover)
 		}

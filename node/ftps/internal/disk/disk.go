@@ -223,6 +223,9 @@ func (d *Disk) Write(u storage.Update) error {
 	if err == nil {
 		_, err = d.serial.WriteAt(seal(nil, number(d.header.serial)), 0)
 	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err // the open file still has the name of its draft
+	}
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", d.path, err)
 	}

@@ -129,6 +129,15 @@ func (d *durableUser) tellReading() {
 	}
 }
 
+// beforeMarking precedes each call in which the client may save its name's position.
+// Deliveries that a kill erased from the history would otherwise never come again,
+// and count as undelivered.
+func (d *durableUser) beforeMarking() {
+	if d.config.Resume == FromName && len(d.next.Latencies) > 0 {
+		d.checkpoint()
+	}
+}
+
 // Ready implements [client.Application].
 func (d *durableUser) Ready(t *client.Topic) {
 	if d.user.Ready(t); t == d.topics[d.number(t)].subscription {

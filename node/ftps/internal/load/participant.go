@@ -84,9 +84,15 @@ func (p *participant) Input(env node.Env, data []byte) {
 }
 
 func (p *participant) Receive(env node.Env, from node.ID, m node.Message) {
-	if p.client.Receive(env, from, m); p.durable != nil {
-		p.durable.tellReading()
+	if p.durable == nil {
+		p.client.Receive(env, from, m)
+		return
 	}
+	if m.Kind == wire.Attached {
+		p.durable.beforeMarking()
+	}
+	p.client.Receive(env, from, m)
+	p.durable.tellReading()
 }
 
 func (p *participant) PeerUp(env node.Env, peer node.ID)   { p.client.PeerUp(env, peer) }
@@ -105,6 +111,9 @@ func (p *participant) Timer(env node.Env, id node.TimerID) {
 	case endTimer:
 		p.finish()
 	default:
+		if id == wire.TickTimer && p.durable != nil {
+			p.durable.beforeMarking()
+		}
 		p.client.Timer(env, id)
 		// Topics that failed are tried again. After the load that takes the
 		// checker's word, or hopeless requests would keep the trial from draining.
