@@ -56,7 +56,7 @@ func TestDurableLinesOutliveEveryProcess(t *testing.T) {
 	named := s.start(nil, "sub", "news", "--from", "start", "--name", "reader")
 	named.expectOutput(lines)
 	named.signal(syscall.SIGINT)
-	named.expectExit(0, "")
+	named.expectExit(130, "")
 	s.publish("more\n", "news", "--qos", "durable").expectExit(0, "")
 	s.start(nil, "sub", "news", "--from", "start", "--name", "reader").expectOutput("more\n")
 	s.start(nil, "sub", "news", "--from", "100000").expectOutput("line 99999\nmore\n")
