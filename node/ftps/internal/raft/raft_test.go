@@ -171,3 +171,27 @@ func TestReplicasAgreeAndRecoverWhateverHappens(t *testing.T) {
 		t.Errorf("only %d leaders committed %d entries", terms, entries)
 	}
 }
+
+// An entry of an earlier term may be on a majority of the disks and still be
+// overwritten, as in figure 8 of the Raft paper.
+func TestOnlyAnEntryOfTheLeadersOwnTermCommitsEarlierOnes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	h := &testHost{world: &world{t: t, config: Config{Seats: 3, Patience: 2, Retain: 1 << 20, Rand: random}}, seat: 1}
+	h.disk = storage.Image{State: new(wire.Coder).Encode(nil, &persistent{ballot: ballot{term: 3}}), First: 1, Records: [][]byte{newRecord(2, []byte("old"))}}
+	h.restart()
+	r := h.replica
+	take := func(m Message) {
+		r.Receive(2, &m)
+		r.Flush()
+		h.sync()
+	}
+	r.canvass()
+	take(Message{Type: PreVoteGranted, Term: 3})
+	take(Message{Type: VoteGranted, Term: 4})
+	if take(Message{Type: Appended, Term: 4, Index: 1}); !r.Leads() || h.applied != 0 {
+		t.Fatalf("leads: %t, and has applied %d entries", r.Leads(), h.applied)
+	}
+	if take(Message{Type: Appended, Term: 4, Index: 2}); h.applied != 2 {
+		t.Errorf("applied %d entries", h.applied)
+	}
+}

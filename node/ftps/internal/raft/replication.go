@@ -115,7 +115,7 @@ func (r *Replica) onLeader(from Seat, m *Message) {
 		r.append(slices.Clone(record))
 	}
 	r.matched = max(r.matched, index)
-	r.commitTo(min(m.Commit, r.matched))
+	r.commitTo(min(m.Commit, r.matched, r.last()))
 	if m.Type == Heartbeat {
 		r.acknowledge(Alive)
 	} else if r.matched <= r.onDisk.last {
