@@ -24,6 +24,17 @@ type Param struct {
 	// File says that a value which Parse refuses may be the path of a text
 	// file. Its text is stored with the results; see [Params.File].
 	File bool
+	// Describe, if set, reads such a file before any trial is laid out. An error refuses the run.
+	Describe func(text string) (FileSummary, error)
+}
+
+// A FileSummary is what a run must know about the file that a parameter names.
+type FileSummary struct {
+	// Nodes holds what the file calls each node, node 1 first, if it lays out the
+	// nodes. --nodes then defaults to their number, and each trial stores their names.
+	Nodes []string
+	// Warnings say what the file holds that is ignored.
+	Warnings []string
 }
 
 // Sweep is the worst case over all cells of a run, and over the links that their

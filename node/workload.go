@@ -102,6 +102,8 @@ type Plan struct {
 	// one node must send. The default timeout and the estimate allow for the time
 	// that they take under a rate limit. Zero means only small messages.
 	LinkBytes, NodeBytes int64
+	// NodeBytesIn is the most that one node must receive, if that is more than LinkBytes.
+	NodeBytesIn int64
 	// EndWhenQuiet keeps the trial going until no running node has a timer set, so that
 	// all that the protocol sends is counted. It is for protocols whose timers stop.
 	EndWhenQuiet bool

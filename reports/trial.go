@@ -18,6 +18,8 @@ type Trial struct {
 	Name string `json:"name,omitempty"`
 	// Regions holds each node's region under a matrix, node 1 first.
 	Regions []string `json:"regions,omitempty"`
+	// NodeNames holds what a topology file calls each node, node 1 first, unless that is 1..n.
+	NodeNames []string `json:"node_names,omitempty"`
 	// Finished is the wall-clock time at which the trial ended.
 	Finished time.Time `json:"finished,omitzero"`
 	Result
@@ -74,6 +76,10 @@ type Link struct {
 	LocalRTT time.Duration `json:"local_rtt_ns,omitempty"`
 	// Overrides are the scenario's settings for single links, as text.
 	Overrides string `json:"overrides,omitempty"`
+	// RateTrace names the file of capacities that replaces Rate.
+	RateTrace string `json:"rate_trace,omitempty"`
+	// NodeRateIn limits all that a node receives, in bits a second.
+	NodeRateIn int64 `json:"node_rate_in_bps,omitempty"`
 }
 
 // Status is how a trial ended.

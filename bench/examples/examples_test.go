@@ -19,6 +19,7 @@ func TestMain(m *testing.M) {
 func TestExamples(t *testing.T) {
 	smaller := map[string]bench.Scenario{
 		"bulk-loss.yaml":    {Params: map[string]string{"bytes": "64KiB"}},
+		"cellular.yaml":     {Params: map[string]string{"bytes": "64KiB"}},
 		"failover.yaml":     {Nodes: []int{3}, Transports: []string{"quic"}},
 		"offered-load.yaml": {Network: "userspace", Nodes: []int{2}, Transports: []string{"tls"}, Params: map[string]string{"qos": "sv", "publish-rate": "100,4000", "duration": "100ms"}},
 		"regions.yaml":      {Nodes: []int{3}, Workloads: []string{"bully"}},

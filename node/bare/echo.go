@@ -39,6 +39,7 @@ func Echo() node.Workload {
 			oneWay := int64(rounds) * int64(streams*(size+frameBytes)+packetHeaderBytes)
 			// An answer waits for its request, so the times of both directions add up.
 			plan.Hops, plan.LinkBytes, plan.NodeBytes = 2*rounds, 2*oneWay, oneWay*int64(setup.Nodes)
+			plan.NodeBytesIn = plan.NodeBytes
 			return plan, err
 		},
 		New: func(setup node.Setup, self node.ID) node.Protocol {

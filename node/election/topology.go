@@ -17,8 +17,8 @@ const (
 
 func topologyParams() []node.Param {
 	return []node.Param{{
-		Name: paramTopology, Help: "tree, path, ring, star, grid, complete, random, or a file with one link `A B` per line",
-		Default: "tree, or ring with --fault", File: true,
+		Name: paramTopology, Help: "tree, path, ring, star, grid, complete, random, or a file: an edge list, GraphML or DOT",
+		Default: "tree, or ring with --fault", File: true, Describe: describeGraph,
 		Parse: node.OneOf("tree", "path", "ring", "star", "grid", "complete", "random"),
 		Derive: func(sweep node.Sweep) string {
 			if sweep.Faults {
@@ -36,7 +36,7 @@ func topologyParams() []node.Param {
 func topology(setup node.Setup) ([]node.Link, error) {
 	name, n := setup.Params.String(paramTopology), setup.Nodes
 	if text, ok := setup.Params.File(paramTopology); ok {
-		links, err := parseEdgeList(text, n)
+		links, err := linksIn(text, n)
 		if err != nil {
 			return nil, fmt.Errorf("topology %s: %w", name, err)
 		}

@@ -173,7 +173,7 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 		for _, m := range chosen {
 			f := ofCells(label, m, baseName, cell, headName, partner)
 			for _, name := range changed {
-				if slices.ContainsFunc(cell.Settings, func(s summary.Setting) bool { return s.Text == name }) {
+				if slices.ContainsFunc(cell.Settings, func(s summary.Setting) bool { return s.Text == name || strings.HasPrefix(s.Text, name+" (") }) {
 					f.inputChanged(fileChanged(name))
 				}
 			}

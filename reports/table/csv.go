@@ -113,7 +113,9 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 	r.cell(t.Cell)
 	r.whole("trial", int64(t.Number))
 	r.add("seed", strconv.FormatUint(t.Seed, 10))
-	r.link(t.Link)
+	r.text("link", t.Link.Name)
+	linkFirst, linkLater := linkColumns()
+	r.link(t.Link, linkFirst)
 	r.text("fault_schedule", strings.Join(t.Schedule, "; "))
 	for _, key := range keys.params {
 		r.text("param_"+key, t.Params[key])
@@ -150,6 +152,7 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 	})
 	r.outages(t, keys.outages)
 	r.add("cut_short", strconv.FormatBool(t.CutShort))
+	r.link(t.Link, linkLater)
 }
 
 // metric is empty for what never finished, as latency_ns is.
@@ -184,10 +187,16 @@ func (r *csvRow) cell(c reports.Cell) {
 	r.text("network", c.Network)
 }
 
-func (r *csvRow) link(l reports.Link) {
-	r.text("link", l.Name)
-	for _, s := range linksetting.InOrder("delay", "loss", "jitter", "jitter-shape", "burst", "duplicate", "reorder",
-		"rate", "node-rate", "queue", "mtu", "matrix", "local-rtt", "overrides") {
+// linkColumns returns the link's columns near the start of a row, and those that came later.
+func linkColumns() (first, later []linksetting.Setting) {
+	names := []string{"delay", "loss", "jitter", "jitter-shape", "burst", "duplicate", "reorder",
+		"rate", "node-rate", "queue", "mtu", "matrix", "local-rtt", "overrides"}
+	all := linksetting.InOrder(names...)
+	return all[:len(names)], all[len(names):]
+}
+
+func (r *csvRow) link(l reports.Link, columns []linksetting.Setting) {
+	for _, s := range columns {
 		r.text(s.Column, s.Of(linksetting.Record(l)).Cell)
 	}
 }

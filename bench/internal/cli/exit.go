@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/network/link"
 )
 
 const (
@@ -76,6 +77,9 @@ func (a *app) suggestFlag(cmd *cobra.Command, err error) error {
 	}
 	if name := unknown.GetSpecifiedName(); cmd.Flags().Lookup("set") != nil && slices.Contains(a.paramPrefixes(), name+"=") {
 		return fmt.Errorf("%s is a parameter, not a flag: write --set %[1]s=VALUE", name)
+	}
+	if advice := link.ExplainNetem(unknown.GetSpecifiedName()); advice != nil && cmd.Flags().Lookup("delay") != nil {
+		return advice
 	}
 	var names []string
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })

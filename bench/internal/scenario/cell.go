@@ -10,6 +10,7 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
@@ -48,6 +49,8 @@ type Cell struct {
 	schedule        schedule
 	params          node.Params
 	transportParams map[string]string
+	// nodeIDs is nil unless a file lays out the nodes.
+	nodeIDs []string
 	// programs is nil unless the scenario defines the workload.
 	programs *program.Layout
 }
@@ -56,6 +59,7 @@ type Cell struct {
 type schedule struct {
 	faults  []fault.Fault
 	written []value
+	traces  map[string]*link.Trace
 }
 
 func (s schedule) texts() []string {

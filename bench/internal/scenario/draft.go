@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/network/link"
 )
 
 // A Draft is a scenario as written. Its flags override its file, in whichever
@@ -83,7 +84,7 @@ func (d *Draft) Flag(name, text string) {
 // LinkFlag is [Draft.Flag] for one of [NetworkKeys].
 func (d *Draft) LinkFlag(name, text string) {
 	if _, known := findKey(NetworkKeys(), name); !known {
-		d.err = cmp.Or(d.err, suggest.Unknown("link setting", name, keyNames(NetworkKeys())))
+		d.err = cmp.Or(d.err, link.ExplainNetem(name), suggest.Unknown("link setting", name, keyNames(NetworkKeys())))
 	}
 	d.Flag(name, text)
 }

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,8 +21,11 @@ type resolver struct {
 	*Draft
 	workloads    []node.Workload
 	files        fileTexts
-	matrices     map[value]*link.Matrix
+	matrices     map[matrixSource]*link.Matrix
+	traces       map[value]*link.Trace
 	usedDefaults map[string]map[string]string
+	// graphSizes is the default of nodes, if files lay out the nodes.
+	graphSizes []value
 	// warnings begin with the draft's.
 	warnings []string
 	// effective holds the given link settings that need another, and whether any cell has it.
@@ -66,6 +70,9 @@ func (r *resolver) expand() ([]Cell, error) {
 	}
 	carriers, err := r.expandCarriers()
 	if err != nil {
+		return nil, err
+	}
+	if err := r.sizeByGraphs(used); err != nil {
 		return nil, err
 	}
 	var groups []Cell
@@ -167,8 +174,11 @@ func (r *resolver) expandWorkload(groups []Cell, w node.Workload) ([]Cell, error
 		for _, n := range networks {
 			for _, s := range schedules {
 				for _, chosen := range choices {
+					if !r.fits(chosen, nodes) {
+						continue
+					}
 					groups = append(groups, Cell{
-						Workload: w, Nodes: nodes, network: n, schedule: s, params: chosen.Params,
+						Workload: w, Nodes: nodes, network: n.withTracesOf(s), schedule: s, params: chosen.Params, nodeIDs: chosen.nodeIDs,
 						Varying: slices.Concat([]Setting{{"workload", w.Name}, {"nodes", strconv.Itoa(nodes)}}, n.settings,
 							chosen.settings, []Setting{{"faults", cmp.Or(strings.Join(s.texts(), "; "), "none")}}),
 					})
@@ -204,7 +214,13 @@ func (r *resolver) addFault(to *schedule, v value) error {
 		return v.wrap(err)
 	}
 	for _, s := range f.Settings {
-		r.warnOfBareShare(v.where+": "+s.Key, s.Key, s.Value)
+		r.warnOfUnits(v.where+": "+s.Key, s.Key, s.Value)
+		if s.Key != traceKey {
+			continue
+		}
+		if err := r.addTrace(&to.traces, value{s.Value, v.where, v.source}); err != nil {
+			return v.wrap(fmt.Errorf("fault %q: %w", f.Text, err))
+		}
 	}
 	to.faults, to.written = append(to.faults, f), append(to.written, v)
 	return nil

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/base/textfile"
 	"github.com/lossybench/lossybench/reports"
 )
@@ -121,14 +120,14 @@ func (r *resolver) explainStray() error {
 	if slices.ContainsFunc(r.owners(), func(o owner) bool { return o.declares(key) }) {
 		return at.errorf("%s is a parameter: put it under set", key)
 	}
-	return at.wrap(suggest.Unknown("key", key, append(keyNames(Keys()), "faults", "links", "networks", "programs", "defaults", "files")))
+	return at.wrap(unknownKey(key, append(keyNames(Keys()), "faults", "links", "networks", "programs", "defaults", "files")))
 }
 
 // readKey reads one of keys. The others are named only to be suggested.
 func (d *Draft) readKey(into *layer, e entry, keys []Key, others ...string) error {
 	key, known := findKey(keys, e.key)
 	if !known {
-		return lineErrorf(e.line, "%v", suggest.Unknown("key", e.key, append(keyNames(keys), others...)))
+		return lineErrorf(e.line, "%v", unknownKey(e.key, append(keyNames(keys), others...)))
 	}
 	if e.key == "network" && e.shape == mapping {
 		return lineErrorf(e.line, "network names a backend: put link settings at the top level, or under a name in networks")

@@ -1,8 +1,10 @@
 package scenario
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/network/link"
 )
 
@@ -80,10 +82,15 @@ func invocationKeys() []Key {
 func NetworkKeys() []Key {
 	var keys []Key
 	for _, key := range link.Keys() {
-		keys = append(keys, Key{Name: key.Name, Form: Axis, Placeholder: "VALUE", Help: key.Help})
+		placeholder := "VALUE"
+		if key.Name == traceKey {
+			placeholder = "FILE"
+		}
+		keys = append(keys, Key{Name: key.Name, Form: Axis, Placeholder: placeholder, Help: key.Help})
 	}
 	return append(keys,
-		Key{"matrix", Axis, "azure|FILE", "table of round-trip times between regions, used instead of --delay", ""},
+		Key{matrixKey, Axis, "azure|FILE", "table of round-trip times between regions, used instead of --delay", ""},
+		Key{oneWayKey, Switch, "", "read the matrix file as one-way delays, not as round trips", ""},
 		Key{"regions", List, "NAMES", "regions of the matrix to place the nodes in, round-robin (default all)", ""})
 }
 
@@ -93,6 +100,10 @@ func findKey(keys []Key, name string) (Key, bool) {
 		return Key{}, false
 	}
 	return keys[i], true
+}
+
+func unknownKey(name string, known []string) error {
+	return cmp.Or(link.ExplainNetem(name), suggest.Unknown("key", name, known))
 }
 
 func keyNames(keys []Key) []string {

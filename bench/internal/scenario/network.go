@@ -1,9 +1,9 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -15,6 +15,8 @@ type network struct {
 	link.Network
 	name     string
 	settings []Setting
+	// oneWay says how to read a matrix file.
+	oneWay bool
 	// where is the place to blame when its settings do not hold together.
 	where value
 }
@@ -27,7 +29,7 @@ type linkAxis struct {
 }
 
 // Network resolves only the link settings, which must describe one network. The
-// faults are read only for the warnings, so a mistake in one is the caller's to report.
+// faults are read for the warnings, and for the traces that they name.
 func (d *Draft) Network(nodes int, faults []string) (_ link.Network, warnings []string, _ error) {
 	if d.err != nil {
 		return link.Network{}, nil, d.err
@@ -45,8 +47,11 @@ func (d *Draft) Network(nodes int, faults []string) (_ link.Network, warnings []
 		return link.Network{}, nil, err
 	}
 	for _, text := range faults {
-		_ = r.addFault(&only.schedule, value{text: text, where: "--fault"})
+		if err := r.addFault(&only.schedule, value{text: text, where: "--fault"}); err != nil {
+			return link.Network{}, nil, errors.Unwrap(err) // The error quotes the fault.
+		}
 	}
+	only.network = only.network.withTracesOf(only.schedule)
 	r.noteEffects(only, nodes)
 	r.warnOfIdleLinkSettings()
 	return only.network.Network, r.warnings, nil
@@ -86,6 +91,11 @@ func (r *resolver) expandNetwork(named namedLayer) ([]network, error) {
 		given := r.networkValues(named, key.Name)
 		if key.Form == List {
 			base.Regions = texts(given)
+		} else if key.Name == oneWayKey && given != nil {
+			var err error
+			if base.oneWay, err = parseSwitch(given[0].text); err != nil {
+				return nil, given[0].wrap(err)
+			}
 		} else if given != nil {
 			axes, values = append(axes, linkAxis{key.Name, -1}), append(values, given)
 		}
@@ -140,47 +150,29 @@ func (r *resolver) expandNetwork(named namedLayer) ([]network, error) {
 
 func (r *resolver) setLink(n *network, axis linkAxis, v value) (err error) {
 	setting := Setting{axis.key, strings.ToLower(strings.Join(strings.Fields(v.text), ""))}
-	switch {
-	case axis.key == "matrix":
+	switch axis.key {
+	case matrixKey:
+		n.settings = append(n.settings, Setting{axis.key, v.text})
+		n.Matrix, err = r.matrix(v, n.oneWay)
+		return err
+	case traceKey:
+		if err := r.addTrace(&n.Traces, v); err != nil {
+			return err
+		}
 		setting.Value = v.text
-		n.Matrix, err = r.matrix(v)
-	case axis.override < 0:
+	}
+	if axis.override < 0 {
 		err = n.Set(axis.key, v.text)
-	default:
+	} else {
 		err = new(link.Model).Set(axis.key, v.text)
 		o := &n.Overrides[axis.override]
 		o.Settings = append(o.Settings, link.Setting(setting))
 		setting.Key = fmt.Sprintf("links.%d.%s", axis.override+1, axis.key)
 	}
 	n.settings = append(n.settings, setting)
-	r.warnOfBareShare(v.where, axis.key, v.text)
-	if cause := errors.Unwrap(err); cause != nil && axis.key != "matrix" {
-		return cause // without the key, which the value's place already names
-	}
-	return err
-}
-
-func (r *resolver) matrix(v value) (*link.Matrix, error) {
-	if preset := strings.ToLower(v.text); slices.Contains(link.Presets(), preset) {
-		return link.LoadMatrix(preset)
-	}
-	if r.matrices[v] == nil {
-		text, err := r.files.read(v, link.MaxMatrixBytes)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%q is neither a file nor a preset (%s)", v.path(), strings.Join(link.Presets(), ", "))
-		} else if err != nil {
-			return nil, err
-		}
-		matrix, err := link.ParseMatrix(v.text, text)
-		if err != nil {
-			return nil, err
-		}
-		for _, warning := range matrix.Warnings {
-			r.warnf("%s", warning)
-		}
-		put(&r.matrices, v, matrix)
-	}
-	return r.matrices[v], nil
+	r.warnOfUnits(v.where, axis.key, v.text)
+	// The error leaves out the key, which the value's place already names.
+	return cmp.Or(errors.Unwrap(err), err)
 }
 
 func (n network) validate(processes int) error {

@@ -103,6 +103,8 @@ func (r *resolver) checkDeclared(set map[string][]value, used []string) error {
 type choice struct {
 	node.Params
 	settings []Setting
+	// nodeIDs is nil unless one of the values is a file that lays out the nodes.
+	nodeIDs []string
 }
 
 func (r *resolver) choices(o owner) ([]choice, error) {
@@ -120,15 +122,18 @@ func (r *resolver) choices(o owner) ([]choice, error) {
 	}
 	choices := make([]choice, len(points))
 	for i, point := range points {
-		inputs := map[string]param.Input{}
+		inputs, written := map[string]param.Input{}, map[string]value{}
 		for a, p := range set {
-			inputs[p.Name] = r.input(point[a])
+			inputs[p.Name], written[p.Name] = r.input(point[a]), point[a]
 		}
 		resolved, err := param.Resolve(set, inputs)
 		if err != nil {
 			return nil, err
 		}
 		choices[i].Params = node.Params(resolved)
+		if err := r.describeFiles(o, &choices[i], written); err != nil {
+			return nil, err
+		}
 		for _, p := range set {
 			choices[i].settings = append(choices[i].settings, Setting{p.Name, resolved.Values[p.Name]})
 		}

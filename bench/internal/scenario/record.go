@@ -17,6 +17,9 @@ func (r *resolver) record(cells []Cell) *tree {
 			}
 			values = []value{{text: "true"}}
 		}
+		if key.Name == "nodes" && len(r.graphSizes) > 1 {
+			continue // Written down, each size would apply to every graph.
+		}
 		root.addKey(key, values)
 	}
 	root.add("programs", r.programsTree())

@@ -16,6 +16,14 @@ func (r *resolver) warnf(format string, args ...any) {
 	}
 }
 
+// warnOfUnits says how a link setting was read, if people also mean something else by it.
+func (r *resolver) warnOfUnits(where, key, text string) {
+	r.warnOfBareShare(where, key, text)
+	if inBits, found := strings.CutSuffix(text, "bps"); found && key != traceKey && inBits == strings.ToLower(inBits) {
+		r.warnf("%s: %s is read as bits a second, while tc reads it as bytes. Write %sbit to say that you mean bits", where, text, inBits)
+	}
+}
+
 // warnOfBareShare is for a loss of 0.5, which is 50% and not 0.5%.
 func (r *resolver) warnOfBareShare(where, key, text string) {
 	if !slices.Contains([]string{"loss", "duplicate", "reorder"}, key) || strings.Contains(text, "%") {
@@ -33,6 +41,9 @@ func (r *resolver) noteEffects(c Cell, processes int) {
 		r.effective = map[string]bool{}
 	}
 	c.network.NoteEffects(r.effective, processes, c.schedule.linkChanges())
+	if c.network.oneWay {
+		r.effective[oneWayKey] = r.effective[oneWayKey] || c.network.Matrix != nil && c.network.Matrix.OneWay
+	}
 	if regions := len(c.network.Regions); regions > 0 {
 		r.effective["regions"] = r.effective["regions"] || processes >= regions
 	}
@@ -41,7 +52,7 @@ func (r *resolver) noteEffects(c Cell, processes int) {
 // warnOfIdleLinkSettings spares a setting that acts in any cell, so that a
 // sweep of the loss from 0% may have a burst.
 func (r *resolver) warnOfIdleLinkSettings() {
-	for _, needs := range link.Requirements() {
+	for _, needs := range append(link.Requirements(), link.Requirement{Key: oneWayKey, Needs: "a matrix file"}) {
 		if acts, given := r.effective[needs.Key]; given && !acts {
 			r.warnf("%s has no effect without %s", needs.Key, needs.Needs)
 		}

@@ -37,7 +37,7 @@ func (s schedule) linkChanges() []link.Model {
 func WorstLink(spec trial.Spec) link.Model {
 	worst := spec.Network.Worst(spec.Plan.Processes)
 	for _, f := range spec.Faults {
-		change := linkChange(f)
+		change := spec.Network.AtMeanRate(linkChange(f))
 		// To lose every packet is a cut, which timeouts should detect and not outlast.
 		if change.Loss == 1 {
 			change.Loss = 0
@@ -50,12 +50,15 @@ func WorstLink(spec trial.Spec) link.Model {
 // WorstCase is what a trial's timeouts must allow for.
 func WorstCase(spec trial.Spec) node.Sweep {
 	worst := WorstLink(spec)
-	// A message may wait behind a full packet, and behind its sender's messages to all other nodes.
+	// A message may wait behind a full packet, behind its sender's messages to all other
+	// nodes and theirs to its receiver, and for the end of a pause in a trace.
+	toAll := float64(smallPacketBytes * (spec.Plan.Processes - 1))
+	pause, _ := spec.Network.TraceWaits()
 	sending := link.SendingTime(float64(spec.Network.PacketSize()), worst.Rate) +
-		link.SendingTime(float64(smallPacketBytes*(spec.Plan.Processes-1)), spec.Network.NodeRate)
+		link.SendingTime(toAll, spec.Network.NodeRate) + link.SendingTime(toAll, spec.Network.NodeRateIn)
 	return node.Sweep{
 		MaxNodes: spec.Setup.Nodes, MaxLoss: worst.Loss, Faults: len(spec.Faults) > 0,
-		MaxDelay: worst.Delay + jitterAllowance*worst.Jitter + time.Duration(sending*float64(time.Second)),
+		MaxDelay: worst.Delay + jitterAllowance*worst.Jitter + pause + time.Duration(sending*float64(time.Second)),
 	}
 }
 

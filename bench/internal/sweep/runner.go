@@ -84,6 +84,7 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 		return record, nil, ctx.Err()
 	}
 	record.Result, record.Regions, record.Finished = report.Result, spec.Network.RegionsOf(spec.Plan.Processes), time.Now().UTC()
+	record.NodeNames = c.NodeNames()
 	if report.History != nil && number >= 0 {
 		err = errors.Join(err, r.storeHistory(c, number, report.History))
 	}

@@ -31,7 +31,8 @@ func defaultTimeout(spec trial.Spec) time.Duration {
 	}
 	travel := hop * float64(max(laps*spec.Plan.Processes, slack*spec.Plan.Hops))
 	transfer := transferTime(spec, func(m link.Model) float64 { return max(timeAtRate(spec, m), timeUnderLoss(spec, m)) })
-	return fromSeconds((baseTimeout + spec.Plan.Duration).Seconds() + travel + slack*transfer).Round(time.Second)
+	_, traceLag := spec.Network.TraceWaits()
+	return fromSeconds((baseTimeout + spec.Plan.Duration + traceLag).Seconds() + travel + slack*transfer).Round(time.Second)
 }
 
 func fromSeconds(seconds float64) time.Duration {
@@ -61,7 +62,8 @@ func payloadPerPacket(spec trial.Spec) float64 {
 func timeAtRate(spec trial.Spec, m link.Model) float64 {
 	withHeaders := float64(spec.Network.PacketSize()) / payloadPerPacket(spec)
 	return withHeaders * max(link.SendingTime(float64(spec.Plan.LinkBytes), m.Rate),
-		link.SendingTime(float64(spec.Plan.NodeBytes), spec.Network.NodeRate))
+		link.SendingTime(float64(spec.Plan.NodeBytes), spec.Network.NodeRate),
+		link.SendingTime(float64(spec.Plan.NodeBytesIn), spec.Network.NodeRateIn))
 }
 
 // timeUnderLoss uses Reno's throughput, from Padhye et al., SIGCOMM 1998.

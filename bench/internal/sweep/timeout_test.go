@@ -30,12 +30,15 @@ func prepareBare(t *testing.T, flags string) *sweep.Sweep {
 func TestTimeoutAndEstimateAllowForSlowLinks(t *testing.T) {
 	// Each time is the payload's bits over the rate, or the round trips times the delay.
 	for flags, seconds := range map[string]float64{
-		"workload=stream;rate=1mbit":                          8 * 8.39,
-		"workload=stream;node-rate=1mbit;nodes=5":             4 * 8 * 8.39,
-		"workload=stream;fault=0s link 1-2 rate=1mbit":        8 * 8.39,
-		"workload=stream;fault=0s link 1-2 rate=1kbit for 9s": 9,
-		"workload=echo;set=size=100kB;rate=1mbit":             100 * 2 * 0.8,
-		"workload=echo;delay=500ms":                           100,
+		"workload=stream;rate=1mbit":                               8 * 8.39,
+		"workload=stream;node-rate=1mbit;nodes=5":                  4 * 8 * 8.39,
+		"workload=stream;node-rate-in=1mbit;nodes=5":               8 * 8.39,
+		"workload=stream;rate-trace=../../examples/cellular.trace": 8 * 8.39 / 6,
+		"workload=echo;set=size=100kB;node-rate-in=1mbit;nodes=9":  100 * 8 * 0.8,
+		"workload=stream;fault=0s link 1-2 rate=1mbit":             8 * 8.39,
+		"workload=stream;fault=0s link 1-2 rate=1kbit for 9s":      9,
+		"workload=echo;set=size=100kB;rate=1mbit":                  100 * 2 * 0.8,
+		"workload=echo;delay=500ms":                                100,
 	} {
 		s := prepareBare(t, flags)
 		forecast, err := s.Estimate(t.Context())

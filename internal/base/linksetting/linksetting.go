@@ -26,6 +26,8 @@ type Record struct {
 	Matrix      string
 	LocalRTT    time.Duration
 	Overrides   string
+	RateTrace   string
+	NodeRateIn  int64
 }
 
 // A Scope is what a setting applies to.
@@ -83,10 +85,14 @@ func All() []Setting {
 			func(r Record) Value { return share(r.Reorder) }},
 		{"rate", "rate_bps", PerLink, "capacity of each link in each direction, such as 100mbit",
 			func(r Record) Value { return limit(bitRate(r.Rate), r.Rate, "none") }},
+		{"rate-trace", "rate_trace", PerLink, "Mahimahi trace file that sets the capacity of each link over time, used instead of --rate",
+			func(r Record) Value { return word(r.RateTrace) }},
 		{"queue", "queue_bytes", PerLink, "bytes that may wait for a rate limit, such as 64KiB (default: one round trip's worth)",
 			func(r Record) Value { return limit(strconv.Itoa(r.Queue)+"B", int64(r.Queue), "default") }},
 		{"node-rate", "node_rate_bps", WholeNetwork, "capacity of all that a node sends, such as 1gbit",
 			func(r Record) Value { return limit(bitRate(r.NodeRate), r.NodeRate, "none") }},
+		{"node-rate-in", "node_rate_in_bps", WholeNetwork, "capacity of all that a node receives, such as 1gbit",
+			func(r Record) Value { return limit(bitRate(r.NodeRateIn), r.NodeRateIn, "none") }},
 		{"mtu", "mtu", WholeNetwork, "largest IP packet, in bytes (default 1500)",
 			func(r Record) Value { return limit(strconv.Itoa(r.MTU), int64(r.MTU), "default") }},
 		{"local-rtt", "local_rtt_ns", WholeNetwork, "round trip within a region that the matrix leaves blank (default 1ms)",

@@ -2,6 +2,7 @@
 package textfile
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -27,6 +28,12 @@ func Read(path string, limit int64) (string, error) {
 	}
 	if int64(len(raw)) > limit {
 		return "", fmt.Errorf("%s is larger than the limit of %d KiB", path, limit>>10)
+	}
+	switch {
+	case bytes.HasPrefix(raw, []byte("PK\x03\x04")):
+		return "", fmt.Errorf("%s is a workbook or another ZIP archive, and not text: save the sheet as CSV, or unpack the file", path)
+	case bytes.HasPrefix(raw, []byte("\x1f\x8b")):
+		return "", fmt.Errorf("%s is compressed with gzip: unpack it with gunzip", path)
 	}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {

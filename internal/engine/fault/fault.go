@@ -5,6 +5,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -174,7 +175,12 @@ func (f *Fault) parseLink(text string) error {
 		if err := new(link.Model).Set(key, values[i+1]); err != nil {
 			return err
 		}
-		f.Settings = append(f.Settings, link.Setting{Key: key, Value: values[i+1]})
+		value := values[i+1]
+		// The name of a file keeps its case.
+		if written := regexp.MustCompile(`(?i)rate-trace ?= ?(` + regexp.QuoteMeta(value) + `)`).FindStringSubmatch(f.Text); key == "rate-trace" && written != nil {
+			value = written[1]
+		}
+		f.Settings = append(f.Settings, link.Setting{Key: key, Value: value})
 	}
 	return f.parseEnds(values[0])
 }

@@ -17,9 +17,14 @@ const (
 // first packet has a time of departure, so a new rate holds for all that wait.
 // Its times are nanoseconds, with fractions so that rounding does not add up.
 type bottleneck struct {
-	// perByte is 0 if there is no limit.
+	// perByte is 0 if there is no limit. Under a trace, it is the mean.
 	perByte    float64
 	queueBytes float64
+
+	// trace is zero for a constant rate. tracePosition counts the bytes of its capacity
+	// that are used or have gone by, up to the end of the first packet.
+	trace         runningTrace
+	tracePosition int64
 
 	// queue[first] is being sent, until sentAt. The rest hold waitingBytes.
 	queue        []packet
@@ -33,6 +38,12 @@ type bottleneck struct {
 	departure  uint64
 }
 
+// A runningTrace is a trace with the time at which it began.
+type runningTrace struct {
+	*link.Trace
+	began time.Duration
+}
+
 func (b *bottleneck) idle() bool { return len(b.queue) == 0 }
 
 // limits says whether a packet that came now would be held up.
@@ -43,12 +54,18 @@ func (b *bottleneck) unsent(now time.Duration) float64 {
 	if b.idle() || b.perByte == 0 {
 		return 0
 	}
+	if b.trace.Trace != nil {
+		return float64(max(b.tracePosition-b.trace.BytesBefore(now-b.trace.began+1), 0))
+	}
 	return max(b.sentAt-float64(now), 0) / b.perByte
 }
 
-// configure drops nothing, even if the queue is now too long.
-func (b *bottleneck) configure(m link.Model, mtu int, now time.Duration) {
+// configure drops nothing, even if the queue is now too long. With a trace, m has its mean rate.
+func (b *bottleneck) configure(m link.Model, trace runningTrace, mtu int, now time.Duration) {
 	unsent := b.unsent(now)
+	if b.tracePosition -= int64(unsent); trace != b.trace {
+		b.trace, b.tracePosition = trace, 0
+	}
 	b.perByte, b.queueBytes = 0, float64(m.Queue)
 	if m.Rate > 0 {
 		b.perByte = 8 * float64(time.Second) / float64(m.Rate)
@@ -63,6 +80,11 @@ func (b *bottleneck) configure(m link.Model, mtu int, now time.Duration) {
 
 func (b *bottleneck) sendFirst(start, bytes float64) {
 	b.sentAt = start + bytes*b.perByte
+	if t := b.trace; t.Trace != nil {
+		// Capacity that went by while the queue was empty is lost.
+		b.tracePosition = max(b.tracePosition, t.BytesBefore(time.Duration(start)-t.began)) + int64(bytes)
+		b.sentAt = max(start, float64(t.began+t.TimeFor(b.tracePosition)))
+	}
 	b.departure = b.departures.push(packet{due: time.Duration(b.sentAt), leaving: b})
 }
 
@@ -99,17 +121,26 @@ func (b *bottleneck) pop() packet {
 func (f *Fabric) advance(now time.Duration) {
 	for departures := f.paths.departures; departures.Next() <= now; {
 		event := departures.Pop()
-		if b := event.leaving; event.order == b.departure {
+		if b := event.leaving; b == nil {
+			f.reachDownlink(event)
+		} else if event.order == b.departure {
 			f.forward(b.pop(), b, event.due)
 		}
 	}
 }
 
 // forward takes a wire packet to the next stage of its path: the node's uplink,
-// the link's own limit, and then the delay. At the start, left is nil.
+// the link's own limit, the delay, and the receiver's downlink. At the start, left
+// is nil.
 func (f *Fabric) forward(p packet, left *bottleneck, now time.Duration) {
 	var next *bottleneck
 	switch path := p.path; {
+	case left == path.downlink:
+		if p.due = now; p.number != 0 {
+			f.recorder.leaveDownlink(p)
+		}
+		f.schedule.push(p)
+		return
 	case left == nil && path.uplink.limits():
 		next = path.uplink
 	case left != &path.limit && path.limit.limits():
@@ -120,5 +151,21 @@ func (f *Fabric) forward(p packet, left *bottleneck, now time.Duration) {
 	}
 	if !next.push(p, now) {
 		f.drop(p, &f.stats.Packets.QueueDrops, reports.DropQueue, now)
+	}
+}
+
+// fly holds a packet until its delay is over. If a downlink is next, the packet waits
+// among the departures, so that each queue sees its events in order of time.
+func (f *Fabric) fly(p packet) {
+	if p.path.downlink.limits() {
+		f.paths.departures.push(p)
+	} else {
+		f.schedule.push(p)
+	}
+}
+
+func (f *Fabric) reachDownlink(p packet) {
+	if !p.path.downlink.push(p, p.due) {
+		f.drop(p, &f.stats.Packets.QueueDrops, reports.DropQueue, p.due)
 	}
 }

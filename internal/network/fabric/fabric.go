@@ -9,8 +9,8 @@
 // drawn as it is read: lost, duplicated, and how long it is delayed. An offloaded
 // batch whose packets all share one fate stays whole; any other is split. Packets
 // queue at the node's and the link's rate limits, and the schedule then holds them
-// until they are due. Buffers are recycled, so that nothing is allocated for a
-// packet.
+// until they are due. A limit on what a node receives queues them once more, after
+// their delay. Buffers are recycled, so that nothing is allocated for a packet.
 package fabric
 
 import (
@@ -187,7 +187,7 @@ func (f *Fabric) SetLink(from, to int, m link.Model) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.changeRates(func(now time.Duration) {
-		f.paths.between(from, to).setModel(m, f.config.Network.PacketSize(), now)
+		f.paths.setModel(f.paths.between(from, to), m, now)
 	})
 }
 

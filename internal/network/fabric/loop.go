@@ -101,7 +101,7 @@ func (f *Fabric) admitTo(from *port, to int, fr frame, now time.Duration) {
 	}
 
 	f.advance(now)
-	limited := path.uplink.limits() || path.limit.limits()
+	limited := path.uplink.limits() || path.limit.limits() || path.downlink.limits()
 	f.fates = f.fates[:0]
 	whole := b.count == 1 || !limited
 	for range b.count {
@@ -161,10 +161,10 @@ func (f *Fabric) launch(p packet, sent time.Duration) {
 	if p.due = p.path.arrival(sent, p.fate); p.number != 0 {
 		f.recorder.launch(p, sent)
 	}
-	f.schedule.push(p)
+	f.fly(p)
 	if p.fate.copies > 1 {
 		f.stats.Packets.Duplicated++
 		p.frame = append(f.buffers.take(len(p.frame))[:0], p.frame...)
-		f.schedule.push(p)
+		f.fly(p)
 	}
 }

@@ -21,37 +21,45 @@ type paths struct {
 	generation int
 	// from[a][b] leads from node a to b.
 	from []map[int]*path
-	// uplinks limit what each node sends.
-	uplinks []bottleneck
-	// departures says when each busy bottleneck will have sent its first packet.
+	// uplinks limit what each node sends, and downlinks what it receives.
+	uplinks, downlinks []bottleneck
+	// departures says when each busy bottleneck will have sent its first packet,
+	// and when each packet in flight reaches a downlink that limits.
 	departures *schedule
 	// resetAt is when the generation began.
 	resetAt time.Duration
 }
 
 func newPaths(nodes int) paths {
-	ps := paths{from: make([]map[int]*path, nodes+1), uplinks: make([]bottleneck, nodes+1), departures: new(schedule)}
-	for i := range ps.uplinks {
-		ps.uplinks[i].departures = ps.departures
-	}
+	ps := paths{from: make([]map[int]*path, nodes+1), departures: new(schedule)}
+	ps.uplinks = slices.Repeat([]bottleneck{{departures: ps.departures}}, nodes+1)
+	ps.downlinks = slices.Clone(ps.uplinks)
 	return ps
 }
 
 func (ps *paths) reset(network link.Network, seed uint64, now time.Duration) {
 	ps.network, ps.seed, ps.resetAt = network, seed, now
 	ps.generation++
-	uplink := link.Model{Rate: network.NodeRate, Queue: network.Queue}
-	if uplink.Rate > 0 {
-		uplink.Delay = network.Worst(len(ps.from) - 1).Delay
-	}
-	for i := range ps.uplinks {
-		ps.uplinks[i].configure(uplink, network.PacketSize(), now)
-	}
+	ps.limitNodes(ps.uplinks, network.NodeRate, now)
+	ps.limitNodes(ps.downlinks, network.NodeRateIn, now)
 	// A path with packets still to send cannot wait until it is next used.
 	for _, event := range slices.Collect(ps.departures.All()) {
+		if event.leaving == nil {
+			continue
+		}
 		for _, p := range event.leaving.queue[event.leaving.first:] {
 			ps.between(p.path.from, p.path.to)
 		}
+	}
+}
+
+func (ps *paths) limitNodes(limits []bottleneck, rate int64, now time.Duration) {
+	m := link.Model{Rate: rate, Queue: ps.network.Queue}
+	if rate > 0 {
+		m.Delay = ps.network.Worst(len(ps.from) - 1).Delay
+	}
+	for i := range limits {
+		limits[i].configure(m, runningTrace{}, ps.network.PacketSize(), now)
 	}
 }
 
@@ -61,14 +69,14 @@ func (ps *paths) between(from, to int) *path {
 	}
 	p := ps.from[from][to]
 	if p == nil {
-		p = &path{from: from, to: to, uplink: &ps.uplinks[from], limit: bottleneck{departures: ps.departures}}
+		p = &path{from: from, to: to, uplink: &ps.uplinks[from], downlink: &ps.downlinks[to], limit: bottleneck{departures: ps.departures}}
 		p.random = *rand.New(&p.source)
 		ps.from[from][to] = p
 	}
 	if p.generation != ps.generation {
 		p.generation, p.cut = ps.generation, false
 		p.source.Seed(seed.Derive(ps.seed, "link", from, to), ps.seed)
-		p.setModel(ps.network.Between(from, to), ps.network.PacketSize(), ps.resetAt)
+		ps.setModel(p, ps.network.Between(from, to), ps.resetAt)
 	}
 	return p
 }
@@ -87,13 +95,16 @@ type path struct {
 	lossChance float64
 	uplink     *bottleneck
 	limit      bottleneck
+	downlink   *bottleneck
 	// lastDue keeps packets in order when their delays differ.
 	lastDue time.Duration
 }
 
-func (p *path) setModel(m link.Model, mtu int, now time.Duration) {
+// setModel lets every trace begin with the generation, so that no fault restarts one.
+func (ps *paths) setModel(p *path, m link.Model, now time.Duration) {
 	p.model, p.lossChance = m, m.Loss
-	p.limit.configure(m, mtu, now)
+	trace := runningTrace{ps.network.Traces[m.RateTrace], ps.resetAt}
+	p.limit.configure(ps.network.AtMeanRate(m), trace, ps.network.PacketSize(), now)
 }
 
 // A fate is what becomes of a wire packet, unless a queue drops it: 0, 1 or 2

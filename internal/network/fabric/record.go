@@ -130,6 +130,16 @@ func (r *recorder) launch(p packet, now time.Duration) {
 	}
 }
 
+// leaveDownlink counts the wait at the receiver as queueing, as if it had come before the delay.
+func (r *recorder) leaveDownlink(p packet) {
+	records := r.of(p.number, p.count)
+	for i, record := range records {
+		if record.Ended == 0 {
+			records[i].Launched, records[i].Due = record.Launched+p.due+r.shift-record.Due, p.due+r.shift
+		}
+	}
+}
+
 // end notes a drop, or without a cause a delivery. Of two copies, the first that is delivered counts.
 func (r *recorder) end(number, count int32, cause string, now time.Duration) {
 	records := r.of(number, count)

@@ -24,7 +24,8 @@ type packet struct {
 	// serial is consecutive only within a batch that a rate limit has split, and
 	// is 0 for other packets.
 	serial uint64
-	// leaving is set only in the schedule of departures.
+	// leaving is set only in the schedule of departures. There, a packet without it
+	// is on its way to a downlink.
 	leaving *bottleneck
 }
 

@@ -8,7 +8,7 @@ func Requirements() []Requirement {
 	return []Requirement{
 		{"burst", "loss"},
 		{"jitter-shape", "jitter"},
-		{"queue", "rate or node-rate"},
+		{"queue", "rate, rate-trace, node-rate or node-rate-in"},
 		{"local-rtt", "two nodes in a region that the matrix leaves blank on its diagonal"},
 	}
 }
@@ -24,11 +24,11 @@ func (n Network) NoteEffects(effective map[string]bool, nodes int, changes []Mod
 	var changed Model
 	shapeChanged := false
 	for _, change := range changes {
-		changed, shapeChanged = changed.Worse(change), shapeChanged || change.JitterShape != ""
+		changed, shapeChanged = changed.Worse(n.AtMeanRate(change)), shapeChanged || change.JitterShape != ""
 	}
-	note("queue", n.Queue > 0, n.NodeRate > 0)
+	note("queue", n.Queue > 0, n.NodeRate > 0 || n.NodeRateIn > 0)
 	for from, to := range n.distinctLinks(nodes) {
-		own := n.Between(from, to)
+		own := n.AtMeanRate(n.Between(from, to))
 		m := own.Worse(changed)
 		note("burst", m.Burst > 0, m.Loss > 0)
 		note("jitter-shape", own.JitterShape != "" || shapeChanged, m.Jitter > 0)

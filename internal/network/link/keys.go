@@ -1,6 +1,8 @@
 package link
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -30,8 +32,12 @@ func Keys() []linksetting.Setting {
 	return slices.DeleteFunc(linksetting.All(), func(s linksetting.Setting) bool { return s.Scope == linksetting.Described })
 }
 
-// Set changes one per-link setting. After an error the model is as it was.
+// Set changes one per-link setting. A rate replaces a trace, and a trace replaces
+// a rate. After an error the model is as it was.
 func (m *Model) Set(key, value string) error {
+	if err := refuseNetemValue(key, value); err != nil {
+		return fmt.Errorf("%s: %w", key, err)
+	}
 	next := *m
 	var err error
 	switch key {
@@ -51,6 +57,13 @@ func (m *Model) Set(key, value string) error {
 		next.Reorder, err = units.ParseShare(value)
 	case "rate":
 		next.Rate, err = parseRate(value)
+		next.RateTrace = ""
+	case "rate-trace":
+		if strings.TrimSpace(value) == "" {
+			err = errors.New("name a trace file, or write none")
+		} else if next.RateTrace = traceName(value); next.RateTrace != "" {
+			next.Rate = 0
+		}
 	case "queue":
 		next.Queue, err = parseSize(value, MinMTU, maxQueue)
 	default:
@@ -70,6 +83,13 @@ func (n *Network) Set(key, value string) error {
 	switch key {
 	case "node-rate":
 		next.NodeRate, err = parseRate(value)
+	case "node-rate-in":
+		next.NodeRateIn, err = parseRate(value)
+	case "rate":
+		// Neither capacity replaces the other here, so that Validate can refuse both.
+		next.Rate, err = parseRate(value)
+	case "rate-trace":
+		next.RateTrace = traceName(value)
 	case "mtu":
 		next.MTU, err = parseSize(value, MinMTU, MaxMTU)
 	case "local-rtt":
@@ -94,7 +114,14 @@ func notPerLink(name string) error {
 		}
 		known = append(known, key.Name)
 	}
-	return suggest.Unknown("link setting", name, known)
+	return cmp.Or(ExplainNetem(name), suggest.Unknown("link setting", name, known))
+}
+
+func traceName(text string) string {
+	if name := strings.TrimSpace(text); !strings.EqualFold(name, noTrace) {
+		return name
+	}
+	return ""
 }
 
 func parseDelay(text string) (time.Duration, error) {

@@ -12,7 +12,7 @@ func TestEverySettingReachesTheRecord(t *testing.T) {
 		"delay": {"5ms", "5000000"}, "jitter": {"1ms", "1000000"}, "jitter-shape": {"pareto", "pareto"},
 		"loss": {"0.7%", "0.007"}, "burst": {"2.5", "2.5"}, "duplicate": {"1%", "0.01"}, "reorder": {"2%", "0.02"},
 		"rate": {"1.5mbit", "1500000"}, "node-rate": {"1gbit", "1000000000"}, "queue": {"64000B", "64000"},
-		"mtu": {"9000", "9000"}, "local-rtt": {"3ms", "3000000"},
+		"mtu": {"9000", "9000"}, "local-rtt": {"3ms", "3000000"}, "rate-trace": {"LTE.down", "LTE.down"}, "node-rate-in": {"2gbit", "2000000000"},
 	}
 	var n Network
 	for _, key := range Keys() {

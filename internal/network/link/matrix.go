@@ -38,6 +38,11 @@ type Matrix struct {
 	RTT [][]time.Duration
 	// Warnings say where the file may not mean what it was read as.
 	Warnings []string
+	// OneWay says that the file held one-way delays, which RTT has doubled.
+	OneWay bool
+
+	// captions is the text around the file's table.
+	captions []string
 }
 
 // Presets names the built-in matrices.
@@ -58,18 +63,46 @@ func LoadMatrix(nameOrPath string) (*Matrix, error) {
 	return ParseMatrix(nameOrPath, text)
 }
 
-// ParseMatrix reads the text of a CSV file.
-func ParseMatrix(name, text string) (*Matrix, error) {
+// ParseMatrix reads the text of a CSV file of round trips.
+func ParseMatrix(name, text string) (*Matrix, error) { return parseNamedMatrix(name, text, false) }
+
+// ParseOneWayMatrix reads the text of a CSV file of one-way delays.
+func ParseOneWayMatrix(name, text string) (*Matrix, error) { return parseNamedMatrix(name, text, true) }
+
+func parseNamedMatrix(name, text string, oneWay bool) (*Matrix, error) {
 	matrix, err := parseMatrix(text)
 	if err != nil {
 		return nil, fmt.Errorf("matrix %s: %w", name, err)
 	}
-	matrix.Name = name
+	matrix.Name, matrix.OneWay = name, oneWay
+	matrix.warnOfOtherKind()
+	if oneWay {
+		matrix.double()
+	}
 	matrix.warnOfZeros()
 	for i, warning := range matrix.Warnings {
 		matrix.Warnings[i] = fmt.Sprintf("matrix %s %s", name, warning)
 	}
 	return matrix, nil
+}
+
+func (m *Matrix) warnOfOtherKind() {
+	switch oneWay := slices.ContainsFunc(m.captions, saysOneWay); {
+	case oneWay && !m.OneWay:
+		m.Warnings = append(m.Warnings, "says that it holds one-way delays, but its entries are read as round trips: add --matrix-one-way")
+	case !oneWay && m.OneWay && slices.ContainsFunc(m.captions, saysRoundTrip):
+		m.Warnings = append(m.Warnings, "says that it holds round trips, but with --matrix-one-way its entries are read as one-way delays")
+	}
+}
+
+func (m *Matrix) double() {
+	for _, row := range m.RTT {
+		for to, delay := range row {
+			if delay != Blank {
+				row[to] = 2 * delay
+			}
+		}
+	}
 }
 
 // warnOfZeros is for files in which a zero stands for "not measured".

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
 // A numberFormat is how one matrix file writes its round trips.
@@ -24,14 +26,18 @@ func isBlank(cell string) bool {
 }
 
 func saysOneWay(caption string) bool {
-	return strings.Contains(strings.ReplaceAll(strings.ToLower(caption), "-", " "), "one way")
+	return textfile.HasWord(caption, "oneway", "owd") || textfile.HasWord(caption, "one") && textfile.HasWord(caption, "way")
+}
+
+func saysRoundTrip(caption string) bool {
+	return textfile.HasWord(caption, "rtt", "rtts", "roundtrip", "trip", "trips")
 }
 
 // unitIn finds the unit that captions give, as in "RTT (s)", "rtt_us" or "in
 // seconds". It is not misled by "Region(s)" or "in US regions".
 func unitIn(captions []string) (string, error) {
 	const (
-		before = `(?:^|(?:^|\s)[(\[]|\bin |[,:] |(?:rtts?|latency|latencies|delays?|times?|ping|trips?)(?:[ _(\[]| ?/ ?))`
+		before = `(?:^|(?:^|\s)[(\[]|\bin |[,:] |(?:rtts?|latency|latencies|delays?|times?|ping|trips?|owd|way|avg|mean|median)(?:[ _(\[]| ?/ ?))`
 		after  = `\s*(?:$|[)\],.;:(])`
 	)
 	text := norm.NFKC.String(strings.Join(captions, "\n"))
@@ -68,10 +74,11 @@ func markIn(cell string) (mark string, mayGroup bool) {
 }
 
 // decimalMark is the one that the first telling cell uses, or else the one that
-// goes with the separator; it is empty if nothing tells.
-func (s sheet) decimalMark() string {
+// goes with the separator; it is empty if nothing tells. Times are in the
+// columns after the first and before end.
+func (s sheet) decimalMark(end int) string {
 	for _, r := range s.rows {
-		for _, cell := range r.cells[1:] {
+		for _, cell := range r.cells[1:min(len(r.cells), end)] {
 			if mark, mayGroup := markIn(cell); mark != "" && !mayGroup && startsWithDigit(cell) {
 				return mark
 			}

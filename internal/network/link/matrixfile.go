@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
 // maxTitleRows bounds the search for the header.
@@ -27,8 +29,22 @@ type sheet struct {
 }
 
 func parseMatrix(text string) (*Matrix, error) {
-	for _, separator := range "\t;," {
+	switch format := textfile.FormatOf(text); format {
+	case textfile.Plain:
+	case textfile.Markdown:
+		return nil, fmt.Errorf("the file is %s, and a matrix must be CSV: %s", format, textfile.MarkdownToCSV)
+	default:
+		return nil, fmt.Errorf("the file is %s, and a matrix must be CSV: write one pair a line, under the header source,destination,rtt", format)
+	}
+	for _, separator := range "\t;, " {
 		rows := readRows(text, separator)
+		if pairs, found := findPairList(rows); found {
+			pairs.separator = separator
+			return pairs.matrix()
+		}
+		if separator == ' ' {
+			break // Spaces cannot show the blank cells of a square matrix.
+		}
 		s, labelled := findSheet(rows)
 		if labelled && s.hasLabels() {
 			s.separator = separator
@@ -39,7 +55,7 @@ func parseMatrix(text string) (*Matrix, error) {
 		}
 	}
 	return nil, errors.New("found no table: it needs a header of regions, then rows that each start with " +
-		"one of those regions, with cells separated by commas, semicolons or tabs")
+		"one of those regions, with cells separated by commas, semicolons or tabs; or one pair a line, under the header source,destination,rtt")
 }
 
 // readRows drops blank rows, and blank columns on the left.
@@ -112,19 +128,23 @@ func (s sheet) matrix() (*Matrix, error) {
 	if err != nil {
 		return nil, fmt.Errorf("line %d: %w", s.header.line, err)
 	}
-	m := &Matrix{Regions: regions, RTT: make([][]time.Duration, len(regions))}
-	captions := s.captions()
-	format := numberFormat{decimalMark: s.decimalMark()}
-	if format.unit, err = unitIn(captions); err != nil {
+	m := &Matrix{Regions: regions, RTT: make([][]time.Duration, len(regions)), captions: s.captions()}
+	format := numberFormat{decimalMark: s.decimalMark(len(regions) + 1)}
+	if format.unit, err = unitIn(m.captions); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(captions, saysOneWay) {
-		m.Warnings = append(m.Warnings, "says that it holds one-way delays, but its entries are read as round trips: double them")
-	}
+	var withoutColumn []row
 	for _, r := range s.rows {
-		if err := m.addRow(r.cells[0], r.cells[1:], format); err != nil {
-			return nil, fmt.Errorf("line %d: %w", r.line, err)
+		if from := indexOfRegion(regions, r.cells[0]); from >= 0 {
+			if err := m.addRow(from, r.cells[0], r.cells[1:], format); err != nil {
+				return nil, fmt.Errorf("line %d: %w", r.line, err)
+			}
+		} else if slices.ContainsFunc(r.cells[1:], startsWithDigit) { // and not a note, or the header again
+			withoutColumn = append(withoutColumn, r)
 		}
+	}
+	if err := m.leaveOut(withoutColumn); err != nil {
+		return nil, err
 	}
 	for i := range m.RTT {
 		if m.RTT[i] == nil {
@@ -135,13 +155,27 @@ func (s sheet) matrix() (*Matrix, error) {
 	return m, nil
 }
 
-func (m *Matrix) addRow(label string, cells []string, format numberFormat) error {
-	from, width := indexOfRegion(m.Regions, label), len(m.Regions)
+// leaveOut accepts rows that have no column, unless a column lacks its row: one of them may then be misspelt.
+func (m *Matrix) leaveOut(rows []row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	first := rows[0]
+	if lacking := slices.IndexFunc(m.RTT, func(row []time.Duration) bool { return row == nil }); lacking >= 0 {
+		return fmt.Errorf("line %d: %w; rows without a column are left out only if every column has a row, and %q has none",
+			first.line, unknownRegion(first.cells[0], m.Regions), m.Regions[lacking])
+	}
+	more := ""
+	if len(rows) > 1 {
+		more = fmt.Sprintf(" (and %d more)", len(rows)-1)
+	}
+	m.Warnings = append(m.Warnings, fmt.Sprintf("has a row %.60q%s with no column, which is left out: only the columns are regions", first.cells[0], more))
+	return nil
+}
+
+func (m *Matrix) addRow(from int, label string, cells []string, format numberFormat) error {
+	width := len(m.Regions)
 	switch {
-	case from < 0 && !slices.ContainsFunc(cells, startsWithDigit):
-		return nil // a note, or the header again
-	case from < 0:
-		return unknownRegion(label, m.Regions)
 	case m.RTT[from] != nil:
 		return fmt.Errorf("region %q has two rows", label)
 	case len(cells) > width && slices.ContainsFunc(cells[width:], filled),

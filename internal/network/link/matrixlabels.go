@@ -9,7 +9,8 @@ import (
 )
 
 // labelAdvice ends each refusal of a table that has only numbers.
-const labelAdvice = "add a header of regions whose first cell is a word, such as \"from\", and start each row with its region"
+const labelAdvice = "add a header of regions whose first cell is a word, such as \"from\", and start each row with its region; " +
+	"or, if each line is one pair, add the header source,destination,rtt"
 
 // isNumber also takes a time with its unit. It does not take a name such as "1a".
 func isNumber(cell string) bool {

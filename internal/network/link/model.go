@@ -31,7 +31,9 @@ type Model struct {
 	Reorder   float64
 	// Rate is in bits a second; 0 is unlimited.
 	Rate int64
-	// Queue bounds the bytes that wait for Rate; 0 picks a size for the link.
+	// RateTrace takes the place of Rate. It names one of [Network.Traces].
+	RateTrace string
+	// Queue bounds the bytes that wait for Rate or RateTrace; 0 picks a size for the link.
 	Queue int
 }
 

@@ -24,8 +24,11 @@ const (
 type Network struct {
 	// Model applies to every link, before Matrix and Overrides.
 	Model
-	// NodeRate limits all that a node sends, in bits a second; 0 is unlimited.
-	NodeRate int64
+	// NodeRate limits all that a node sends, and NodeRateIn all that it receives,
+	// in bits a second; 0 is unlimited.
+	NodeRate, NodeRateIn int64
+	// Traces holds each trace that a link or a fault names.
+	Traces map[string]*Trace
 	// MTU is the largest IP packet; 0 is DefaultMTU.
 	MTU int
 	// Matrix, if not nil, gives each link its delay.
@@ -153,11 +156,11 @@ func (n Network) Validate(nodes int) error {
 		return err
 	}
 	for _, o := range n.Overrides {
-		if err := o.validate(nodes); err != nil {
+		if err := n.validateOverride(o, nodes); err != nil {
 			return fmt.Errorf("link %s: %w", o, err)
 		}
 	}
-	if err := n.Check(n.PacketSize()); err != nil {
+	if err := cmp.Or(n.Check(n.PacketSize()), n.checkCapacity(n.Model)); err != nil {
 		return err
 	}
 	for from, to := range n.distinctLinks(nodes) {
@@ -191,19 +194,21 @@ func (n Network) validateRegions() error {
 	return nil
 }
 
-func (o Override) validate(nodes int) error {
+func (n Network) validateOverride(o Override, nodes int) error {
 	for _, node := range slices.Concat(o.From, o.To) {
 		if node < 1 || node > nodes {
 			return fmt.Errorf("there is no node %d among 1..%d", node, nodes)
 		}
 	}
-	var model Model
+	var given Model
 	for _, s := range o.Settings {
-		if err := model.Set(s.Key, s.Value); err != nil {
+		var one Model
+		if err := one.Set(s.Key, s.Value); err != nil {
 			return err
 		}
+		given.Rate, given.RateTrace = cmp.Or(one.Rate, given.Rate), cmp.Or(one.RateTrace, given.RateTrace)
 	}
-	return nil
+	return n.checkCapacity(given)
 }
 
 // DelayOnly is the network without any impairment but its delays.
@@ -219,15 +224,16 @@ func (n Network) DelayOnly() Network {
 }
 
 // Worst takes each field from the link that is worst in it: the highest value,
-// but the lowest Rate that is a limit, NodeRate included.
+// but the lowest Rate that is a limit, the nodes' rates included. A trace counts
+// as its mean rate.
 func (n Network) Worst(nodes int) Model {
 	var worst Model
 	if nodes < 2 {
-		worst = n.Model
+		worst = n.AtMeanRate(n.Model)
 	}
-	worst.Rate = slower(worst.Rate, n.NodeRate)
+	worst.Rate = slower(worst.Rate, slower(n.NodeRate, n.NodeRateIn))
 	for from, to := range n.distinctLinks(nodes) {
-		worst = worst.Worse(n.Between(from, to))
+		worst = worst.Worse(n.AtMeanRate(n.Between(from, to)))
 	}
 	return worst
 }
@@ -236,7 +242,7 @@ func (n Network) Worst(nodes int) Model {
 func (n Network) Record() reports.Link {
 	record := reports.Link{
 		Delay: n.Delay, Loss: n.Loss, Jitter: n.Jitter, Burst: n.Burst, Duplicate: n.Duplicate, Reorder: n.Reorder,
-		Rate: n.Rate, NodeRate: n.NodeRate, Queue: n.Queue,
+		Rate: n.Rate, RateTrace: n.RateTrace, NodeRate: n.NodeRate, NodeRateIn: n.NodeRateIn, Queue: n.Queue,
 	}
 	if n.Jitter > 0 {
 		record.JitterShape = string(cmp.Or(n.JitterShape, Uniform))
@@ -245,7 +251,9 @@ func (n Network) Record() reports.Link {
 		record.MTU = n.MTU
 	}
 	if n.Matrix != nil {
-		record.Matrix = n.Matrix.Name
+		if record.Matrix = n.Matrix.Name; n.Matrix.OneWay {
+			record.Matrix += " (one-way)"
+		}
 		if len(n.Regions) > 0 {
 			// Another placement is another network, whose trials must not be pooled.
 			record.Matrix += " (" + strings.Join(n.RegionsOf(len(n.Regions)), ", ") + ")"

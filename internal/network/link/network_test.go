@@ -17,6 +17,7 @@ func TestEveryKeyReachesTheRecord(t *testing.T) {
 	values := map[string]string{
 		"delay": "5ms", "jitter": "1 ms", "jitter-shape": "Pareto", "loss": "1%", "burst": "2.5", "duplicate": "2%",
 		"reorder": "0.03", "rate": "10mbit", "queue": "64KiB", "node-rate": "1gbit", "mtu": "9000", "local-rtt": "2ms",
+		"rate-trace": "LTE.down", "node-rate-in": "2gbit",
 	}
 	n := Network{Matrix: &Matrix{Name: "m", Regions: []string{"A"}, RTT: [][]time.Duration{{Blank}}}}
 	for _, key := range Keys() {
@@ -31,6 +32,7 @@ func TestEveryKeyReachesTheRecord(t *testing.T) {
 	want := reports.Link{
 		Delay: 5 * ms, Jitter: ms, JitterShape: "pareto", Loss: 0.01, Burst: 2.5, Duplicate: 0.02, Reorder: 0.03,
 		Rate: 10e6, Queue: 65536, NodeRate: 1e9, MTU: 9000, Matrix: "m", LocalRTT: 2 * ms, Overrides: "1,2->all loss=5%",
+		RateTrace: "LTE.down", NodeRateIn: 2e9,
 	}
 	if got := n.Record(); got != want {
 		t.Errorf("got %+v\nwant %+v", got, want)

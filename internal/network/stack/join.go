@@ -64,7 +64,7 @@ func Join(c Config) (Stack, *os.File, error) {
 // a flow: twice what the longest link holds in a round trip, with its queue.
 func BufferBytes(n link.Network, nodes int) int {
 	worst := n.Worst(nodes)
-	rate := max(assumedRate, float64(n.Rate), float64(n.NodeRate), float64(worst.Rate))
+	rate := max(assumedRate, float64(n.Rate), float64(n.NodeRate), float64(n.NodeRateIn), float64(worst.Rate))
 	inFlight := 2 * (worst.Delay + worst.Jitter).Seconds() * rate / 8
 	return int(min(max(2*(inFlight+float64(worst.Queue)), minBufferBytes), maxBufferBytes))
 }

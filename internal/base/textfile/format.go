@@ -1,0 +1,67 @@
+package textfile
+
+import (
+	"regexp"
+	"sync"
+)
+
+// A Format is a way of writing a table or a graph that shows in the text itself.
+type Format string
+
+// The formats that [FormatOf] knows, by the names that messages use.
+const (
+	Plain        Format = ""
+	GraphML      Format = "GraphML"
+	GEXF         Format = "GEXF"
+	HTML         Format = "HTML"
+	XML          Format = "XML"
+	DOT          Format = "DOT"
+	GML          Format = "GML"
+	JSON         Format = "JSON"
+	Pajek        Format = "Pajek"
+	MatrixMarket Format = "Matrix Market"
+	DIMACS       Format = "DIMACS"
+	Markdown     Format = "a Markdown table"
+	LaTeX        Format = "a LaTeX table"
+)
+
+type signature struct {
+	format  Format
+	pattern *regexp.Regexp
+}
+
+// The patterns are compiled on first use, since initialisers run in every node.
+var signatures = sync.OnceValue(func() []signature {
+	const (
+		markup   = `\A\s*(?:<[?!](?s:.*?))?<`
+		comments = `(?:\s|/\*(?s:.*?)\*/|(?://|#).*\n)*`
+	)
+	return []signature{
+		{GraphML, regexp.MustCompile(markup + `(?:\w+:)?graphml\b`)},
+		{GEXF, regexp.MustCompile(markup + `gexf\b`)},
+		{HTML, regexp.MustCompile(`(?i)` + markup + `(?:html|table)\b`)},
+		{XML, regexp.MustCompile(`\A\s*<\?xml`)},
+		{DOT, regexp.MustCompile(`(?i)\A` + comments + `(?:strict\s+)?(?:di)?graph\b` + comments + `(?:"[^"]*"|[^\s{\[]*)` + comments + `\{`)},
+		{GML, regexp.MustCompile(`(?m)^\s*graph\s*\[`)},
+		{JSON, regexp.MustCompile(`\A\s*(?:\{\s*"|\[\s*[\[{])`)},
+		{Pajek, regexp.MustCompile(`(?im)^\*vertices\b`)},
+		{MatrixMarket, regexp.MustCompile(`\A%%?MatrixMarket`)},
+		{DIMACS, regexp.MustCompile(`(?m)^p (?:edge|col|sp) +\d+ +\d+`)},
+		{Markdown, regexp.MustCompile(`(?m)^[ |]*:?-+:? *\| *:?-+[-:| ]*$`)},
+		{LaTeX, regexp.MustCompile(`\\begin\{tabular`)},
+	}
+})
+
+// FormatOf recognises a format from the start of a text. Lines of separated values are [Plain].
+func FormatOf(text string) Format {
+	const enough = 64 << 10
+	for _, s := range signatures() {
+		if s.pattern.MatchString(text[:min(len(text), enough)]) {
+			return s.format
+		}
+	}
+	return Plain
+}
+
+// MarkdownToCSV is advice for a [Markdown] table.
+const MarkdownToCSV = `convert it with: grep -v '^[-:| ]*$' FILE | tr '|' , > table.csv`
