@@ -116,7 +116,7 @@ func (l pairList) pairs(column int) (sheet, error) {
 	for _, r := range l.rows {
 		from, to := r.cell(l.from), r.cell(l.to)
 		switch {
-		case r.width() == 1 && !isNumber(r.cells[0]):
+		case r.width() == 1 && !isNumber(r.cells[0]), strings.HasPrefix(r.cells[0], "#") && !textfile.IsMissing(r.cells[0]):
 			s.titles = append(s.titles, r)
 		case slices.Equal(r.cells, l.header.cells):
 		case r.width() > width:

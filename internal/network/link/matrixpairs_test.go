@@ -14,7 +14,7 @@ func TestMatrixOfPairs(t *testing.T) {
 		"source,destination,rtt\nN,S,12.5\nN,W,30\nS,N,12.5\nS,W,40\nW,N,30\nW,S,40\n":    "N S W",
 		"Pings of May\n\nSrc;Dst;RTT (s)\nN;S;0,0125\nw;n;0,03\nS;W;40ms\nSource: ping\n": "N S w",
 		"N,S,12.5\nN,W,30\nS,W,40\n":                                                         "N S W",
-		"N,N,-\nN,S,12.5\nN,W,30\nS,W,40\nS,W,40\n":                                          "N S W",
+		"N,N,-\nN,S,12.5\n# N,E,9\nN,W,30\nS,W,40\nS,W,40\n":                                 "N S W",
 		"N  S 12.5\nN W 30\nS W 40\n":                                                        "N S W",
 		"origem,destino,atraso\nN,S,12.5\nN,W,30\nS,W,40\n":                                  "N S W",
 		"a\tb\tlatency_us\n1\t2\t12500\n1\t3\t30000\n2\t3\t40000\n":                          "1 2 3",
