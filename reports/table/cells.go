@@ -20,7 +20,8 @@ func writeCellsCSV(w io.Writer, s *summary.Summary, chosen summary.Selection) er
 	fill := func(c *summary.Cell) {
 		row.names, row.values = row.names[:0], row.values[:0]
 		row.cell(c.Cell)
-		row.link(c.Link)
+		later := row.link(c.Link)
+		row.linkColumns(c.Link, later)
 		row.text("fault_schedule", strings.Join(c.Schedule, "; "))
 		for _, key := range keys.params {
 			row.text("param_"+key, c.Params[key])

@@ -113,9 +113,7 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 	r.cell(t.Cell)
 	r.whole("trial", int64(t.Number))
 	r.add("seed", strconv.FormatUint(t.Seed, 10))
-	r.text("link", t.Link.Name)
-	linkFirst, linkLater := linkColumns()
-	r.link(t.Link, linkFirst)
+	laterLinkColumns := r.link(t.Link)
 	r.text("fault_schedule", strings.Join(t.Schedule, "; "))
 	for _, key := range keys.params {
 		r.text("param_"+key, t.Params[key])
@@ -152,7 +150,7 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 	})
 	r.outages(t, keys.outages)
 	r.add("cut_short", strconv.FormatBool(t.CutShort))
-	r.link(t.Link, linkLater)
+	r.linkColumns(t.Link, laterLinkColumns)
 }
 
 // metric is empty for what never finished, as latency_ns is.
@@ -187,15 +185,17 @@ func (r *csvRow) cell(c reports.Cell) {
 	r.text("network", c.Network)
 }
 
-// linkColumns returns the link's columns near the start of a row, and those that came later.
-func linkColumns() (first, later []linksetting.Setting) {
-	names := []string{"delay", "loss", "jitter", "jitter-shape", "burst", "duplicate", "reorder",
+// link adds the columns whose places are fixed, and returns the rest.
+func (r *csvRow) link(l reports.Link) (later []linksetting.Setting) {
+	fixed := []string{"delay", "loss", "jitter", "jitter-shape", "burst", "duplicate", "reorder",
 		"rate", "node-rate", "queue", "mtu", "matrix", "local-rtt", "overrides"}
-	all := linksetting.InOrder(names...)
-	return all[:len(names)], all[len(names):]
+	all := linksetting.InOrder(fixed...)
+	r.text("link", l.Name)
+	r.linkColumns(l, all[:len(fixed)])
+	return all[len(fixed):]
 }
 
-func (r *csvRow) link(l reports.Link, columns []linksetting.Setting) {
+func (r *csvRow) linkColumns(l reports.Link, columns []linksetting.Setting) {
 	for _, s := range columns {
 		r.text(s.Column, s.Of(linksetting.Record(l)).Cell)
 	}

@@ -222,6 +222,9 @@ func (r *resolver) addFault(to *schedule, v value) error {
 			return v.wrap(fmt.Errorf("fault %q: %w", f.Text, err))
 		}
 	}
+	if err := fault.CheckTraces([]fault.Fault{f}, link.Network{Traces: to.traces}); err != nil {
+		return v.wrap(err)
+	}
 	to.faults, to.written = append(to.faults, f), append(to.written, v)
 	return nil
 }

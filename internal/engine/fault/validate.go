@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/node"
 )
 
@@ -24,6 +25,16 @@ func Validate(schedule []Fault, processes int, roles []string, timeout time.Dura
 			err = fmt.Errorf("the trial times out first, after %s: raise --timeout", timeout)
 		}
 		if err != nil {
+			return fmt.Errorf("fault %q: %w", f.Text, err)
+		}
+	}
+	return nil
+}
+
+// CheckTraces refuses a fault that names a trace which nobody has read into the network.
+func CheckTraces(schedule []Fault, network link.Network) error {
+	for _, f := range schedule {
+		if err := network.CheckSettings(f.Settings); err != nil {
 			return fmt.Errorf("fault %q: %w", f.Text, err)
 		}
 	}

@@ -89,6 +89,9 @@ func (c *loop) judge(ctx context.Context) (outcome reports.Outcome, err error) {
 		}
 	}()
 	c.checker = c.spec.Workload.Check(&c.view)
+	if err := fault.CheckTraces(c.spec.Faults, c.spec.Network); err != nil {
+		return outcome, err
+	}
 	started, err := c.driver.Start(ctx, c.spec.Plan.Initiators)
 	if err != nil {
 		return outcome, err

@@ -200,8 +200,13 @@ func (n Network) validateOverride(o Override, nodes int) error {
 			return fmt.Errorf("there is no node %d among 1..%d", node, nodes)
 		}
 	}
+	return n.CheckSettings(o.Settings)
+}
+
+// CheckSettings refuses per-link settings that cannot be made together on this network.
+func (n Network) CheckSettings(settings []Setting) error {
 	var given Model
-	for _, s := range o.Settings {
+	for _, s := range settings {
 		var one Model
 		if err := one.Set(s.Key, s.Value); err != nil {
 			return err

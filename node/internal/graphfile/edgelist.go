@@ -77,9 +77,10 @@ func findLinks(lines []line) edgeList {
 		}
 	}
 	list.numbered = mostlyNumbers(list.lines, list.from, list.to)
+	plain := list.numbered && list.from == 0 && len(words(list.lines[0].text)) == 2
 	for i, l := range list.lines {
 		// Two numbers are a link, whatever separates them.
-		if ids := words(l.text); list.numbered && list.from == 0 && len(ids) == 2 {
+		if ids := words(l.text); plain && len(ids) == 2 {
 			list.lines[i].cells = ids
 		}
 	}
