@@ -158,6 +158,10 @@ func (f *Fabric) enter(p packet, now time.Duration) {
 
 // launch schedules the arrival of a packet whose last bit has been sent.
 func (f *Fabric) launch(p packet, sent time.Duration) {
+	if f.config.Settle != nil {
+		// quic-go ignores a round trip of zero, and would go on assuming 100 ms.
+		p.fate.delay = max(p.fate.delay, time.Nanosecond)
+	}
 	if p.due = p.path.arrival(sent, p.fate); p.number != 0 {
 		f.recorder.launch(p, sent)
 	}

@@ -18,7 +18,8 @@ type MemoryDevice struct {
 	node   int
 	poller *virtualPoller
 	// sent holds frames, each as long as its IP header says.
-	sent []byte
+	sent      []byte
+	answering answeringFlows
 }
 
 // Send copies one packet from the node. Any goroutine may call it.
@@ -44,7 +45,7 @@ func (d *MemoryDevice) open(node int, p poller) error {
 	if !ok {
 		return errors.New("a device in memory needs a fabric in virtual time")
 	}
-	d.node, d.poller = node, virtual
+	d.node, d.poller, d.answering = node, virtual, answeringFlows{}
 	return nil
 }
 
@@ -52,10 +53,10 @@ func (d *MemoryDevice) read(f *Fabric, from *port) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for rest := d.sent; len(rest) > 0; {
-		fr := frame(rest[:frameHeader+int(frame(rest).ip().TotalLength())])
-		if rest = rest[len(fr):]; fr.destination() == from.node {
+		var fr frame
+		if fr, rest = cutFrame(rest); fr.destination() == from.node {
 			d.poller.arrive(d, fr)
-		} else {
+		} else if !d.answering.piggybacks(fr, rest) {
 			f.admit(from, fr, f.now())
 		}
 	}

@@ -30,6 +30,8 @@ import (
 const (
 	nic           = 1
 	listenBacklog = 4096
+	// linuxSendBuffer is what a new connection has on Linux. Both stacks enlarge it with the window.
+	linuxSendBuffer = 85 << 10
 )
 
 // A gVisorStack is gVisor's TCP/IP stack, inside the node's process.
@@ -78,6 +80,10 @@ func newGVisorStack(c Config, device stack.LinkEndpoint) (*gVisorStack, error) {
 	})
 	address := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4(Address(c.Node).As4()), PrefixLen: 16}
 	send := tcpip.TCPSendBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultSendBufferSize, Max: c.BufferBytes}
+	if c.Backend == Virtual {
+		// A saturated sender's messages would wait behind all of gVisor's 1 MiB.
+		send.Default = linuxSendBuffer
+	}
 	receive := tcpip.TCPReceiveBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultReceiveBufferSize, Max: c.BufferBytes}
 	if err := cmp.Or(
 		s.CreateNIC(nic, device),
