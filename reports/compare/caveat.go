@@ -64,7 +64,9 @@ func fateOfTimeouts(m summary.Metric, base, other *summary.Cell) string {
 
 // resetsPeers says that a killed node's kernel answers for it. A userspace
 // stack dies with its process.
-func resetsPeers(c *summary.Cell) bool { return c.Network == "kernel" && c.HasFault("kill") }
+func resetsPeers(c *summary.Cell) bool {
+	return (c.Network == "kernel" || c.Network == "virtual") && c.HasFault("kill")
+}
 
 // recoversOnGVisor says that a cell's TCP is not the kernel's, and met loss.
 func recoversOnGVisor(c *summary.Cell) bool {

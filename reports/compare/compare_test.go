@@ -79,6 +79,16 @@ func TestCaveats(t *testing.T) {
 	}
 }
 
+func TestAKillResetsPeersInVirtualTimeToo(t *testing.T) {
+	tcp, quic := fixture.Cell("ring", 5, "tcp"), fixture.Cell("ring", 5, "quic")
+	tcp.Network, quic.Network = "virtual", "virtual"
+	tcp.Schedule, quic.Schedule = []string{"1s kill leader"}, []string{"1s kill leader"}
+	f := must(Within(fixture.Run(around(tcp, 10), around(quic, 20)), Options{})).Findings[0]
+	if !slices.ContainsFunc(f.Caveats, func(caveat string) bool { return strings.HasPrefix(caveat, "after a kill") }) {
+		t.Errorf("the caveats are %q", f.Caveats)
+	}
+}
+
 func TestRunsPairAcrossADifferenceAndNameIt(t *testing.T) {
 	longer := fixture.Cell("ring", 5, "tcp")
 	longer.Link.Delay = 6 * time.Millisecond
