@@ -25,8 +25,14 @@ var bytesPerVirtualConnection = map[string]int64{"tcp": 48 << 10, "tls": 128 << 
 func (s *Sweep) checkVirtual(c scenario.Cell, spec trial.Spec) error {
 	worst := spec.Network.Worst(spec.Plan.Processes)
 	limited := worst.Rate > 0 || c.MessageCost != nil && *c.MessageCost > 0
-	if !limited && (spec.Plan.Unpaced || spec.Plan.NoSimulation != "" && spec.Workload.Run == nil && spec.Plan.Duration == 0 && worst.Delay == 0) {
-		return fmt.Errorf("%s: nothing limits this load, since computing takes no time on --network virtual: add --rate or --message-cost", c)
+	const unlimited = "%s: nothing limits this load, since computing takes no time on --network virtual: add %s"
+	switch {
+	case limited:
+	case spec.Plan.Unpaced:
+		return fmt.Errorf(unlimited, c, "--rate or --message-cost")
+	case spec.Plan.LinkBytes > 0 && spec.Plan.Duration == 0 && worst.Delay == 0:
+		// A fixed amount of data would move in no time, and so have no throughput.
+		return fmt.Errorf(unlimited, c, "--delay, --rate or --message-cost")
 	}
 	nodes, links := spec.Plan.Processes, len(spec.Plan.Links)
 	need := bytesPerWorker + int64(nodes)*bytesPerVirtualNode + int64(links)*bytesPerVirtualConnection[c.Transport.Name]
