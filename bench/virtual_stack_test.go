@@ -48,3 +48,23 @@ func TestASaturatedVirtualSenderHasLinuxsBuffer(t *testing.T) {
 		t.Errorf("the median message waited %s", trial.Latency)
 	}
 }
+
+func TestAPauseInterruptsABusyNode(t *testing.T) {
+	trial := oneVirtualTrial(t, bench.Scenario{
+		Workloads: []string{"stream"}, Nodes: []int{2}, MessageCost: 10 * time.Millisecond, Faults: []string{"200ms pause 2 for 500ms"},
+		Link: map[string]string{"delay": "1ms"}, Params: map[string]string{"size": "128", "bytes": "12800"},
+	})
+	if (*trial.Latency - 1500*time.Millisecond).Abs() > 15*time.Millisecond {
+		t.Errorf("a second of work and half a second of pause took %s", trial.Latency)
+	}
+}
+
+func TestARestartDoesNotWaitForABusyNodesBacklog(t *testing.T) {
+	trial := oneVirtualTrial(t, bench.Scenario{
+		Workloads: []string{"bully"}, Nodes: []int{12}, MessageCost: 100 * time.Millisecond, Faults: []string{"200ms restart 12"},
+		Link: map[string]string{"delay": "1ms"}, Params: map[string]string{"initiator": "all"},
+	})
+	if kill, restart := trial.Faults[0], trial.Faults[1]; restart.At != kill.At {
+		t.Errorf("the node was killed at %s, and restarted at %s", kill.At, restart.At)
+	}
+}

@@ -27,8 +27,8 @@ type Config struct {
 	Now      func() time.Duration
 	// Journal is that of the endpoint, if it has one.
 	Journal *wirelog.Journal
-	// MessageCost is how long each message keeps the node busy, in virtual time.
-	MessageCost time.Duration
+	// Work, if not nil, keeps the node busy before it handles each message.
+	Work func()
 }
 
 // A Stamp travels with a message.

@@ -146,8 +146,8 @@ func (r *Runner) Frame(peer transport.Peer, stream uint16, data []byte) {
 	if !r.Background(kind) {
 		r.link(node.ID(peer)).Received++
 	}
-	if r.config.MessageCost > 0 {
-		time.Sleep(r.config.MessageCost)
+	if r.config.Work != nil {
+		r.config.Work()
 	}
 	handlers := r.ready()
 	r.Receiving(Stamp{Hops: int(stamp[0]), ID: MessageID(stamp[1])})

@@ -60,6 +60,8 @@ type protocolAgent struct {
 	primer  *primer
 	journal *wirelog.Journal
 	encoded []byte
+	// work is nil unless messages have a cost.
+	work func()
 
 	// The rest is the current trial's; runner is nil between trials.
 	runner           *eventloop.Runner
@@ -98,6 +100,16 @@ func NewAgent(config Attach, host Host) (Agent, error) {
 func (a *protocolAgent) Close() error { return a.loop.Close() }
 
 func (a *protocolAgent) Serve(commands <-chan Frame, gone <-chan struct{}) error {
+	if a.config.MessageCost > 0 {
+		// One turn can hold thousands of messages, so a kill or a pause must not wait for its end.
+		a.work = func() {
+			select {
+			case <-time.After(a.config.MessageCost):
+			case <-gone:
+			}
+			a.host.Gate.Pass()
+		}
+	}
 	a.done(Done{})
 	a.Flush()
 	for {
@@ -172,7 +184,7 @@ func (a *protocolAgent) prepare(command Frame) (err error) {
 	self := node.ID(a.config.Network.Node)
 	a.runner = a.loop.NewRunner(eventloop.Config{
 		Self: self, Incarnation: a.config.Incarnation, Processes: a.trial.Processes, Seed: a.trial.Setup.Seed,
-		Messages: workload.Messages, Trace: a.trial.Trace, Journal: a.journal, MessageCost: a.config.MessageCost,
+		Messages: workload.Messages, Trace: a.trial.Trace, Journal: a.journal, Work: a.work,
 	}, workload.New(a.trial.Setup, self), a, a.trial.Tag, a.trial.Saved)
 	if a.baseline, err = a.totals(); err != nil {
 		return err
