@@ -91,7 +91,7 @@ func (d *Durable) Observe(o node.Observation) error {
 
 func (d *Durable) stand(from wire.Member, at time.Duration, r *history.Standing) error {
 	s := d.stores[from.Node]
-	if r.Leads && !(s.Leads && s.Term == r.Term) {
+	if r.Leads && (!s.Leads || s.Term != r.Term) {
 		if other, known := d.leaders[r.Term]; known {
 			return violated(durability, "%s and %s both led the stores in term %d", name(other.Member), name(from), r.Term)
 		}

@@ -59,7 +59,8 @@ func (c *catchUps[Key]) begin(key Key, goal int64, at time.Duration) {
 }
 
 func (c *catchUps[Key]) reach(key Key, total int64, at time.Duration) {
-	if goal, known := c.goals[key]; known && total >= goal.total {
+	// The last reports of an earlier incarnation may come after its successor's goal is set.
+	if goal, known := c.goals[key]; known && at >= goal.at && total >= goal.total {
 		c.longest = max(c.longest, at-goal.at)
 		delete(c.goals, key)
 	}

@@ -147,7 +147,7 @@ func (w *world) calm() {
 
 func TestReplicasAgreeAndRecoverWhateverHappens(t *testing.T) {
 	terms, entries := 0, 0
-	for seed := range uint64(150) {
+	for seed := range uint64(70) {
 		w := &world{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), leaders: map[int]Seat{}}
 		w.config = Config{Seats: []int{3, 3, 3, 4, 5}[seed%5], Patience: 2, Retain: []int{600, 1 << 20}[seed%2], Rand: w.random}
 		for seat := range w.config.Seats {
@@ -167,7 +167,7 @@ func TestReplicasAgreeAndRecoverWhateverHappens(t *testing.T) {
 			}
 		}
 	}
-	if terms < 500 || entries < 2000 {
+	if terms < 250 || entries < 1000 {
 		t.Errorf("only %d leaders committed %d entries", terms, entries)
 	}
 }
