@@ -17,14 +17,7 @@ import (
 
 var durableSchedules = schedules{"TestDurableFaults", randomDurableTrial}
 
-func TestDurableFaults(t *testing.T) {
-	if *replay >= 0 {
-		durableSchedules.quick(t)
-	} else {
-		durableSchedules.simulateMany(t, quickSeeds/4)
-	}
-}
-
+func TestDurableFaults(t *testing.T)     { durableSchedules.quick(t, quickSeeds/4) }
 func TestDurableFaultsSoak(t *testing.T) { durableSchedules.soak(t) }
 
 func randomDurableTrial(t testing.TB, trialSeed uint64) draw {

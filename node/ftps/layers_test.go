@@ -23,14 +23,7 @@ var causalSchedules = schedules{"TestCausalFaults", func(t testing.TB, trialSeed
 	return randomTrialOf(t, trialSeed, "sv+causal", "sv+causal", "sv+causal", "testdata/narrow-causal.xml")
 }}
 
-func TestCausalFaults(t *testing.T) {
-	if *replay >= 0 {
-		causalSchedules.quick(t)
-	} else {
-		causalSchedules.simulateMany(t, quickSeeds/5)
-	}
-}
-
+func TestCausalFaults(t *testing.T)     { causalSchedules.quick(t, quickSeeds/5) }
 func TestCausalFaultsSoak(t *testing.T) { causalSchedules.soak(t) }
 
 func init() {

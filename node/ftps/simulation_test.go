@@ -189,15 +189,15 @@ const quickSeeds = 300
 
 var groupSchedules = schedules{"TestRandomFaults", randomTrial}
 
-func TestRandomFaults(t *testing.T)     { groupSchedules.quick(t) }
+func TestRandomFaults(t *testing.T)     { groupSchedules.quick(t, quickSeeds) }
 func TestRandomFaultsSoak(t *testing.T) { groupSchedules.soak(t) }
 
-func (s schedules) quick(t *testing.T) {
+func (s schedules) quick(t *testing.T, seeds int) {
 	if *replay >= 0 {
 		s.simulate(t, uint64(*replay))
 		return
 	}
-	s.simulateMany(t, quickSeeds)
+	s.simulateMany(t, seeds)
 }
 
 func (s schedules) soak(t *testing.T) {
