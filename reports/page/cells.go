@@ -116,16 +116,10 @@ func firstTimeline(c *summary.Cell) *reports.Trial {
 func timelineChart(lines []line) *chart.Chart {
 	c := &chart.Chart{X: quantity("time in the trial", summary.Seconds), Y: quantity("throughput (messages/s)", summary.PerSecond)}
 	c.X.Linear, c.Y.Linear = true, true
-	for i, l := range lines {
+	for _, l := range lines {
 		t := firstTimeline(l.cells[0])
 		c.Series = append(c.Series, chart.Series{Name: withMarks(l.name, l.cells[0]), Style: l.style, Shape: chart.Steps, Points: timelinePoints(t.Timeline)})
-		for _, fault := range t.Faults {
-			rule := chart.Rule{X: fault.At.Seconds(), Style: l.style}
-			if i == 0 {
-				rule.Label = faultLabel(fault)
-			}
-			c.Rules = append(c.Rules, rule)
-		}
+		c.Rules = appendFaultRules(c.Rules, t.Faults, l.style)
 	}
 	return c
 }

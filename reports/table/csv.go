@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"encoding/csv"
 	"io"
 	"maps"
@@ -223,7 +224,10 @@ func (r *csvRow) outcome(t *reports.Trial) {
 		r.whole("delivered", l.Delivered)
 		r.whole("undelivered", l.Undelivered)
 		r.real("throughput", l.Throughput)
+		absent := r.absent
+		r.absent = absent || l.LongestGap != nil // The operations of programs have no size.
 		r.real("throughput_bytes", l.ByteThroughput)
+		r.absent = absent
 		r.real("achieved_rate", l.AchievedRate)
 		r.add("saturated", strconv.FormatBool(l.Saturated))
 		r.time("p99_ns", l.P99)
@@ -239,8 +243,12 @@ func (r *csvRow) outcome(t *reports.Trial) {
 		r.whole("view_changes", int64(g.ViewChanges))
 		r.time("view_change_ns", &g.ViewChange)
 		r.time("blocked_ns", &g.Blocked)
-		r.time("delivery_gap_ns", &g.DeliveryGap)
 	})
+	gap := cmp.Or(o.Load, &reports.Load{}).LongestGap
+	if o.Groups != nil {
+		gap = &o.DeliveryGap
+	}
+	r.time("delivery_gap_ns", gap)
 }
 
 func (r *csvRow) traffic(t *reports.Trial, keys mapKeys) {

@@ -214,7 +214,7 @@ func groupMetrics() []description {
 		{metric: Blocked, key: "blocked_ns", unit: Seconds, timeout: ranksWorst,
 			read: ofPart(groups, func(g *reports.Groups) float64 { return g.Blocked.Seconds() })},
 		{metric: DeliveryGap, key: "delivery_gap_ns", unit: Seconds, timeout: ranksWorst,
-			read: ofPart(groups, func(g *reports.Groups) float64 { return g.DeliveryGap.Seconds() })},
+			read: deliveryGap},
 	}
 }
 
@@ -270,6 +270,13 @@ func tailDelay(t *reports.Trial) (float64, bool) {
 		return 0, false
 	}
 	return t.Host.TailDelay.Seconds(), true
+}
+
+func deliveryGap(t *reports.Trial) (float64, bool) {
+	if t.Groups != nil {
+		return t.DeliveryGap.Seconds(), true
+	}
+	return ofTime(load, func(l *reports.Load) *time.Duration { return l.LongestGap })(t)
 }
 
 func offeredRate(t *reports.Trial) (float64, bool) {

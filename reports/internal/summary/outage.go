@@ -87,6 +87,9 @@ func (c *Cell) Outages() []FaultOutage {
 // faults, and that the schedule has entries which end a fault. The metric then
 // leaves out the time that the fault lasted.
 func (c *Cell) CountsFromRepair(m Metric) bool {
+	if c.OwnSockets() && !c.Has(Leaderless) {
+		return false // The failover of programs counts from the start of its fault.
+	}
 	fromLastFault := m == Failover || c.Loads == 0 && (m == Latency || m == Mean || m.IsPercentile())
 	return fromLastFault && c.Has(Failover) && c.OK > 0 && c.HasFault("for", "heal", "resume", "restart")
 }

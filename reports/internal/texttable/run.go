@@ -88,14 +88,23 @@ func (d *Document) addOverview(s *summary.Summary) {
 	d.addCells(s, "Latency under load", isLoad,
 		estimate("median", summary.Latency), interval(summary.Latency), median(summary.Mean),
 		percentile("p99", 0.99), percentile("p99.9", 0.999), slowest, median(summary.Ideal), failed(), marks())
-	d.addCells(s, "Throughput, for each receiver", having(s, summary.Throughput),
+	hasGap := having(s, summary.DeliveryGap)
+	ofPrograms := func(c *summary.Cell) bool { return c.OwnSockets() && hasGap(c) }
+	d.addCells(s, "Operations of all clients, and the longest time without a successful one", ofPrograms,
+		estimate("ops/s", summary.Throughput), interval(summary.Throughput), total(summary.Undelivered),
+		median(summary.DeliveryGap), packetsLost(), marks())
+	d.addCells(s, "Throughput, for each receiver", func(c *summary.Cell) bool { return isLoad(c) && !ofPrograms(c) },
 		estimate("msgs/s", summary.Throughput), interval(summary.Throughput), median(summary.ByteThroughput),
 		median(summary.OfferedRate), median(summary.AchievedRate),
 		total(summary.Undelivered), total(summary.Unpublished), packetsLost(), marks())
 	d.addCells(s, "Groups (medians)", having(s, summary.Announce),
 		median(summary.Announce), median(summary.GroupJoin), median(summary.Messages), median(summary.Filtered),
 		median(summary.ViewChanges), median(summary.ViewChange), median(summary.Blocked), median(summary.DeliveryGap), failed())
-	d.addCells(s, "Failover, from the last fault or its end (medians)", having(s, summary.Failover),
+	failoverTitle := "Failover, from the last fault or its end (medians)"
+	if !slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return !c.OwnSockets() || c.Has(summary.Leaderless) }) {
+		failoverTitle = "Failover, from the fault until a node holds the role again (medians)"
+	}
+	d.addCells(s, failoverTitle, having(s, summary.Failover),
 		median(summary.Failover), interval(summary.Failover), median(summary.Detection), median(summary.Reelection),
 		median(summary.Leaderless), failed(), marks())
 
