@@ -55,6 +55,7 @@ func TestMatrixWithoutLabels(t *testing.T) {
 	numbered := "1 2 3"
 	for text, regions := range map[string]string{
 		"0,20,80\n20,0,70\n80,70,0\n":                      numbered,
+		"０,２０,80\n20,0,70\n80,70,0\n":                      numbered,
 		",20,80\n20,,70\n80,70,\n":                         numbered,
 		"0.5,20,80\n21,0.5,70\n81,71,0.5\n":                numbered,
 		"0;20,0;80\n20,0;0;70\n80;70;0\n":                  numbered,

@@ -90,11 +90,20 @@ func (s sheet) decimalMark(end int) string {
 	return "."
 }
 
+// narrow turns a full-width character, as an East Asian keyboard types it, into ASCII.
+func narrow(r rune) rune {
+	if '！' <= r && r <= '～' {
+		return r - '！' + '!'
+	}
+	return r
+}
+
 // parseRoundTrip reads a cell, whose own unit wins over the file's.
 func (f numberFormat) parseRoundTrip(cell string) (time.Duration, error) {
 	if isBlank(cell) {
 		return Blank, nil
 	}
+	cell = strings.Map(narrow, cell)
 	if mark, mayGroup := markIn(cell); mayGroup && mark != f.decimalMark {
 		return 0, fmt.Errorf("%q could have decimals or thousands: write it with fewer or more decimals, or without the %q", cell, mark)
 	}

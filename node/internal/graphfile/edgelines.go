@@ -74,7 +74,8 @@ func wholeNumber(cell string) (int, bool) {
 	f, err := strconv.ParseFloat(cell, 64)
 	_, fraction, _ := strings.Cut(cell, ".")
 	// 1.000 could be a thousand.
-	return int(f), err == nil && fraction != "" && len(fraction) != 3 && f > -1e9 && f < 1e9 && f == float64(int(f))
+	written := fraction != "" && len(fraction) != 3 || strings.Contains(strings.ToLower(cell), "e+")
+	return int(f), err == nil && written && f > -1e9 && f < 1e9 && f == float64(int(f))
 }
 
 func isWhole(cell string) bool {
@@ -105,9 +106,13 @@ func split(text string, separator rune) []string {
 	if separator == ' ' {
 		text = strings.Join(strings.Fields(text), " ")
 	}
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = separator, true, separator != '\t'
-	cells, _ := reader.Read() // With lazy quotes, the only error is an empty line.
+	cells := strings.Split(text, string(separator))
+	// A reader for every line of a large file would take seconds.
+	if strings.Contains(text, `"`) {
+		reader := csv.NewReader(strings.NewReader(text))
+		reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = separator, true, separator != '\t'
+		cells, _ = reader.Read() // With lazy quotes, the only error is an empty line.
+	}
 	for i, cell := range cells {
 		cells[i] = strings.Join(strings.Fields(cell), " ")
 	}

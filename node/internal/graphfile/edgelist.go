@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
@@ -112,7 +114,11 @@ func isHeader(l line) bool {
 
 // sharesACell tells a link from a header: in a connected graph, one of a link's ends has another link.
 func sharesACell(header line, rest []line) bool {
-	return len(rest) == 0 || slices.ContainsFunc(rest, func(l line) bool {
+	if len(rest) == 0 {
+		_, _, namesEnds := textfile.EndColumns(header.cells)
+		return !namesEnds
+	}
+	return slices.ContainsFunc(rest, func(l line) bool {
 		return l.text != header.text && slices.ContainsFunc(l.cells, func(cell string) bool { return cell != "" && slices.Contains(header.cells, cell) })
 	})
 }
@@ -203,15 +209,16 @@ func (list edgeList) checkCounts(d *draft) error {
 	return nil
 }
 
-// checkSpellings refuses to make two nodes of Paris and PARIS.
+// checkSpellings refuses to make several nodes of Paris, PARIS and "Paris.".
 func checkSpellings(d *draft) error {
 	spellings := map[string]string{}
 	for _, link := range d.links {
 		for _, id := range link {
-			if other, seen := spellings[strings.ToLower(id)]; seen && other != id {
-				return fmt.Errorf("%s and %s differ only in case: spell one node in one way, or rename one of two", show(other), show(id))
+			plain := strings.Trim(strings.ToLower(norm.NFKC.String(id)), `.,;:*"'`)
+			if other, seen := spellings[plain]; seen && other != id {
+				return fmt.Errorf("%s and %s differ only in case, width or punctuation: spell one node in one way, or rename one of two", show(other), show(id))
 			}
-			spellings[strings.ToLower(id)] = id
+			spellings[plain] = id
 		}
 	}
 	return nil
