@@ -41,7 +41,7 @@ var signatures = sync.OnceValue(func() []signature {
 		{GEXF, regexp.MustCompile(markup + `gexf\b`)},
 		{HTML, regexp.MustCompile(`(?i)` + markup + `(?:html|table)\b`)},
 		{XML, regexp.MustCompile(`\A\s*<\?xml`)},
-		{DOT, regexp.MustCompile(`(?i)\A` + comments + `(?:strict\s+)?(?:di)?graph\b` + comments + `(?:"[^"]*"|[^\s{\[]*)` + comments + `\{`)},
+		{DOT, regexp.MustCompile(`(?i)\A` + comments + `(?:strict\s+)?(?:di)?graph\b` + comments + `(?:"[^"]*"|[^\s{\[,;"]*)` + comments + `\{`)},
 		{GML, regexp.MustCompile(`(?m)^\s*graph\s*\[`)},
 		{JSON, regexp.MustCompile(`\A\s*(?:\{\s*"|\[\s*[\[{])`)},
 		{Pajek, regexp.MustCompile(`(?im)^\*vertices\b`)},

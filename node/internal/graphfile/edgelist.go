@@ -70,6 +70,12 @@ func findLinks(lines []line) edgeList {
 	if len(list.lines) == 0 {
 		return list
 	}
+	// Lines of two numbers are links, whatever separates the numbers and whatever the header says.
+	if !slices.ContainsFunc(list.lines, func(l line) bool { return !isTwoNumbers(words(l.text)) }) {
+		for i, l := range list.lines {
+			list.lines[i].cells = words(l.text)
+		}
+	}
 	// A title has another number of cells than the links have.
 	if header := list.header.cells; len(header) >= len(list.lines[0].cells) && len(list.lines[0].cells) > 2 {
 		if from, to, found := textfile.EndColumns(header); found {
@@ -79,21 +85,18 @@ func findLinks(lines []line) edgeList {
 		}
 	}
 	list.numbered = mostlyNumbers(list.lines, list.from, list.to)
-	plain := list.numbered && list.from == 0 && len(words(list.lines[0].text)) == 2
-	for i, l := range list.lines {
-		// Two numbers are a link, whatever separates them.
-		if ids := words(l.text); plain && len(ids) == 2 {
-			list.lines[i].cells = ids
-		}
-	}
 	return list
+}
+
+func isTwoNumbers(cells []string) bool {
+	return len(cells) == 2 && isWhole(cells[0]) && isWhole(cells[1])
 }
 
 func mostlyNumbers(lines []line, from, to int) bool {
 	numbers := 0
 	for _, l := range lines {
 		cells := l.cells
-		if ids := words(l.text); len(ids) == 2 && isWhole(ids[0]) && isWhole(ids[1]) {
+		if ids := words(l.text); isTwoNumbers(ids) {
 			cells = ids
 		}
 		for _, column := range []int{from, to} {
@@ -202,8 +205,12 @@ func (list edgeList) checkCounts(d *draft) error {
 		return nil
 	}
 	const advice = "could be the numbers of nodes and links: if so, delete it, and if it is a link, move it down"
-	if !ids[d.links[0][0]] || !ids[d.links[0][1]] || ids["0"] {
-		return list.lines[0].errorf("this %s", advice)
+	// As a link, the line is plausible only if the ids are then 1..n.
+	ids[d.links[0][0]], ids[d.links[0][1]] = true, true
+	for id := range len(ids) {
+		if !ids[strconv.Itoa(id+1)] {
+			return list.lines[0].errorf("this %s", advice)
+		}
 	}
 	d.doubt = fmt.Sprintf("line %d is read as a link, but %s", list.lines[0].number, advice)
 	return nil

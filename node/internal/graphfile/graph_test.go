@@ -16,6 +16,8 @@ func TestFilesOfOnePath(t *testing.T) {
 	for _, c := range []struct{ text, ids, ignored string }{
 		{"1 2\n2 3\n", "1|2|3", ""},
 		{"1,2\n2 3#up\n", "1|2|3", ""},
+		{"id,x,y\n1,,2\n2,,3\n", "1|2|3", ""},
+		{"2 1\n2 3\n", "1|2|3", "line 1 is read as a link"},
 		{"# ids from zero\n0 1\n1 2\n", "0|1|2", ""},
 		{"% sym\n1\t7\n40\t7\n", "1|7|40", ""},
 		{"1.000000e+00 2.000000e+00\n2.0 3E+00\n", "1|2|3", ""},
