@@ -38,13 +38,25 @@ func (c *Client) onRestored(reply directory.Reply) {
 	if !c.config.Restores {
 		return
 	}
+	t := c.placed(reply.ID)
+	if t != nil && (reply.Verdict == directory.Full || reply.Verdict == directory.Found && reply.Entry.Group() != t.Group()) {
+		c.fail(t, ErrMoved)
+	}
+}
+
+// placed returns the open topic that a request was for, or nil.
+func (c *Client) placed(request int) *Topic {
 	for _, m := range c.members {
-		moved := reply.Verdict == directory.Full || reply.Verdict == directory.Found && reply.Entry.Group() != m.id
 		for _, t := range m.topics {
-			if moved && t.request.ID == reply.ID {
-				c.fail(t, ErrMoved)
-				return
+			if t.request.ID == request {
+				return t
 			}
 		}
 	}
+	for _, s := range c.streams {
+		if s.topic.request.ID == request {
+			return s.topic
+		}
+	}
+	return nil
 }

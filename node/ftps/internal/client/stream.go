@@ -79,9 +79,10 @@ func (c *Client) openStream(t *Topic, entry directory.Entry) {
 	if t.request.Intent == directory.Announce {
 		s.writer = c.stores.Writer(t.Name(), writerEvents{s})
 	} else {
-		// All of a topic that the subscriber had to wait for is newer than the subscription.
+		// All of a topic that the subscriber had to wait for is newer than the subscription,
+		// so the subscriber must be told if some is gone already.
 		if t.replay.Start == durable.Now && t.search.predates {
-			t.replay.Start = durable.Oldest
+			t.replay.Start = 1
 		}
 		s.reader = c.stores.Reader(durable.Subscription{Topic: t.Name(), Name: t.replay.Name, Start: t.replay.Start, ManualAcks: c.config.ManualAcks}, readerEvents{s})
 	}
