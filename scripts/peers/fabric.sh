@@ -17,7 +17,7 @@ server=198.18.0.1
 prepare() {
 	need ping:iputils-ping iperf3:iperf3 wirefilter:vde-wirefilter
 	go -C scripts/peers/echo build -o "$tools/echo"
-	go test -c -o "$tools/fabric.test" ./orchestrator/internal/fabric
+	go test -c -o "$tools/fabric.test" ./internal/network/fabric
 	[[ -x $toxiproxy/server && -x $toxiproxy/cli ]] ||
 		GOBIN=$toxiproxy go install github.com/Shopify/toxiproxy/v2/cmd/{server,cli}@v2.11.0
 }
