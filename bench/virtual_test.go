@@ -75,7 +75,7 @@ func (how mishapNode) Start(env node.Env) {
 	case "lock":
 		var mu sync.Mutex
 		mu.Lock()
-		mu.Lock() //nolint:staticcheck // This is the mishap.
+		mu.Lock() // This is the mishap.
 	}
 	node.ReportLeader(env, 1)
 }

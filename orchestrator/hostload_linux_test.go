@@ -50,7 +50,7 @@ func (s spinner) Start(env node.Env) {
 func (spinner) Receive(node.Env, node.ID, node.Message) {}
 
 func (spinner) Timer(env node.Env, _ node.TimerID) {
-	for began := time.Now(); time.Since(began) < 5*time.Millisecond; {
+	for began := time.Now(); time.Since(began) < 5*time.Millisecond; { //nolint:revive // Spinning is the point.
 	}
 	env.Observe("spun", nil)
 	env.SetTimer(0, 0)

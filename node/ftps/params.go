@@ -3,9 +3,9 @@ package ftps
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/engine/stall"
 	"github.com/lossybench/lossybench/node"
@@ -30,12 +30,12 @@ func params() []node.Param {
 		{Name: "publishers", Help: "clients that publish; the others subscribe, and if all publish then all also subscribe", Default: "1", Parse: node.IntBetween(1, wire.MaxMembers)},
 		{Name: "servers", Help: "replicas of the list of topics", Default: "3", Parse: node.IntBetween(1, server.MaxServers)},
 		{Name: "topics", Help: "topics that each publisher announces", Default: "1", Parse: node.IntBetween(1, maxTopics)},
-		{Name: "subscriptions", Help: "topics that each subscriber takes, or all", Default: "all", Parse: wordOr("all", node.IntBetween(1, maxTopics))},
+		{Name: "subscriptions", Help: "topics that each subscriber takes, or all", Default: "all", Parse: param.WordOr("all", node.IntBetween(1, maxTopics))},
 		{Name: "popularity", Help: "how publications are distributed over topics: uniform or zipf", Default: "uniform", Parse: node.OneOf("uniform", "zipf")},
 		{Name: "groups", Help: "maximum number of groups that the servers create", Default: "8", Parse: node.IntBetween(directory.MinGroups, directory.MaxGroups)},
 		{Name: "qos", Help: "sv (view synchrony), sv+ot (with total order), sv+causal (with causal order), durable (stored), or an XML file of layers", Default: "sv", Parse: parseQoS, File: true},
 		{Name: "size", Help: "bytes in a payload, up to 1MiB", Default: "128", Parse: parseSize},
-		{Name: "publish-rate", Help: "messages per second from each publisher, or max for as fast as possible", Default: "1000", Parse: wordOr("max", node.FloatBetween(0.01, maxRate))},
+		{Name: "publish-rate", Help: "messages per second from each publisher, or max for as fast as possible", Default: "1000", Parse: param.WordOr("max", node.FloatBetween(0.01, maxRate))},
 		{Name: "duration", Help: "length of the load", Default: "2s", Parse: node.DurationAtLeast(10 * time.Millisecond)},
 		{Name: "lookups", Help: "who answers subscribers: coordinator, or any server", Default: "coordinator", Parse: node.OneOf("coordinator", "any")},
 		{Name: "churn", Help: "clients that keep leaving topics and coming back", Default: "0", Parse: node.IntBetween(0, wire.MaxMembers)},
@@ -64,19 +64,6 @@ func defaultHeartbeat(sweep node.Sweep) time.Duration {
 
 func defaultSuspectAfter(sweep node.Sweep) time.Duration {
 	return (10*defaultHeartbeat(sweep) + 8*sweep.MaxDelay + stall.Longest(sweep)).Round(10 * time.Millisecond)
-}
-
-func wordOr(word string, parse func(string) (string, error)) func(string) (string, error) {
-	return func(value string) (string, error) {
-		if strings.EqualFold(strings.TrimSpace(value), word) {
-			return word, nil
-		}
-		parsed, err := parse(value)
-		if err != nil {
-			return "", fmt.Errorf("%w, nor %s", err, word)
-		}
-		return parsed, nil
-	}
 }
 
 func parseQoS(value string) (string, error) {

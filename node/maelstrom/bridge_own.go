@@ -61,7 +61,7 @@ func (b *bridge) takeOwnAnswer(line []byte) {
 	switch {
 	case asked == read:
 		b.noteValues(m.Body[b.results[read]])
-	case m.Body.text("type") != asked+"_ok":
+	case m.Body.kind() != asked+"_ok":
 		b.fail(fmt.Errorf("answered %s with %s, but the type must be %[1]s_ok", asked, excerpt(line)))
 		return
 	case asked == "init" && b.topology != "":

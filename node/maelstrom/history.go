@@ -126,7 +126,7 @@ func (h *history) checkAnswer(op *operation) error {
 	}
 	problem := ""
 	switch {
-	case body.text("type") != want:
+	case body.kind() != want:
 		problem = fmt.Sprintf("its type must be %q or \"error\"", want)
 	case field != "" && op.result == nil:
 		problem = fmt.Sprintf("it must have the field %q", field)

@@ -115,9 +115,9 @@ func parseMessage(line []byte) (m message[*header], err error) {
 // fields is a whole body.
 type fields map[string]json.RawMessage
 
-func (f fields) text(key string) (text string) {
-	_ = json.Unmarshal(f[key], &text) // Anything else is no text.
-	return text
+func (f fields) kind() (kind string) {
+	_ = json.Unmarshal(f["type"], &kind) // Anything but text is no type.
+	return kind
 }
 
 // wholeNumber also takes 3.0, which is how some languages print 3.

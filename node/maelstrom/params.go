@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/node"
 )
@@ -27,7 +28,7 @@ func commonParams() []node.Param {
 			Default: "none, so you must set it", Derive: func(node.Sweep) string { return "" },
 		},
 		{Name: "op-rate", Help: "operations that all clients together start in each second", Default: "100", Parse: node.FloatBetween(0.01, maxOperations)},
-		{Name: "clients", Help: "the number of clients, or 'nodes' for one on each node", Default: "nodes", Parse: wordOr("nodes", node.IntBetween(1, maxClients))},
+		{Name: "clients", Help: "the number of clients, or 'nodes' for one on each node", Default: "nodes", Parse: param.WordOr("nodes", node.IntBetween(1, maxClients))},
 		{Name: "duration", Help: "how long the clients start operations", Default: "5s", Parse: node.DurationAtLeast(time.Millisecond)},
 		{Name: "drop", Help: "the share of messages between nodes that is dropped before the transport gets them", Default: "0%", Parse: parseShare},
 		{Name: "op-timeout", Help: "how long a client waits before an operation's outcome is unknown", Default: "5s", Parse: node.DurationAtLeast(time.Millisecond)},
@@ -42,7 +43,7 @@ func settleParam() node.Param {
 func probeParam() node.Param {
 	return node.Param{
 		Name: "probe", Help: "the time between the local reads that find when a value becomes visible, or 'off'",
-		Default: "1ms for each node, and at least 10ms", Parse: wordOr("off", node.DurationAtLeast(time.Millisecond)),
+		Default: "1ms for each node, and at least 10ms", Parse: param.WordOr("off", node.DurationAtLeast(time.Millisecond)),
 		Derive: func(sweep node.Sweep) string {
 			return (time.Duration(max(10, sweep.MaxNodes-1)) * time.Millisecond).String()
 		},
@@ -51,19 +52,6 @@ func probeParam() node.Param {
 
 func checkTimeoutParam() node.Param {
 	return node.Param{Name: "check-timeout", Help: "the time limit of the check for linearizability", Default: "10s", Parse: node.DurationAtLeast(time.Millisecond)}
-}
-
-func wordOr(word string, parse func(string) (string, error)) func(string) (string, error) {
-	return func(value string) (string, error) {
-		if strings.EqualFold(strings.TrimSpace(value), word) {
-			return word, nil
-		}
-		parsed, err := parse(value)
-		if err != nil {
-			return "", fmt.Errorf("%w; you can also write %s", err, word)
-		}
-		return parsed, nil
-	}
 }
 
 func parseShare(value string) (string, error) {

@@ -61,7 +61,7 @@ func newServices(random *rand.Rand) *services {
 }
 
 func (s *services) handle(service, client string, body fields) serviceAnswer {
-	kind := body.text("type")
+	kind := body.kind()
 	if service == "lin-tso" {
 		if kind != "ts" {
 			return refusal(codeNotSupported, "lin-tso takes ts, and not %.40q", kind)
@@ -92,7 +92,7 @@ func (s *services) handle(service, client string, body fields) serviceAnswer {
 // apply returns the answer to a request, and the value that it writes, if any.
 // A value that a request leaves out is null, as some clients leave out null.
 func apply(body fields, current version) (answer serviceAnswer, written string) {
-	kind, exists := body.text("type"), current.update > 0
+	kind, exists := body.kind(), current.update > 0
 	answer.Type = kind + "_ok"
 	switch {
 	case kind == "write":

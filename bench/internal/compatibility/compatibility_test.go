@@ -132,7 +132,7 @@ func TestStoredScenariosAndManifestsStillRun(t *testing.T) {
 				if got.Status != want.Status || got.Seed != want.Seed {
 					t.Errorf("%s: got %s (%s) with the seed %d, want %s with %d", file, got.Status, got.Error, got.Seed, want.Status, want.Seed)
 				}
-				if got.Network == "sim" && !(reflect.DeepEqual(got.Latency, want.Latency) && reflect.DeepEqual(got.Messages, want.Messages)) {
+				if got.Network == "sim" && (!reflect.DeepEqual(got.Latency, want.Latency) || !reflect.DeepEqual(got.Messages, want.Messages)) {
 					t.Errorf("%s: the simulator gave %+v, and now gives %+v", file, want.Result, got.Result)
 				}
 			}

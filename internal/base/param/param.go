@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/base/textfile"
@@ -85,4 +86,18 @@ func (r Resolved) set(d Declaration, input Input) (err error) {
 		return fmt.Errorf("%w; nor is %s a file", parseErr, missing.Path)
 	}
 	return err
+}
+
+// WordOr returns a parser that takes one word, or else what parse takes.
+func WordOr(word string, parse func(string) (string, error)) func(string) (string, error) {
+	return func(value string) (string, error) {
+		if strings.EqualFold(strings.TrimSpace(value), word) {
+			return word, nil
+		}
+		parsed, err := parse(value)
+		if err != nil {
+			return "", fmt.Errorf("%w; you can also write %s", err, word)
+		}
+		return parsed, nil
+	}
 }

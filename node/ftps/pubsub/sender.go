@@ -108,7 +108,8 @@ func (p *Publisher) send() {
 	} else if !p.sendNext() {
 		return
 	}
-	for b.next < b.total && p.sendNext() {
+	for more := true; more; {
+		more = b.next < b.total && p.sendNext()
 	}
 	if last := len(p.runs) - 1; last >= 0 && p.topic.Sent()-p.runs[last].sent == b.next-first {
 		first, p.runs = p.runs[last].first, p.runs[:last]

@@ -106,7 +106,7 @@ func (n *goroutineNode) Receive() (control.Frame, error) {
 
 func (n *goroutineNode) Wait(cause error) error {
 	n.Kill()
-	for range n.frames { //nolint:revive // Nobody else takes a last frame.
+	for range n.frames { // Nobody else takes a last frame.
 	}
 	<-n.ended
 	if !errors.Is(cause, io.EOF) {

@@ -40,7 +40,7 @@ func TestAStackCarriesItsLayersAndTheirSettings(t *testing.T) {
 func TestErrorsInAddedLayersNameTheirCause(t *testing.T) {
 	for want, text := range map[string]string{
 		`layer Zip: level: "10" is not a whole number`: withZip(`level="10"`),
-		`layer Zip: unknown parameter "levle"`:         withZip(`levle="1"`),
+		`layer Zip: unknown parameter "depth"`:         withZip(`depth="1"`),
 		"more than 512 bytes":                          withZip(`remark="` + strings.Repeat("x", 600) + `"`),
 		"must come before TotalSequencer":              mine(`"LoopBack"`, `"Zip"`),
 		`unknown layer "Zipp": did you mean "Zip"?`:    mine(`"TotalSequencer"`, `"Zipp"`),

@@ -18,8 +18,8 @@ func TestAFullLedgerRefusesMoreAndFitsInAMessage(t *testing.T) {
 	}
 	topic := func(i int) string { return fmt.Sprintf("%0*d", wire.MaxTopic, i) }
 	name := func(i int) string { return fmt.Sprintf("%0*d", durable.MaxName, i) }
-	publish := func(session int) durable.Stored {
-		return apply(durable.Command{
+	publish := func(session int) {
+		apply(durable.Command{
 			Topic: topic(session % maxTopics), Session: math.MaxUint64 - uint64(session), Serial: 1 << 50, Acknowledged: 1 << 50, Batch: durable.Batch{Count: 1 << 40},
 		})
 	}
