@@ -7,11 +7,14 @@ import (
 )
 
 const (
-	// FeedWindow bounds the bytes that a reader has been sent and is not done with.
+	// FeedWindow bounds the weight of what a reader has been sent and is not done with.
 	FeedWindow = 4 << 20
-	// BatchOverhead counts toward that for each batch.
-	BatchOverhead = 32
+	// queueOverhead is what a subscriber's queue takes for a publication, beside its bytes.
+	queueOverhead = 32
 )
+
+// Weight is what a batch counts toward [FeedWindow].
+func (b *Batch) Weight() int { return len(b.Data) + b.Count*queueOverhead }
 
 // A Subscriber is told what a [Reader] gets.
 type Subscriber interface {
@@ -50,7 +53,7 @@ type Reader struct {
 	// The leader was told of done when it was fetched, and the log when it was
 	// marked. saved is the mark that is committed.
 	fetched, marked, saved int
-	// fresh estimates the bytes from fetched up to next, which the leader counts against the window.
+	// fresh estimates the weight from fetched up to next, which the leader counts against the window.
 	fresh   int
 	closing bool
 }
@@ -145,7 +148,7 @@ func (r *Reader) onFeed(feed *Feed) {
 	position := feed.Position
 	for i := range feed.Batches {
 		b := &feed.Batches[i]
-		r.fresh += len(b.Data) + BatchOverhead
+		r.fresh += b.Weight()
 		for label, payload := range b.All() {
 			// After a change of leader or of link, some may come twice.
 			if position == r.next && !r.closing {

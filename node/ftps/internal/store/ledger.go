@@ -33,7 +33,7 @@ type topic struct {
 	marks map[string]int
 	// runs are the batches that are still in the log. They are in no snapshot.
 	runs []run
-	// size counts the bytes of all runs so far.
+	// size is the weight of all runs so far.
 	size int
 }
 
@@ -93,7 +93,7 @@ func (l *ledger) publish(index int, t *topic, c *durable.Command) (next int) {
 	}
 	l.sessions[c.Session] = session{s.next + c.Batch.Count, index}
 	t.runs = append(t.runs, run{c.Batch, index, t.next, t.size})
-	t.next, t.size = t.next+c.Batch.Count, t.size+len(c.Batch.Data)+durable.BatchOverhead
+	t.next, t.size = t.next+c.Batch.Count, t.size+c.Batch.Weight()
 	return s.next + c.Batch.Count
 }
 

@@ -50,7 +50,7 @@ func startStore(t *testing.T, net *nodetest.Network, id node.ID, configured, ret
 	return s
 }
 
-// A testClient publishes a number of large messages, and reads them without acknowledging.
+// A testClient publishes a number of messages, large or empty, and reads them without acknowledging.
 type testClient struct {
 	*durable.Client
 	port            *wire.Port
@@ -59,6 +59,7 @@ type testClient struct {
 	unsent, stored  int
 	delivered, gone int
 	failure         error
+	empty           bool
 }
 
 const messageSize = 256 << 10
@@ -71,7 +72,11 @@ func (c *testClient) Start(env node.Env) {
 }
 
 func (c *testClient) publish() {
-	for c.unsent > 0 && c.writer.Publish(nil, make([]byte, messageSize)) {
+	var payload []byte
+	if !c.empty {
+		payload = make([]byte, messageSize)
+	}
+	for c.unsent > 0 && c.writer.Publish(nil, payload) {
 		c.unsent--
 	}
 }
@@ -111,6 +116,24 @@ func TestAStuckReaderIsSentOneWindowAndHoldsNobodyBack(t *testing.T) {
 		if c.delivered+c.gone != total || (c.gone > 0) != (retain < total*messageSize) {
 			t.Errorf("with %d bytes retained, %d were delivered and %d gone", retain, c.delivered, c.gone)
 		}
+	}
+}
+
+func TestTheWindowBoundsEmptyMessagesToo(t *testing.T) {
+	// A queue takes 32 bytes for each message, and the last batch may overshoot the window.
+	const total, most = 400_000, 2 * durable.FeedWindow / 32
+	net, c := new(nodetest.Network), &testClient{unsent: total, empty: true}
+	startStore(t, net, 1, 1, 64<<20)
+	net.Start(9, c)
+	if net.Run(soon / 4); c.stored != total || c.delivered == 0 || c.delivered > most {
+		t.Fatalf("%d messages were stored and %d delivered", c.stored, c.delivered)
+	}
+	net.Until(soon, func() bool {
+		c.reader.Acknowledge(c.reader.Next())
+		return c.delivered == total
+	})
+	if c.delivered != total {
+		t.Errorf("%d of %d messages were delivered", c.delivered, total)
 	}
 }
 
