@@ -102,7 +102,7 @@ type Result struct {
 	// nil where that cannot be read.
 	HostBound *bool `json:"host_bound"`
 	Outcome
-	// Ideal is the latency in virtual time with delay only, if that has meaning.
+	// Ideal is the latency in the simulator with delay only, if that has meaning.
 	Ideal *time.Duration `json:"ideal_ns,omitempty"`
 	Traffic
 	// CutShort says that a protocol without heartbeats still had timers set when its

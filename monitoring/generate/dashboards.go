@@ -72,7 +72,7 @@ func transports() board {
 func scaling() board {
 	return board{"scaling", "scaling with n", "Time and traffic against the number of nodes.", []panel{
 		byNodes(medianLatency, result("latency_median_seconds")),
-		byNodes(caption{"Latency over the ideal", "none", "The ideal is the same protocol in virtual time, with delay only."},
+		byNodes(caption{"Latency over the ideal", "none", "The ideal is the same protocol in the simulator, with delay only."},
 			result("latency_median_seconds")+" / ("+result("ideal_latency_seconds")+" > 0)"),
 		byNodes(messages, result("trial_messages")),
 		byNodes(caption{"Payload in a trial", "bytes", "The mean, without framing."}, share(result("message_bytes_total"), result("trials_total"))),

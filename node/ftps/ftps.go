@@ -51,7 +51,7 @@ func plan(setup node.Setup) (node.Plan, error) {
 	}
 	switch deliveries := c.Rate * c.Duration.Seconds() * float64(c.Publishers*c.Clients); {
 	case c.Rate == 0:
-		p.Unpaced, p.NoSimulation = true, "publish-rate=max has no limit in virtual time"
+		p.Unpaced, p.NoSimulation = true, "publish-rate=max has no limit in simulated time"
 	case deliveries*(1+float64(c.Size)/1024) > maxSimulated:
 		p.NoSimulation = fmt.Sprintf("%.0f deliveries of %d bytes are too many: lower publish-rate or duration", deliveries, c.Size)
 	}

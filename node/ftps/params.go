@@ -43,7 +43,7 @@ func params() []node.Param {
 		{Name: "retain", Help: "size of the log that a store keeps, for qos=durable", Default: "64MiB", Parse: parseRetain},
 		{Name: "sync-time", Help: "time that a store's modelled disk takes to sync, for qos=durable", Default: "1ms", Parse: node.DurationAtLeast(0)},
 		{
-			Name: "resume", Help: "where a returning subscriber goes on, for qos=durable: name, position or start", Default: "name",
+			Name: "resume", Help: "where a restarted subscriber continues, for qos=durable: name, position or start", Default: "name",
 			Parse: node.OneOf(string(load.FromName), string(load.FromPosition), string(load.FromStart)),
 		},
 		{

@@ -24,7 +24,7 @@ var (
 	meanLatency   = family{"latency_mean_seconds", "Mean latency.", ""}
 	tailLatency   = family{"latency_p99_seconds", "99th percentile of the latency of messages, or else of trials.", ""}
 	maxLatency    = family{"latency_max_seconds", "Latency of the slowest message, or else of the slowest trial.", ""}
-	idealLatency  = family{"ideal_latency_seconds", "Median latency in virtual time, with delay only.", ""}
+	idealLatency  = family{"ideal_latency_seconds", "Median latency in the simulator, with delay only.", ""}
 	trialMessages = family{"trial_messages", "Protocol messages in the median trial.", ""}
 	outage        = family{"outage_seconds", "Median time without service in a trial, all its faults together.", ""}
 	failover      = family{"failover_seconds", "Median time to recover from the last fault, or from its end if it has a length.", ""}

@@ -47,7 +47,7 @@ func sweepFigures(s *summary.Summary, axis string, chosen summary.Selection) []f
 		})
 	}
 	add(summary.Outage, "The time without service in a trial, all its faults together.", hasOutage)
-	add(summary.Latency, "Bars are 95% intervals, from six trials up. The ideal is the same protocol in virtual time, with delay only.",
+	add(summary.Latency, "Bars are 95% intervals, from six trials up. The ideal is the same protocol in the simulator, with delay only.",
 		always)
 	add(summary.Mean, "A median hides the trials that waited for a retransmission; a mean does not.",
 		func(c *summary.Cell) bool { return axis == lossAxis && !isLoad(c) })

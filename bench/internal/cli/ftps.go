@@ -115,7 +115,7 @@ nobody back, and exit with status 1 if the stores no longer have a line.`,
 	var options pubsub.SubscribeOptions
 	cmd.Flags().BoolVar(&options.Wait, "wait", false, "wait for a topic that nobody has announced yet, instead of failing")
 	from := cmd.Flags().String("from", "now", "where a durable topic begins: now, start, oldest (that is still stored), or a `POSITION` from 1 on")
-	cmd.Flags().StringVar(&options.Name, "name", "", "have the stores keep the position under this `NAME`; a name that they know goes on from there, whatever --from says")
+	cmd.Flags().StringVar(&options.Name, "name", "", "save the position in the stores under this `NAME`; a known name continues from its position, and ignores --from")
 	return app.withGossip(cmd, func(args []string) (_ byhand.Role, err error) {
 		if options.From, err = pubsub.ParsePosition(*from); err != nil {
 			return nil, fmt.Errorf("--from: %w", err)

@@ -40,9 +40,9 @@ func newRootCommand(app *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "lossybench",
 		Short: "Benchmark distributed protocols over TCP, TLS and QUIC on an emulated network",
-		Long: `lossybench runs distributed protocols on real processes, over TCP, TLS and QUIC,
-through a network that delays and loses packets. It checks that every trial is
-correct, and marks results that were limited by this machine's CPU (host-bound).
+		Long: `lossybench runs distributed protocols over real TCP, TLS and QUIC, through a
+network that delays and loses packets. It checks every trial of a built-in
+protocol, and marks results that were limited by this machine's CPU (host-bound).
 
 Exit status:
   0    The command succeeded.

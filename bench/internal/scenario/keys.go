@@ -72,7 +72,7 @@ func invocationKeys() []Key {
 		{"jobs", Single, "N", "how many virtual trials run at once (default: one for each core, or fewer if memory is short)", ""},
 		{"dry-run", Switch, "", "print the cells and a time estimate, and run nothing", ""},
 		{"format", Single, "FORMAT", "table, markdown, latex, csv, csv-cells, json or benchfmt", "table"},
-		{"metric", Single, "NAMES", "what the table shows, such as p50,p95,p99; 'lossybench list metrics' shows the others", ""},
+		{"metric", Single, "NAMES", "metrics to show, such as p50,p95,p99; 'lossybench list metrics' lists them all", ""},
 		{"metrics-addr", Single, "HOST:PORT", "serve Prometheus metrics at this address during the run", ""},
 		{"metrics-linger", Single, "TIME", "how long to keep serving metrics after the run, for a last scrape", "5s"},
 	}

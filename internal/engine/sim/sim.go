@@ -62,7 +62,7 @@ func Check(spec trial.Spec) error {
 	}
 	for _, m := range models {
 		if m.Loss > 0 || m.Jitter > 0 || m.Duplicate > 0 || m.Reorder > 0 || m.Rate > 0 || m.RateTrace != "" {
-			return errors.New("--network sim has delay only: loss, jitter, duplication, reordering and rates act on packets, so they need --network auto")
+			return errors.New("--network sim has delay only: loss, jitter, duplication, reordering and rates act on packets, so they need --network auto or virtual")
 		}
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/lossybench/lossybench/reports"
 )
 
-// A Driver runs one trial's nodes: as processes, or in virtual time. An error
+// A Driver runs one trial's nodes: in a cluster, or in the simulator. An error
 // from it, such as a node's death that no fault ordered, fails the trial.
 type Driver interface {
 	fault.Cluster
