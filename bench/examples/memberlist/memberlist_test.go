@@ -70,7 +70,7 @@ func TestViewsBecomeRightAfterEachKindOfFault(t *testing.T) {
 // each of three indirect paths.
 func TestFalseSuspicionsFollowTheLoss(t *testing.T) {
 	const arrives = 0.85
-	want := 3600 * (1 - math.Pow(arrives, 2)) * math.Pow(1-math.Pow(arrives, 4), 3)
+	want := 3600 * (1 - arrives*arrives) * math.Pow(1-math.Pow(arrives, 4), 3)
 	s := virtual(10)
 	s.Link["loss"], s.Params, s.Trials = "15%", map[string]string{paramProbeOverTCP: "off", paramWatch: "10m"}, 1
 	if got := run(t, s)[0].Extra[metricFalseSuspicions]; got < want/2 || got > 1.6*want {
