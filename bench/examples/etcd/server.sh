@@ -1,3 +1,4 @@
+#!/bin/sh
 # Starts one etcd server. Each is named after its address.
 cluster=
 for address in $LOSSYBENCH_ROLE_SERVER; do
