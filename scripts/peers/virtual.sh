@@ -25,6 +25,7 @@ seconds() { cut -d ' ' -f 1 "/run/$1.cost"; }
 gigabytes() { awk '{ print $2 * 1024 / 1e9 }' "/run/$1.cost"; }
 
 # agree TITLE FIGURE LOSS TRIALS FLAG... compares one figure's median, with and without that loss.
+# Both backends run the same seeds, which set the graphs and the faults' timing.
 agree() {
 	local title=$1 figure=$2 lossy=$3 trials=$4 transport loss count
 	shift 4
@@ -33,7 +34,7 @@ agree() {
 			count=$trials
 			[[ $loss != 0% ]] || count=3
 			sweep real "$@" --transport $transport --loss "$loss" --trials "$count" --network kernel
-			sweep virtual "$@" --transport $transport --loss "$loss" --trials $((4 * count)) --network virtual
+			sweep virtual "$@" --transport $transport --loss "$loss" --trials "$count" --network virtual
 			judge "$title, $transport, $loss" ms "$(jq ".cells[0].metrics.$figure.value / 1e6" /run/virtual.json)" \
 				kernel "$(jq ".cells[0].metrics.$figure.value / 1e6" /run/real.json)" 0.85 1.15
 			jq -r '.cells[0] | select(.host_bound > 0) | "  \(.host_bound) of \(.trials) kernel trials were host-bound"' /run/real.json
@@ -77,10 +78,13 @@ compare_ideal() {
 }
 
 compare_scale() {
-	local flags=(--delay 5ms --network virtual --jobs 1)
-	sweep small --workload ring --nodes 1000 --transport tcp --trials 5 "${flags[@]}"
-	sweep large --workload ring --nodes 10000 --transport tcp --trials 1 "${flags[@]}"
-	judge "Ring, 10,000 nodes" s "$(seconds large)" "1,000" "$(jq -n "$(seconds small) / 5")" - 12
+	local flags=(--delay 5ms --network virtual --jobs 1) small=() large=()
+	for _ in 1 2 3; do
+		sweep small --workload ring --nodes 1000 --transport tcp --trials 1 "${flags[@]}"
+		sweep large --workload ring --nodes 10000 --transport tcp --trials 1 "${flags[@]}"
+		small+=("$(seconds small)") large+=("$(seconds large)")
+	done
+	judge "Ring, 10,000 nodes" s "$(median "${large[@]}")" "1,000" "$(median "${small[@]}")" - 12
 	judge "  memory" GB "$(gigabytes large)" limit 2 - 1
 	sweep small --workload bully --nodes 60 --transport quic --trials 3 "${flags[@]}"
 	sweep large --workload bully --nodes 200 --transport quic --trials 1 "${flags[@]}"
