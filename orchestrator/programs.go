@@ -42,7 +42,7 @@ func (d *driver) noteReadiness(o eventloop.Observation) {
 // annotatePrograms allows for what the orchestrator cannot see inside programs.
 func (d *driver) annotatePrograms(result *reports.Result, worstWait time.Duration) {
 	// No latency shows a late fabric to a program that only reports its throughput.
-	if result.Load == nil && isLate(result.Host.MeanLateness, d.spec) || starved(worstWait, result.Elapsed-d.startUp) {
+	if result.Load == nil && isLate(result.Host.MeanLateness, d.spec) || starved(worstWait, result.Elapsed-d.startUp, result.Load != nil) {
 		result.HostBound = new(true)
 	}
 	if result.Status != reports.StatusTimeout {
@@ -65,9 +65,15 @@ func (d *driver) annotatePrograms(result *reports.Result, worstWait time.Duratio
 	result.Error += running
 }
 
-// starved says that a node waited for a core for more than a tenth of the span. Operations
-// then queue inside the program, and their latency grows far beyond their share of the wait.
-func starved(worstWait, span time.Duration) bool { return worstWait > max(span, 0)/hostShare }
+// starved judges the sum of one node's threads' waits. Operations are judged by their
+// share of it, until a thread waits all the time: then they queue inside the program,
+// and their latency grows far beyond that share.
+func starved(worstWait, span time.Duration, hasOperations bool) bool {
+	if !hasOperations {
+		span /= hostShare
+	}
+	return worstWait > max(span, 0)
+}
 
 // isLate says that the host added more than a tenth to the longest link's delay.
 func isLate(meanLateness time.Duration, spec trial.Spec) bool {
