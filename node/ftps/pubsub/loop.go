@@ -80,7 +80,7 @@ func (p protocol) endCall() {
 	for _, s := range p.subscriptions {
 		s.acknowledge()
 	}
-	for _, receipt := range p.core.Receipt() {
+	for _, receipt := range p.core.Receipts() {
 		if waiting := p.groups[receipt.Group()]; waiting != nil {
 			waiting.add(receipt, p.subscriptions)
 			waiting.acknowledge()

@@ -126,7 +126,7 @@ func (s *Subscription) open() {
 		}
 	}
 	for _, f := range s.feeds {
-		f.topic = c.core.SubscribeFrom(f.name, s.options.Wait, client.Replay{Name: s.options.Name, Start: durable.Start(s.options.From)})
+		f.topic = c.core.Subscribe(f.name, s.options.Wait, client.Replay{Name: s.options.Name, Start: durable.Start(s.options.From)})
 	}
 	c.subscriptions = append(c.subscriptions, s)
 }

@@ -25,7 +25,7 @@ type Config struct {
 	// Restores has the client register its open topics again and again.
 	Restores bool
 	// ManualAcks holds the publishers back until deliveries are acknowledged
-	// with a [Receipt]. Durable topics wait for [Topic.Acknowledge] instead.
+	// with [Client.Receipts]. Durable topics wait for [Topic.Acknowledge] instead.
 	ManualAcks bool
 	// Durable is nil for a client that takes no durable topics. Stores is as in
 	// [durable.Config].
@@ -129,12 +129,16 @@ func (c *Client) Announce(name string, qos stack.Stack) *Topic {
 }
 
 // Subscribe never creates the topic: it fails on an unknown one, or waits for
-// it. A client has one subscription to a topic at a time.
-func (c *Client) Subscribe(name string, wait bool) *Topic {
+// it. A client has one subscription to a topic at a time. Unless replay is the zero
+// value, a topic that is not durable fails with [ErrNotDurable].
+func (c *Client) Subscribe(name string, wait bool, replay Replay) *Topic {
+	request := directory.Request{Intent: directory.Subscribe, Topic: name}
 	if wait {
-		return c.open(directory.Request{Intent: directory.Await, Topic: name})
+		request.Intent = directory.Await
 	}
-	return c.open(directory.Request{Intent: directory.Subscribe, Topic: name})
+	t := c.open(request)
+	t.replay = replay
+	return t
 }
 
 // Close unsubscribes, or ends an announcement. With its last topic the client
@@ -172,22 +176,13 @@ func (c *Client) Census(t *Topic) bool {
 	return t.member.multicast(census, t.Name(), nil, nil)
 }
 
-// A Receipt stands for all that a client had received at some moment.
-type Receipt []group.Receipt
-
-// Receipt is for an application that asked for [Config.ManualAcks].
-func (c *Client) Receipt() (r Receipt) {
+// Receipts stand for all that the client has received so far, one for each group.
+// They are for an application that asked for [Config.ManualAcks].
+func (c *Client) Receipts() (receipts []group.Receipt) {
 	for _, m := range c.members {
-		r = append(r, m.group.Receipt())
+		receipts = append(receipts, m.group.Receipt())
 	}
-	return r
-}
-
-// Acknowledge says that the application is done with those publications.
-func (r Receipt) Acknowledge() {
-	for _, part := range r {
-		part.Acknowledge()
-	}
+	return receipts
 }
 
 // Flush sends what was published without waiting for more.

@@ -40,14 +40,6 @@ type stream struct {
 	arrival Publication
 }
 
-// SubscribeFrom is [Client.Subscribe] with a place to begin. Unless that is the zero
-// value, a topic that is not durable fails with [ErrNotDurable].
-func (c *Client) SubscribeFrom(name string, wait bool, replay Replay) *Topic {
-	t := c.Subscribe(name, wait)
-	t.replay = replay
-	return t
-}
-
 // Durable is known from [Application.Placed] on. Such a topic has no view, and no census.
 func (t *Topic) Durable() bool { return t.stream != nil }
 
@@ -90,7 +82,7 @@ func (c *Client) openStream(t *Topic, entry directory.Entry) {
 	c.app.Placed(t)
 }
 
-func (s *stream) open() {
+func (s *stream) Opened() {
 	s.topic.ready = true
 	s.client.app.Ready(s.topic)
 }
@@ -126,13 +118,10 @@ func (s *stream) Ended(err error) {
 // writerEvents is a stream as a [durable.Publisher].
 type writerEvents struct{ *stream }
 
-func (w writerEvents) Opened()          { w.open() }
 func (w writerEvents) Stored(count int) { w.client.config.Durable.Stored(w.topic, count) }
 
 // readerEvents is a stream as a [durable.Subscriber].
 type readerEvents struct{ *stream }
-
-func (r readerEvents) Opened(int) { r.open() }
 
 func (r readerEvents) Gone(position, count int) {
 	r.client.config.Durable.Gone(r.topic, position, count)

@@ -67,15 +67,15 @@ func New(port *wire.Port, config Config, writable func()) *Client {
 	return &Client{config: config, port: port, self: wire.Member{Node: env.Self(), Incarnation: env.Incarnation()}, writable: writable, stores: config.Stores}
 }
 
-// Idle says that the client has no writer or reader, and nothing left to save.
-func (c *Client) Idle() bool { return len(c.writers)+len(c.readers) == 0 }
+// idle says that the client has no writer or reader, and nothing left to save.
+func (c *Client) idle() bool { return len(c.writers)+len(c.readers) == 0 }
 
 // HasLeader says that the client needs a leader, and has one.
-func (c *Client) HasLeader() bool { return !c.Idle() && c.leader != 0 }
+func (c *Client) HasLeader() bool { return !c.idle() && c.leader != 0 }
 
 // Leaderless is the number of ticks for which the client has needed a leader in vain.
 func (c *Client) Leaderless() int {
-	if c.Idle() {
+	if c.idle() {
 		return 0
 	}
 	return c.port.Ticks - c.heard
@@ -88,7 +88,7 @@ func (c *Client) newID() int {
 		random := c.port.Env.Rand()
 		c.lastID, c.current.Attempt = int(random.Int32()), int(random.Int32())
 	}
-	if c.Idle() {
+	if c.idle() {
 		c.heard = c.port.Ticks
 		c.detach()
 		c.seek()
@@ -99,7 +99,7 @@ func (c *Client) newID() int {
 
 // Tick follows each of the port's ticks.
 func (c *Client) Tick() {
-	if c.Idle() {
+	if c.idle() {
 		return
 	}
 	if c.leader != 0 && c.Leaderless() > c.port.Patience {

@@ -18,8 +18,8 @@ func (b *Batch) Weight() int { return len(b.Data) + b.Count*queueOverhead }
 
 // A Subscriber is told what a [Reader] gets.
 type Subscriber interface {
-	// Opened gives the position at which the subscription begins.
-	Opened(position int)
+	// Opened says that [Reader.Next] is now the position at which the subscription begins.
+	Opened()
 	// Deliver hands over a publication, which is valid only during the call.
 	Deliver(position int, from wire.Member, label, payload []byte)
 	// Gone says that count publications from a position on are no longer stored.
@@ -133,7 +133,7 @@ func (r *Reader) onStored(s Stored) {
 			r.marked, r.saved = 0, 0
 		}
 		r.fetch()
-		r.subscriber.Opened(s.Next)
+		r.subscriber.Opened()
 	}
 }
 

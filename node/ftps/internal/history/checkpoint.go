@@ -83,14 +83,16 @@ func (r *Checkpoint) Code(c *wire.Codec) {
 			wire.Int(c, v)
 		}
 	})
-	wire.List(c, &r.Latencies, maxItems, func(c *wire.Codec, l *Latency) {
-		c.Time(&l.Took)
-		wire.Int(c, &l.Count)
-	})
+	wire.List(c, &r.Latencies, maxItems, codeLatency)
 	for _, v := range [...]*time.Duration{&r.First, &r.Last, &r.Gap, &r.GapEnd, &r.Blocked, &r.Published} {
 		c.Time(v)
 	}
 	c.Bool(&r.Finished)
+}
+
+func codeLatency(c *wire.Codec, l *Latency) {
+	c.Time(&l.Took)
+	wire.Int(c, &l.Count)
 }
 
 func codeTraffic(c *wire.Codec, t *Traffic) {

@@ -18,10 +18,7 @@ func (*Acknowledged) Name() string { return "acknowledged" }
 func (r *Acknowledged) Code(c *wire.Codec) {
 	wire.Int(c, &r.Topic)
 	wire.Int(c, &r.Total)
-	wire.List(c, &r.Latencies, maxItems, func(c *wire.Codec, l *Latency) {
-		c.Time(&l.Took)
-		wire.Int(c, &l.Count)
-	})
+	wire.List(c, &r.Latencies, maxItems, codeLatency)
 }
 
 // A Move is what happens to a durable subscription at a position.

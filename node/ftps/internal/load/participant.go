@@ -148,7 +148,7 @@ func (u *user) openTopics() {
 			if u.durable != nil {
 				replay = u.durable.replay(topic)
 			}
-			t.subscription = u.client.SubscribeFrom(topicName(topic), !t.known, replay)
+			t.subscription = u.client.Subscribe(topicName(topic), !t.known, replay)
 		}
 	}
 }

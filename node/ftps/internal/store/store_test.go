@@ -90,7 +90,7 @@ func (c *testClient) Timer(_ node.Env, id node.TimerID) {
 	}
 }
 
-func (c *testClient) Opened(int)                               {}
+func (c *testClient) Opened()                                  {}
 func (c *testClient) Deliver(int, wire.Member, []byte, []byte) { c.delivered++ }
 func (c *testClient) Gone(_, count int)                        { c.gone += count }
 func (c *testClient) Ended(err error)                          { c.failure = err }
