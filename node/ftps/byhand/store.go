@@ -10,7 +10,6 @@ import (
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
-	"github.com/lossybench/lossybench/node/ftps/internal/disk"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/storage"
 	"github.com/lossybench/lossybench/node/ftps/internal/store"
@@ -62,43 +61,6 @@ func Store(options StoreOptions) (Role, error) {
 		defer close(s.updates)
 		return p.Node.Run(ctx, s)
 	}), nil
-}
-
-// A keeper is a disk whose first failure ends the process.
-type keeper struct {
-	disk *disk.Disk
-	fail context.CancelCauseFunc
-}
-
-type stopped struct{ error }
-
-// Failed ends the role with an error.
-func (k *keeper) Failed(err error) { k.fail(stopped{err}) }
-
-func (k *keeper) Write(u storage.Update) error {
-	err := k.disk.Write(u)
-	if err != nil {
-		k.Failed(fmt.Errorf("%w; stopping, with all that was acknowledged still on disk", err))
-	}
-	return err
-}
-
-// withDisk makes a role of work that needs a folder.
-func withDisk(dir, name string, work func(context.Context, Process, *keeper, storage.Image) error) Role {
-	return func(ctx context.Context, p Process) error {
-		ctx, fail := context.WithCancelCause(ctx)
-		defer fail(nil)
-		defer p.Node.Close()
-		d, image, err := disk.Open(dir, name)
-		if err != nil {
-			return err
-		}
-		err = work(ctx, p, &keeper{d, fail}, image)
-		if cause, failed := errors.AsType[stopped](context.Cause(ctx)); failed {
-			err = cause.error
-		}
-		return errors.Join(err, d.Close())
-	}
 }
 
 // A storeProcess is a store whose disk is written by another goroutine.

@@ -1,7 +1,6 @@
 package pubsub
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,8 +11,6 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
-	"github.com/lossybench/lossybench/node/ftps/internal/stack"
-	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
 // A Position is a message's place in a durable topic. Positions count from 1, over
@@ -51,37 +48,6 @@ const (
 	// savingTimeout is how long a client that closes tries to save its positions.
 	savingTimeout = 8 * time.Second
 )
-
-// Check refuses options that no topic could take.
-func (o SubscribeOptions) Check() error {
-	switch {
-	case o.From < Oldest:
-		return fmt.Errorf("a subscription cannot begin at position %d", o.From)
-	case len(o.Name) > durable.MaxName:
-		return fmt.Errorf("a subscriber's name has at most %d bytes, not %d", durable.MaxName, len(o.Name))
-	}
-	return nil
-}
-
-// Check refuses an unknown QoS, and options that do not suit the QoS.
-func (o AnnounceOptions) Check() error {
-	qos, err := o.stack()
-	return cmp.Or(err, o.check(qos))
-}
-
-func (o AnnounceOptions) check(qos stack.Stack) error {
-	switch {
-	case o.Subscribers < 0 || o.Subscribers >= wire.MaxMembers:
-		return fmt.Errorf("a publisher can wait for 0 to %d subscribers, not %d", wire.MaxMembers-1, o.Subscribers)
-	case qos.IsDurable() && o.Subscribers > 0:
-		return errors.New("a durable publisher does not wait for subscribers: they can read the topic from its start at any time")
-	case o.InFlight < 0:
-		return fmt.Errorf("a publisher cannot have %d messages in flight", o.InFlight)
-	case !qos.IsDurable() && o.InFlight > 0:
-		return fmt.Errorf("only a durable publisher limits its messages in flight: the QoS %s has a window of bytes", qos.Name)
-	}
-	return nil
-}
 
 // sendDurable hands over as much of the backlog as may be in flight.
 func (p *Publisher) sendDurable() {

@@ -30,6 +30,26 @@ type AnnounceOptions struct {
 
 func (o AnnounceOptions) stack() (stack.Stack, error) { return deployed.FindQoS(cmp.Or(o.QoS, "sv")) }
 
+// Check refuses an unknown QoS, and options that do not suit the QoS.
+func (o AnnounceOptions) Check() error {
+	qos, err := o.stack()
+	return cmp.Or(err, o.check(qos))
+}
+
+func (o AnnounceOptions) check(qos stack.Stack) error {
+	switch {
+	case o.Subscribers < 0 || o.Subscribers >= wire.MaxMembers:
+		return fmt.Errorf("a publisher can wait for 0 to %d subscribers, not %d", wire.MaxMembers-1, o.Subscribers)
+	case qos.IsDurable() && o.Subscribers > 0:
+		return errors.New("a durable publisher does not wait for subscribers: they can read the topic from its start at any time")
+	case o.InFlight < 0:
+		return fmt.Errorf("a publisher cannot have %d messages in flight", o.InFlight)
+	case !qos.IsDurable() && o.InFlight > 0:
+		return fmt.Errorf("only a durable publisher limits its messages in flight: the QoS %s has a window of bytes", qos.Name)
+	}
+	return nil
+}
+
 // A Publisher sends messages on one topic. Any goroutine may use it.
 type Publisher struct {
 	client *Client

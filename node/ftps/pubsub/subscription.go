@@ -30,6 +30,17 @@ type SubscribeOptions struct {
 	_ struct{} // so that fields can be added
 }
 
+// Check refuses options that no topic could take.
+func (o SubscribeOptions) Check() error {
+	switch {
+	case o.From < Oldest:
+		return fmt.Errorf("a subscription cannot begin at position %d", o.From)
+	case len(o.Name) > durable.MaxName:
+		return fmt.Errorf("a subscriber's name has at most %d bytes, not %d", durable.MaxName, len(o.Name))
+	}
+	return nil
+}
+
 // A Kind says what an [Event] is. Later releases may add kinds.
 type Kind uint8
 

@@ -47,7 +47,7 @@ func FuzzAnyMessage(f *testing.F) {
 	add := func(to, from uint8, kind node.Kind, body wire.Body) {
 		f.Add(to, from, uint8(kind), new(wire.Coder).Encode(nil, body))
 	}
-	sv := stack.BuiltIn()[0]
+	sv := stack.ViewSynchrony()
 	add(server, stranger, wire.Request, &directory.Request{Intent: directory.Announce, Topic: "new", Stack: sv})
 	add(1, server, wire.Reply, &directory.Reply{Entry: directory.Entry{Topic: "0", Number: 1, Stack: sv}})
 	add(service, stranger, wire.Advert, &gossip.Advert{Group: sv.Group(1), Lifetime: time.Hour, Members: []node.ID{stranger, 0, 1}})

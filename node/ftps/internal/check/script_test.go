@@ -48,7 +48,7 @@ func newScript() *script {
 	s := &script{now: time.Hour}
 	s.checker = New(s, load.Config{
 		Clients: 3, Publishers: 2, Servers: 3, Topics: 2, Subscriptions: 1, Groups: 3,
-		QoS: stack.BuiltIn()[1], Rate: 10, Duration: time.Second,
+		QoS: stack.TotalOrder(), Rate: 10, Duration: time.Second,
 		Timing: wire.Timing{Heartbeat: 100 * time.Millisecond, Timeout: time.Second},
 	})
 	s.install(wire.Servers, 1, servers...)

@@ -91,6 +91,16 @@ func (t *Topic) Ready() bool { return t.ready }
 // view of a ready topic's group, that some member has yet to acknowledge.
 func (t *Topic) Unstable() int { return t.member.group.Unstable() }
 
+// Sent counts the client's multicasts in the current view of a ready topic's
+// group, on any topic. All but the last [Topic.Unstable] are stable.
+func (t *Topic) Sent() int { return t.member.group.Sent() }
+
+// View is the current view of a ready topic's group.
+func (t *Topic) View() wire.View { return t.member.group.View() }
+
+// Placed says that the topic is open, is not durable, and has a known group.
+func (t *Topic) Placed() bool { return t.member != nil }
+
 // Dropped is [group.Group.Dropped] for a ready topic.
 func (t *Topic) Dropped() []wire.Member { return t.member.group.Dropped() }
 

@@ -26,7 +26,7 @@ type joiner struct {
 func (j *joiner) Start(env node.Env) {
 	j.Client = New(env, Config{Timing: testnet.Timing, Gossip: gossipID}, quietApp{j})
 	j.topic = &Topic{request: directory.Request{Intent: directory.Announce, Topic: "t"}}
-	j.place(j.topic, directory.Entry{Topic: "t", Number: 1, Stack: stack.BuiltIn()[0]})
+	j.place(j.topic, directory.Entry{Topic: "t", Number: 1, Stack: stack.ViewSynchrony()})
 }
 
 type quietApp struct{ joiner *joiner }

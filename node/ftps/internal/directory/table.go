@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// MinGroups is one more than the number of built-in QoS.
+	// MinGroups is one more than the number of groups that [stack.Reserved] keeps free.
 	MinGroups = 3
 	// MaxGroups keeps a process's work for each tick small.
 	MaxGroups = 256
@@ -72,7 +72,7 @@ func (t *Table) Find(topic string) (index int, found bool) {
 }
 
 // Place chooses a new topic's group: a new one while that leaves a slot for
-// each built-in QoS that has none, and then the least loaded of its QoS.
+// each reserved QoS that has none, and then the least loaded of its QoS.
 func (t *Table) Place(topic string, s stack.Stack, limit int) (entry Entry, ok bool) {
 	if s.IsDurable() {
 		return Entry{Topic: topic, Number: DurableGroup, Stack: s}, t.Len() < MaxTopics
@@ -81,7 +81,7 @@ func (t *Table) Place(topic string, s stack.Stack, limit int) (entry Entry, ok b
 	for _, g := range t.groups[:min(len(t.groups), MaxGroups)] {
 		free -= min(g.topics, 1)
 	}
-	for _, other := range stack.BuiltIn() {
+	for _, other := range stack.Reserved() {
 		if other != s && !slices.ContainsFunc(t.groups, func(g groupUse) bool { return g.stack == other }) {
 			free--
 		}

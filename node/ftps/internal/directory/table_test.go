@@ -10,8 +10,8 @@ import (
 )
 
 var (
-	sv   = stack.BuiltIn()[0]
-	svOT = stack.BuiltIn()[1]
+	sv   = stack.ViewSynchrony()
+	svOT = stack.TotalOrder()
 	mine = stack.Stack{Name: "mine"}
 )
 

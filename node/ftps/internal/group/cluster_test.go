@@ -23,8 +23,8 @@ const (
 )
 
 var (
-	sv     = stack.BuiltIn()[0]
-	svOT   = stack.BuiltIn()[1]
+	sv     = stack.ViewSynchrony()
+	svOT   = stack.TotalOrder()
 	stacks = []stack.Stack{sv, svOT, stack.Causal()}
 )
 

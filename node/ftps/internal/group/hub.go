@@ -84,6 +84,10 @@ func (h *Hub) each(visit func(*Group)) {
 	}
 }
 
+// ResumeAfter has a process whose state outlives it make only views with higher
+// counters than one that it installed before.
+func (h *Hub) ResumeAfter(counter int) { h.counter = max(h.counter, counter) }
+
 func (h *Hub) nextViewID(above int) wire.ViewID {
 	h.counter = max(h.counter, above) + 1
 	return wire.ViewID{Counter: h.counter, Creator: h.self}

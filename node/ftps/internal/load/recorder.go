@@ -13,6 +13,18 @@ import (
 // maxNoted ranges or latencies bring a checkpoint forward, to keep it small.
 const maxNoted = 1 << 14
 
+// A pen writes records for the checker.
+type pen struct {
+	env     node.Env
+	coder   wire.Coder
+	encoded []byte
+}
+
+func (p *pen) write(r history.Record) {
+	p.encoded = p.coder.Encode(p.encoded[:0], r)
+	p.env.Observe(r.Name(), p.encoded)
+}
+
 // A recorder folds a client's publications and deliveries into checkpoints.
 type recorder struct {
 	pen

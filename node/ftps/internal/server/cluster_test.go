@@ -24,8 +24,8 @@ const (
 )
 
 var (
-	sv   = stack.BuiltIn()[0]
-	svOT = stack.BuiltIn()[1]
+	sv   = stack.ViewSynchrony()
+	svOT = stack.TotalOrder()
 )
 
 // A diary is one server's [Witness].

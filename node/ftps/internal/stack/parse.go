@@ -36,7 +36,7 @@ func Parse(text string) (Stack, error) {
 	if err != nil {
 		return Stack{}, err
 	}
-	for _, known := range append(BuiltIn(), Causal(), Durable()) {
+	for _, known := range builtIn() {
 		if known.Name == s.Name && known != s {
 			return Stack{}, fmt.Errorf("the name %q belongs to a built-in QoS: give this one another", s.Name)
 		}

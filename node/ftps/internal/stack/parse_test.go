@@ -26,7 +26,7 @@ func TestBuiltInStacks(t *testing.T) {
 
 func TestAFileSetsWhatItSays(t *testing.T) {
 	got, err := Parse(mine(`<layer name="LoopBack"/>`, "", "4MiB", "64 KiB", "30s", "1.5s", "60KiB", "0"))
-	if want := (Stack{Name: "mine", layers: BuiltIn()[1].layers, Total: true, Window: 64 << 10, EvictAfter: 1500 * time.Millisecond}); err != nil || got != want {
+	if want := (Stack{Name: "mine", layers: TotalOrder().layers, Total: true, Window: 64 << 10, EvictAfter: 1500 * time.Millisecond}); err != nil || got != want {
 		t.Errorf("got %+v (%v), want %+v", got, err, want)
 	}
 }

@@ -70,27 +70,33 @@ var (
 	causalOrderXML string
 	//go:embed servers.xml
 	serversXML string
-
-	builtIn = sync.OnceValue(func() [4]Stack {
-		return [4]Stack{
-			mustParse(viewSynchronyXML, clientLayers),
-			mustParse(totalOrderXML, clientLayers),
-			mustParse(serversXML, serverLayers),
-			mustParse(causalOrderXML, clientLayers),
-		}
-	})
 )
 
-// BuiltIn returns the paper's sv and sv+ot, for each of which the servers keep a group free.
-func BuiltIn() []Stack { return []Stack{builtIn()[0], builtIn()[1]} }
+// The built-in stacks that a file describes.
+var (
+	ViewSynchrony = sync.OnceValue(func() Stack { return mustParse(viewSynchronyXML, clientLayers) })
+	TotalOrder    = sync.OnceValue(func() Stack { return mustParse(totalOrderXML, clientLayers) })
+	Causal        = sync.OnceValue(func() Stack { return mustParse(causalOrderXML, clientLayers) })
+	// Servers is the stack of the servers' own group, and is no QoS.
+	Servers = sync.OnceValue(func() Stack { return mustParse(serversXML, serverLayers) })
+)
 
-// Causal returns sv+causal.
-func Causal() Stack { return builtIn()[3] }
+// Durable returns the QoS whose publications go through the stores. Its clients join
+// no view, so it has no layers and no file describes it.
+func Durable() Stack { return Stack{Name: "durable", Total: true, LoopBack: true} }
+
+// IsDurable says that this is the QoS of [Durable].
+func (s Stack) IsDurable() bool { return s == Durable() }
+
+// Reserved returns the paper's sv and sv+ot, for each of which the servers keep a group free.
+func Reserved() []Stack { return []Stack{ViewSynchrony(), TotalOrder()} }
+
+func builtIn() []Stack { return append(Reserved(), Causal(), Durable()) }
 
 // Named returns a built-in QoS.
 func Named(name string) (Stack, error) {
 	var names []string
-	for _, s := range append(BuiltIn(), Causal(), Durable()) {
+	for _, s := range builtIn() {
 		if strings.EqualFold(strings.TrimSpace(name), s.Name) {
 			return s, nil
 		}
@@ -98,9 +104,6 @@ func Named(name string) (Stack, error) {
 	}
 	return Stack{}, suggest.Unknown("QoS", name, names)
 }
-
-// Servers returns the stack of the servers' own group.
-func Servers() Stack { return builtIn()[2] }
 
 func mustParse(text string, layers []string) Stack {
 	s, err := parse(text, layers, slices.DeleteFunc(available(), func(l Layer) bool { return l.Registered }))

@@ -8,18 +8,6 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-// A pen writes records for the checker.
-type pen struct {
-	env     node.Env
-	coder   wire.Coder
-	encoded []byte
-}
-
-func (p *pen) write(r history.Record) {
-	p.encoded = p.coder.Encode(p.encoded[:0], r)
-	p.env.Observe(r.Name(), p.encoded)
-}
-
 // A witnessed is a server that writes its history.
 type witnessed struct {
 	*server.Server
