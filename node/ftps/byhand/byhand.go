@@ -100,7 +100,7 @@ func (s *sharedLog) Write(line []byte) (int, error) {
 	return s.log.Write(line)
 }
 
-// A serverLog is a [server.Witness] for a person.
+// A serverLog is a [server.EventSink] for a person.
 type serverLog struct {
 	deployed.Journal
 	configured int

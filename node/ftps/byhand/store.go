@@ -83,10 +83,10 @@ func (s *storeProcess) Input(node.Env, []byte) {
 	}
 }
 
-// Grew implements [store.Witness].
+// Grew implements [store.EventSink].
 func (*storeProcess) Grew(string, int) {}
 
-// Changed implements [store.Witness].
+// Changed implements [store.EventSink].
 func (s *storeProcess) Changed(now store.Status) {
 	switch before := s.status; {
 	case before == nil:

@@ -62,7 +62,7 @@ func (p *Publisher) sendDurable() {
 
 func (f *feed) receiveDurable(p *client.Publication) {
 	if f.recent == nil || f.recent.publisher != p.From {
-		f.recent = &position{source: source{f.name, deployed.Address(p.From), &f.returned}, publisher: p.From}
+		f.recent = &cursor{source: source{f.name, deployed.Address(p.From), &f.returned}, publisher: p.From}
 	}
 	f.subscription.filling.push(&f.recent.source, p.Position, p.Payload)
 	f.subscription.noteQueued()

@@ -19,15 +19,16 @@ type feed struct {
 	name         string
 	topic        *client.Topic
 	// next holds the number of the message that is due from each publisher.
-	next   map[wire.Member]*position
-	recent *position
+	next   map[wire.Member]*cursor
+	recent *cursor
 	// returned is the position of a durable topic after the last that Next has returned,
 	// and confirmed the one after the last that the reader is done with.
 	returned  atomic.Int64
 	confirmed int
 }
 
-type position struct {
+// A cursor is how far a feed has come in the messages of one publisher.
+type cursor struct {
 	source
 	publisher      wire.Member
 	serial, number uint64
@@ -62,7 +63,7 @@ func (f *feed) receive(p *client.Publication) {
 	serial, _ := binary.Uvarint(p.Label[max(size, 0):])
 	if f.recent == nil || f.recent.publisher != p.From || f.recent.serial != serial {
 		if known := f.next[p.From]; known == nil || known.serial != serial {
-			f.next[p.From] = &position{source: source{topic: f.name, from: deployed.Address(p.From)}, publisher: p.From, serial: serial, number: number}
+			f.next[p.From] = &cursor{source: source{topic: f.name, from: deployed.Address(p.From)}, publisher: p.From, serial: serial, number: number}
 		}
 		f.recent = f.next[p.From]
 	}
@@ -78,9 +79,9 @@ func (f *feed) receive(p *client.Publication) {
 }
 
 func (f *feed) install(view wire.View) {
-	var lost []*position
+	var lost []*cursor
 	f.recent = nil
-	maps.DeleteFunc(f.next, func(publisher wire.Member, at *position) (left bool) {
+	maps.DeleteFunc(f.next, func(publisher wire.Member, at *cursor) (left bool) {
 		switch {
 		case slices.Contains(view.Members, publisher):
 			at.dropped = false

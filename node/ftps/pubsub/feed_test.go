@@ -11,7 +11,7 @@ import (
 
 func TestAFeedSkipsRepeatsAndReportsGapsAndEvictions(t *testing.T) {
 	s := new(Subscription)
-	f := &feed{subscription: s, next: map[wire.Member]*position{}}
+	f := &feed{subscription: s, next: map[wire.Member]*cursor{}}
 	for _, number := range []uint64{3, 4, 3, 4, 5, 9} {
 		f.receive(&client.Publication{Label: append(binary.AppendUvarint(nil, number), 1)})
 	}

@@ -106,7 +106,7 @@ func (c *Client) Subscribe(ctx context.Context, topics []string, options Subscri
 		if err := client.CheckTopic(name); err != nil {
 			return nil, err
 		}
-		s.feeds = append(s.feeds, &feed{subscription: s, name: name, next: map[wire.Member]*position{}})
+		s.feeds = append(s.feeds, &feed{subscription: s, name: name, next: map[wire.Member]*cursor{}})
 	}
 
 	c.mu.Lock()

@@ -147,9 +147,9 @@ func (c *Client) watchRequests() {
 	for _, t := range slices.Clone(c.asking) {
 		switch s := &t.search; {
 		case !slices.Contains(c.asking, t): // closed by the application meanwhile
-		case c.hub.Ticks-s.begun > giveUpTimeouts*c.hub.Patience:
+		case c.hub.Ticks-s.begun > giveUpTimeouts*c.hub.TimeoutTicks:
 			c.fail(t, c.blame(s))
-		case s.server != 0 && c.hub.Ticks-s.sent <= c.hub.Patience/2:
+		case s.server != 0 && c.hub.Ticks-s.sent <= c.hub.TimeoutTicks/2:
 		case s.server != 0 && s.awaited:
 			c.ask(t, s.server)
 		default:

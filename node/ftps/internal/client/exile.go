@@ -23,7 +23,7 @@ func (e *exile) endsWith(view wire.View) bool {
 // watchExile ends one that has outlasted evict-after, as the others may be gone for good.
 func (m *member) watchExile() {
 	hub := m.client.hub
-	if m.exile != nil && hub.Ticks-m.exile.since > max(hub.Timing.Ticks(m.stack.EvictAfter), 2*hub.Patience) {
+	if m.exile != nil && hub.Ticks-m.exile.since > max(hub.Timing.Ticks(m.stack.EvictAfter), 2*hub.TimeoutTicks) {
 		m.exile = nil
 		m.client.app.Notify(m.id, wire.Stranded)
 		m.Writable()

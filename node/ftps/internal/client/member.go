@@ -96,7 +96,7 @@ func (m *member) watchJoin() {
 		return
 	}
 	hub := m.client.hub
-	limit, cause := giveUpTimeouts*hub.Patience, ErrNoGossip
+	limit, cause := giveUpTimeouts*hub.TimeoutTicks, ErrNoGossip
 	if m.group.Admitting() || m.group.GossipAnswers() {
 		limit, cause = limit+hub.Timing.Ticks(m.stack.EvictAfter), ErrNotAdmitted
 	}

@@ -13,7 +13,7 @@ func (c *Client) restoreTopics() {
 	if !c.config.Restores || len(c.members)+len(c.streams) == 0 || len(c.servers) == 0 {
 		return
 	}
-	switch c.hub.Ticks % (c.hub.Patience / 2) {
+	switch c.hub.Ticks % (c.hub.TimeoutTicks / 2) {
 	case 0: // a tick ahead, as they may have come back at other addresses
 		c.hub.Repeat(c.config.Gossip, wire.Locate, wire.Servers, gossip.Locate{})
 	case 1:

@@ -102,7 +102,7 @@ func (c *Client) Tick() {
 	if c.idle() {
 		return
 	}
-	if c.leader != 0 && c.Leaderless() > c.port.Patience {
+	if c.leader != 0 && c.Leaderless() > c.port.TimeoutTicks {
 		c.detach()
 	}
 	// Heartbeats that stay out are the first sign of a new leader.

@@ -103,7 +103,7 @@ func (s *Service) Start(env node.Env) { s.port = wire.Open(env, s.timing) }
 
 // Receive implements [node.Protocol].
 func (s *Service) Receive(env node.Env, from node.ID, m node.Message) {
-	hints := Hints{Complete: env.Incarnation() == 0 || s.port.Ticks > s.port.Patience/2}
+	hints := Hints{Complete: env.Incarnation() == 0 || s.port.Ticks > s.port.TimeoutTicks/2}
 	switch m.Kind {
 	case wire.Locate:
 		var locate LocateGroup

@@ -50,7 +50,7 @@ func (g *Group) weighAccusations() {
 	}
 	// With no judge to ask, or none that answers, a member goes by its own evidence.
 	self := &g.peers[g.rank]
-	if len(self.accuses) > 0 && (g.judge(g.rank) < 0 || g.hub.Ticks-self.accusedAt > 2*g.hub.Patience) {
+	if len(self.accuses) > 0 && (g.judge(g.rank) < 0 || g.hub.Ticks-self.accusedAt > 2*g.hub.TimeoutTicks) {
 		g.exclude(self.accuses...)
 	}
 	self.accuses = g.unsuspected(self.accuses)
@@ -64,7 +64,7 @@ func (g *Group) verdict(accuser int) []int {
 	}
 	// Half a timeout is longer than a live member is silent, and than a dead
 	// one's last messages are on their way.
-	half := (g.hub.Patience + 1) / 2
+	half := (g.hub.TimeoutTicks + 1) / 2
 	var lost []int
 	allAlive := true
 	for _, rank := range p.accuses {

@@ -20,7 +20,7 @@ type dropRecord struct {
 
 // expired leaves time for the longest wait, and for the eviction that may follow it.
 func (g *Group) expired(r dropRecord) bool {
-	return g.hub.Ticks-r.last > 2*(g.hub.Patience<<maxDoublings+g.evictionTicks())
+	return g.hub.Ticks-r.last > 2*(g.hub.TimeoutTicks<<maxDoublings+g.evictionTicks())
 }
 
 func (g *Group) dropRecordOf(m wire.Member) *dropRecord {
@@ -44,5 +44,5 @@ func (g *Group) countDrop(m wire.Member) {
 
 func (g *Group) backingOff(m wire.Member) bool {
 	r := g.dropRecordOf(m)
-	return r != nil && g.hub.Ticks-r.last < g.hub.Patience*(1<<r.again-1)
+	return r != nil && g.hub.Ticks-r.last < g.hub.TimeoutTicks*(1<<r.again-1)
 }

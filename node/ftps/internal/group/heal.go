@@ -52,11 +52,11 @@ func (g *Group) Admitting() bool { return g.following != nil && g.following.fore
 
 // GossipAnswers says that the gossip service was heard in the last suspicion timeout.
 func (g *Group) GossipAnswers() bool {
-	return g.heal.hinted > 0 && g.hub.Ticks-g.heal.hinted <= g.hub.Patience
+	return g.heal.hinted > 0 && g.hub.Ticks-g.heal.hinted <= g.hub.TimeoutTicks
 }
 
 // advertPeriod gets several adverts out in one suspicion timeout.
-func (g *Group) advertPeriod() int { return max(1, g.hub.Patience/4) }
+func (g *Group) advertPeriod() int { return max(1, g.hub.TimeoutTicks/4) }
 
 func (g *Group) advertise() {
 	if g.rank != 0 {
@@ -81,14 +81,14 @@ func (g *Group) seekOthers() {
 		g.tryJoin()
 		return
 	}
-	for len(h.lost) > 0 && g.hub.Ticks-h.lost[0].since > memoryTimeouts*g.hub.Patience {
+	for len(h.lost) > 0 && g.hub.Ticks-h.lost[0].since > memoryTimeouts*g.hub.TimeoutTicks {
 		h.lost = h.lost[1:]
 	}
 	if g.rank != 0 || g.hub.Ticks-h.advertised < g.advertPeriod() {
 		return
 	}
 	g.advertise()
-	if g.hub.Ticks-h.hinted > g.hub.Patience {
+	if g.hub.Ticks-h.hinted > g.hub.TimeoutTicks {
 		for _, m := range h.lost {
 			g.probe(m.node, false)
 		}
@@ -117,15 +117,15 @@ func (g *Group) onHints(hints gossip.Hints) {
 
 // exhausted says that no hinted member is left, or that they have had time to
 // replace a dead coordinator and still none has answered.
-func (j *join) exhausted(patience int) bool {
-	return j.complete && (len(j.hints) == 0 || j.waited > 2*patience)
+func (j *join) exhausted(timeoutTicks int) bool {
+	return j.complete && (len(j.hints) == 0 || j.waited > 2*timeoutTicks)
 }
 
 // tryJoin offers this view to the next hinted member, or settles for being alone.
 func (g *Group) tryJoin() {
 	switch j := g.heal.joining; {
 	case g.blocked:
-	case j.exhausted(g.hub.Patience):
+	case j.exhausted(g.hub.TimeoutTicks):
 		g.finishJoin()
 	case len(j.hints) > 0:
 		g.send(j.hints[j.offers%len(j.hints)], message{kind: wire.Offer, other: g.view})
@@ -147,7 +147,7 @@ func (g *Group) finishJoin() {
 	g.heal.nextOffer, g.heal.offeredTo = 0, nil
 	g.heal.lost = slices.DeleteFunc(g.heal.lost, func(m lostMember) bool { return g.view.Rank(m.node) >= 0 })
 	j := g.heal.joining
-	if j != nil && (len(g.peers) > 1 || j.exhausted(g.hub.Patience)) {
+	if j != nil && (len(g.peers) > 1 || j.exhausted(g.hub.TimeoutTicks)) {
 		g.heal.joining = nil
 		g.app.Notify(wire.Joined)
 		g.wake()

@@ -238,7 +238,7 @@ func (g *Group) watchLeading() {
 		if p.silentTicks++; g.hub.heard[p.Node] {
 			p.silentTicks = 0
 		}
-		if p.answered || !overdue && (p.parent == 0 || p.silentTicks <= g.hub.Patience*3/2) {
+		if p.answered || !overdue && (p.parent == 0 || p.silentTicks <= g.hub.TimeoutTicks*3/2) {
 			continue
 		}
 		if p.parent > 0 && !c.parents[p.parent].dropped {

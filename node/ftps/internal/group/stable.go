@@ -217,5 +217,5 @@ func (g *Group) watchWindow() {
 // evictionTicks outlasts a suspicion, so that a member is not blamed for
 // waiting on a dead one.
 func (g *Group) evictionTicks() int {
-	return max(g.hub.Timing.Ticks(g.stack.EvictAfter), 2*g.hub.Patience)
+	return max(g.hub.Timing.Ticks(g.stack.EvictAfter), 2*g.hub.TimeoutTicks)
 }

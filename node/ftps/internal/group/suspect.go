@@ -18,7 +18,7 @@ func (g *Group) watchPeers() {
 		if p.silentTicks++; g.hub.heard[p.Node] {
 			p.silentTicks = 0
 		}
-		if p.silentTicks >= g.hub.Patience {
+		if p.silentTicks >= g.hub.TimeoutTicks {
 			silent = append(silent, rank)
 		}
 		if idle || p.told < p.consumed {

@@ -171,7 +171,7 @@ func (g *Group) watchFollowing() {
 		f.silentTicks = 0
 	}
 	switch overdue := g.hub.Ticks-f.since > 3*g.evictionTicks(); {
-	case f.foreign && (overdue || f.silentTicks > 2*g.hub.Patience):
+	case f.foreign && (overdue || f.silentTicks > 2*g.hub.TimeoutTicks):
 		g.abandon()
 	case f.foreign && g.hub.Ticks-f.since > 1: // no heartbeats pass between views
 		g.send(f.leader(), message{kind: wire.Waiting, about: f.view.ID})

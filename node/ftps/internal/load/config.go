@@ -64,7 +64,7 @@ func New(c Config, self node.ID) node.Protocol {
 	case c.IsClient(self):
 		return newParticipant(c)
 	case c.IsServer(self):
-		return newWitnessed(c)
+		return newRecordedServer(c)
 	case c.IsStore(self):
 		return &modelledStore{config: c}
 	}

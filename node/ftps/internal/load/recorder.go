@@ -13,21 +13,21 @@ import (
 // maxNoted ranges or latencies bring a checkpoint forward, to keep it small.
 const maxNoted = 1 << 14
 
-// A pen writes records for the checker.
-type pen struct {
+// A historyWriter writes records for the checker.
+type historyWriter struct {
 	env     node.Env
 	coder   wire.Coder
 	encoded []byte
 }
 
-func (p *pen) write(r history.Record) {
-	p.encoded = p.coder.Encode(p.encoded[:0], r)
-	p.env.Observe(r.Name(), p.encoded)
+func (w *historyWriter) write(r history.Record) {
+	w.encoded = w.coder.Encode(w.encoded[:0], r)
+	w.env.Observe(r.Name(), w.encoded)
 }
 
 // A recorder folds a client's publications and deliveries into checkpoints.
 type recorder struct {
-	pen
+	historyWriter
 	self wire.Member
 	pad  pad
 	// causal has it keep the order of all sends and deliveries, and not only of each sender's.

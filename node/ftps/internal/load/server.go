@@ -8,34 +8,38 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-// A witnessed is a server that writes its history.
-type witnessed struct {
+// A recordedServer is a server that writes its history.
+type recordedServer struct {
 	*server.Server
-	pen
+	historyWriter
 	topics int
 }
 
-func newWitnessed(c Config) *witnessed {
-	w := &witnessed{topics: c.Topics}
-	w.Server = server.New(server.Config{Timing: c.Timing, Gossip: c.Gossip(), Servers: c.Servers, Groups: c.Groups, AnyLookups: c.AnyLookups}, w)
-	return w
+func newRecordedServer(c Config) *recordedServer {
+	s := &recordedServer{topics: c.Topics}
+	s.Server = server.New(server.Config{Timing: c.Timing, Gossip: c.Gossip(), Servers: c.Servers, Groups: c.Groups, AnyLookups: c.AnyLookups}, s)
+	return s
 }
 
-func (w *witnessed) Start(env node.Env) {
-	w.env = env
-	w.Server.Start(env)
+func (s *recordedServer) Start(env node.Env) {
+	s.env = env
+	s.Server.Start(env)
 }
 
-func (w *witnessed) Install(g wire.Group, v wire.View) { w.write(&history.Install{Group: g, View: v}) }
-func (w *witnessed) Notify(g wire.Group, e wire.Event) { w.write(&history.Event{Group: g, Event: e}) }
-func (w *witnessed) Adopt(entries []directory.Entry)   { w.change(history.Adopt, entries...) }
-func (w *witnessed) Hold(entry directory.Entry)        { w.change(history.Hold, entry) }
-func (w *witnessed) Commit(entry directory.Entry)      { w.change(history.Commit, entry) }
+func (s *recordedServer) Install(g wire.Group, v wire.View) {
+	s.write(&history.Install{Group: g, View: v})
+}
+func (s *recordedServer) Notify(g wire.Group, e wire.Event) {
+	s.write(&history.Event{Group: g, Event: e})
+}
+func (s *recordedServer) Adopt(entries []directory.Entry) { s.change(history.Adopt, entries...) }
+func (s *recordedServer) Hold(entry directory.Entry)      { s.change(history.Hold, entry) }
+func (s *recordedServer) Commit(entry directory.Entry)    { s.change(history.Commit, entry) }
 
-func (w *witnessed) change(change history.Change, entries ...directory.Entry) {
+func (s *recordedServer) change(change history.Change, entries ...directory.Entry) {
 	state := history.State{Change: change}
 	for _, e := range entries {
-		state.Entries = append(state.Entries, history.Entry{Topic: topicNumber(e.Topic, w.topics), Group: e.Group()})
+		state.Entries = append(state.Entries, history.Entry{Topic: topicNumber(e.Topic, s.topics), Group: e.Group()})
 	}
-	w.write(&state)
+	s.write(&state)
 }

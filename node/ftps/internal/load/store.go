@@ -16,7 +16,7 @@ const syncTimer = wire.TickTimer + 1
 // A modelledStore is a store that writes its history, on a disk that is a model:
 // a write takes [Durability.SyncTime], and a crash before that undoes all of it.
 type modelledStore struct {
-	pen
+	historyWriter
 	config Config
 	// store is nil until the disk is mounted, and mounting is the disk so far.
 	store    *store.Store
@@ -137,19 +137,19 @@ func (m *modelledStore) addHolding(holdings []history.Holding, command *durable.
 	return append(holdings, h)
 }
 
-// Grew implements [store.Witness].
+// Grew implements [store.EventSink].
 func (m *modelledStore) Grew(name string, next int) {
 	if topic := topicNumber(name, m.config.Topics); m.ends[topic] != int64(next) {
 		m.ends[topic], m.moved = int64(next), append(m.moved, topic)
 	}
 }
 
-// Changed implements [store.Witness].
+// Changed implements [store.EventSink].
 func (m *modelledStore) Changed(s store.Status) {
 	m.standing.Term, m.standing.Leads, m.standing.Held, m.changed = s.Term, s.Leads, s.Held, true
 }
 
-// Failed implements [store.Witness]. Nothing in a trial gives a store cause to fail.
+// Failed implements [store.EventSink]. Nothing in a trial gives a store cause to fail.
 func (m *modelledStore) Failed(err error) { panic(err) }
 
 func (m *modelledStore) tell() {

@@ -6,7 +6,7 @@ func (r *Replica) shortWait() int { return 1 + r.config.Rand.IntN(r.config.Seats
 // follow takes 0 if the leader is not known.
 func (r *Replica) follow(leader Seat) {
 	r.role, r.leader, r.followers = follower, leader, nil
-	r.wait = r.config.Patience + r.shortWait()
+	r.wait = r.config.TimeoutTicks + r.shortWait()
 }
 
 // Lost says that the link to a seat broke. If that is the leader's, the replica does
@@ -52,14 +52,14 @@ func (r *Replica) onPreVoteGranted(from Seat, m *Message) {
 	}
 	if r.preVotes[from] = true; len(r.preVotes) >= r.majority() {
 		r.ballot, r.matched, r.reported = ballot{r.term + 1, r.config.Self}, 0, 0
-		r.role, r.wait = candidate, r.config.Patience/2+r.shortWait()
+		r.role, r.wait = candidate, r.config.TimeoutTicks/2+r.shortWait()
 		clear(r.votes)
 	}
 }
 
 // requestVotes follows once the candidate's own vote is on disk.
 func (r *Replica) requestVotes() {
-	r.wait = r.config.Patience/2 + r.shortWait()
+	r.wait = r.config.TimeoutTicks/2 + r.shortWait()
 	r.broadcast(Message{Type: RequestVote, Index: r.last(), LogTerm: r.at(r.last()).term})
 	r.onVoteGranted(r.config.Self)
 }

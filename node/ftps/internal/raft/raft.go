@@ -23,8 +23,8 @@ type Config struct {
 	Self Seat
 	// Seats is the number of replicas.
 	Seats int
-	// Patience is the silence, in ticks, after which a leader or a follower is given up.
-	Patience int
+	// TimeoutTicks is the silence, in ticks, after which a leader or a follower is given up.
+	TimeoutTicks int
 	// Retain bounds the size of the log. Only committed entries are discarded for it.
 	Retain int
 	Rand   *rand.Rand

@@ -149,7 +149,7 @@ func TestReplicasAgreeAndRecoverWhateverHappens(t *testing.T) {
 	terms, entries := 0, 0
 	for seed := range uint64(70) {
 		w := &world{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), leaders: map[int]Seat{}}
-		w.config = Config{Seats: []int{3, 3, 3, 4, 5}[seed%5], Patience: 2, Retain: []int{600, 1 << 20}[seed%2], Rand: w.random}
+		w.config = Config{Seats: []int{3, 3, 3, 4, 5}[seed%5], TimeoutTicks: 2, Retain: []int{600, 1 << 20}[seed%2], Rand: w.random}
 		for seat := range w.config.Seats {
 			w.hosts = append(w.hosts, &testHost{world: w, seat: Seat(seat + 1)})
 			w.hosts[seat].restart()
@@ -176,7 +176,7 @@ func TestReplicasAgreeAndRecoverWhateverHappens(t *testing.T) {
 // overwritten, as in figure 8 of the Raft paper.
 func TestOnlyAnEntryOfTheLeadersOwnTermCommitsEarlierOnes(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	h := &testHost{world: &world{t: t, config: Config{Seats: 3, Patience: 2, Retain: 1 << 20, Rand: random}}, seat: 1}
+	h := &testHost{world: &world{t: t, config: Config{Seats: 3, TimeoutTicks: 2, Retain: 1 << 20, Rand: random}}, seat: 1}
 	h.disk = storage.Image{State: new(wire.Coder).Encode(nil, &persistent{ballot: ballot{term: 3}}), First: 1, Records: [][]byte{newRecord(2, []byte("old"))}}
 	h.restart()
 	r := h.replica

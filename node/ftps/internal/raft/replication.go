@@ -39,7 +39,7 @@ func (r *Replica) replicate() {
 }
 
 func (r *Replica) hasRoom(p *progress) bool {
-	return p.silence <= r.config.Patience && r.size(max(p.match, p.resumed), p.sent) < windowBytes && !r.host.Congested(p.seat)
+	return p.silence <= r.config.TimeoutTicks && r.size(max(p.match, p.resumed), p.sent) < windowBytes && !r.host.Congested(p.seat)
 }
 
 func (r *Replica) continuation(t Type, p *progress) Message {
@@ -55,7 +55,7 @@ func (r *Replica) beat() {
 		if p.seat == r.config.Self {
 			continue
 		}
-		if p.silence++; p.silence <= r.config.Patience {
+		if p.silence++; p.silence <= r.config.TimeoutTicks {
 			heard++
 		}
 		if !r.host.Congested(p.seat) {

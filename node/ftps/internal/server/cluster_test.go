@@ -28,7 +28,7 @@ var (
 	svOT = stack.TotalOrder()
 )
 
-// A diary is one server's [Witness].
+// A diary is one server's [EventSink].
 type diary struct {
 	held, committed []directory.Entry
 }

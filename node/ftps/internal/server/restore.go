@@ -32,7 +32,7 @@ func (s *Server) onHints(data []byte) {
 }
 
 func (s *Server) watchRestores() {
-	if r := &s.restoring; r.active && r.found && s.hub.Ticks-r.since > s.hub.Patience*3/2 {
+	if r := &s.restoring; r.active && r.found && s.hub.Ticks-r.since > s.hub.TimeoutTicks*3/2 {
 		r.active = false
 		s.serve()
 	}

@@ -33,8 +33,8 @@ type Config struct {
 	Restores bool
 }
 
-// A Witness is told what a server does, before any other process can learn of it.
-type Witness interface {
+// An EventSink is told what a server does, before any other process can learn of it.
+type EventSink interface {
 	Install(wire.Group, wire.View)
 	Notify(wire.Group, wire.Event)
 	// Adopt gives the state with which a majority view starts.
@@ -65,9 +65,9 @@ type request struct {
 }
 
 // New returns a server that knows nothing.
-func New(config Config, witness Witness) *Server {
+func New(config Config, events EventSink) *Server {
 	s := &Server{config: config}
-	s.replica = replica{configured: config.Servers, witness: witness, changed: s.serve, startedOver: s.awaitRestores}
+	s.replica = replica{configured: config.Servers, events: events, changed: s.serve, startedOver: s.awaitRestores}
 	return s
 }
 
@@ -151,7 +151,7 @@ func (s *Server) reply(r *request, reply directory.Reply) bool {
 func (s *Server) Timer(_ node.Env, id node.TimerID) {
 	s.hub.Timer(id)
 	s.watchRestores()
-	s.pending = slices.DeleteFunc(s.pending, func(r *request) bool { return s.hub.Ticks-r.since > s.hub.Patience })
+	s.pending = slices.DeleteFunc(s.pending, func(r *request) bool { return s.hub.Ticks-r.since > s.hub.TimeoutTicks })
 }
 
 // PeerUp implements [node.LinkHandler].

@@ -19,7 +19,7 @@ type replica struct {
 	configured int
 	self       wire.Member
 	group      *group.Group
-	witness    Witness
+	events     EventSink
 	// startedOver is called when no majority has kept its state, so that topics may be lost.
 	changed, startedOver func()
 
@@ -63,14 +63,14 @@ func (r *replica) leads() bool { return r.view.Rank(r.self.Node) == 0 }
 
 // Install implements [group.Application].
 func (r *replica) Install(view wire.View) {
-	r.witness.Install(wire.Servers, view)
+	r.events.Install(wire.Servers, view)
 	size := len(view.Members)
 	r.term = term{view: view, summaries: make([]*summary, size), receipts: make([]receipt, size)}
 	r.say(note{kind: summaryNote, summary: summary{configured: r.configured, epoch: r.epoch, held: r.table.Len(), delivered: r.delivered}})
 }
 
 // Notify implements [group.Application].
-func (r *replica) Notify(event wire.Event) { r.witness.Notify(wire.Servers, event) }
+func (r *replica) Notify(event wire.Event) { r.events.Notify(wire.Servers, event) }
 
 // Writable implements [group.Application].
 func (r *replica) Writable() {
@@ -164,7 +164,7 @@ func (r *replica) advance() {
 	r.roll = max(r.roll, r.receipts[0].roll)
 	r.acknowledge()
 	for r.delivered < r.table.Len() && r.mostHave(func(has receipt) bool { return has.held > r.delivered }) {
-		r.witness.Commit(r.table.Entries()[r.delivered])
+		r.events.Commit(r.table.Entries()[r.delivered])
 		r.delivered++
 	}
 }
@@ -178,12 +178,12 @@ func (r *replica) adopt() {
 	r.standing, r.epoch, r.transfer = majority, r.view.ID.Counter, nil
 	r.delivered = min(r.delivered, r.table.Len())
 	r.keep()
-	r.witness.Adopt(r.table.Entries())
+	r.events.Adopt(r.table.Entries())
 }
 
 func (r *replica) hold(entry directory.Entry) {
 	r.table.Append(entry)
-	r.witness.Hold(entry)
+	r.events.Hold(entry)
 }
 
 func (r *replica) acknowledge() {

@@ -67,7 +67,7 @@ func (s *Store) saveRoster(next roster) {
 // greet tells the other stores of this one. Those that have found each other only
 // keep their addresses fresh.
 func (s *Store) greet() {
-	if s.roster.identity == 0 || s.roster.founded && s.port.Ticks%max(s.port.Patience/2, 1) != 0 {
+	if s.roster.identity == 0 || s.roster.founded && s.port.Ticks%max(s.port.TimeoutTicks/2, 1) != 0 {
 		return
 	}
 	if len(s.config.Stores) == 0 {
@@ -116,7 +116,7 @@ func (s *Store) found() {
 	if s.roster.founded || s.nextRoster != nil {
 		return
 	}
-	maps.DeleteFunc(s.met, func(_ uint64, a acquaintance) bool { return s.port.Ticks-a.heard > s.port.Patience })
+	maps.DeleteFunc(s.met, func(_ uint64, a acquaintance) bool { return s.port.Ticks-a.heard > s.port.TimeoutTicks })
 	next, agreed := s.roster, 1
 	met := slices.Sorted(maps.Keys(s.met))
 	for _, identity := range met {

@@ -113,7 +113,7 @@ func (s *Store) dismiss(id node.ID) {
 }
 
 func (s *Store) forgetSilentClients() {
-	s.clients = slices.DeleteFunc(s.clients, func(c *client) bool { return s.port.Ticks-c.heard > 2*s.port.Patience })
+	s.clients = slices.DeleteFunc(s.clients, func(c *client) bool { return s.port.Ticks-c.heard > 2*s.port.TimeoutTicks })
 }
 
 func (s *Store) onWrite(c *client, write durable.Write) {

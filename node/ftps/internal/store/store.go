@@ -57,8 +57,8 @@ type Status struct {
 	CaughtUp bool
 }
 
-// A Witness is told what a store does, before any other process can learn of it.
-type Witness interface {
+// An EventSink is told what a store does, before any other process can learn of it.
+type EventSink interface {
 	// Grew gives a topic's next position, after a commit or a snapshot.
 	Grew(topic string, next int)
 	// Changed gives a new status. The first says that the stores have found each other.
@@ -69,10 +69,10 @@ type Witness interface {
 
 // A Store is the protocol of one store process.
 type Store struct {
-	config  Config
-	disk    Disk
-	witness Witness
-	port    *wire.Port
+	config Config
+	disk   Disk
+	events EventSink
+	port   *wire.Port
 
 	// roster is on disk, and nextRoster on its way there.
 	roster     roster
@@ -93,9 +93,9 @@ type Store struct {
 }
 
 // New returns a store that goes on from what its disk holds.
-func New(config Config, disk Disk, image storage.Image, witness Witness) (*Store, error) {
+func New(config Config, disk Disk, image storage.Image, events EventSink) (*Store, error) {
 	s := &Store{
-		config: config, disk: disk, witness: witness, met: map[uint64]acquaintance{}, others: config.Stores,
+		config: config, disk: disk, events: events, met: map[uint64]acquaintance{}, others: config.Stores,
 		current: newLedger(), discarded: newLedger(), image: image,
 	}
 	if len(image.State) == 0 {
@@ -135,7 +135,7 @@ func (s *Store) takeRoster() {
 	}
 	replica, err := raft.New(raft.Config{
 		Self: s.roster.seat(s.roster.identity), Seats: s.roster.configured,
-		Patience: s.port.Patience, Retain: s.config.Retain, Rand: s.port.Env.Rand(),
+		TimeoutTicks: s.port.TimeoutTicks, Retain: s.config.Retain, Rand: s.port.Env.Rand(),
 	}, host{s}, s.image)
 	if err != nil {
 		s.fail(err)
@@ -147,7 +147,7 @@ func (s *Store) takeRoster() {
 
 func (s *Store) fail(err error) {
 	s.failed = true
-	s.witness.Failed(err)
+	s.events.Failed(err)
 }
 
 // Synced says that the last update is on disk.
@@ -204,7 +204,7 @@ func (s *Store) settle() {
 	now := Status{Term: s.replica.Term(), Leads: s.replica.Leads(), Held: s.replica.Held(), CaughtUp: s.replica.CaughtUp()}
 	if before := s.status; before == nil || now != *before {
 		s.status = &now
-		s.witness.Changed(now)
+		s.events.Changed(now)
 		if before != nil && (now.Leads != before.Leads || now.Leads && now.Term != before.Term) {
 			s.startOver()
 		}
@@ -305,7 +305,7 @@ func (h host) Apply(index int, data []byte) {
 	}
 	result := h.current.apply(index, &command)
 	if t := h.current.topics[command.Topic]; t != nil {
-		h.witness.Grew(command.Topic, t.next)
+		h.events.Grew(command.Topic, t.next)
 		if command.Action == durable.Open && result.Verdict == durable.Done && result.Next == 0 {
 			result.Next = t.oldest()
 		}
@@ -333,7 +333,7 @@ func (h host) Restore(snapshot []byte) bool {
 	}
 	h.current, h.discarded = current, discarded
 	for name, t := range current.topics {
-		h.witness.Grew(name, t.next)
+		h.events.Grew(name, t.next)
 	}
 	return true
 }

@@ -40,8 +40,8 @@ const TickTimer node.TimerID = 0
 type Port struct {
 	Env    node.Env
 	Timing Timing
-	// Ticks counts the ticks so far, and Patience is Timing.Timeout in ticks.
-	Ticks, Patience int
+	// Ticks counts the ticks so far, and TimeoutTicks is Timing.Timeout in ticks.
+	Ticks, TimeoutTicks int
 
 	Coder
 	down    []downLink
@@ -56,7 +56,7 @@ type downLink struct {
 // Open starts the ticks, at a random phase.
 func Open(env node.Env, timing Timing) *Port {
 	env.SetTimer(TickTimer, 1+time.Duration(env.Rand().Int64N(int64(timing.Heartbeat))))
-	return &Port{Env: env, Timing: timing, Patience: timing.Ticks(timing.Timeout)}
+	return &Port{Env: env, Timing: timing, TimeoutTicks: timing.Ticks(timing.Timeout)}
 }
 
 // Send encodes and sends a message on a group's stream.
@@ -81,7 +81,7 @@ func (p *Port) Repeat(to node.ID, kind node.Kind, group Group, body Body) {
 func (p *Port) Tick() (dropped []node.ID) {
 	p.Ticks++
 	p.Env.SetTimer(TickTimer, p.Timing.Heartbeat)
-	for len(p.down) > 0 && p.Ticks-p.down[0].since > 2*p.Patience {
+	for len(p.down) > 0 && p.Ticks-p.down[0].since > 2*p.TimeoutTicks {
 		p.Env.Disconnect(p.down[0].peer)
 		dropped, p.down = append(dropped, p.down[0].peer), p.down[1:]
 	}
