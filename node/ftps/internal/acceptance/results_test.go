@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"fmt"
 	"math"
 	"testing"
 	"time"
@@ -49,6 +50,16 @@ func TestResultsOfASteadyLoad(t *testing.T) {
 				t.Errorf("got %d hops, saturated %t and %+v", report.Hops, report.Saturated, report.Groups)
 			}
 		})
+	}
+}
+
+func TestHopsAreThoseOfTheMedianDeliveryUnderASequencer(t *testing.T) {
+	for clients := 2; clients <= 5; clients++ {
+		for publishers := 1; publishers <= clients; publishers++ {
+			report := simulate(t, clients, "qos=sv+ot", fmt.Sprint("publishers=", publishers), "publish-rate=100", "duration=300ms")
+			what := fmt.Sprintf("with %d clients and %d publishers, the median of %d hops", clients, publishers, report.Hops)
+			expectNear(t, what, *report.Latency, time.Duration(report.Hops)*hop, hop/100)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
+	"github.com/lossybench/lossybench/node/ftps/internal/load"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -15,19 +16,12 @@ const maxSteps = 200
 func (m *meter) outcome(trial node.Trial) node.Outcome {
 	c := m.config
 	outcome := node.Outcome{
-		Hops: 1,
+		Hops: medianHops(c),
 		Load: &reports.Load{Delivered: m.delivered, OfferedRate: c.Rate * float64(c.Publishers)},
 		Groups: &reports.Groups{
 			Announce: median(m.announces), Join: median(m.joins), Filtered: m.filtered,
 			ViewChanges: m.viewChanges, ViewChange: m.viewChange,
 		},
-	}
-	// Under a sequencer, only its own deliveries take one hop.
-	if c.QoS.Total && c.Clients-c.Publishers != 1 {
-		outcome.Hops = 2
-	}
-	if c.QoS.HasRegisteredOrder() {
-		outcome.Hops = 0 // unknown
 	}
 	owed := m.measurePublishers(&outcome)
 
@@ -41,6 +35,23 @@ func (m *meter) outcome(trial node.Trial) node.Outcome {
 	outcome.Timeline = m.timeline(subscribers, trial.Started())
 	outcome.Latency = m.latencies.Store(outcome.Load)
 	return outcome
+}
+
+// medianHops is the length of the median delivery's path, or 0 if that is unknown.
+// Under a sequencer, what it receives or publishes takes one hop, and all else two.
+func medianHops(c load.Config) int {
+	// One in so many deliveries is to or from the sequencer.
+	oneIn := float64(c.Clients - c.Publishers)
+	if c.Publishers == c.Clients {
+		oneIn = float64(c.Clients) / 2
+	}
+	switch {
+	case c.QoS.HasRegisteredOrder():
+		return 0
+	case c.QoS.Total && oneIn > 2:
+		return 2
+	}
+	return 1
 }
 
 // subscribers lists those that are measured. Visitors are owed nothing.
