@@ -46,8 +46,8 @@ var (
 type Config struct {
 	// Gossip is the address of the gossip service.
 	Gossip netip.AddrPort
-	// Node is this client's end of the network, from [Listen]. The client takes it
-	// over. Nil means a free port on loopback, with plain TCP.
+	// Node is this client's end of the network, from [Listen]. [Connect] takes it
+	// over, even if it fails. Nil means a free port on loopback, with plain TCP.
 	Node *Node
 	// Log, if set, gets a line for each view, eviction and opened topic. The client
 	// waits for each write.
@@ -89,6 +89,9 @@ type Client struct {
 // after 8 s, or when ctx ends. After that ctx has no effect on the client.
 func Connect(ctx context.Context, config Config) (_ *Client, err error) {
 	if !config.Gossip.Addr().Unmap().Is4() || config.Gossip.Port() == 0 {
+		if config.Node != nil {
+			config.Node.Close()
+		}
 		return nil, fmt.Errorf("the gossip service needs an IPv4 address and a port, not %s", config.Gossip)
 	}
 	c := &Client{

@@ -198,6 +198,14 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAFailedConnectFreesThePort(t *testing.T) {
+	node := must(pubsub.Listen(pubsub.Network{}))
+	if _, err := pubsub.Connect(t.Context(), pubsub.Config{Node: node}); err == nil {
+		t.Fatal("connected without the address of a gossip service")
+	}
+	must(pubsub.Listen(pubsub.Network{Listen: eventloop.AddressOf(node.Self())})).Close()
+}
+
 // There are more topics than groups, so some publishers share a window.
 func TestOneClientPublishesOnManyTopicsAndAnnouncesThemAgain(t *testing.T) {
 	s := start(t, "tcp")
