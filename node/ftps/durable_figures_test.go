@@ -31,6 +31,17 @@ func TestAnAcknowledgementTakesFourHopsAndOneSync(t *testing.T) {
 	}
 }
 
+func TestOnlyASingleStoreSavesTwoHops(t *testing.T) {
+	for stores, hops := range map[string]int{"stores=1": 2, "stores=2": 4} {
+		want := time.Duration(hops)*5*time.Millisecond + 3*time.Millisecond
+		report := simulateDurable(t, stores, "sync-time=3ms")
+		expectFigure(t, report, "ack_latency_ns", want, want+want/1000)
+		if report.Hops != hops || (*report.Latency-want).Abs() > want/1000 {
+			t.Errorf("%s: a delivery takes %s in %d hops, want %s in %d", stores, report.Latency, report.Hops, want, hops)
+		}
+	}
+}
+
 func TestEveryDurableMessageIsMeasuredOnceWhateverRestarts(t *testing.T) {
 	for i, resume := range []string{"name", "name", "name", "position", "start"} {
 		report := simulateDurable(t, "resume="+resume, fmt.Sprintf("elected+%dms kill 2-5", 300+33*i), "elected+500ms kill store", "elected+1s restart dead", "elected+1500ms restart 10-12")
