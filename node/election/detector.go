@@ -13,10 +13,10 @@ import (
 // It counts silence in its own heartbeats rather than on the clock, so that a
 // node which was paused or starved does not blame its peers for the gap.
 type detector struct {
-	period   time.Duration // 0 when off
-	patience int
-	watched  []node.ID
-	silence  map[node.ID]int
+	period     time.Duration // 0 when off
+	maxSilence int
+	watched    []node.ID
+	silence    map[node.ID]int
 }
 
 func newDetector(setup node.Setup) detector {
@@ -24,7 +24,7 @@ func newDetector(setup node.Setup) detector {
 		return detector{}
 	}
 	period := setup.Params.Duration(paramHeartbeat)
-	return detector{period: period, patience: int((setup.Params.Duration(paramSuspectAfter) + period - 1) / period)}
+	return detector{period: period, maxSilence: int((setup.Params.Duration(paramSuspectAfter) + period - 1) / period)}
 }
 
 func (d *detector) on() bool { return d.period > 0 }
@@ -48,7 +48,7 @@ func (d *detector) watch(peers ...node.ID) {
 	d.watched, d.silence = peers, silence
 }
 
-func (d *detector) suspects(peer node.ID) bool { return d.silence[peer] > d.patience }
+func (d *detector) suspects(peer node.ID) bool { return d.silence[peer] > d.maxSilence }
 
 // heard takes any message as a sign of life, and says if it ended a suspicion.
 func (d *detector) heard(peer node.ID) (returned bool) {
@@ -63,7 +63,7 @@ func (d *detector) heard(peer node.ID) (returned bool) {
 func (d *detector) tick(env node.Env) (suspected bool) {
 	env.SetTimer(timerHeartbeat, d.period)
 	for _, peer := range d.watched {
-		if d.silence[peer] < d.patience {
+		if d.silence[peer] < d.maxSilence {
 			d.silence[peer]++
 		} else if d.suspect(env, peer) {
 			suspected = true
@@ -77,7 +77,7 @@ func (d *detector) suspect(env node.Env, peer node.ID) bool {
 	if _, watched := d.silence[peer]; !watched || d.suspects(peer) {
 		return false
 	}
-	d.silence[peer] = d.patience + 1
+	d.silence[peer] = d.maxSilence + 1
 	node.ReportSuspicion(env, peer)
 	return true
 }

@@ -33,9 +33,9 @@ type checker struct {
 	history
 	trial trial.Healer
 	phase phase
-	// ready holds the nodes that have answered init, and owing those that have yet to carry out an order.
+	// ready holds the nodes that have answered init, and awaited holds those that have yet to carry out an order.
 	ready        map[node.ID]bool
-	owing        []node.ID
+	awaited      []node.ID
 	settled      time.Duration
 	clientStatus clientStatus
 
@@ -75,7 +75,7 @@ func (c *checker) Observe(o node.Observation) (err error) {
 	case topicReady:
 		c.ready[o.Node] = c.ready[o.Node] || o.Incarnation == c.trial.Incarnation(o.Node)
 	case topicReached, topicStopped:
-		c.owing = slices.DeleteFunc(c.owing, func(id node.ID) bool { return id == o.Node })
+		c.awaited = slices.DeleteFunc(c.awaited, func(id node.ID) bool { return id == o.Node })
 	case topicTraffic:
 		var more traffic
 		err = json.Unmarshal(o.Data, &more)
@@ -129,7 +129,7 @@ func (c *checker) advance(now time.Duration) {
 		if c.converges && c.eras.Faulted() {
 			c.orderBridges(order{orderPing, c.alive})
 		}
-	case c.phase == pinging && len(c.owing) == 0:
+	case c.phase == pinging && len(c.awaited) == 0:
 		c.phase, c.settled = settling, now+c.settle
 	case c.phase == settling && c.converges && now >= c.settled && !status.Busy:
 		c.phase = reading
@@ -141,7 +141,7 @@ func (c *checker) advance(now time.Duration) {
 }
 
 func (c *checker) orderBridges(o order) {
-	c.owing = slices.Clone(c.alive)
+	c.awaited = slices.Clone(c.alive)
 	for _, id := range c.alive {
 		c.trial.Input(id, encode(o))
 	}
@@ -168,8 +168,8 @@ func (c *checker) Progress() node.Progress {
 
 func (c *checker) Waiting() []node.ID {
 	switch {
-	case c.phase == stopping || len(c.owing) > 0:
-		return c.owing
+	case c.phase == stopping || len(c.awaited) > 0:
+		return c.awaited
 	case c.phase == starting && len(c.unready()) > 0:
 		return c.unready()
 	}

@@ -50,19 +50,19 @@ func (op *operation) called() time.Duration   { return cmp.Or(op.Delivered, op.D
 func (op *operation) returned() time.Duration { return cmp.Or(op.Answered, op.Ended) }
 
 func (op *operation) String() string {
-	asked := fmt.Sprintf("%s got %s at %s", nodeName(op.Node), encode(op.Request), brief(op.called()))
+	asked := fmt.Sprintf("%s got %s at %s", nodeName(op.Node), encode(op.Request), rounded(op.called()))
 	switch {
 	case op.Answer == nil:
-		return fmt.Sprintf("%s was sent %s at %s, and no answer came", nodeName(op.Node), encode(op.Request), brief(op.Due))
+		return fmt.Sprintf("%s was sent %s at %s, and no answer came", nodeName(op.Node), encode(op.Request), rounded(op.Due))
 	case op.Outcome != succeeded:
-		return fmt.Sprintf("%s, and answered %s at %s", asked, excerpt(op.Answer), brief(op.returned()))
+		return fmt.Sprintf("%s, and answered %s at %s", asked, excerpt(op.Answer), rounded(op.returned()))
 	case op.result != nil:
-		return fmt.Sprintf("%s, and returned %s at %s", asked, excerpt(op.result), brief(op.returned()))
+		return fmt.Sprintf("%s, and returned %s at %s", asked, excerpt(op.result), rounded(op.returned()))
 	}
-	return fmt.Sprintf("%s, and acknowledged it at %s", asked, brief(op.returned()))
+	return fmt.Sprintf("%s, and acknowledged it at %s", asked, rounded(op.returned()))
 }
 
-func brief(at time.Duration) time.Duration { return at.Round(time.Microsecond) }
+func rounded(at time.Duration) time.Duration { return at.Round(time.Microsecond) }
 
 // A history is all that the checks see. Its times count from the trial's start.
 type history struct {

@@ -54,7 +54,7 @@ func (l *Log) Outcome() reports.Outcome {
 	load := &reports.Load{
 		Published: int64(len(l.all)), Delivered: int64(len(l.successes)), Undelivered: int64(len(l.all) - len(l.successes)),
 		Throughput: float64(len(l.successes)) / seconds, AchievedRate: float64(len(l.all)) / seconds,
-		LongestGap: &gap, Timeline: l.throughputOverTime(), LatencyTimeline: l.LatencyOverTime(),
+		LongestGap: &gap, Timeline: l.throughputOverTime(), LatencyTimeline: l.latencyOverTime(),
 	}
 	var latencies latency.Buckets
 	for _, o := range l.all {
@@ -108,8 +108,8 @@ func (l *Log) throughputOverTime() reports.Timeline {
 	return line
 }
 
-// LatencyOverTime groups the operations by the time at which they started.
-func (l *Log) LatencyOverTime() *reports.LatencyTimeline {
+// latencyOverTime groups the operations by the time at which they started.
+func (l *Log) latencyOverTime() *reports.LatencyTimeline {
 	step, count := l.steps()
 	line := &reports.LatencyTimeline{
 		Start: l.from, Step: step, Median: make([]time.Duration, count), Max: make([]time.Duration, count), Failed: make([]int, count),

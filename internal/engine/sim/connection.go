@@ -4,8 +4,8 @@ import "time"
 
 const (
 	redialPause = 100 * time.Millisecond
-	// dialPatience is how long a dial goes unanswered before it fails.
-	dialPatience = 10 * time.Second
+	// dialTimeout is how long a dial goes unanswered before it fails.
+	dialTimeout = 10 * time.Second
 )
 
 // An end is one node's idea of its connection to another.
@@ -16,7 +16,7 @@ type end struct {
 	// agenda holds the outcome of an attempt.
 	wanted, dialling bool
 	wantedSince      time.Duration
-	owesWritable     bool
+	writablePending  bool
 }
 
 // dial makes an attempt, which takes a round trip, after a pause.
@@ -41,7 +41,7 @@ func (w *world) finishDial(p *pipe) {
 	case !p.wanted:
 	case answered && peer.process != nil && !peer.process.paused:
 		w.establish(p)
-	case answered && peer.process == nil && peer.refuses, w.now-p.wantedSince >= dialPatience:
+	case answered && peer.process == nil && peer.refuses, w.now-p.wantedSince >= dialTimeout:
 		w.lose(p)
 	}
 	p.dialling = false

@@ -59,7 +59,7 @@ func (w *world) Resume(id node.ID) {
 	for _, peer := range h.peers {
 		p := h.pipes[peer]
 		w.resend(p.back, w.disorder())
-		if p.owesWritable && !p.scheduled {
+		if p.writablePending && !p.scheduled {
 			p.scheduled = true
 			w.agenda.add(event{at: w.now, kind: eventArrival, pipe: p})
 		}

@@ -105,7 +105,7 @@ func (w *world) stalled(p *pipe) bool {
 
 func (w *world) congested(p *pipe) bool {
 	congested := p.bytes >= congestedBytes && (p.connection == 0 || w.stalled(p))
-	p.owesWritable = p.owesWritable || congested
+	p.writablePending = p.writablePending || congested
 	return congested
 }
 
@@ -138,10 +138,10 @@ func (w *world) resend(p *pipe, after time.Duration) {
 	w.schedule(p)
 }
 
-// release pays the Writable that a sender is owed.
+// release calls Writable on a sender that was told of congestion, once that is over.
 func (w *world) release(p *pipe) {
-	if sender := w.hosts[p.from].process; p.owesWritable && p.bytes < congestedBytes && !sender.paused {
-		p.owesWritable = false
+	if sender := w.hosts[p.from].process; p.writablePending && p.bytes < congestedBytes && !sender.paused {
+		p.writablePending = false
 		sender.ready().Writable(sender, p.to)
 	}
 }

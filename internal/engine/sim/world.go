@@ -186,11 +186,11 @@ func (w *world) Traffic() reports.Traffic {
 }
 
 func (w *world) Finish(context.Context) trial.FinalStats {
-	remains := trial.FinalStats{Traffic: w.Traffic()}
+	stats := trial.FinalStats{Traffic: w.Traffic()}
 	for _, p := range w.incarnations {
-		remains.Log.Add(p.Log)
+		stats.Log.Add(p.Log)
 	}
-	return remains
+	return stats
 }
 
 func (w *world) transcribing() bool { return w.options.Transcript != nil }

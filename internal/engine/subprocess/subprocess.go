@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// MaxLine is the length of the longest line that a child may print.
-	MaxLine = 2_000_000
+	// maxLine is the length of the longest line that a child may print.
+	maxLine = 2_000_000
 	// A child that is ahead of the node by queuedReads reads has to wait.
 	readSize, queuedReads = 64 << 10, 4
 	// exitGrace is how far apart a child's exit and the end of its output may be.
@@ -154,8 +154,8 @@ func (c *Child) read(output *rawio.Conn, exited <-chan *os.ProcessState) {
 	for buffer := make([]byte, readSize); ; {
 		size, err := output.Read(buffer)
 		fresh := buffer[:size]
-		if first, _, _ := bytes.Cut(fresh, []byte("\n")); len(unfinished)+len(first) > MaxLine {
-			c.ending = fmt.Errorf("printed a line of more than %d bytes, which is the limit. Each message must end with a newline. The line begins with %.80q", MaxLine, unfinished)
+		if first, _, _ := bytes.Cut(fresh, []byte("\n")); len(unfinished)+len(first) > maxLine {
+			c.ending = fmt.Errorf("printed a line of more than %d bytes, which is the limit. Each message must end with a newline. The line begins with %.80q", maxLine, unfinished)
 			return
 		}
 		whole := bytes.LastIndexByte(fresh, '\n') + 1

@@ -10,8 +10,8 @@ import (
 	"github.com/lossybench/lossybench/reports"
 )
 
-// restless lists the nodes whose timers keep the trial from ending.
-func (c *loop) restless() []node.ID {
+// awaitedTimers lists the nodes whose timers keep the trial from ending.
+func (c *loop) awaitedTimers() []node.ID {
 	if !c.spec.Plan.EndWhenQuiet {
 		return nil
 	}

@@ -161,7 +161,7 @@ func (c *loop) follow(ctx context.Context, deadline time.Duration) error {
 			if err := c.observe(ctx, now); err != nil {
 				return err
 			}
-			if len(undrained) == 0 && c.waitsForNobody() && len(c.restless()) == 0 {
+			if len(undrained) == 0 && c.waitsForNobody() && len(c.awaitedTimers()) == 0 {
 				c.endQuietly()
 				return nil
 			}
@@ -282,8 +282,8 @@ func (c *loop) timeout(undrained []node.ID) error {
 		reasons = append(reasons, errNoneRunning.Error())
 	} else if waiting := c.checker.Waiting(); len(waiting) > 0 {
 		reasons = append(reasons, nodesText(waiting)+" still waiting")
-	} else if restless := c.restless(); len(restless) > 0 {
-		reasons = append(reasons, "timers still set on "+nodesText(restless)+", although the plan has EndWhenQuiet")
+	} else if timed := c.awaitedTimers(); len(timed) > 0 {
+		reasons = append(reasons, "timers still set on "+nodesText(timed)+", although the plan has EndWhenQuiet")
 	}
 	if len(undrained) > 0 {
 		reasons = append(reasons, "messages still on their way to "+nodesText(undrained))
