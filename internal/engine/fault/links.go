@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/network/link"
@@ -66,7 +67,7 @@ func sorted(pairs map[pair]bool) []pair {
 	for p := range pairs {
 		list = append(list, p)
 	}
-	slices.SortFunc(list, func(a, b pair) int { return int(a.from-b.from)<<20 + int(a.to-b.to) })
+	slices.SortFunc(list, func(a, b pair) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to)) })
 	return list
 }
 

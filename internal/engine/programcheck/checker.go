@@ -25,7 +25,7 @@ func Workload(w node.Workload, layout *program.Layout) node.Workload {
 		if processes > program.MaxNodes {
 			return node.Plan{}, fmt.Errorf("its %d programs are more than the limit of %d", processes, program.MaxNodes)
 		}
-		return node.Plan{Processes: processes, Subprocesses: true, NoSimulation: "programs run only in real time"}, nil
+		return node.Plan{Processes: processes, Subprocesses: true}, nil
 	}
 	w.Check = func(t node.Trial) node.Checker { return newChecker(t.(trial.Schedule), layout.Sized(t.Setup().Nodes)) }
 	return w

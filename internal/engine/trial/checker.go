@@ -2,7 +2,11 @@ package trial
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"maps"
+	"math"
+	"slices"
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
@@ -39,3 +43,27 @@ func verdict(err error) error {
 	}
 	return failure{reports.StatusViolation, err}
 }
+
+// partialFigures is what a checker keeps from a timeout. A figure that has no
+// value yet, such as an average of nothing, is left out.
+func (c *loop) partialFigures() map[string]float64 {
+	checker, ok := c.checker.(node.PartialChecker)
+	if !ok {
+		return nil
+	}
+	figures := maps.Clone(checker.Partial())
+	maps.DeleteFunc(figures, func(_ string, value float64) bool { return !storable(value) })
+	return figures
+}
+
+// checkFigures refuses what JSON cannot hold, which would otherwise end the whole sweep.
+func checkFigures(figures map[string]float64) error {
+	for _, name := range slices.Sorted(maps.Keys(figures)) {
+		if !storable(figures[name]) {
+			return fmt.Errorf("the checker's figure %q is %v: leave out a figure that has no value", name, figures[name])
+		}
+	}
+	return nil
+}
+
+func storable(value float64) bool { return !math.IsNaN(value) && !math.IsInf(value, 0) }

@@ -2,9 +2,7 @@ package link
 
 import (
 	_ "embed" // for the preset
-	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -12,7 +10,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
-	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
 // azure holds median round trips in milliseconds over the 30 days to 2 July
@@ -48,19 +45,12 @@ type Matrix struct {
 // Presets names the built-in matrices.
 func Presets() []string { return []string{"azure"} }
 
-// LoadMatrix returns a preset, or reads a CSV file.
-func LoadMatrix(nameOrPath string) (*Matrix, error) {
-	if nameOrPath == "azure" {
-		return ParseMatrix(nameOrPath, azure)
+// LoadMatrix returns one of [Presets].
+func LoadMatrix(preset string) (*Matrix, error) {
+	if preset != "azure" {
+		return nil, suggest.Unknown("preset", preset, Presets())
 	}
-	text, err := textfile.Read(nameOrPath, MaxMatrixBytes)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("matrix %q is neither a file nor the preset azure", nameOrPath)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("matrix: %w", err)
-	}
-	return ParseMatrix(nameOrPath, text)
+	return ParseMatrix(preset, azure)
 }
 
 // ParseMatrix reads the text of a CSV file of round trips.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
 const ms = time.Millisecond
@@ -16,7 +18,11 @@ func loadText(t *testing.T, text string) (*Matrix, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return LoadMatrix(path)
+	decoded, err := textfile.Read(path, MaxMatrixBytes)
+	if err != nil {
+		return nil, err
+	}
+	return ParseMatrix(path, decoded)
 }
 
 func wantError(t *testing.T, what string, err error, want string) {
@@ -141,7 +147,7 @@ func TestMatrixRefusals(t *testing.T) {
 		wantError(t, text[:min(len(text), 40)], err, want)
 	}
 	_, err := LoadMatrix("azur")
-	wantError(t, "a mistyped preset", err, "preset azure")
+	wantError(t, "a mistyped preset", err, `did you mean "azure"`)
 }
 
 func TestMissingPairIsAnErrorOnlyWhenNeeded(t *testing.T) {

@@ -77,7 +77,6 @@ func datagrams(sent []wirelog.QUICPacket) (all []*wirelog.QUICPacket) {
 	latest := map[end]*wirelog.QUICPacket{}
 	for _, p := range sent {
 		if d := latest[end{p.From, p.Connection}]; d != nil && p.Datagram != 0 && p.Datagram == d.Datagram {
-
 			d.Bytes, d.Extents = d.Bytes+p.Bytes, append(d.Extents, p.Extents...)
 			continue
 		}
