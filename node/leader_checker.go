@@ -59,7 +59,16 @@ func NewLeaderChecker(trial Trial, rule LeaderRule) *LeaderChecker {
 	}
 	c.eras = era.NewLog[ID](c.nodes)
 	c.components = c.componentsOf(c.eras.Last())
+	if loop, ok := trial.(shortcutTaker); ok {
+		loop.OfferShortcut(c, c.waitsForNobody)
+	}
 	return c
+}
+
+// A shortcutTaker is the trial loop's [Trial]. The shortcut is not a method of the
+// checker, since a checker that embeds it and has its own Waiting would inherit that.
+type shortcutTaker interface {
+	OfferShortcut(owner Checker, waitsForNobody func() bool)
 }
 
 // Fault implements [FaultChecker].
@@ -220,8 +229,8 @@ func (c *LeaderChecker) Waiting() []ID {
 	return waiting
 }
 
-// Agreed says that Waiting is empty. In a large cluster it is far cheaper.
-func (c *LeaderChecker) Agreed() bool {
+// waitsForNobody says that Waiting is empty. In a large cluster it is far cheaper.
+func (c *LeaderChecker) waitsForNobody() bool {
 	if c.straggler != 0 && !c.eras.Faulted() && c.beliefs[c.straggler].leader == 0 {
 		return false
 	}

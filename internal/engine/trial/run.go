@@ -219,9 +219,8 @@ func (c *loop) agreed() bool {
 }
 
 func (c *loop) waitsForNobody() bool {
-	// Not an interface, which a checker would inherit by embedding this one.
-	if election, ok := c.checker.(*node.LeaderChecker); ok {
-		return election.Agreed()
+	if c.checker == c.shortcutOwner {
+		return c.shortcut()
 	}
 	return len(c.checker.Waiting()) == 0
 }
