@@ -31,6 +31,9 @@ func (t *Timeline) apply(s step) error {
 	default:
 		t.changeLinks(s, sets)
 	}
+	if err := t.links.check(); err != nil {
+		return fmt.Errorf("fault %q: %w", s.Text, err)
+	}
 	return nil
 }
 

@@ -171,16 +171,27 @@ func (f *Fault) parseLink(text string) error {
 		values, keys = append(values, strings.TrimSpace(part[:space])), append(keys, part[space:])
 	}
 	values = append(values, strings.TrimSpace(parts[len(parts)-1]))
+	var model link.Model
 	for i, key := range keys {
-		if err := new(link.Model).Set(key, values[i+1]); err != nil {
+		value := values[i+1]
+		if err := model.Set(key, value); err != nil {
 			return err
 		}
-		value := values[i+1]
-		// The name of a file keeps its case.
-		if written := regexp.MustCompile(`(?i)rate-trace ?= ?(` + regexp.QuoteMeta(value) + `)`).FindStringSubmatch(f.Text); key == "rate-trace" && written != nil {
-			value = written[1]
+		if key == "rate-trace" {
+			value = f.fileAsWritten(value)
 		}
 		f.Settings = append(f.Settings, link.Setting{Key: key, Value: value})
 	}
+	if err := model.Check(link.MinMTU); err != nil {
+		return err
+	}
 	return f.parseEnds(values[0])
+}
+
+// fileAsWritten gives the name of a trace file its case back.
+func (f *Fault) fileAsWritten(name string) string {
+	if written := regexp.MustCompile(`(?i)rate-trace ?= ?(` + regexp.QuoteMeta(name) + `)`).FindStringSubmatch(f.Text); written != nil {
+		return written[1]
+	}
+	return name
 }

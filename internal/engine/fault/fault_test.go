@@ -66,6 +66,7 @@ func TestRefusals(t *testing.T) {
 		"1s link 1-2":                   "say what changes",
 		"1s link 1-2 los=1%":            `"loss"`,
 		"1s link 1-2 loss=1":            "1%",
+		"1s link 1-2 loss=90% burst=2":  "raise burst",
 		"1s cut 1":                      "does not name links",
 		"1s kill 8":                     "no node 8 among 7",
 		"1s kill leeder":                `did you mean "leader"`,

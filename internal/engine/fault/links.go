@@ -2,6 +2,7 @@ package fault
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/network/link"
@@ -22,6 +23,8 @@ type linkState struct {
 	network link.Network
 	changes []*linkChange
 	cuts    map[pair]int
+	// conflicts holds the links whose layered settings cannot hold together.
+	conflicts map[pair]bool
 }
 
 func (l *linkState) add(change *linkChange) {
@@ -37,7 +40,11 @@ func (l *linkState) remove(change *linkChange) {
 func (l *linkState) update(change *linkChange, cuts int) {
 	for _, p := range sorted(change.pairs) {
 		if change.settings != nil {
-			l.cluster.SetLink(p.from, p.to, l.model(p))
+			model := l.model(p)
+			if delete(l.conflicts, p); model.Check(l.network.PacketSize()) != nil {
+				l.conflicts[p] = true
+			}
+			l.cluster.SetLink(p.from, p.to, model)
 			continue
 		}
 		was := l.cuts[p] > 0
@@ -46,6 +53,16 @@ func (l *linkState) update(change *linkChange, cuts int) {
 			l.cluster.Cut(p.from, p.to, is)
 		}
 	}
+}
+
+// check refuses a link that would not do what its settings say, such as lose more
+// packets than its bursts can hold.
+func (l *linkState) check() error {
+	if len(l.conflicts) == 0 {
+		return nil
+	}
+	p := sorted(l.conflicts)[0]
+	return fmt.Errorf("link %d->%d: %w", p.from, p.to, l.model(p).Check(l.network.PacketSize()))
 }
 
 func (l *linkState) model(p pair) link.Model {

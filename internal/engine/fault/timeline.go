@@ -80,7 +80,7 @@ func NewTimeline(c Config) *Timeline {
 		config: c,
 		random: seed.Rand(c.Seed, "faults"),
 		nodes:  make([]nodeState, c.Processes+1),
-		links:  linkState{cluster: c.Cluster, network: c.Network, cuts: map[pair]int{}},
+		links:  linkState{cluster: c.Cluster, network: c.Network, cuts: map[pair]int{}, conflicts: map[pair]bool{}},
 	}
 	if c.Heartbeat > 0 {
 		t.offset = time.Duration(t.random.Int64N(int64(c.Heartbeat)))

@@ -3,6 +3,7 @@ package fault
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -113,5 +114,16 @@ func TestOffsetAndRandomTargetFollowTheSeed(t *testing.T) {
 	}
 	if len(outcomes) < 20 {
 		t.Errorf("20 seeds gave only %d outcomes", len(outcomes))
+	}
+}
+
+func TestALinkFaultMustFitTheBurstsOfItsLink(t *testing.T) {
+	bursty := Config{Network: link.Network{Model: link.Model{Loss: 0.01, Burst: 2}}}
+	// The heal takes back the longer bursts first, which is no conflict.
+	newRig(t, bursty, "1s link 1-2 burst=20", "2s link 1-2 loss=90%", "3s heal").run(t)
+
+	_, err := newRig(t, bursty, "0s link 1-2 loss=90%").Advance()
+	if err == nil || !strings.Contains(err.Error(), "link 1->2: a loss of 90% cannot come in bursts of only 2") {
+		t.Errorf("got the error %v", err)
 	}
 }
