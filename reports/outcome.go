@@ -92,7 +92,8 @@ type Load struct {
 	Timeline   Timeline       `json:"timeline,omitzero"`
 	// LatencyTimeline is nil unless the workload reports single operations.
 	LatencyTimeline *LatencyTimeline `json:"latency_timeline,omitempty"`
-	// LongestGap is the longest time without a successful operation of a program.
+	// LongestGap is the longest time without a successful operation, and is nil unless the
+	// workload reports single operations. Throughput is then that of all clients together.
 	// A [Trial] stores it as delivery_gap_ns, the key of [Groups.DeliveryGap].
 	LongestGap *time.Duration `json:"-"`
 }

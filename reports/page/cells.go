@@ -19,6 +19,8 @@ const (
 	mostSteps = 300
 )
 
+const throughputMeaning = "Messages a second that each subscriber received, or successful operations a second of all clients together."
+
 // distributions plots the share of trials, or of a load's deliveries, that were
 // done within each latency.
 func distributions(s *summary.Summary) figure {
@@ -99,7 +101,7 @@ func timelines(s *summary.Summary) figure {
 	cells := where(s.Cells, func(c *summary.Cell) bool { return firstTimeline(c) != nil })
 	return figure{
 		title:   "Throughput over time",
-		caption: "Messages a second that each subscriber received, in the first trial that ended ok. Dotted lines are faults. The last step holds only the load's tail.",
+		caption: throughputMeaning + " The plot shows the first trial that ended ok. Dotted lines are faults. The last step holds only the load's tail.",
 		panels:  panels(s, cells, "", lineAxes(s, cells, ""), timelineChart),
 	}
 }

@@ -54,7 +54,7 @@ func sweepFigures(s *summary.Summary, axis string, chosen summary.Selection) []f
 	add(summary.Messages, "Protocol messages in a trial, without heartbeats or retransmissions.",
 		func(c *summary.Cell) bool { return axis == summary.Nodes && !isLoad(c) })
 	add(summary.P99, "Of all trials, or of all a load's deliveries from their scheduled send time. What never finished ranks slowest.", isLoad)
-	add(summary.Throughput, "Messages a second that each subscriber received.", isLoad)
+	add(summary.Throughput, throughputMeaning, isLoad)
 	// An election's failover is its latency.
 	add(summary.Failover, "The time to recover from the last fault, or from its end if it has a length.", isLoad)
 	others := slices.Clone(chosen)

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"cmp"
 	"encoding/csv"
 	"io"
 	"maps"
@@ -224,10 +223,13 @@ func (r *csvRow) outcome(t *reports.Trial) {
 		r.whole("delivered", l.Delivered)
 		r.whole("undelivered", l.Undelivered)
 		r.real("throughput", l.Throughput)
-		absent := r.absent
-		r.absent = absent || l.LongestGap != nil // The operations of programs have no size.
+	})
+	_, sized := summary.ByteThroughput.Of(t)
+	part(r, o.Load, func(l *reports.Load) {
+		r.absent = r.absent || !sized
 		r.real("throughput_bytes", l.ByteThroughput)
-		r.absent = absent
+	})
+	part(r, o.Load, func(l *reports.Load) {
 		r.real("achieved_rate", l.AchievedRate)
 		r.add("saturated", strconv.FormatBool(l.Saturated))
 		r.time("p99_ns", l.P99)
@@ -244,11 +246,7 @@ func (r *csvRow) outcome(t *reports.Trial) {
 		r.time("view_change_ns", &g.ViewChange)
 		r.time("blocked_ns", &g.Blocked)
 	})
-	gap := cmp.Or(o.Load, &reports.Load{}).LongestGap
-	if o.Groups != nil {
-		gap = &o.DeliveryGap
-	}
-	r.time("delivery_gap_ns", gap)
+	r.metric(t, summary.DeliveryGap)
 }
 
 func (r *csvRow) traffic(t *reports.Trial, keys mapKeys) {

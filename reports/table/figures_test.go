@@ -126,3 +126,19 @@ func TestAnUnsettledRoundTripIsShown(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestOnlyOperationsOfProgramsHaveNoSize(t *testing.T) {
+	for transport, want := range map[string]string{"tcp": "128000", "none": ""} {
+		trial := fixture.Load(fixture.Cell("store", 3, transport), 0, map[time.Duration]int64{time.Millisecond: 200}, 0)
+		trial.LongestGap = new(time.Second)
+		run := fixture.Run([]reports.Trial{trial})
+		if got := readCSV(t, run)("throughput_bytes")[0]; got != want {
+			t.Errorf("%s: throughput_bytes is %q, want %q", transport, got, want)
+		}
+		text := write(t, run, Options{})
+		wantText(t, text, "Operations of all clients")
+		if strings.Contains(text, "for each receiver") || strings.Contains(text, "bytes/s") != (want != "") {
+			t.Errorf("%s:\n%s", transport, text)
+		}
+	}
+}

@@ -88,16 +88,16 @@ func (d *Document) addOverview(s *summary.Summary) {
 	d.addCells(s, "Latency under load", isLoad,
 		estimate("median", summary.Latency), interval(summary.Latency), median(summary.Mean),
 		percentile("p99", 0.99), percentile("p99.9", 0.999), slowest, median(summary.Ideal), failed(), marks())
-	hasGap := having(s, summary.DeliveryGap)
-	ofPrograms := func(c *summary.Cell) bool { return c.OwnSockets() && hasGap(c) }
-	d.addCells(s, "Operations of all clients, and the longest time without a successful one", ofPrograms,
-		estimate("ops/s", summary.Throughput), interval(summary.Throughput), total(summary.Undelivered),
-		median(summary.DeliveryGap), packetsLost(), marks())
-	d.addCells(s, "Throughput, for each receiver", func(c *summary.Cell) bool { return isLoad(c) && !ofPrograms(c) },
+	hasGap, hasGroups := having(s, summary.DeliveryGap), having(s, summary.Announce)
+	hasClients := func(c *summary.Cell) bool { return hasGap(c) && !hasGroups(c) }
+	d.addCells(s, "Operations of all clients, and the longest time without a successful one", hasClients,
+		estimate("ops/s", summary.Throughput), interval(summary.Throughput), median(summary.ByteThroughput),
+		median(summary.OfferedRate), total(summary.Undelivered), median(summary.DeliveryGap), packetsLost(), marks())
+	d.addCells(s, "Throughput, for each receiver", func(c *summary.Cell) bool { return isLoad(c) && !hasClients(c) },
 		estimate("msgs/s", summary.Throughput), interval(summary.Throughput), median(summary.ByteThroughput),
 		median(summary.OfferedRate), median(summary.AchievedRate),
 		total(summary.Undelivered), total(summary.Unpublished), packetsLost(), marks())
-	d.addCells(s, "Groups (medians)", having(s, summary.Announce),
+	d.addCells(s, "Groups (medians)", hasGroups,
 		median(summary.Announce), median(summary.GroupJoin), median(summary.Messages), median(summary.Filtered),
 		median(summary.ViewChanges), median(summary.ViewChange), median(summary.Blocked), median(summary.DeliveryGap), failed())
 	failoverTitle := "Failover, from the last fault or its end (medians)"
