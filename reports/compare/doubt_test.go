@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"encoding/json"
 	"math"
 	"slices"
 	"strings"
@@ -94,6 +95,28 @@ func TestCaveatsOfTheStacks(t *testing.T) {
 		f := must(Within(fixture.Run(side("tcp", test.mtu), side("quic", 1480)), Options{})).Findings[0]
 		if !slices.EqualFunc(f.Caveats, test.want, strings.HasPrefix) {
 			t.Errorf("%+v: %q", test, f.Caveats)
+		}
+	}
+}
+
+func TestAnEditedFileWithdrawsTheVerdictOfItsCells(t *testing.T) {
+	for _, test := range []struct {
+		link  reports.Link
+		fault string
+		want  Verdict
+	}{
+		{link: reports.Link{RateTrace: "LTE.trace"}, want: NotJudged},
+		{link: reports.Link{Overrides: "2->all rate-trace=LTE.trace; 3->all delay=1ms"}, want: NotJudged},
+		{fault: "1s link all rate-trace=lte.trace for 1s", want: NotJudged},
+		{link: reports.Link{Overrides: "2->all rate-trace=LTE.trace2"}, want: Worse},
+	} {
+		c := fixture.Cell("stream", 2, "tcp")
+		c.Link, c.Schedule = test.link, []string{test.fault}
+		base, head := fixture.Run(around(c, 50)), fixture.Run(around(c, 90))
+		base.Manifests[0].Scenario = json.RawMessage(`{"files":{"LTE.trace":"1"}}`)
+		head.Manifests[0].Scenario = json.RawMessage(`{"files":{"LTE.trace":"2"}}`)
+		if got := must(Runs(base, head, Options{})).Findings[0].Verdict; got != test.want {
+			t.Errorf("%+v: the verdict is %q", test, got)
 		}
 	}
 }

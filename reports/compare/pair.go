@@ -17,7 +17,7 @@ import (
 const allPairsLimit = 3
 
 // Within compares the cells of a run that differ on one axis only. An axis
-// that only one of two cells has, such as a parameter of TCP, does not part them.
+// that only one of two cells has, such as a parameter of TCP, does not separate them.
 func Within(run *reports.Run, o Options) (*Comparison, error) {
 	chosen, err := summary.Select(o.Metric, summary.Declared(run))
 	if err != nil {
@@ -173,7 +173,7 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 		for _, m := range chosen {
 			f := ofCells(label, m, baseName, cell, headName, partner)
 			for _, name := range changed {
-				if slices.ContainsFunc(cell.Settings, func(s summary.Setting) bool { return s.Text == name || strings.HasPrefix(s.Text, name+" (") }) {
+				if readsFile(cell, name) {
 					f.inputChanged(fileChanged(name))
 				}
 			}
@@ -197,6 +197,16 @@ func changedFiles(base, head *reports.Run) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(before)), func(name string) bool {
 		text, both := after[name]
 		return !both || text == before[name]
+	})
+}
+
+// readsFile finds a file as a setting's value, as a matrix with its regions, or as
+// the trace of an override or a fault. Faults are stored in lower case.
+func readsFile(c *summary.Cell, name string) bool {
+	trace := " rate-trace=" + strings.ToLower(name)
+	return slices.ContainsFunc(c.Settings, func(s summary.Setting) bool {
+		words := strings.ToLower(s.Text) + " "
+		return s.Text == name || strings.HasPrefix(s.Text, name+" (") || strings.Contains(words, trace+" ") || strings.Contains(words, trace+";")
 	})
 }
 
