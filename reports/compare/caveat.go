@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
@@ -34,6 +35,7 @@ func (f *Finding) addCaveats(base, other *summary.Cell) {
 	f.caveat(base.CutShort > 0, other.CutShort > 0, "had trials that ended with timers still set, so counts may be cut short")
 	f.caveat(base.Undelivered > 0, other.Undelivered > 0, "left messages undelivered, which rank slowest")
 	f.caveat(base.Violations+base.Errors > 0, other.Violations+other.Errors > 0, "had violations or errors, which are left out")
+	f.caveat(lacksInSomeTrials(f.metric(), base), lacksInSomeTrials(f.metric(), other), "had trials that ended ok without this metric, which are left out")
 	if base.Network != other.Network {
 		f.Caveats = append(f.Caveats, "the backends differ: "+base.Network+" and "+other.Network)
 	}
@@ -49,6 +51,14 @@ func (f *Finding) addCaveats(base, other *summary.Cell) {
 	if (base.Transport == "quic") != (other.Transport == "quic") && (resetsPeers(base) || resetsPeers(other)) {
 		f.Caveats = append(f.Caveats, "after a kill, TCP's reset tells peers at once while QUIC must time out (crash treats both alike)")
 	}
+}
+
+// lacksInSomeTrials matters because such trials may be the worst, as when no program took over a role.
+func lacksInSomeTrials(m summary.Metric, c *summary.Cell) bool {
+	return m.IsMedian() && c.Has(m) && slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool {
+		_, has := m.Of(t)
+		return !has && t.Status == reports.StatusOK
+	})
 }
 
 func fateOfTimeouts(m summary.Metric, base, other *summary.Cell) string {

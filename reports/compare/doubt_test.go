@@ -120,3 +120,12 @@ func TestAnEditedFileWithdrawsTheVerdictOfItsCells(t *testing.T) {
 		}
 	}
 }
+
+func TestTrialsWithoutTheMetricAreACaveat(t *testing.T) {
+	c := fixture.Cell("store", 3, "none")
+	base, head := fixture.WithFigure(around(c, 50), "takeover", 1, 2, 3, 4, 5, 6), fixture.WithFigure(around(c, 50), "takeover", 1, 2, 3)
+	f := must(Runs(fixture.Run(base), fixture.Run(head), Options{Metric: "takeover"})).Findings[0]
+	if !slices.Contains(f.Caveats, "head had trials that ended ok without this metric, which are left out") {
+		t.Errorf("the caveats are %q", f.Caveats)
+	}
+}
