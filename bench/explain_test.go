@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -27,6 +28,9 @@ type explained struct {
 	parts map[string]time.Duration
 }
 
+// partLine matches the name and the milliseconds of a part, or of the total.
+var partLine = regexp.MustCompile(`(?m)^  ([a-z ]+?) +([\d.]+) ms +[\d.]+%$`)
+
 func runExplained(t *testing.T, scenario string) (all []explained) {
 	t.Helper()
 	file, dir := filepath.Join(t.TempDir(), "scenario.yaml"), filepath.Join(t.TempDir(), "out")
@@ -43,14 +47,14 @@ func runExplained(t *testing.T, scenario string) (all []explained) {
 	}
 	for _, trial := range run.Trials {
 		trace := &traces[slices.IndexFunc(traces, func(trace reports.Trace) bool { return trace.Name == trial.Name })]
-		explanation := explain.Of(trace)
-		e := explained{trial, trace, dir, trial.Name + "\n" + explanation.String(), map[string]time.Duration{}}
+		e := explained{trial, trace, dir, trial.Name + "\n" + explain.Of(trace), map[string]time.Duration{}}
+		parts := partLine.FindAllStringSubmatch(e.text, -1)
 		var sum time.Duration
-		for _, part := range explanation.Parts[:len(explanation.Parts)-1] {
-			if e.parts[part.Name], err = time.ParseDuration(strings.ReplaceAll(part.Time, " ", "")); err != nil {
+		for _, part := range parts[:len(parts)-1] {
+			if e.parts[part[1]], err = time.ParseDuration(part[2] + "ms"); err != nil {
 				t.Fatal(err)
 			}
-			sum += e.parts[part.Name]
+			sum += e.parts[part[1]]
 		}
 		if trial.Load == nil && sum != trial.Latency.Round(time.Microsecond) {
 			t.Errorf("the parts add up to %s, and the latency is %s:\n%s", sum, trial.Latency, e.text)

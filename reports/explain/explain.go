@@ -1,44 +1,21 @@
-// Package explain says where the time of a traced trial went. `lossybench explain`
-// and the HTML report both show what it finds.
+// Package explain says where the time of a traced trial went, as `lossybench explain`
+// does. Its text is for people, and the wording may change between releases.
 package explain
 
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/explanation"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
-// An Explanation is text for people. Its wording may change between releases.
-type Explanation struct {
-	// Overview describes the critical path and the drops.
-	Overview []string
-	// Stories tell of the slow steps, in order of time.
-	Stories []Story
-	// Divided says what Parts divide. The last part is their total. Both may be empty.
-	Divided string
-	Parts   []Part
-	// Caveats say what the trace cannot tell.
-	Caveats []string
-}
-
-// A Story is what happened to one message, or during one wait.
-type Story struct {
-	Title  string
-	Events []Event
-}
-
-// An Event is one line of a [Story].
-type Event struct{ At, Text string }
-
-// A Part is a share of a latency.
-type Part struct{ Name, Time, Share string }
+// Of describes a trace's slow messages and drops, and divides its latency into causes.
+func Of(t *reports.Trace) string { return explanation.Of(t).String() }
 
 // Slower orders trials by how much they need explaining. One that failed is the slowest.
 func Slower(a, b *reports.Trial) int {
@@ -53,7 +30,7 @@ func Slower(a, b *reports.Trial) int {
 
 // Heading says which trial of a run this is, and how it ended.
 func Heading(run *reports.Run, name string, t *reports.Trial) string {
-	text := fmt.Sprintf("%s: %s, %s, transport %s, network %s", cmp.Or(name, fmt.Sprint("trial ", t.Number)), t.Workload, count(t.Nodes, "node"), t.Transport, t.Network)
+	text := fmt.Sprintf("%s: %s, %s, transport %s, network %s", cmp.Or(name, fmt.Sprint("trial ", t.Number)), t.Workload, summary.Plural(t.Nodes, "node"), t.Transport, t.Network)
 	if others := summary.Of(run).Label(t.Cell, summary.Workload, summary.Nodes, summary.Transport, summary.Network); others != "" {
 		text += ", " + summary.OneLine(others)
 	}
@@ -64,124 +41,7 @@ func Heading(run *reports.Run, name string, t *reports.Trial) string {
 	case t.Latency == nil:
 		return text + ": no latency"
 	case t.HostBound != nil && *t.HostBound:
-		return fmt.Sprintf("%s: latency %s, host-bound", text, millis(*t.Latency))
+		return fmt.Sprintf("%s: latency %s, host-bound", text, explanation.Millis(*t.Latency))
 	}
-	return text + ": latency " + millis(*t.Latency)
-}
-
-// Of explains a trace.
-func Of(t *reports.Trace) Explanation {
-	var e Explanation
-	var account *ledger
-	routed := slices.DeleteFunc(slices.Clone(t.Messages), func(m reports.TraceMessage) bool { return m.Route == nil || m.Received == nil })
-	switch {
-	case t.Path != nil:
-		account = newLedger(t, t.Path.From, t.Path.To)
-		account.path()
-		e.Divided = "The latency"
-		e.tellPath(t)
-		if t.Path.Inferred {
-			e.Caveats = append(e.Caveats, "The checker does not say where its latency begins and ends. The path is that of an observation which came exactly one latency after the start or the last fault.")
-		}
-	case len(routed) > 0:
-		slowest := slices.MaxFunc(routed, func(a, b reports.TraceMessage) int { return cmp.Compare(flight(a), flight(b)) })
-		account = ledgerOf(t, slowest)
-		e.Divided = fmt.Sprintf("The time of the slowest message (%s, sent at %s)", hop(slowest), millis(slowest.Sent))
-		e.Overview = append(e.Overview, "The trace shows no single chain of messages that set this trial's result, as is usual for a load or a failed trial. Its slowest messages follow.")
-		for _, m := range routed {
-			if isSlow(t, m) || m == slowest {
-				e.Stories = append(e.Stories, tellMessage(t, m))
-			}
-		}
-	case len(t.Messages) == 0:
-		e.Caveats = append(e.Caveats, "The trace holds no messages, as when a workload opens its own sockets, so no time can be attributed.")
-	default:
-		path := critical(t)
-		slices.SortStableFunc(path, func(a, b reports.TraceMessage) int { return cmp.Compare(flight(b), flight(a)) })
-		if len(path) > 0 {
-			e.Stories = append(e.Stories, Story{Title: fmt.Sprintf("%s, sent at %s, took %s, the longest on the critical path", hop(path[0]), millis(path[0].Sent), millis(flight(path[0])))})
-		}
-		e.Caveats = append(e.Caveats, "The trace does not say how any message travelled, so no time can be attributed.")
-	}
-	if t.Path == nil && len(t.Drops) > 0 {
-		e.Stories = append(e.Stories, tellDrops(t.Drops))
-	}
-	e.Overview = append(e.Overview, describeLosses(t)...)
-	if account != nil {
-		e.Parts = account.division()
-		for _, reason := range slices.Sorted(maps.Keys(account.reasons)) {
-			if length := account.reasons[reason]; length >= time.Microsecond/2 {
-				e.Caveats = append(e.Caveats, fmt.Sprintf("For %s, which are not attributed, %s.", millis(length), reason))
-			}
-		}
-	}
-	if t.Truncated {
-		e.Caveats = append(e.Caveats, "A node had more messages than a trace holds, so later ones are missing or seem never to arrive.")
-	}
-	return e
-}
-
-// String lays the explanation out for a terminal.
-func (e Explanation) String() string {
-	var text strings.Builder
-	for _, line := range e.Overview {
-		fmt.Fprintln(&text, line)
-	}
-	for _, story := range e.Stories {
-		fmt.Fprintf(&text, "\n%s\n", story.Title)
-		for _, event := range story.Events {
-			fmt.Fprintf(&text, "%14s  %s\n", event.At, event.Text)
-		}
-	}
-	if len(e.Caveats) > 0 {
-		fmt.Fprintf(&text, "\n%s\n", strings.Join(e.Caveats, "\n"))
-	}
-	if e.Divided != "" {
-		fmt.Fprintf(&text, "\n%s, divided:\n", e.Divided)
-	}
-	for _, p := range e.Parts {
-		fmt.Fprintf(&text, "  %-16s%14s%8s\n", p.Name, p.Time, p.Share)
-	}
-	return text.String()
-}
-
-// Drop says what dropped a packet, as a sentence.
-func Drop(p reports.TracePacket) string {
-	return fmt.Sprintf("%s dropped %s on the link %d→%d.", dropper(p), p.Name, p.From, p.To)
-}
-
-func dropper(p reports.TracePacket) string {
-	by := map[string]string{
-		reports.DropLoss:      "The loss model",
-		reports.DropFaultLoss: "The loss model, as a fault had set it,",
-		reports.DropQueue:     "The full queue of a rate limit",
-		reports.DropFault:     "A fault (a cut, a partition or a dead receiver)",
-		reports.DropHost:      "The host",
-	}
-	return cmp.Or(by[p.Dropped], "The network")
-}
-
-func critical(t *reports.Trace) []reports.TraceMessage {
-	return slices.DeleteFunc(slices.Clone(t.Messages), func(m reports.TraceMessage) bool { return !m.Critical || m.Received == nil })
-}
-
-func ledgerOf(t *reports.Trace, m reports.TraceMessage) *ledger {
-	l := newLedger(t, m.Sent, *m.Received)
-	l.message(m)
-	return l
-}
-
-func flight(m reports.TraceMessage) time.Duration { return *m.Received - m.Sent }
-
-func hop(m reports.TraceMessage) string { return fmt.Sprintf("%s %d→%d", m.Type, m.From, m.To) }
-
-func millis(d time.Duration) string {
-	return fmt.Sprintf("%.3f ms", float64(d.Round(time.Microsecond))/float64(time.Millisecond))
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
+	return text + ": latency " + explanation.Millis(*t.Latency)
 }

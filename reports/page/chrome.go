@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/explanation"
 )
 
 // A chromeEvent is one event of the Trace Event Format. Times are in microseconds.
@@ -66,14 +67,14 @@ func chromeTrace(title string, t reports.Trace) ([]byte, error) {
 			add(e, m.From, m.Sent)
 			continue
 		}
-		e.Args.Flight = flight(m).String()
+		e.Args.Flight = explanation.Flight(m).String()
 		send, receive := e, e
 		send.Name, send.Flow, send.FlowOut = "send "+m.Type, i+1, true
 		receive.Name, receive.Flow, receive.FlowIn = "receive "+m.Type, i+1, true
 		add(send, m.From, m.Sent)
 		add(receive, m.To, *m.Received)
 		if m.Critical {
-			e.Name, e.Category, e.Duration = hop(m), "critical", new(micros(flight(m)))
+			e.Name, e.Category, e.Duration = explanation.Hop(m), "critical", new(micros(explanation.Flight(m)))
 			add(e, critical, m.Sent)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/explain"
 	"github.com/lossybench/lossybench/reports/internal/chart"
+	"github.com/lossybench/lossybench/reports/internal/explanation"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
@@ -111,7 +111,7 @@ func (d *diagram) addMessages(c canvas, messages []reports.TraceMessage) {
 			styles[m.Type] = len(styles)
 		}
 	}
-	inside := where(messages, func(m reports.TraceMessage) bool { return m.Sent <= c.to && m.Sent+flight(m) >= c.from })
+	inside := where(messages, func(m reports.TraceMessage) bool { return m.Sent <= c.to && m.Sent+explanation.Flight(m) >= c.from })
 	var thinned []string
 	for _, kind := range groupBy(inside, func(m reports.TraceMessage) string { return m.Type }) {
 		look := arrows{Name: kind[0].Type, Colour: arrowColours[styles[kind[0].Type]%len(arrowColours)]}
@@ -133,7 +133,7 @@ func (d *diagram) addMessages(c canvas, messages []reports.TraceMessage) {
 	}
 	critical := where(inside, func(m reports.TraceMessage) bool { return m.Critical })
 	for _, m := range thin(critical, mostCritical) {
-		d.Critical = append(d.Critical, arrows{Path: c.arrow(m), Name: fmt.Sprintf("%s, sent at %s, took %s", hop(m), duration(m.Sent), duration(flight(m)))})
+		d.Critical = append(d.Critical, arrows{Path: c.arrow(m), Name: fmt.Sprintf("%s, sent at %s, took %s", explanation.Hop(m), duration(m.Sent), duration(explanation.Flight(m)))})
 	}
 	if len(thinned) > 0 {
 		d.Caption = "Drawn: " + strings.Join(thinned, ", ") + ", evenly picked, with the slowest. The Chrome trace has them all."
@@ -145,7 +145,7 @@ func (d *diagram) addDrops(c canvas, drops []reports.TracePacket) {
 	drops = where(drops, func(p reports.TracePacket) bool { return c.holds(p.Sent) })
 	for _, p := range evenly(drops, mostDrops) {
 		y := tenths(c.y(p.From) + math.Copysign(c.lane/4, float64(p.To-p.From)))
-		d.Drops = append(d.Drops, spot{X: c.x(p.Sent), Y: y, Tooltip: fmt.Sprintf("%s It was sent at %s.", explain.Drop(p), duration(p.Sent))})
+		d.Drops = append(d.Drops, spot{X: c.x(p.Sent), Y: y, Tooltip: fmt.Sprintf("%s It was sent at %s.", explanation.Drop(p), duration(p.Sent))})
 	}
 	if len(drops) > mostDrops {
 		d.Caption = strings.TrimSpace(fmt.Sprintf("%s Marked: %d of %d dropped packets, evenly picked.", d.Caption, mostDrops, len(drops)))
@@ -157,7 +157,7 @@ func thin(messages []reports.TraceMessage, limit int) []reports.TraceMessage {
 	if len(messages) <= limit {
 		return messages
 	}
-	return append(evenly(messages, limit-1), slices.MaxFunc(messages, func(a, b reports.TraceMessage) int { return int(flight(a) - flight(b)) }))
+	return append(evenly(messages, limit-1), slices.MaxFunc(messages, func(a, b reports.TraceMessage) int { return int(explanation.Flight(a) - explanation.Flight(b)) }))
 }
 
 func evenly[T any](items []T, limit int) []T {

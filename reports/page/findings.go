@@ -159,7 +159,7 @@ func outcome(findings []compare.Finding) string {
 		}
 		places := fmt.Sprint(len(alike))
 		if len(clauses) == 0 {
-			places += " of " + count(len(findings), "cell")
+			places += " of " + summary.Plural(len(findings), "cell")
 		}
 		if verdict == compare.NotJudged && alike[0].HostBound {
 			places += " (host-bound)"

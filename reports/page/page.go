@@ -89,7 +89,7 @@ func contentOf(run *reports.Run, chosen summary.Selection, traces []reports.Trac
 	document := texttable.Of(s, chosen)
 	c := content{
 		Title:       title(run, s),
-		Scope:       fmt.Sprintf("%s in %s", count(len(run.Trials), "trial"), count(len(s.Cells), "cell")),
+		Scope:       fmt.Sprintf("%s in %s", summary.Plural(len(run.Trials), "trial"), summary.Plural(len(s.Cells), "cell")),
 		Alerts:      slices.Concat(document.Shortfalls, alerts(s), run.Warnings),
 		Comparisons: transportComparisons(run, s, chosen),
 		Traces:      tracedTrials(s, traces),
@@ -138,7 +138,7 @@ func alerts(s *summary.Summary) []string {
 			trials += of(c)
 		}
 		if trials > 0 {
-			lines = append(lines, count(trials, "trial")+" "+what)
+			lines = append(lines, summary.Plural(trials, "trial")+" "+what)
 		}
 	}
 	tally("broke a safety property, and gave no timing.", func(c *summary.Cell) int { return c.Violations })
@@ -149,13 +149,6 @@ func alerts(s *summary.Summary) []string {
 	tally("evicted a group member that was healthy and reachable.", func(c *summary.Cell) int { return c.Evicting })
 	tally("ended with timers still set, so counts of messages may be cut short.", func(c *summary.Cell) int { return c.CutShort })
 	return lines
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // appendNew leaves out an empty text, and one that the list has.

@@ -55,7 +55,7 @@ func scenario(m reports.Manifest) string {
 }
 
 func describeHost(h reports.Host) string {
-	return fmt.Sprintf("%s: %s, %s, %s/%s %s, %s", h.Name, h.CPU, count(h.Cores, "core"), h.OS, h.Arch, h.Kernel, h.Go)
+	return fmt.Sprintf("%s: %s, %s, %s/%s %s, %s", h.Name, h.CPU, summary.Plural(h.Cores, "core"), h.OS, h.Arch, h.Kernel, h.Go)
 }
 
 // grantedSettings lists what the transports of a sweep's trials read back from their stacks.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/explain"
+	"github.com/lossybench/lossybench/reports/internal/explanation"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
@@ -30,7 +31,7 @@ type tracedTrial struct {
 	// Notes say what the critical path is.
 	Notes       []string
 	Diagrams    []diagram
-	Explanation explain.Explanation
+	Explanation explanation.Explanation
 }
 
 // tracedTrials draws the slowest traced trial of some cells.
@@ -69,7 +70,7 @@ func tracedTrials(s *summary.Summary, traces []reports.Trace) []tracedTrial {
 
 func traced(title string, t reports.Trace) tracedTrial {
 	whole := span(t)
-	shown := tracedTrial{Title: title, Diagrams: []diagram{newDiagram(t, whole)}, Explanation: explain.Of(&t)}
+	shown := tracedTrial{Title: title, Diagrams: []diagram{newDiagram(t, whole)}, Explanation: explanation.Of(&t)}
 	path := where(t.Messages, func(m reports.TraceMessage) bool { return m.Critical && m.Received != nil })
 	silence := time.Duration(silenceShare * float64(whole.length()))
 	parts := bursts(t.Messages, silence)
@@ -123,11 +124,11 @@ func rare(messages []reports.TraceMessage) []reports.TraceMessage {
 
 func describePath(path []reports.TraceMessage) string {
 	covered := span(reports.Trace{Messages: path})
-	slices.SortStableFunc(path, func(a, b reports.TraceMessage) int { return cmp.Compare(flight(b), flight(a)) })
+	slices.SortStableFunc(path, func(a, b reports.TraceMessage) int { return cmp.Compare(explanation.Flight(b), explanation.Flight(a)) })
 	text := fmt.Sprintf("The critical path has %s, and covers the %s from %s. Slowest",
-		count(len(path), "message"), duration(covered.length()), duration(covered.from))
+		summary.Plural(len(path), "message"), duration(covered.length()), duration(covered.from))
 	for i, m := range path[:min(slowHops, len(path))] {
-		text += fmt.Sprintf("%c %s took %s", ":;"[min(i, 1)], hop(m), duration(flight(m)))
+		text += fmt.Sprintf("%c %s took %s", ":;"[min(i, 1)], explanation.Hop(m), duration(explanation.Flight(m)))
 	}
 	return text + "."
 }
@@ -143,7 +144,7 @@ func (w window) holds(at time.Duration) bool { return w.from <= at && at <= w.to
 func span(t reports.Trace) window {
 	var times []time.Duration
 	for _, m := range t.Messages {
-		times = append(times, m.Sent, m.Sent+flight(m))
+		times = append(times, m.Sent, m.Sent+explanation.Flight(m))
 	}
 	for _, mark := range t.Marks {
 		times = append(times, mark.At)
@@ -159,16 +160,6 @@ func span(t reports.Trace) window {
 	}
 	return window{slices.Min(times), slices.Max(times)}
 }
-
-// flight is zero for a message that never arrived.
-func flight(m reports.TraceMessage) time.Duration {
-	if m.Received == nil {
-		return 0
-	}
-	return *m.Received - m.Sent
-}
-
-func hop(m reports.TraceMessage) string { return fmt.Sprintf("%s %d→%d", m.Type, m.From, m.To) }
 
 func duration(d time.Duration) string {
 	if d < 0 {

@@ -101,6 +101,12 @@ func paramSetting(name, text string) Setting {
 	return s
 }
 
+// HasFreeCPU says that a cell ran in virtual time, and that its messages cost no time.
+func HasFreeCPU(c reports.Cell) bool {
+	cost, _ := time.ParseDuration(c.Params["message-cost"])
+	return c.Network == "virtual" && cost == 0
+}
+
 // Find looks a setting up by name.
 func Find(settings []Setting, name string) (Setting, bool) {
 	if i := slices.IndexFunc(settings, func(s Setting) bool { return s.Name == name }); i >= 0 {

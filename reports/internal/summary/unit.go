@@ -58,6 +58,14 @@ func scaled(value float64, suffixes ...string) string {
 	return strconv.FormatFloat(value, 'f', decimals, 64) + suffixes[0]
 }
 
+// Plural writes a count of things, as in "1 node" or "3 nodes".
+func Plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
 // A Number is a float whose JSON is null when it is not finite.
 type Number float64
 

@@ -36,9 +36,3 @@ func (d *Document) addRepeatInVirtualTime(s *summary.Summary) {
 		d.Command = summary.OneLine(shell.Line(words...))
 	}
 }
-
-// cpuIsFree says that a cell's nodes computed in no time.
-func cpuIsFree(c *summary.Cell) bool {
-	cost := c.Params["message-cost"]
-	return c.Network == "virtual" && (cost == "" || cost == "0s")
-}

@@ -1,4 +1,4 @@
-package explain
+package explanation
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 
 func isSlow(t *reports.Trace, m reports.TraceMessage) bool {
 	spent := ledgerOf(t, m).spent
-	return spent[lossRecovery] > 0 || flight(m)-spent[propagation] > max(leastExcess, spent[propagation]/10)
+	return spent[lossRecovery] > 0 || Flight(m)-spent[propagation] > max(leastExcess, spent[propagation]/10)
 }
 
 // tellPath describes the critical path, and its longest slow steps.
@@ -34,11 +35,11 @@ func (e *Explanation) tellPath(t *reports.Trace) {
 	var slow []step
 	for _, m := range messages {
 		if isSlow(t, m) {
-			slow = append(slow, step{m.Sent, flight(m), tellMessage(t, m)})
+			slow = append(slow, step{m.Sent, Flight(m), tellMessage(t, m)})
 		}
 	}
 	e.Overview = append(e.Overview, fmt.Sprintf("The critical path runs from %s to %s, through %s (%d slow) and %s.",
-		millis(t.Path.From), millis(t.Path.To), count(len(messages), "message"), len(slow), count(timersOf(t.Path), "timer")))
+		Millis(t.Path.From), Millis(t.Path.To), summary.Plural(len(messages), "message"), len(slow), summary.Plural(timersOf(t.Path), "timer")))
 	if last := len(t.Faults) - 1; last >= 0 && t.Faults[last].At == t.Path.From {
 		e.Overview = append(e.Overview, fmt.Sprintf("The latency counts from the last fault (%s, from %q), so only the time after that is divided.", t.Faults[last].Action, t.Faults[last].Text))
 	}
@@ -98,20 +99,20 @@ func tellWaits(waits []reports.TraceWait, length time.Duration) Story {
 	first, last := waits[0], waits[len(waits)-1]
 	switch first.For {
 	case reports.WaitStart:
-		return Story{fmt.Sprintf("Node %d took %s to start", first.Node, millis(length)), []Event{{millis(last.To), "Its protocol started."}}}
+		return Story{fmt.Sprintf("Node %d took %s to start", first.Node, Millis(length)), []Event{{Millis(last.To), "Its protocol started."}}}
 	case reports.WaitBreak:
 		return Story{
-			fmt.Sprintf("Node %d took %s to learn of a broken link", first.Node, millis(length)),
-			[]Event{{millis(last.To), "Its transport reported that a connection had ended, or could not be made."}},
+			fmt.Sprintf("Node %d took %s to learn of a broken link", first.Node, Millis(length)),
+			[]Event{{Millis(last.To), "Its transport reported that a connection had ended, or could not be made."}},
 		}
 	}
 	fired := "The timer fired."
 	if len(waits) > 1 {
 		fired = fmt.Sprintf("The last of %d timers fired, each of which was set when the one before it fired.", len(waits))
 	}
-	return Story{fmt.Sprintf("Node %d waited %s for its protocol's timers", first.Node, millis(length)), []Event{
-		{millis(first.From), fmt.Sprintf("The protocol set a timer of %s.", millis(first.To-first.Late-first.From))},
-		{millis(last.To), fired},
+	return Story{fmt.Sprintf("Node %d waited %s for its protocol's timers", first.Node, Millis(length)), []Event{
+		{Millis(first.From), fmt.Sprintf("The protocol set a timer of %s.", Millis(first.To-first.Late-first.From))},
+		{Millis(last.To), fired},
 	}}
 }
 
@@ -128,18 +129,18 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 	if t.Network == "sim" {
 		tell(m.Sent, "Node %d sent the message.", m.From)
 	} else if r.RoundTrip > 0 {
-		tell(m.Sent, "Node %d sent the message. Its round-trip estimate was %s, with a variation of %s.", m.From, millis(r.RoundTrip), millis(r.Variation))
+		tell(m.Sent, "Node %d sent the message. Its round-trip estimate was %s, with a variation of %s.", m.From, Millis(r.RoundTrip), Millis(r.Variation))
 	} else {
 		tell(m.Sent, "Node %d sent the message. Its transport gave no round-trip estimate, as happens before a connection is up.", m.From)
 	}
 	if len(r.Stalls) > 0 {
 		tell(r.Stalls[0].From, "The transport kept the message back while it waited to send earlier data again, which it did %s, first at %s.",
-			count(len(r.Stalls), "time"), millis(r.Stalls[0].To))
+			summary.Plural(len(r.Stalls), "time"), Millis(r.Stalls[0].To))
 	}
 	for i, p := range r.Packets {
 		switch {
 		case i > 0:
-			tell(p.Sent, "The data was sent again after %s, in %s.", millis(p.Sent-r.Packets[i-1].Sent), p.Name)
+			tell(p.Sent, "The data was sent again after %s, in %s.", Millis(p.Sent-r.Packets[i-1].Sent), p.Name)
 		case r.Ahead:
 			tell(p.Sent, "Data that comes before the message's end on its stream left in %s.", p.Name)
 		default:
@@ -152,7 +153,7 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 	if len(r.Packets) > 0 {
 		last := r.Packets[len(r.Packets)-1]
 		if last.Ended != nil {
-			tell(*last.Ended, "That packet arrived, after %s in queues and %s on the link.", millis(last.Queued), millis(last.Delay))
+			tell(*last.Ended, "That packet arrived, after %s in queues and %s on the link.", Millis(last.Queued), Millis(last.Delay))
 		}
 		// These may have delayed it too, by costing an acknowledgement or shrinking a window.
 		others := slices.DeleteFunc(slices.Clone(t.Drops), func(p reports.TracePacket) bool {
@@ -161,7 +162,7 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 			return !between || told || p.Sent < m.Sent || p.Sent >= last.Sent
 		})
 		if len(others) > 0 {
-			tell(others[0].Sent, "The two nodes lost %s while the message waited. The first: %s", count(len(others), "other packet"), Drop(others[0]))
+			tell(others[0].Sent, "The two nodes lost %s while the message waited. The first: %s", summary.Plural(len(others), "other packet"), Drop(others[0]))
 		}
 	}
 	tell(*m.Received, "Node %d received the message.", m.To)
@@ -170,15 +171,15 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 	var spent []string
 	for p, length := range ledgerOf(t, m).rounded() {
 		if length > 0 {
-			spent = append(spent, partNames[p]+" "+millis(length))
+			spent = append(spent, partNames[p]+" "+Millis(length))
 		}
 	}
-	story := Story{Title: fmt.Sprintf("%s took %s", hop(m), millis(flight(m)))}
+	story := Story{Title: fmt.Sprintf("%s took %s", Hop(m), Millis(Flight(m)))}
 	if len(spent) > 0 {
 		story.Title += " (" + strings.Join(spent, ", ") + ")"
 	}
 	for _, e := range events {
-		story.Events = append(story.Events, Event{millis(e.at), e.text})
+		story.Events = append(story.Events, Event{Millis(e.at), e.text})
 	}
 	return story
 }
@@ -187,7 +188,7 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 func tellDrops(drops []reports.TracePacket) Story {
 	story := Story{Title: "The first packets that were dropped"}
 	for _, p := range drops[:min(len(drops), mostDrops)] {
-		story.Events = append(story.Events, Event{millis(p.Sent), Drop(p)})
+		story.Events = append(story.Events, Event{Millis(p.Sent), Drop(p)})
 	}
 	return story
 }
@@ -207,14 +208,14 @@ func describeLosses(t *reports.Trace) (lines []string) {
 		}
 	}
 	if len(causes) > 0 {
-		lines = append(lines, fmt.Sprintf("The trace holds %s: %s.", count(len(t.Drops), "dropped packet"), strings.Join(causes, ", ")))
+		lines = append(lines, fmt.Sprintf("The trace holds %s: %s.", summary.Plural(len(t.Drops), "dropped packet"), strings.Join(causes, ", ")))
 	}
 	if t.DropsTruncated {
 		lines = append(lines, "The trial had more packets or drops than a trace holds, so later drops are missing.")
 	}
 	stuck := slices.DeleteFunc(slices.Clone(t.Messages), func(m reports.TraceMessage) bool { return m.Received != nil || m.Background })
 	if len(stuck) > 0 && !t.Truncated {
-		lines = append(lines, fmt.Sprintf("%s never arrived. The first was %s, sent at %s.", count(len(stuck), "message"), hop(stuck[0]), millis(stuck[0].Sent)))
+		lines = append(lines, fmt.Sprintf("%s never arrived. The first was %s, sent at %s.", summary.Plural(len(stuck), "message"), Hop(stuck[0]), Millis(stuck[0].Sent)))
 	}
 	return lines
 }

@@ -1,4 +1,4 @@
-package explain
+package explanation
 
 import (
 	"strings"
@@ -49,7 +49,7 @@ func TestEachInstantGoesToOnePart(t *testing.T) {
 		c.change(trace)
 		e := Of(trace)
 		for p, want := range c.want {
-			if got := e.Parts[p].Time; got != millis(want*ms) {
+			if got := e.Parts[p].Time; got != Millis(want*ms) {
 				t.Errorf("%s: %s is %s, want %d ms", name, partNames[p], got, want)
 			}
 		}

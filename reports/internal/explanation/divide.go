@@ -1,4 +1,4 @@
-package explain
+package explanation
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
 // A part is one of the things that a latency is divided into.
@@ -67,8 +68,7 @@ func (l *ledger) leave(reason string, until time.Duration) {
 
 // computesInstantly says that no time can be the host's.
 func (l *ledger) computesInstantly() bool {
-	cost, _ := time.ParseDuration(l.trace.Params["message-cost"])
-	return l.trace.Network == "sim" || l.trace.Network == "virtual" && cost == 0
+	return l.trace.Network == "sim" || summary.HasFreeCPU(l.trace.Cell)
 }
 
 // atNode books the time that a node took to do something, apart from any pause of it.
@@ -192,7 +192,7 @@ func (l *ledger) division() (lines []Part) {
 		total += spent
 	}
 	line := func(name string, spent time.Duration) Part {
-		return Part{Name: name, Time: millis(spent), Share: fmt.Sprintf("%.1f%%", min(100*float64(spent)/float64(max(total, 1)), 100))}
+		return Part{Name: name, Time: Millis(spent), Share: fmt.Sprintf("%.1f%%", min(100*float64(spent)/float64(max(total, 1)), 100))}
 	}
 	for p, spent := range l.rounded() {
 		lines = append(lines, line(partNames[p], spent))
