@@ -85,7 +85,7 @@ func startBrowser(t *testing.T) *browser {
 	cmd.ExtraFiles = []*os.File{commands, answers}
 	background(t, cmd)
 	answers.Close() // so that Chromium's end is seen
-	if err := out.SetReadDeadline(time.Now().Add(patience)); err != nil {
+	if err := out.SetReadDeadline(time.Now().Add(waitLimit)); err != nil {
 		t.Fatal(err)
 	}
 	b := &browser{t: t, in: in, out: bufio.NewReader(out)}

@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// patience is how long anything that is bound to happen may take.
-const patience = 3 * time.Minute
+// waitLimit is how long anything that is bound to happen may take.
+const waitLimit = 3 * time.Minute
 
 // binary is lossybench, and gossipBinary the tutorial's program.
 var binary, gossipBinary string
@@ -81,7 +81,7 @@ func freeAddress(t testing.TB) (address, port string) {
 
 func await(t testing.TB, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); !happened(); time.Sleep(200 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

@@ -29,9 +29,9 @@ type Trial struct {
 type Cell struct {
 	Workload string `json:"workload"`
 	Nodes    int    `json:"nodes"`
-	// Transport is tcp, tls or quic. It is none in the simulator, and see [Cell.OwnSockets].
+	// Transport is tcp, tls or quic. It is none in the simulator, and if [Cell.OwnSockets] holds.
 	Transport string `json:"transport"`
-	// Network is the backend: kernel, userspace or sim.
+	// Network is the backend: kernel, userspace, virtual or sim.
 	Network string `json:"network"`
 	Link    Link   `json:"link"`
 	// Params holds every parameter of the workload and of the transport.
@@ -113,7 +113,7 @@ type Result struct {
 	// the time from the trial's start to its end.
 	Setup   time.Duration `json:"setup_ns"`
 	Elapsed time.Duration `json:"elapsed_ns"`
-	// Host is nil in the simulator.
+	// Host is nil in the simulator and in virtual time.
 	Host *HostLoad `json:"host,omitempty"`
 	// Transports is nil in the simulator.
 	Transports *TransportSettings `json:"transport_settings,omitempty"`

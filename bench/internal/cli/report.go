@@ -72,7 +72,7 @@ The exit status is 0 even if trials failed. To fail a CI job, use compare --fail
 type reportFiles struct {
 	html, plots, chromeTraces string
 	look                      plotFlags
-	// pool says that several runs have trials of one number, so that no trace can be matched to its trial.
+	// pool leaves traces out: pooled runs share trial numbers, so no trace can be matched to its trial.
 	pool bool
 }
 

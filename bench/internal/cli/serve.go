@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/metrics"
 )
 
@@ -25,12 +24,9 @@ shards counts as one run. The folders are read once, at the start.`,
 		RunE: func(cmd *cobra.Command, dirs []string) error {
 			exporter := metrics.New()
 			for _, dir := range dirs {
-				run, err := reports.LoadRun(dir)
+				run, err := app.loadRuns(false, dir)
 				if err != nil {
 					return usage(err)
-				}
-				for _, warning := range run.Warnings {
-					app.warnf("%s", warning)
 				}
 				exporter.Stored(servedName(dir, dirs), run)
 			}

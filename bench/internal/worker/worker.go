@@ -1,5 +1,5 @@
-// Package worker runs trials in virtual time, each in a process of its own at the
-// time. A testing/synctest bubble supplies the clock. It needs the testing
+// Package worker runs trials in virtual time, in processes that each run one trial at
+// a time. A testing/synctest bubble supplies the clock. It needs the testing
 // package's flags and exit, which must stay away from the user's program.
 package worker
 
