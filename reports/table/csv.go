@@ -223,13 +223,10 @@ func (r *csvRow) outcome(t *reports.Trial) {
 		r.whole("delivered", l.Delivered)
 		r.whole("undelivered", l.Undelivered)
 		r.real("throughput", l.Throughput)
-	})
-	_, sized := summary.ByteThroughput.Of(t)
-	part(r, o.Load, func(l *reports.Load) {
-		r.absent = r.absent || !sized
+		_, sized := summary.ByteThroughput.Of(t)
+		r.absent = o.Load == nil || !sized
 		r.real("throughput_bytes", l.ByteThroughput)
-	})
-	part(r, o.Load, func(l *reports.Load) {
+		r.absent = o.Load == nil
 		r.real("achieved_rate", l.AchievedRate)
 		r.add("saturated", strconv.FormatBool(l.Saturated))
 		r.time("p99_ns", l.P99)

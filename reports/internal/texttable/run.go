@@ -92,7 +92,7 @@ func (d *Document) addOverview(s *summary.Summary) {
 	hasClients := func(c *summary.Cell) bool { return hasGap(c) && !hasGroups(c) }
 	d.addCells(s, "Operations of all clients, and the longest time without a successful one", hasClients,
 		estimate("ops/s", summary.Throughput), interval(summary.Throughput), median(summary.ByteThroughput),
-		median(summary.OfferedRate), total(summary.Undelivered), median(summary.DeliveryGap), packetsLost(), marks())
+		median(summary.OfferedRate), median(summary.AchievedRate), total(summary.Undelivered), median(summary.DeliveryGap), packetsLost(), marks())
 	d.addCells(s, "Throughput, for each receiver", func(c *summary.Cell) bool { return isLoad(c) && !hasClients(c) },
 		estimate("msgs/s", summary.Throughput), interval(summary.Throughput), median(summary.ByteThroughput),
 		median(summary.OfferedRate), median(summary.AchievedRate),
