@@ -101,7 +101,7 @@ func timelines(s *summary.Summary) figure {
 	cells := where(s.Cells, func(c *summary.Cell) bool { return firstTimeline(c) != nil })
 	return figure{
 		title:   "Throughput over time",
-		caption: throughputMeaning + " The plot shows the first trial that ended ok. Dotted lines are faults. The last step holds only the load's tail.",
+		caption: throughputMeaning + " The plot shows the first trial that ended ok. Vertical lines are faults. The last step holds only the load's tail.",
 		panels:  panels(s, cells, "", lineAxes(s, cells, ""), timelineChart),
 	}
 }
@@ -116,7 +116,7 @@ func firstTimeline(c *summary.Cell) *reports.Trial {
 }
 
 func timelineChart(lines []line) *chart.Chart {
-	c := &chart.Chart{X: quantity("time in the trial", summary.Seconds), Y: quantity("throughput (messages/s)", summary.PerSecond)}
+	c := &chart.Chart{X: quantity("time in the trial", summary.Seconds), Y: quantity("throughput ("+throughputUnit(lines)+")", summary.PerSecond)}
 	c.X.Linear, c.Y.Linear = true, true
 	for _, l := range lines {
 		t := firstTimeline(l.cells[0])

@@ -2,6 +2,7 @@ package page
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/reports"
@@ -15,7 +16,7 @@ func latencyTimelines(s *summary.Summary) figure {
 	return figure{
 		title: "Latency over time",
 		caption: "The latency of the operations that started at each time, in the first trial that ended ok. " +
-			"A solid line is the median, and a dashed line is the slowest operation. Dotted vertical lines are faults.",
+			"A thick line is the median, and a thin dashed line is the slowest operation. Crosses are failed operations, and vertical lines are faults.",
 		panels: panels(s, cells, "", lineAxes(s, cells, ""), latencyTimelineChart),
 	}
 }
@@ -43,7 +44,18 @@ func latencyTimelineChart(lines []line) *chart.Chart {
 		}
 		c.Rules = appendFaultRules(c.Rules, t.Faults, l.style)
 	}
+	c.Series = append(c.Series, chart.Series{Name: "slowest", Style: chart.Neutral, Shape: chart.Dashes})
 	return c
+}
+
+// throughputUnit names what the lines' throughput counts.
+func throughputUnit(lines []line) string {
+	for _, l := range lines {
+		if slices.ContainsFunc(l.cells, func(c *summary.Cell) bool { return firstLatencyTimeline(c) != nil }) {
+			return "operations/s"
+		}
+	}
+	return "messages/s"
 }
 
 // appendFaultRules labels the faults of only the first line that has any, since more labels would overlap.

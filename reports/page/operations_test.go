@@ -28,6 +28,12 @@ func TestLatencyOverTimeMarksFaultsAndFailures(t *testing.T) {
 	if want := "1:3 3:NaN 4:4 1:1 3:NaN 4:2 3:+Inf "; got != want {
 		t.Errorf("plotted %q, want %q", got, want)
 	}
+	if last := c.Series[len(c.Series)-1]; last.Name != "slowest" {
+		t.Errorf("the legend ends in %q", last.Name)
+	}
+	if unit := throughputUnit([]line{{cells: cell()}}); unit != "operations/s" {
+		t.Errorf("the throughput is in %s", unit)
+	}
 	if len(c.Rules) != 1 || c.Rules[0].X != 3 || c.Rules[0].Label != "crash 2" {
 		t.Errorf("the faults are marked as %+v", c.Rules)
 	}

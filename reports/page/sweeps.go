@@ -76,7 +76,7 @@ func setsOfferedLoad(cells []*summary.Cell) bool {
 func sweepChart(lines []line, axis string, m summary.Metric) *chart.Chart {
 	c := &chart.Chart{X: chart.Axis{Label: strings.TrimPrefix(axis, "set.")}, Y: quantity(m.Title(), m.Unit())}
 	if m == summary.Throughput {
-		c.Y.Label = "median messages/s"
+		c.Y.Label = "median " + throughputUnit(lines)
 		// Keeping up with the load is a straight line, and any bend is saturation.
 		c.X.Linear = slices.ContainsFunc(lines, func(l line) bool { return setsOfferedLoad(l.cells) })
 		c.Y.Linear = c.X.Linear
