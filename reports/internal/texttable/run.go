@@ -91,8 +91,8 @@ func (d *Document) addOverview(s *summary.Summary) {
 	hasGap, hasGroups := having(s, summary.DeliveryGap), having(s, summary.Announce)
 	hasClients := func(c *summary.Cell) bool { return hasGap(c) && !hasGroups(c) }
 	d.addCells(s, "Operations of all clients, and the longest time without a successful one", hasClients,
-		estimate("ops/s", summary.Throughput), interval(summary.Throughput), median(summary.ByteThroughput),
-		median(summary.OfferedRate), median(summary.AchievedRate), total(summary.Undelivered), median(summary.DeliveryGap), packetsLost(), marks())
+		estimate("ops/s", summary.Throughput), interval(summary.Throughput), median(summary.DeliveryGap), median(summary.ByteThroughput),
+		median(summary.OfferedRate), median(summary.AchievedRate), total(summary.Undelivered), packetsLost(), marks())
 	d.addCells(s, "Throughput, for each receiver", func(c *summary.Cell) bool { return isLoad(c) && !hasClients(c) },
 		estimate("msgs/s", summary.Throughput), interval(summary.Throughput), median(summary.ByteThroughput),
 		median(summary.OfferedRate), median(summary.AchievedRate),
