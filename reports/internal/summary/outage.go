@@ -83,16 +83,12 @@ func (c *Cell) Outages() []FaultOutage {
 	return all
 }
 
-// FailoverIsOfRole says that the failover is that of programs, which counts from the
-// start of a fault until a node holds the role again. An election's counts from the fault's end.
-func (c *Cell) FailoverIsOfRole() bool { return c.OwnSockets() && !c.Has(Leaderless) }
-
 // CountsFromRepair says that the metric starts at the last entry of a trial's
 // faults, and that the schedule has entries which end a fault. The metric then
 // leaves out the time that the fault lasted.
 func (c *Cell) CountsFromRepair(m Metric) bool {
-	if c.FailoverIsOfRole() {
-		return false
+	if c.RunsPrograms {
+		return false // Their failover counts from the start of its fault.
 	}
 	fromLastFault := m == Failover || c.Loads == 0 && (m == Latency || m == Mean || m.IsPercentile())
 	return fromLastFault && c.Has(Failover) && c.OK > 0 && c.HasFault("for", "heal", "resume", "restart")

@@ -40,8 +40,10 @@ func Of(run *reports.Run) *Summary {
 		return byKey[key]
 	}
 	for _, m := range run.Manifests {
+		var scenario struct{ Programs map[string]json.RawMessage }
+		_ = json.Unmarshal(m.Scenario, &scenario) // A manifest without a scenario has no programs.
 		for _, c := range m.Cells {
-			find(c)
+			find(c).RunsPrograms = scenario.Programs[c.Workload] != nil
 		}
 	}
 	for i := range run.Trials {
@@ -91,6 +93,8 @@ type Cell struct {
 	reports.Cell
 	Settings []Setting
 	Trials   []*reports.Trial
+	// RunsPrograms says that the scenario defines the workload, under programs.
+	RunsPrograms bool
 	// OK, Timeouts, Violations and Errors count trials by status.
 	OK, Timeouts, Violations, Errors int
 	// HostBound counts the trials that the host set, and HostUnknown the real

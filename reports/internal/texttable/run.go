@@ -101,7 +101,7 @@ func (d *Document) addOverview(s *summary.Summary) {
 		median(summary.Announce), median(summary.GroupJoin), median(summary.Messages), median(summary.Filtered),
 		median(summary.ViewChanges), median(summary.ViewChange), median(summary.Blocked), median(summary.DeliveryGap), failed())
 	failoverTitle := "Failover, from the last fault or its end (medians)"
-	if !slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return !c.FailoverIsOfRole() }) {
+	if !slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return !c.RunsPrograms }) {
 		failoverTitle = "Failover, from the fault until a node holds the role again (medians)"
 	}
 	d.addCells(s, failoverTitle, having(s, summary.Failover),
