@@ -49,7 +49,7 @@ func (s *Sweep) Estimate(ctx context.Context) (Forecast, error) {
 	type load struct{ trials, clusters float64 }
 	loads := map[int]load{}
 	previous := -1
-	for step := range s.steps(nil) {
+	for step := range s.steps(s.Cells, nil) {
 		l := loads[step.cell.Index]
 		if l.trials++; !s.Reuse || previous != step.cell.Index {
 			l.clusters++
@@ -58,7 +58,7 @@ func (s *Sweep) Estimate(ctx context.Context) (Forecast, error) {
 	}
 	budget, cancel := context.WithTimeout(ctx, estimateBudget)
 	defer cancel()
-	groups := s.groups()
+	groups := groupsOf(s.Cells)
 	hostBound := map[int]bool{}
 	var total float64 // in seconds, since a slow sweep could overflow a Duration
 	for sampled, g := range seed.Rand(s.Seed, "estimate").Perm(len(groups)) {

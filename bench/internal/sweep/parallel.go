@@ -24,12 +24,22 @@ type finishedStep struct {
 
 // runSteps yields results in an order that does not depend on the number of jobs.
 // Virtual trials come first, so that their workers never compete with a real one.
-func (r *Runner) runSteps(ctx context.Context, steps iter.Seq[step]) iter.Seq[finishedStep] {
+func (r *Runner) runSteps(ctx context.Context, done map[trialID]bool) iter.Seq[finishedStep] {
+	var virtual, others []scenario.Cell
+	for _, c := range r.sweep.Cells {
+		if c.Backend == scenario.Virtual {
+			virtual = append(virtual, c)
+		} else {
+			others = append(others, c)
+		}
+	}
 	return func(yield func(finishedStep) bool) {
-		more := r.runVirtualSteps(ctx, steps, yield)
+		if !r.runVirtualSteps(ctx, r.sweep.steps(virtual, done), yield) {
+			return
+		}
 		r.workers.Close()
-		for s := range steps {
-			if more = more && (s.cell.Backend == scenario.Virtual || yield(r.runStep(ctx, s))); !more {
+		for s := range r.sweep.steps(others, done) {
+			if !yield(r.runStep(ctx, s)) {
 				return
 			}
 		}
@@ -54,14 +64,12 @@ func (r *Runner) runVirtualSteps(ctx context.Context, steps iter.Seq[step], yiel
 			if stopped.Load() {
 				return
 			}
-			if s.cell.Backend == scenario.Virtual {
-				result := make(chan finishedStep, 1)
-				results <- result
-				running.Go(func() error {
-					result <- r.runStep(ctx, s)
-					return nil
-				})
-			}
+			result := make(chan finishedStep, 1)
+			results <- result
+			running.Go(func() error {
+				result <- r.runStep(ctx, s)
+				return nil
+			})
 		}
 	}()
 	for result := range results {

@@ -18,17 +18,17 @@ type step struct {
 // A trialID is a cell's index and a trial's number.
 type trialID struct{ cell, number int }
 
-// steps orders the trials that are not done. Each round visits every cell, and
-// the cells of a group take turns to go first, so that drift favours none.
-func (s *Sweep) steps(done map[trialID]bool) iter.Seq[step] {
+// steps orders those trials of some cells that are not done. Each round visits every
+// cell, and the cells of a group take turns to go first, so that drift favours none.
+func (s *Sweep) steps(cells []scenario.Cell, done map[trialID]bool) iter.Seq[step] {
 	length := 1
 	if s.Reuse {
 		length = keptFor
 	}
-	groups := s.groups()
+	groups := groupsOf(cells)
 	return func(yield func(step) bool) {
 		warmed := map[int]int{}
-		for round := 0; round*length < s.Trials; round++ {
+		for round := 0; len(groups) > 0 && round*length < s.Trials; round++ {
 			for _, group := range groups {
 				for turn := range group {
 					c := group[(turn+round)%len(group)]
@@ -57,10 +57,10 @@ func (s *Sweep) steps(done map[trialID]bool) iter.Seq[step] {
 	}
 }
 
-func (s *Sweep) groups() [][]scenario.Cell {
+func groupsOf(cells []scenario.Cell) [][]scenario.Cell {
 	var groups [][]scenario.Cell
-	for i, c := range s.Cells {
-		if i == 0 || c.Group != s.Cells[i-1].Group {
+	for i, c := range cells {
+		if i == 0 || c.Group != cells[i-1].Group {
 			groups = append(groups, nil)
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], c)

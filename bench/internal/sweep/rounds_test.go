@@ -25,9 +25,8 @@ func TestRounds(t *testing.T) {
 		},
 	} {
 		s := Sweep{Scenario: c.scenario}
-		s.Cells = cells
 		var order []string
-		for step := range s.steps(c.done) {
+		for step := range s.steps(cells, c.done) {
 			order = append(order, fmt.Sprintf("%c%d", 'a'+step.cell.Index, step.number))
 		}
 		if got := strings.Join(order, " "); got != c.want {

@@ -170,7 +170,7 @@ func (s *Session) runTrials(ctx context.Context) (err error) {
 	if s.Say != nil {
 		runner.Say = s.Say
 	}
-	for step := range runner.runSteps(ctx, s.steps(s.done)) {
+	for step := range runner.runSteps(ctx, s.done) {
 		record, trace, err := step.record, step.trace, step.err
 		// The trace goes first: a resumed run will not repeat a stored trial.
 		if err == nil && trace != nil {
