@@ -11,11 +11,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"testing/synctest"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/base/keepawake"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/internal/network/namespace"
@@ -36,6 +38,7 @@ var errNotInitialised = errors.New("call bench.Init first in main or TestMain: n
 // Init must come first in main. It never returns in a node's process.
 func Init(workloads []node.Workload) {
 	namespace.Init()
+	keepawake.Init()
 	launch.Init(workloads)
 	initialised, registered = true, workloads
 }
@@ -51,6 +54,8 @@ type Config struct {
 	// LowerPriority keeps busy nodes from starving the fabric. Measurements
 	// want it; tests on a shared machine do not.
 	LowerPriority bool
+	// KeepAwake keeps every core from going idle, so that nodes wake sooner.
+	KeepAwake bool
 	// MessageCost is how long each message keeps its receiver busy, in virtual time.
 	MessageCost time.Duration
 }
@@ -67,6 +72,7 @@ type Cluster struct {
 	clock       clock.Clock
 	fabric      *fabric.Fabric
 	capture     *os.File
+	spinners    *keepawake.Spinners
 	authority   *transport.Authority
 	// captureTo, if not nil, gets the pcap.
 	captureTo io.Writer
@@ -138,6 +144,11 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.captureTo}
 	if c.virtual() {
 		config.Settle = synctest.Wait
+	} else if c.config.KeepAwake {
+		if c.spinners, err = keepawake.Start(); err != nil {
+			return err
+		}
+		config.Spinners = runtime.NumCPU()
 	}
 	if c.shape.Trace {
 		config.Record = c.clock.Now
@@ -203,6 +214,9 @@ func (c *Cluster) Run(ctx context.Context, spec trial.Spec) trial.Report {
 // Close ends every node, and returns once all are gone.
 func (c *Cluster) Close() error {
 	close(c.closing)
+	if c.spinners != nil {
+		c.spinners.Stop()
+	}
 	// Nodes with files to write leave by themselves when their socket closes.
 	gentle := c.config.QlogDir != "" || c.config.ProfileDir != ""
 	for _, m := range c.nodes {

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/keepawake"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/program"
@@ -37,6 +38,8 @@ type ExecConfig struct {
 	Timeout time.Duration
 	// NoOffload makes the nodes' kernels send wire packets one by one.
 	NoOffload bool
+	// KeepAwake is as in [Config].
+	KeepAwake bool
 	// TCPCongestion and TCPRTOMin are the defaults of the commands' TCP sockets.
 	// A zero value leaves the host's.
 	TCPCongestion string
@@ -77,6 +80,9 @@ func (c ExecConfig) Check() error {
 	if err := cmp.Or(c.Network.Validate(c.Nodes), fault.Validate(c.Faults, c.Nodes, nil, cmp.Or(c.Timeout, fault.Never)), notFound); err != nil {
 		return err
 	}
+	if err := keepawake.Check(); c.KeepAwake && err != nil {
+		return err
+	}
 	if err := namespace.Probe(); err != nil {
 		return fmt.Errorf("exec needs the kernel backend, since any other would leave the program on the host's real network: %w", err)
 	}
@@ -104,7 +110,9 @@ func Exec(ctx context.Context, c ExecConfig) (ExecResult, error) {
 	if err != nil {
 		return ExecResult{}, err
 	}
-	cluster := newCluster(Config{Backend: stack.Kernel, Transport: transport.Settings{TCPCongestion: c.TCPCongestion, TCPRTOMin: c.TCPRTOMin}}, spec)
+	cluster := newCluster(Config{
+		Backend: stack.Kernel, KeepAwake: c.KeepAwake, Transport: transport.Settings{TCPCongestion: c.TCPCongestion, TCPRTOMin: c.TCPRTOMin},
+	}, spec)
 	cluster.captureTo = c.Capture
 	err = cluster.usePrograms(launch.Programs{NoOffload: c.NoOffload, Output: func(id node.ID) (stdout, stderr *os.File, err error) {
 		if stdout, err = output.pipe(id, c.Stdout); err == nil {

@@ -62,6 +62,7 @@ For roles, trials and results, use programs: in a scenario (docs/programs.md).`,
 	flags.StringVar(&f.timeout, "timeout", "", "fail if a command still runs after this long (default: no limit)")
 	flags.StringVar(&f.pcap, "pcap", "", "write every delivered packet to this new file")
 	flags.BoolVar(&f.config.NoOffload, "no-offload", false, "make the nodes' kernels send packets one by one, not in batches")
+	flags.BoolVar(&f.config.KeepAwake, "keep-awake", false, "keep every core from going idle, so that delays are more exact")
 	flags.StringVar(&f.backend, "network", "kernel", "backend: only kernel can run other programs")
 
 	for _, name := range sweepFlags {

@@ -55,6 +55,7 @@ func recordedKeys() []Key {
 		{"seed", Single, "N", "random seed for topologies, initiators, packet loss and faults", "1"},
 		{"timeout", Single, "TIME", "time limit for one trial (default 30s, and longer for long trials and slow links)", ""},
 		{"reuse", Switch, "", "use the same processes for several trials; this is faster, but congestion state carries over", ""},
+		{"keep-awake", Switch, "", "keep every core from going idle, so that delays are more exact; this uses all spare CPU time", ""},
 		{"trace", Switch, "", "record every message and dropped packet, for 'lossybench explain', space-time diagrams and Perfetto", ""},
 		{"pcap", Switch, "", "capture each trial's packets in the result folder", ""},
 		{"qlog", Switch, "", "keep QUIC's event logs in the result folder", ""},

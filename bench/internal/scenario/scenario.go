@@ -28,8 +28,8 @@ type Scenario struct {
 	// Only names the one trial to run, if it is set.
 	Only string
 	// Timeout is zero if none was given.
-	Timeout                              time.Duration
-	Reuse, Trace, Pcap, Qlog, CPUProfile bool
+	Timeout                                         time.Duration
+	Reuse, KeepAwake, Trace, Pcap, Qlog, CPUProfile bool
 	// Record is all of the above as a scenario file, with the files that it names.
 	Record json.RawMessage
 	// Warnings name text with two meanings, and settings that have no effect.
@@ -80,6 +80,7 @@ func (d *Draft) readSingles() (*Scenario, error) {
 		single(d, "seed", &s.Seed, parseSeed),
 		single(d, "timeout", &s.Timeout, parseTimeout),
 		single(d, "reuse", &s.Reuse, parseSwitch),
+		single(d, "keep-awake", &s.KeepAwake, parseSwitch),
 		single(d, "trace", &s.Trace, parseSwitch),
 		single(d, "pcap", &s.Pcap, parseSwitch),
 		single(d, "qlog", &s.Qlog, parseSwitch),

@@ -72,6 +72,9 @@ func (r *resolver) warnOfIdleSettings(s *Scenario) {
 	if r.given("metrics-linger") && s.MetricsAddr == "" {
 		r.warnf("metrics-linger has no effect without metrics-addr")
 	}
+	if s.KeepAwake && !slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Backend != Sim && c.Backend != Virtual }) {
+		r.warnf("keep-awake has no effect on the sim and virtual networks, which do not run in real time")
+	}
 	if slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Backend != Sim }) {
 		return
 	}

@@ -169,7 +169,7 @@ func (r *Runner) ideal(ctx context.Context, c scenario.Cell, spec trial.Spec, nu
 func (r *Runner) config(c scenario.Cell, number int) orchestrator.Config {
 	s, cell := r.sweep, folderName(c)
 	config := orchestrator.Config{
-		Backend: stack.Backend(c.Backend), Transport: c.Transport, LowerPriority: s.LowerPriority,
+		Backend: stack.Backend(c.Backend), Transport: c.Transport, LowerPriority: s.LowerPriority, KeepAwake: s.KeepAwake,
 		LogDir: filepath.Join(r.dir, "logs", cell),
 	}
 	// A kept cluster's files are named after its first trial.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/internal/base/keepawake"
 	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
@@ -63,6 +64,9 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 		return nil, err
 	}
 	if err := s.chooseBackends(); err != nil {
+		return nil, err
+	}
+	if err := keepawake.Check(); s.KeepAwake && err != nil {
 		return nil, err
 	}
 	if err := s.checkCells(); err != nil {

@@ -36,6 +36,8 @@ type Config struct {
 	Record func() time.Duration
 	// Portable waits as on macOS, with Go's own poller and timers.
 	Portable bool
+	// Spinners is how many threads run only to keep the cores awake.
+	Spinners int
 	// Settle, in virtual time, waits until every other goroutine is blocked.
 	Settle func()
 }
@@ -98,7 +100,7 @@ func New(c Config) (*Fabric, error) {
 		f.poller = &virtualPoller{portablePoller: newPortablePoller(f.now), settle: c.Settle}
 	} else if c.Portable {
 		f.poller = newPortablePoller(f.now)
-	} else if f.poller, err = newSystemPoller(f.now); err != nil {
+	} else if f.poller, err = newSystemPoller(f.now, c.Spinners); err != nil {
 		return nil, err
 	}
 	go f.run()

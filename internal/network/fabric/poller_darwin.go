@@ -2,4 +2,6 @@ package fabric
 
 import "time"
 
-func newSystemPoller(now func() time.Duration) (poller, error) { return newPortablePoller(now), nil }
+func newSystemPoller(now func() time.Duration, _ int) (poller, error) {
+	return newPortablePoller(now), nil
+}

@@ -35,14 +35,16 @@ type epoller struct {
 	load int
 	// cores is less than the machine has under a container's CPU quota.
 	cores int
+	// spinners count as running, but give way to any other thread.
+	spinners int
 	// alarm is when the timer rings.
 	alarm  time.Duration
 	events [256]unix.EpollEvent
 	text   [128]byte
 }
 
-func newSystemPoller(now func() time.Duration) (poller, error) {
-	p := &epoller{now: now, cores: runtime.GOMAXPROCS(0), alarm: never}
+func newSystemPoller(now func() time.Duration, spinners int) (poller, error) {
+	p := &epoller{now: now, cores: runtime.GOMAXPROCS(0), spinners: spinners, alarm: never}
 	var errs [3]error
 	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	p.timer, errs[1] = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC)
@@ -114,7 +116,7 @@ func (p *epoller) maySpin() bool {
 	for _, digit := range text[bytes.LastIndexByte(text, ' ')+1:] {
 		running = 10*running + int(digit-'0')
 	}
-	return found && running <= p.cores
+	return found && running-p.spinners <= p.cores
 }
 
 func (p *epoller) wake() {
