@@ -26,6 +26,9 @@ type Param struct {
 	File bool
 	// Describe, if set, reads such a file before any trial is laid out. An error refuses the run.
 	Describe func(text string) (FileSummary, error)
+	// Applies, if set, says whether the parameter has an effect beside a cell's other
+	// values. Where it has none, results leave it out, and sweeping it adds no cells.
+	Applies func(Params) bool
 }
 
 // A FileSummary is what a run must know about the file that a parameter names.

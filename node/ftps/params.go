@@ -39,12 +39,12 @@ func params() []node.Param {
 		{Name: "duration", Help: "length of the load", Default: "2s", Parse: node.DurationAtLeast(10 * time.Millisecond)},
 		{Name: "lookups", Help: "who answers subscribers: coordinator, or any server", Default: "coordinator", Parse: node.OneOf("coordinator", "any")},
 		{Name: "churn", Help: "clients that keep leaving topics and coming back", Default: "0", Parse: node.IntBetween(0, wire.MaxMembers)},
-		{Name: "stores", Help: "replicas of the log, for qos=durable", Default: "3", Parse: node.IntBetween(1, durable.MaxStores)},
-		{Name: "retain", Help: "size of the log that a store keeps, for qos=durable", Default: "64MiB", Parse: parseRetain},
-		{Name: "sync-time", Help: "time that a store's modelled disk takes to sync, for qos=durable", Default: "1ms", Parse: node.DurationAtLeast(0)},
+		{Name: "stores", Help: "replicas of the log, for qos=durable", Default: "3", Parse: node.IntBetween(1, durable.MaxStores), Applies: isDurable},
+		{Name: "retain", Help: "size of the log that a store keeps, for qos=durable", Default: "64MiB", Parse: parseRetain, Applies: isDurable},
+		{Name: "sync-time", Help: "time that a store's modelled disk takes to sync, for qos=durable", Default: "1ms", Parse: node.DurationAtLeast(0), Applies: isDurable},
 		{
 			Name: "resume", Help: "where a restarted subscriber continues, for qos=durable: name, position or start", Default: "name",
-			Parse: node.OneOf(string(load.FromName), string(load.FromPosition), string(load.FromStart)),
+			Parse: node.OneOf(string(load.FromName), string(load.FromPosition), string(load.FromStart)), Applies: isDurable,
 		},
 		{
 			Name: "heartbeat", Help: "time between a quiet member's heartbeats", Default: "100ms, or 10ms per client if that is longer",
@@ -69,6 +69,18 @@ func defaultSuspectAfter(sweep node.Sweep) time.Duration {
 func parseQoS(value string) (string, error) {
 	s, err := stack.Named(value)
 	return s.Name, err
+}
+
+func qosOf(p node.Params) (stack.Stack, error) {
+	if text, ok := p.File("qos"); ok {
+		return stack.Parse(text)
+	}
+	return stack.Named(p.String("qos"))
+}
+
+func isDurable(p node.Params) bool {
+	qos, _ := qosOf(p) // The plan reports a bad stack.
+	return qos.IsDurable()
 }
 
 func parseRetain(value string) (string, error) {
@@ -96,12 +108,7 @@ func configure(setup node.Setup) (c load.Config, err error) {
 	if c.Subscriptions == 0 {
 		c.Subscriptions = c.Topics
 	}
-	if text, ok := p.File("qos"); ok {
-		c.QoS, err = stack.Parse(text)
-	} else {
-		c.QoS, err = stack.Named(p.String("qos"))
-	}
-	if c.QoS.IsDurable() {
+	if c.QoS, err = qosOf(p); c.QoS.IsDurable() {
 		c.Durability = load.Durability{
 			Stores: p.Int("stores"), Retain: p.Int("retain"), SyncTime: p.Duration("sync-time"),
 			Resume: load.Resume(p.String("resume")), Restarts: setup.Faults,

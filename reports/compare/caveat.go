@@ -81,7 +81,9 @@ func resetsPeers(c *summary.Cell) bool {
 // recoversOnGVisor says that a cell's TCP is not the kernel's, and met loss.
 func recoversOnGVisor(c *summary.Cell) bool {
 	packets := c.Packets()
-	return c.Network != "kernel" && (c.Transport == "tcp" || c.Transport == "tls") &&
+	// Only TCP counts the retransmissions of a workload that has its own sockets.
+	ownTCP := c.OwnSockets() && slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool { return t.Retransmits > 0 })
+	return c.Network != "kernel" && (c.Transport == "tcp" || c.Transport == "tls" || ownTCP) &&
 		(c.Link.Loss > 0 || packets.Lost+packets.QueueDrops+packets.FaultDrops > 0)
 }
 

@@ -124,7 +124,7 @@ func TestStoredScenariosAndManifestsStillRun(t *testing.T) {
 				t.Fatalf("%s: got %+v, %v", file, run, err)
 			}
 			for _, got := range run.Trials {
-				i := slices.IndexFunc(stored.Trials, func(old reports.Trial) bool { return sameTrial(old, got) })
+				i := slices.IndexFunc(stored.Trials, func(old reports.Trial) bool { return old.Number == got.Number && old.Key() == got.Key() })
 				if i < 0 {
 					t.Fatalf("%s: the release ran no trial %d of %+v", file, got.Number, got.Cell)
 				}
@@ -140,13 +140,19 @@ func TestStoredScenariosAndManifestsStillRun(t *testing.T) {
 	})
 }
 
-// sameTrial allows a workload to have gained parameters.
-func sameTrial(old, today reports.Trial) bool {
-	for key, value := range old.Params {
-		if today.Params[key] != value {
-			return false
+func TestStoredRunsResume(t *testing.T) {
+	eachFolder(t, func(t *testing.T, folder string, stored *reports.Run) {
+		root := t.TempDir()
+		check(t, os.CopyFS(filepath.Join(root, "testdata"), os.DirFS("testdata")))
+		copied := filepath.Join(root, folder)
+		file := copied + ".yaml"
+		text, err := os.ReadFile(file)
+		check(t, err)
+		check(t, os.WriteFile(file, append(text, "\nresume: true\n"...), 0o666))
+		manifest := stored.Manifests[0]
+		run, err := bench.Run(t.Context(), bench.Scenario{File: file, Out: copied, Trials: manifest.Trials + 1})
+		if run == nil || len(run.Trials) != len(stored.Trials)+len(manifest.Cells) {
+			t.Fatalf("got %+v, %v; want one more trial of each cell", run, err)
 		}
-	}
-	today.Params = old.Params
-	return old.Number == today.Number && old.Key() == today.Key()
+	})
 }

@@ -49,6 +49,8 @@ type Cell struct {
 	schedule        schedule
 	params          node.Params
 	transportParams map[string]string
+	// idleParams are those of params that have no effect on this cell.
+	idleParams []string
 	// nodeIDs is nil unless a file lays out the nodes.
 	nodeIDs []string
 	// programs is nil unless the scenario defines the workload.
@@ -78,6 +80,9 @@ func (c Cell) Record() reports.Cell {
 	}
 	record.Link.Name = c.network.name
 	maps.Copy(record.Params, c.params.Values)
+	for _, name := range c.idleParams {
+		delete(record.Params, name)
+	}
 	maps.Copy(record.Params, c.transportParams)
 	if c.MessageCost != nil {
 		record.Params[messageCostKey] = c.MessageCost.String()

@@ -30,6 +30,8 @@ type resolver struct {
 	warnings []string
 	// effective holds the given link settings that need another, and whether any cell has it.
 	effective map[string]bool
+	// effectiveParams holds the given parameters of workloads, and whether they act in any cell.
+	effectiveParams map[string]bool
 }
 
 func (d *Draft) newResolver(workloads []node.Workload) *resolver {
@@ -105,6 +107,7 @@ func (r *resolver) expand() ([]Cell, error) {
 		if groups[i].params, err = r.withDefaults(owner{g.Workload.Name, g.Workload.Params}, g.params, worst); err != nil {
 			return nil, err
 		}
+		r.noteIdleParams(&groups[i])
 	}
 	return cross(distinct(groups), distinct(carriers), distinct(ownSockets)), nil
 }

@@ -160,10 +160,34 @@ func (r *resolver) withDefaults(o owner, chosen node.Params, worst node.Sweep) (
 	if err != nil {
 		return node.Params{}, err
 	}
-	put(&r.usedDefaults, o.name, maps.Clone(resolved.Values))
 	maps.Copy(resolved.Values, chosen.Values)
 	maps.Copy(resolved.Files, chosen.Files)
-	return node.Params(resolved), nil
+	params := node.Params(resolved)
+	if r.usedDefaults[o.name] == nil {
+		put(&r.usedDefaults, o.name, map[string]string{})
+	}
+	for _, p := range unset {
+		if applies(p, params) {
+			r.usedDefaults[o.name][p.Name] = params.Values[p.Name]
+		}
+	}
+	return params, nil
+}
+
+func applies(p node.Param, values node.Params) bool { return p.Applies == nil || p.Applies(values) }
+
+// noteIdleParams finds the parameters of its workload that have no effect on a cell.
+func (r *resolver) noteIdleParams(c *Cell) {
+	for _, p := range c.Workload.Params {
+		acts := applies(p, c.params)
+		if r.setValues(p.Name) != nil {
+			put(&r.effectiveParams, p.Name, acts || r.effectiveParams[p.Name])
+		}
+		if !acts {
+			c.idleParams = append(c.idleParams, p.Name)
+		}
+	}
+	c.Varying = slices.DeleteFunc(c.Varying, func(s Setting) bool { return slices.Contains(c.idleParams, s.Key) })
 }
 
 // flagsMoveWorstCase says that the timeouts in a manifest were derived for another sweep.

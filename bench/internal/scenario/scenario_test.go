@@ -13,6 +13,7 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/election"
+	"github.com/lossybench/lossybench/node/ftps"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -28,7 +29,7 @@ func resolve(path string, flags ...string) (*scenario.Scenario, error) {
 			return nil, err
 		}
 	}
-	return draft.Resolve([]node.Workload{election.Bully(), election.Ring(), election.YoYo()})
+	return draft.Resolve([]node.Workload{election.Bully(), election.Ring(), election.YoYo(), ftps.Workload()})
 }
 
 func mustResolve(t *testing.T, path string, flags ...string) *scenario.Scenario {

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,6 +70,11 @@ func (r *resolver) given(key string) bool {
 
 func (r *resolver) warnOfIdleSettings(s *Scenario) {
 	r.warnOfIdleLinkSettings()
+	for _, name := range slices.Sorted(maps.Keys(r.effectiveParams)) {
+		if !r.effectiveParams[name] {
+			r.warnf("%s has no effect beside the other parameters of this run: see lossybench list", name)
+		}
+	}
 	if r.given("metrics-linger") && s.MetricsAddr == "" {
 		r.warnf("metrics-linger has no effect without metrics-addr")
 	}

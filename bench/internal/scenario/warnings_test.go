@@ -70,3 +70,14 @@ func TestWarnings(t *testing.T) {
 		t.Errorf("the defaults in a manifest gave %q", got)
 	}
 }
+
+func TestAParameterWithoutEffectAddsNoCells(t *testing.T) {
+	s := mustResolve(t, "", "workload=ftps", "set=qos=sv,durable", "set=stores=1,3")
+	wantCells(t, s, "ftps nodes=5 qos=sv", "ftps nodes=5 qos=durable stores=1", "ftps nodes=5 qos=durable stores=3")
+	if s.Warnings != nil || s.Cells[0].Record().Params["retain"] != "" || s.Cells[1].Record().Params["retain"] == "" {
+		t.Errorf("got the warnings %q, and the cells %v and %v", s.Warnings, s.Cells[0].Record(), s.Cells[1].Record())
+	}
+	if got := mustResolve(t, "", "workload=ftps", "set=stores=5").Warnings; len(got) != 1 || !strings.Contains(got[0], "stores has no effect") {
+		t.Errorf("got the warnings %q", got)
+	}
+}

@@ -5,9 +5,6 @@ import (
 	"github.com/lossybench/lossybench/node"
 )
 
-// MaxParamFile is the largest file that a parameter may name.
-const MaxParamFile = param.MaxFileBytes
-
 // Declarations describes parameters to [param.Resolve], with the defaults that they have in a sweep.
 func Declarations(params []node.Param, sweep node.Sweep) []param.Declaration {
 	declared := make([]param.Declaration, len(params))

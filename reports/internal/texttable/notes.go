@@ -71,6 +71,9 @@ func notes(s *summary.Summary, chosen summary.Selection) []string {
 // unsettled quotes the first host-bound trial whose transport misjudged its link.
 func unsettled(s *summary.Summary) []string {
 	for _, c := range s.Cells {
+		if c.Link.Loss == 0 && len(c.Schedule) == 0 && c.Packets().Lost == 0 {
+			continue // Its links were not primed, since no loss needs repair.
+		}
 		for _, t := range c.Trials {
 			if e := t.RoundTrip; e != nil && !e.Settled && t.HostBound != nil && *t.HostBound {
 				return []string{fmt.Sprintf("A transport's estimate of the round trip had not settled when some host-bound trials started, "+

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/textfile"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
-	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
@@ -68,7 +68,7 @@ func FindQoS(nameOrFile string) (stack.Stack, error) {
 	if unknown == nil {
 		return s, nil
 	}
-	text, err := textfile.Read(nameOrFile, trial.MaxParamFile)
+	text, err := textfile.Read(nameOrFile, param.MaxFileBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, fmt.Errorf("%w; nor is %s a file", unknown, nameOrFile)
 	} else if err != nil {
