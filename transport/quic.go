@@ -13,6 +13,7 @@ import (
 
 	"github.com/quic-go/quic-go"
 
+	"github.com/lossybench/lossybench/internal/base/rawio"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -58,8 +59,7 @@ func listenQUIC(c Config, t timeouts) (carrier, error) {
 	resetKey := quic.StatelessResetKey(sha256.Sum256(append([]byte(c.Self.hostName()), c.Credentials.Key...)))
 	q := &quicCarrier{
 		config: c, identity: id, socket: socket, tracer: tracer,
-		// quic-go keeps GSO and batched reads only on the bare socket.
-		transport: &quic.Transport{Conn: socket, StatelessResetKey: &resetKey, Tracer: &tracer.drops},
+		transport: &quic.Transport{Conn: rawio.WrapPackets(socket), StatelessResetKey: &resetKey, Tracer: &tracer.drops},
 		options: &quic.Config{
 			Versions:                   []quic.Version{quic.Version1},
 			HandshakeIdleTimeout:       t.handshake,
