@@ -2,6 +2,7 @@ package eventloop
 
 import (
 	"encoding/binary"
+	"runtime"
 	"slices"
 	"time"
 
@@ -109,6 +110,9 @@ func (r *Runner) flush() {
 		r.sink.Flush()
 	}
 	r.endpoint.Flush()
+	if r.recorded && !r.sinkFirst {
+		runtime.Gosched() // quic-go sends from goroutines of its own.
+	}
 	r.sink.Flush()
 	r.recorded, r.sinkFirst = false, false
 }

@@ -20,6 +20,10 @@ const (
 	spinAfter  = 300 * time.Microsecond
 )
 
+// Go preempts a goroutine that has not yielded for 10 ms, at any moment, and its monitor
+// thread then polls beside the nodes. So the poller yields when it has nothing to do.
+const yieldPeriod = 3 * time.Millisecond
+
 // The timer and the bell stand in the epoll set under numbers that no node has.
 const (
 	timerEvent = 0
@@ -38,9 +42,9 @@ type epoller struct {
 	// spinners count as running, but give way to any other thread.
 	spinners int
 	// alarm is when the timer rings.
-	alarm  time.Duration
-	events [256]unix.EpollEvent
-	text   [128]byte
+	alarm, yielded time.Duration
+	events         [256]unix.EpollEvent
+	text           [128]byte
 }
 
 func newSystemPoller(now func() time.Duration, spinners int) (poller, error) {
@@ -72,12 +76,16 @@ func (p *epoller) watch(fd, node int) (func(), error) {
 func (p *epoller) wait(deadline time.Duration, ready []int) ([]int, error) {
 	for began, rung := p.now(), false; ; {
 		timeout, now := 0, p.now()
-		wantsSpin := deadline-now <= spinBefore || now-began < spinAfter
+		// Beside spinners no core looks idle, so the node that answers may be waiting for this one.
+		wantsSpin := deadline-now <= spinBefore || now-began < spinAfter && p.spinners == 0
 		if now < deadline && (!wantsSpin || !p.maySpin()) {
 			if err := p.arm(deadline, now); err != nil {
 				return nil, fmt.Errorf("setting the fabric's timer: %w", err)
 			}
-			timeout = -1
+			if timeout = -1; now-p.yielded > yieldPeriod && deadline-now > 4*spinBefore {
+				p.yielded = now
+				runtime.Gosched()
+			}
 		}
 		n, err := unix.EpollWait(p.epoll, p.events[:], timeout)
 		if err != nil && !errors.Is(err, unix.EINTR) {
