@@ -86,11 +86,12 @@ start_toxiproxy() {
 compare_delay() {
 	start_wirefilter
 	start_toxiproxy
-	local ping=(ping -nq -c 20 -i 0.02 "$server") our_ping=() their_ping=() our_echo=() their_echo=()
+	local ping=(ping -nq -c 20 -i 0.02 "$server") our_ping=() their_ping=() our_echo=() awake_echo=() their_echo=()
 	for _ in {1..9}; do
 		our_ping+=("$("$lossybench" exec --delay 5ms -- sh -c "[ \$LOSSYBENCH_NODE = 1 ] || ${ping[*]}" 2>/dev/null | mean_ping)")
 		their_ping+=("$(ip netns exec wire2 "${ping[@]}" | mean_ping)")
 		our_echo+=("$(emulated "${tools@Q}/echo serve :5201" "${tools@Q}/echo ask $server:5201" --delay 5ms)")
+		awake_echo+=("$(emulated "${tools@Q}/echo serve :5201" "${tools@Q}/echo ask $server:5201" --delay 5ms --keep-awake)")
 		"$tools/echo" serve 127.0.0.1:5201 &
 		listening 5201
 		their_echo+=("$("$tools/echo" ask 127.0.0.1:5202)")
@@ -98,6 +99,7 @@ compare_delay() {
 	done
 	judge "excess round trip, ping" ms "$(excess "${our_ping[@]}")" wirefilter "$(excess "${their_ping[@]}")" - 0.5
 	judge "excess round trip, TCP echo" ms "$(excess "${our_echo[@]}")" Toxiproxy "$(excess "${their_echo[@]}")" - 0.25
+	judge "  with --keep-awake" ms "$(excess "${awake_echo[@]}")" Toxiproxy "$(excess "${their_echo[@]}")" - 0.25
 }
 
 # iperf SECONDS [LINK FLAG...] prints the Mbit/s received, leaving out the first second.

@@ -3,7 +3,7 @@
 # Mininet's 60 hosts on one bridge (up, nothing, down): the median of 11, in turns.
 #
 # It needs root and an idle machine, and takes about a minute. The exit status is 1
-# if lossybench is not ten times faster.
+# if lossybench is not twelve times faster.
 
 cd "$(dirname "$0")/../.." || exit
 # shellcheck source=scripts/peers/harness.bash
@@ -41,5 +41,5 @@ for round in {1..11}; do
 done
 echo "lossybench: ${ours[*]}"
 echo "Mininet:    ${theirs[*]}"
-judge "60 nodes up and down" s "$(median "${ours[@]}")" Mininet "$(median "${theirs[@]}")" - 0.1
+judge "60 nodes up and down" s "$(median "${ours[@]}")" Mininet "$(median "${theirs[@]}")" - 0.0833
 finish

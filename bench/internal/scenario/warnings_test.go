@@ -52,10 +52,12 @@ func TestWarnings(t *testing.T) {
 		"matrix=azure;local-rtt=2ms":          "local-rtt has no effect",
 		"matrix=azure;local-rtt=2ms;nodes=10": "",
 		"matrix=azure;nodes=2;regions=Brazil South,Brazil South,Australia East": "more regions than there are nodes",
-		"metrics-linger=1s":          "without metrics-addr",
-		"network=sim;transport=quic": "transport has no effect on the sim network",
-		"network=sim,auto;mtu=9000":  "",
-		zeros:                        `has a zero from "a" to "b"`,
+		"keep-awake=true;network=virtual":                                       "keep-awake has no effect",
+		"keep-awake=true":                                                       "",
+		"metrics-linger=1s":                                                     "without metrics-addr",
+		"network=sim;transport=quic":                                            "transport has no effect on the sim network",
+		"network=sim,auto;mtu=9000":                                             "",
+		zeros:                                                                   `has a zero from "a" to "b"`,
 	} {
 		warnings := mustResolve(t, "", strings.Split("workload=ring;"+flags, ";")...).Warnings
 		if got := strings.Join(warnings, "\n"); !strings.Contains(got, want) || len(warnings) != min(len(want), 1) {
