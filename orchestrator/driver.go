@@ -145,13 +145,16 @@ func (d *driver) take(m *member, frame control.Frame) error {
 	case control.TypeSave:
 		d.saved[m.id] = frame.Body
 		return nil
+	case control.TypeLog:
+		log, err := control.Decode[eventloop.Log](frame)
+		d.log.Add(log)
+		return err
 	case control.TypeCounts, control.TypeProgress:
 		counts, err := control.Decode[control.Counts](frame)
 		if frame.Type == control.TypeCounts {
 			m.pendingReplies--
 		}
 		m.counts = counts
-		d.log.Add(counts.Log)
 		d.dirty = d.dirty || counts.Rewired
 		return err
 	default:

@@ -30,6 +30,14 @@ func newBuffer(size int) *buffer {
 	return &buffer{data: make([]byte, 0, smallestSize<<class)}
 }
 
+// stockBuffer adds a small buffer to the pool, with its memory mapped. Each new link
+// brings one, so that a node's first message to all peers costs no page faults.
+func stockBuffer() {
+	b := &buffer{data: make([]byte, 1, smallestSize)}
+	b.data[0] = 1
+	b.release()
+}
+
 func (b *buffer) release() {
 	b.data = b.data[:0]
 	pools[classOf(cap(b.data))].Put(b)

@@ -58,6 +58,7 @@ func (e *Endpoint) linkTo(p Peer) *link {
 func (e *Endpoint) bringUp(l *link, c connection, main pipe, remote hello) {
 	s := &session{connection: c, remote: remote}
 	l.stopDial()
+	stockBuffer()
 	l.conn, l.failures, l.awaited = s, 0, true
 	e.post(event{kind: linkUp, link: l})
 

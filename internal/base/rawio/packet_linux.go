@@ -20,6 +20,11 @@ type packetConn struct {
 	batches *ipv4.PacketConn
 	// lastRead is the size of the latest packet.
 	lastRead int
+	// The rest are the arguments and results of attempt, so that no closure is made for each packet.
+	attempt func(fd uintptr) bool
+	into    *ipv4.Message
+	from    unix.RawSockaddrInet4
+	errno   error
 }
 
 // WrapPackets takes any socket, and changes only the kernel's IPv4 ones.
@@ -29,7 +34,12 @@ func WrapPackets(socket net.PacketConn) net.PacketConn {
 		return socket
 	}
 	raw, _ := conn.SyscallConn() // Only a nil connection fails.
-	return &packetConn{UDPConn: conn, raw: raw, batches: ipv4.NewPacketConn(conn)}
+	c := &packetConn{UDPConn: conn, raw: raw, batches: ipv4.NewPacketConn(conn)}
+	c.attempt = func(fd uintptr) bool {
+		c.into.N, c.into.NN, c.errno = transferPacket(unix.SYS_RECVMSG, fd, &c.from, c.into.Buffers[0], c.into.OOB)
+		return !errors.Is(c.errno, unix.EAGAIN)
+	}
+	return c
 }
 
 func (c *packetConn) ReadBatch(into []ipv4.Message, flags int) (count int, err error) {
@@ -39,22 +49,15 @@ func (c *packetConn) ReadBatch(into []ipv4.Message, flags int) (count int, err e
 		}
 		return count, err
 	}
-	var (
-		from  unix.RawSockaddrInet4
-		errno error
-		m     = &into[0]
-	)
-	err = c.raw.Read(func(fd uintptr) bool {
-		m.N, m.NN, errno = transferPacket(unix.SYS_RECVMSG, fd, &from, m.Buffers[0], m.OOB)
-		return !errors.Is(errno, unix.EAGAIN)
-	})
-	if err != nil {
+	c.into = &into[0]
+	if err := c.raw.Read(c.attempt); err != nil {
 		return 0, err
 	}
-	if errno != nil {
-		return 0, os.NewSyscallError("recvmsg", errno)
+	if c.errno != nil {
+		return 0, os.NewSyscallError("recvmsg", c.errno)
 	}
-	m.Addr, c.lastRead = &net.UDPAddr{IP: from.Addr[:], Port: int(swapped(from.Port))}, m.N
+	ip := c.from.Addr
+	c.into.Addr, c.lastRead = &net.UDPAddr{IP: ip[:], Port: int(swapped(c.from.Port))}, c.into.N
 	return 1, nil
 }
 

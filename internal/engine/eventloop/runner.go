@@ -81,9 +81,20 @@ func (r *Runner) Input(data []byte) { r.ready().Input(r, data) }
 // Links lists the links that have carried protocol messages, or broken.
 func (r *Runner) Links() (links []LinkCounts) {
 	for _, link := range r.links {
-		links = append(links, *link)
+		if *link != (LinkCounts{Peer: link.Peer}) {
+			links = append(links, *link)
+		}
 	}
 	return links
+}
+
+// Expect makes room for some peers' counts, so that the trial does not pay for it.
+func (r *Runner) Expect(peers []node.ID) {
+	if r.links != nil {
+		for _, peer := range peers {
+			r.link(peer)
+		}
+	}
 }
 
 // HasTimers says that the protocol has a timer set.

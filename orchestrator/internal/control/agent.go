@@ -186,6 +186,7 @@ func (a *protocolAgent) prepare(command Frame) (err error) {
 		Self: self, Incarnation: a.config.Incarnation, Processes: a.trial.Processes, Seed: a.trial.Setup.Seed,
 		Messages: workload.Messages, Trace: a.trial.Trace, Journal: a.journal, Work: a.work,
 	}, workload.New(a.trial.Setup, self), a, a.trial.Tag, a.trial.Saved)
+	a.runner.Expect(a.trial.Neighbours)
 	if a.baseline, err = a.totals(); err != nil {
 		return err
 	}
@@ -243,13 +244,16 @@ func (a *protocolAgent) sendCounts(as Type) (err error) {
 }
 
 func (a *protocolAgent) sendTally(as Type) {
-	a.runner.Log.QUIC = a.journal.Take()
+	if a.trial.Trace {
+		a.runner.Log.QUIC = a.journal.Take()
+		a.host.Output.Queue(Encode(TypeLog, a.runner.Log))
+		a.runner.Log = eventloop.Log{}
+	}
 	counts := Counts{
-		Tally: a.runner.Tally, Log: a.runner.Log, Rewired: a.runner.Rewired, Links: a.runner.Links(), Settings: a.loop.Endpoint.Stats().Settings,
+		Tally: a.runner.Tally, Rewired: a.runner.Rewired, Links: a.runner.Links(), Settings: a.loop.Endpoint.Stats().Settings,
 		Retransmits: a.latest.retransmits - a.baseline.retransmits, HostDrops: a.latest.hostDrops - a.baseline.hostDrops,
 		HasTimers: a.runner.HasTimers(),
 	}
-	a.runner.Log = eventloop.Log{}
 	a.host.Output.Queue(Encode(as, counts))
 	a.Flush()
 }

@@ -45,6 +45,7 @@ const (
 	TypeDone        Type = iota + 16 // Done
 	TypeCounts                       // Counts
 	TypeProgress                     // Counts that nobody asked for
+	TypeLog                          // eventloop.Log: what a trace has gained, before each Counts
 	TypeObservation                  // see AppendObservation
 	TypeSave                         // bytes
 )

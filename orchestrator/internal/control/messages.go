@@ -20,7 +20,7 @@ const (
 
 // Body is any struct that a frame can hold.
 type Body interface {
-	Attach | Connect | Prime | Prepare | Done | Counts
+	Attach | Connect | Prime | Prepare | Done | Counts | eventloop.Log
 }
 
 // Attach puts a node on the network, listening.
@@ -101,9 +101,7 @@ type Counts struct {
 	// HasTimers says that the protocol has a timer set.
 	HasTimers bool `json:",omitempty"`
 	// Links counts protocol messages, on the links that have carried any or broken.
-	Links []eventloop.LinkCounts
-	// Log is what the trace has gained since the last Counts.
-	Log         eventloop.Log
+	Links       []eventloop.LinkCounts
 	Retransmits int64
 	HostDrops   int64
 	// Rewired says that a link came, went or broke, so the cluster is no longer as planned.
