@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
@@ -62,6 +63,8 @@ func publishLines(ctx context.Context, publisher *pubsub.Publisher, in io.Reader
 			return nil
 		}
 		count += len(lines)
+		// The next read may block with Go's only processor, so the event loop sends first.
+		runtime.Gosched()
 	}
 	err := input.Err()
 	if errors.Is(err, bufio.ErrTooLong) {
