@@ -13,11 +13,14 @@ import (
 )
 
 // Waking an idle core takes tens of microseconds. So while no other thread lacks
-// one, the poller spins: from spinBefore a deadline, and for spinAfter a round,
-// in which time a node usually answers.
-const (
-	spinBefore = 200 * time.Microsecond
-	spinAfter  = 300 * time.Microsecond
+// one, the poller spins: from some time before a deadline, and for some time after
+// a round, in which a node usually answers.
+type spinTimes struct{ before, after time.Duration }
+
+var (
+	ordinarySpin = spinTimes{before: 200 * time.Microsecond, after: 300 * time.Microsecond}
+	// Beside spinners no core looks idle, so the node that answers may be waiting for the poller's.
+	awakeSpin = spinTimes{before: 60 * time.Microsecond}
 )
 
 // Go preempts a goroutine that has not yielded for 10 ms, at any moment, and its monitor
@@ -41,6 +44,7 @@ type epoller struct {
 	cores int
 	// spinners count as running, but give way to any other thread.
 	spinners int
+	spin     spinTimes
 	// alarm is when the timer rings.
 	alarm, yielded time.Duration
 	events         [256]unix.EpollEvent
@@ -48,7 +52,10 @@ type epoller struct {
 }
 
 func newSystemPoller(now func() time.Duration, spinners int) (poller, error) {
-	p := &epoller{now: now, cores: runtime.GOMAXPROCS(0), spinners: spinners, alarm: never}
+	p := &epoller{now: now, cores: runtime.GOMAXPROCS(0), spinners: spinners, spin: ordinarySpin, alarm: never}
+	if spinners > 0 {
+		p.spin = awakeSpin
+	}
 	var errs [3]error
 	p.epoll, errs[0] = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	p.timer, errs[1] = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC)
@@ -76,13 +83,12 @@ func (p *epoller) watch(fd, node int) (func(), error) {
 func (p *epoller) wait(deadline time.Duration, ready []int) ([]int, error) {
 	for began, rung := p.now(), false; ; {
 		timeout, now := 0, p.now()
-		// Beside spinners no core looks idle, so the node that answers may be waiting for this one.
-		wantsSpin := deadline-now <= spinBefore || now-began < spinAfter && p.spinners == 0
+		wantsSpin := deadline-now <= p.spin.before || now-began < p.spin.after
 		if now < deadline && (!wantsSpin || !p.maySpin()) {
 			if err := p.arm(deadline, now); err != nil {
 				return nil, fmt.Errorf("setting the fabric's timer: %w", err)
 			}
-			if timeout = -1; now-p.yielded > yieldPeriod && deadline-now > 4*spinBefore {
+			if timeout = -1; now-p.yielded > yieldPeriod && deadline-now > time.Millisecond {
 				p.yielded = now
 				runtime.Gosched()
 			}
@@ -105,8 +111,8 @@ func (p *epoller) wait(deadline time.Duration, ready []int) ([]int, error) {
 // arm has the timer ring by a deadline that is still to come.
 func (p *epoller) arm(deadline, now time.Duration) error {
 	alarm := deadline
-	if deadline-now > 2*spinBefore {
-		alarm -= spinBefore
+	if deadline-now > 2*p.spin.before {
+		alarm -= p.spin.before
 	}
 	if deadline == never || alarm == p.alarm {
 		return nil
