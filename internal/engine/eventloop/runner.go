@@ -2,7 +2,6 @@ package eventloop
 
 import (
 	"encoding/binary"
-	"runtime"
 	"slices"
 	"time"
 
@@ -121,9 +120,6 @@ func (r *Runner) flush() {
 		r.sink.Flush()
 	}
 	r.endpoint.Flush()
-	if r.recorded && !r.sinkFirst {
-		runtime.Gosched() // quic-go sends from goroutines of its own.
-	}
 	r.sink.Flush()
 	r.recorded, r.sinkFirst = false, false
 }
