@@ -25,8 +25,9 @@ build:
 install:
 	$(subst $(GO) build,$(GO) install,$(BUILD)) $(MAIN)
 
+# The race detector would otherwise sleep for a second as each process exits.
 test:
-	$(GO) test $(RACE) ./...
+	GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) ./...
 
 test-modules:
 	for module in $(MODULES); do $(GO) -C $$module test ./... || exit 1; done

@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/rawio"
@@ -13,6 +14,8 @@ type tcpCarrier struct {
 	config   Config
 	options  TCPOptions
 	listener net.Listener
+	// stopListening returns only when the port is free, which a second Close would not wait for.
+	stopListening func()
 	// identity is nil without TLS.
 	identity *identity
 }
@@ -28,7 +31,8 @@ func newTCPCarrier(c Config, t timeouts, id *identity) (carrier, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &tcpCarrier{config: c, options: options, listener: listener, identity: id}, nil
+	stop := sync.OnceFunc(func() { _ = listener.Close() })
+	return &tcpCarrier{config: c, options: options, listener: listener, stopListening: stop, identity: id}, nil
 }
 
 func (t *tcpCarrier) dial(ctx context.Context, p Peer) (connection, error) {
@@ -43,7 +47,7 @@ func (t *tcpCarrier) dial(ctx context.Context, p Peer) (connection, error) {
 }
 
 func (t *tcpCarrier) accept(ctx context.Context) (connection, error) {
-	defer context.AfterFunc(ctx, func() { _ = t.listener.Close() })()
+	defer context.AfterFunc(ctx, t.stopListening)()
 	conn, err := t.listener.Accept()
 	if err != nil {
 		return nil, err
@@ -65,8 +69,7 @@ func (t *tcpCarrier) stats() Stats {
 }
 
 func (t *tcpCarrier) close() error {
-	// accept has usually closed it already.
-	_ = t.listener.Close()
+	t.stopListening()
 	return nil
 }
 
