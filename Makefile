@@ -7,6 +7,8 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 BUILD := CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/lossybench/lossybench/bench/internal/sweep.release=$(VERSION)'
 # The race detector needs cgo, and so a C compiler.
 RACE ?= $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v "$$($(GO) env CC)" >/dev/null && echo -race)
+# These packages start no goroutine and compute a lot, so the detector would only slow them tenfold.
+SEQUENTIAL := ./bench/internal/scenario ./internal/engine/sim ./node/ftps ./node/ftps/internal/server ./reports/compare
 # Modules of their own, so that the binary does not depend on what they do.
 MODULES := $(patsubst %/go.mod,%,$(wildcard bench/examples/*/go.mod monitoring/*/go.mod scripts/peers/*/go.mod))
 SEEDS ?= 100000
@@ -27,7 +29,8 @@ install:
 
 # The race detector would otherwise sleep for a second as each process exits.
 test:
-	GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) ./...
+	$(GO) test $(SEQUENTIAL)
+	@GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) $(filter-out $(shell $(GO) list $(SEQUENTIAL)),$(shell $(GO) list ./...))
 
 test-modules:
 	for module in $(MODULES); do $(GO) -C $$module test ./... || exit 1; done
