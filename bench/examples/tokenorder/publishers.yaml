@@ -1,5 +1,5 @@
 # Which total order is faster as publishers grow: a sequencer or a token?
-# A sequencer always takes two hops. A token takes one while it can rest with a single
+# With a sequencer, most deliveries take two hops. A token takes one while it can rest with a single
 # publisher, and more with each publisher that it must visit.
 name: Sequencer against token
 workload: ftps

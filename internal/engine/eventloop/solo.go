@@ -25,7 +25,8 @@ const (
 )
 
 // A Solo is a node with no orchestrator, on the host's own network.
-// Its id and those of its peers are their addresses.
+// Its id and those of its peers are their addresses. Package pubsub exports the
+// type with its methods, so what only this module needs is in functions.
 type Solo struct {
 	closing sync.Once
 	loop    *Loop
@@ -104,11 +105,11 @@ func Standalone(listen netip.AddrPort, transportName, certs string) (_ *Solo, er
 
 // Linger is how long the node should run on for its last messages to leave. The
 // kernel sends what a closed TCP connection still holds, but nothing does for QUIC.
-func (s *Solo) Linger() time.Duration { return s.linger }
+func Linger(s *Solo) time.Duration { return s.linger }
 
 // Wake has the running protocol take an input soon, an empty one if no other is
 // waiting. It never blocks.
-func (s *Solo) Wake() {
+func Wake(s *Solo) {
 	select {
 	case s.inputs <- nil:
 	default:

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
@@ -54,7 +55,7 @@ func Store(options StoreOptions) (Role, error) {
 		writer.Go(func() {
 			for update := range s.updates {
 				s.synced.Store(k.Write(update) == nil)
-				p.Node.Wake()
+				eventloop.Wake(p.Node)
 			}
 		})
 		defer writer.Wait()

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
@@ -133,7 +134,7 @@ func (p *Publisher) Publish(ctx context.Context, payloads ...[]byte) error {
 		return cmp.Or(p.failure, err)
 	}
 	if p.backlog.next == p.backlog.total {
-		c.node.Wake()
+		eventloop.Wake(c.node)
 	}
 	for _, payload := range payloads {
 		p.backlog.add(payload)

@@ -157,7 +157,7 @@ func (c *Client) Close(ctx context.Context) error {
 	c.mu.Unlock()
 	if !again {
 		select {
-		case <-time.After(c.node.Linger()):
+		case <-time.After(eventloop.Linger(c.node)):
 		case <-ctx.Done():
 		}
 	}
@@ -169,7 +169,7 @@ func (c *Client) Close(ctx context.Context) error {
 func (c *Client) post(command func()) {
 	if !c.stopped {
 		c.commands = append(c.commands, command)
-		c.node.Wake()
+		eventloop.Wake(c.node)
 	}
 }
 

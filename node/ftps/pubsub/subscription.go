@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
@@ -168,7 +169,7 @@ func (s *Subscription) refill(ctx context.Context) error {
 		s.read += s.reading.taken
 		s.reading.reset()
 		s.confirmReturned()
-		c.node.Wake()
+		eventloop.Wake(c.node)
 	}
 	err := c.await(ctx, func() bool { return len(s.filling.entries) > 0 || s.failure != nil })
 	if len(s.filling.entries) == 0 {
