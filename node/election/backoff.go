@@ -41,3 +41,30 @@ func (b *backoff) end(env node.Env) {
 func (b *backoff) allowFor(env node.Env, atLeast time.Duration) {
 	b.wait = min(max(atLeast, 2*min(env.Now()-b.began, b.wait)), maxBackoff*b.least)
 }
+
+// An answerWait is how long a Bully node waits for an ok. No answer at all is normal, so
+// only late ones make it grow. One of those may come from a pause, so it takes two in a row.
+type answerWait struct {
+	least, wait time.Duration
+	late        int
+	// began is when the node asked, if open says that no answer has come yet.
+	began time.Duration
+	open  bool
+}
+
+func (a *answerWait) begin(env node.Env) time.Duration {
+	a.began, a.open = env.Now(), true
+	a.wait = a.least << max(a.late-1, 0)
+	return a.wait
+}
+
+func (a *answerWait) answered(env node.Env, late bool) {
+	switch {
+	case !a.open:
+	case late && a.wait < maxBackoff*a.least:
+		a.late++
+	case env.Now()-a.began < a.least:
+		a.late = 0
+	}
+	a.open = false
+}

@@ -2,7 +2,6 @@ package election
 
 import (
 	"slices"
-	"time"
 
 	"github.com/lossybench/lossybench/node"
 )
@@ -40,7 +39,7 @@ func Bully() node.Workload {
 			return &bully{
 				self: self, lower: span(1, self-1), higher: span(self+1, node.ID(setup.Nodes)),
 				initiators: initiators(setup), detector: newDetector(setup),
-				answerTimeout: setup.Params.Duration(paramAnswerTimeout),
+				answerTimeout: answerWait{least: setup.Params.Duration(paramAnswerTimeout)},
 				leaderTimeout: newBackoff(setup.Params.Duration(paramLeaderTimeout)),
 			}
 		},
@@ -51,7 +50,7 @@ func Bully() node.Workload {
 type bully struct {
 	self                      node.ID
 	lower, higher, initiators []node.ID
-	answerTimeout             time.Duration
+	answerTimeout             answerWait
 	leaderTimeout             backoff
 	detector                  detector
 	belief
@@ -94,6 +93,9 @@ func (b *bully) Receive(env node.Env, from node.ID, m node.Message) {
 		b.holdElection(env)
 	case bullyOK:
 		b.holdElection(env) // It has, unless this ok has just told it the term.
+		if from > b.self {
+			b.answerTimeout.answered(env, b.winner == b.self)
+		}
 		if from > max(b.self, b.answerer) && b.winner == 0 {
 			b.answerer = from
 			env.StopTimer(timerAnswer)
@@ -122,6 +124,7 @@ func (b *bully) answerStale(env node.Env, to node.ID, kind node.Kind) {
 
 func (b *bully) enter(env node.Env, term int) {
 	b.term, b.held, b.answerer, b.winner = term, false, 0, 0
+	b.answerTimeout.open = false
 	b.leaderTimeout.begin(env)
 	env.StopTimer(timerLeader)
 }
@@ -142,7 +145,7 @@ func (b *bully) holdElection(env node.Env) {
 	if len(b.higher) == 0 {
 		b.announce(env)
 	} else if b.winner == 0 {
-		env.SetTimer(timerAnswer, b.answerTimeout)
+		env.SetTimer(timerAnswer, b.answerTimeout.begin(env))
 	}
 }
 
@@ -168,7 +171,7 @@ func (b *bully) accept(env node.Env, winner node.ID) {
 func (b *bully) Timer(env node.Env, id node.TimerID) {
 	switch id {
 	case timerAnswer:
-		node.ReportTimeout(env, b.answerTimeout, b.higher...)
+		node.ReportTimeout(env, b.answerTimeout.wait, b.higher...)
 		b.announce(env)
 	case timerLeader:
 		if b.answerer != 0 {

@@ -115,6 +115,16 @@ func convergeAll(t *testing.T, seeds int) {
 
 func TestRandomFaultsConverge(t *testing.T) { convergeAll(t, 150) }
 
+// Node 2 used to claim each term before node 3's slow ok came, and node 1 to start
+// the next term before node 3's even slower announcement.
+func TestBullyEndsThoughEveryAnswerIsLate(t *testing.T) {
+	spec := trialtest.Spec(t, election.Bully(), 3, "initiator=highest", "100ms link 2|3 delay=462ms", "174ms link 1|3 delay=1462ms")
+	spec.Timeout = time.Minute
+	if report := sim.Run(t.Context(), spec, sim.Options{}); report.Status != reports.StatusOK {
+		t.Errorf("%s: %s", report.Status, report.Error)
+	}
+}
+
 func TestRandomFaultsSoak(t *testing.T) {
 	seeds, err := strconv.Atoi(os.Getenv("LOSSYBENCH_SOAK"))
 	if err != nil {
