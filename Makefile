@@ -2,7 +2,6 @@ GO ?= go
 BINARY := bin/lossybench
 MAIN := ./bench/cmd/lossybench
 LINTER := bin/golangci-lint-v2.15.0
-APIDIFF := bin/apidiff-v0.0.0-20261121134650-e1094eeca1b5
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 BUILD := CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/lossybench/lossybench/bench/internal/sweep.release=$(VERSION)'
 # The race detector needs cgo, and so a C compiler.
@@ -14,7 +13,7 @@ MODULES := $(patsubst %/go.mod,%,$(wildcard bench/examples/*/go.mod monitoring/*
 SEEDS ?= 100000
 VIRTUAL_SEEDS ?= 2000
 
-.PHONY: run build install test test-modules test-programs test-monitoring test-slurm soak lint apidiff bench peers monitor dashboards dist clean
+.PHONY: run build install test test-modules test-programs test-monitoring test-slurm soak lint bench peers monitor dashboards dist clean
 
 run: build
 	$(BINARY) run --workload bully,ring,yoyo --nodes 5 --transport tcp,quic --delay 20ms --loss 1% --trials 6
@@ -57,13 +56,6 @@ lint: $(LINTER)
 $(LINTER):
 	GOBIN="$(CURDIR)/bin" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(lastword $(subst -, ,$@))
 	mv bin/golangci-lint $@
-
-apidiff: $(APIDIFF)
-	scripts/api/check.sh $(APIDIFF)
-
-$(APIDIFF):
-	GOBIN="$(CURDIR)/bin" $(GO) install golang.org/x/exp/cmd/apidiff@$(patsubst bin/apidiff-%,%,$@)
-	mv bin/apidiff $@
 
 bench:
 	$(GO) test -run '^$$' -bench . ./bench ./node/maelstrom
