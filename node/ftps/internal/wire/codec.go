@@ -27,6 +27,10 @@ func (c *Codec) Bytes() []byte { return c.buf }
 // OK says that all that was read was well formed.
 func (c *Codec) OK() bool { return !c.failed }
 
+// More says whether to code the fields that were added at the end of a stored format.
+// They are always written, and are read if the input has them.
+func (c *Codec) More() bool { return !c.reading || len(c.buf) > 0 }
+
 // Require fails a read whose values do not meet a condition.
 func (c *Codec) Require(condition bool) {
 	if c.reading && !condition {
