@@ -29,9 +29,10 @@ service, its servers, publishers, subscribers, and the stores of durable topics.
 To measure FTPS, use lossybench run --workload ftps.
 
 With the default transport, tcp, there is no authentication and no encryption.
-Whoever reaches a port can read, publish and disrupt, so every process listens on
-loopback unless told otherwise. On a real network, make certificates with
-lossybench ftps certs, and give every process --transport tls (or quic) and --certs.`,
+Whoever reaches a port can read, publish and disrupt, and every user of this machine
+reaches loopback. Any other address is refused without certificates, unless you give
+--insecure. Make certificates with lossybench ftps certs, and give every process
+--transport tls (or quic) and --certs.`,
 		Example: `  lossybench ftps gossip &
   lossybench ftps server --gossip 127.0.0.1:7400 --servers 1 &
   lossybench ftps sub news --gossip 127.0.0.1:7400 --wait &
@@ -72,7 +73,7 @@ are configured have met, and go on creating topics while a majority is together.
 	}
 	servers := cmd.Flags().Int("servers", 3, "the configured number `N` of servers: give each the same")
 	data := cmd.Flags().String("data", "", "keep the list of topics in the folder `DIR`, across restarts; each server needs its own")
-	return app.withGossip(cmd, func([]string) (byhand.Role, error) { return byhand.ServerWithData(*servers, *data) })
+	return app.withGossip(cmd, func([]string) (byhand.Role, error) { return byhand.Server(*servers, *data) })
 }
 
 func newPubCommand(app *app) *cobra.Command {
@@ -95,17 +96,18 @@ majority of them has every line on disk.`,
 	cmd.Flags().StringVar(&options.QoS, "qos", "sv", "the topic's `QOS`: sv (view synchrony), sv+ot (with total order), sv+causal (with causal order), durable (stored), or an XML file of layers")
 	cmd.Flags().IntVar(&options.Subscribers, "subscribers", 0, "wait for `N` subscribers before publishing")
 	cmd.Flags().IntVar(&options.InFlight, "in-flight", 0, "with --qos durable, send at most `N` lines that are not yet acknowledged; 0 leaves only the limit of 4 MiB")
-	return app.withGossip(cmd, func(args []string) (byhand.Role, error) { return byhand.PublisherWith(args[0], options) })
+	return app.withGossip(cmd, func(args []string) (byhand.Role, error) { return byhand.Publisher(args[0], options) })
 }
 
 func newSubCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sub TOPIC... --gossip HOST:PORT",
 		Short: "Print what is published on some topics",
-		Long: `Subscribe to topics, and print each payload on a line until interrupted. Views go
-to standard error. A slow reader of the output holds the publishers back. After
-evict-after (30 seconds by default), or 2 seconds of silence, the subscriber is
-evicted. It exits with status 1 if it is evicted or finds that it missed a line.
+		Long: `Subscribe to topics, and print each payload on a line, until interrupted or until
+--count lines are printed. Views go to standard error. A slow reader of the output
+holds the publishers back. After evict-after (30 seconds by default), or 2 seconds
+of silence, the subscriber is evicted. It exits with status 1 if it is evicted or
+finds that it missed a line.
 
 A durable topic can be read again with --from or --name. Its subscribers hold
 nobody back, and exit with status 1 if the stores no longer have a line.`,
@@ -116,11 +118,15 @@ nobody back, and exit with status 1 if the stores no longer have a line.`,
 	cmd.Flags().BoolVar(&options.Wait, "wait", false, "wait for a topic that nobody has announced yet, instead of failing")
 	from := cmd.Flags().String("from", "now", "where a durable topic begins: now, start, oldest (that is still stored), or a `POSITION` from 1 on")
 	cmd.Flags().StringVar(&options.Name, "name", "", "save the position in the stores under this `NAME`; a known name continues from its position, and ignores --from")
+	count := cmd.Flags().Int("count", 0, "exit after printing `N` lines; a name moves past exactly those lines")
 	return app.withGossip(cmd, func(args []string) (_ byhand.Role, err error) {
+		if cmd.Flags().Changed("count") && *count < 1 {
+			return nil, fmt.Errorf("--count must be at least 1, not %d", *count)
+		}
 		if options.From, err = pubsub.ParsePosition(*from); err != nil {
 			return nil, fmt.Errorf("--from: %w", err)
 		}
-		return byhand.SubscriberWith(args, options)
+		return byhand.Subscriber(args, options, *count)
 	})
 }
 
@@ -130,7 +136,8 @@ func newCertsCommand(app *app) *cobra.Command {
 		Short: "Make the certificates for --transport tls or quic",
 		Long: `Write ca.pem, cert.pem and key.pem into a folder. Copy the folder to every machine
 of the system, and give it to every process with --certs. Whoever has key.pem is a
-member of the system, so keep it secret. The certificates are valid for one year.`,
+member of the system, so a key that other users can read is refused. The certificates
+are valid for one year.`,
 		Example: `  lossybench ftps certs certs
   lossybench ftps gossip --transport tls --certs certs`,
 		Args: cobra.ExactArgs(1),
@@ -150,17 +157,21 @@ func addListenFlags(cmd *cobra.Command, listenByDefault string) func() (pubsub.N
 	listen := cmd.Flags().String("listen", listenByDefault, "IPv4 `HOST:PORT` at which the others reach this process, with no authentication unless --certs is given; port 0 is any")
 	cmd.Flags().StringVar(&network.Transport, "transport", "tcp", "`NAME` of the transport, the same for every process: tcp, tls or quic")
 	cmd.Flags().StringVar(&network.Certs, "certs", "", "`DIR` from 'lossybench ftps certs', with which tls and quic authenticate both ends")
+	cmd.Flags().BoolVar(&network.Insecure, "insecure", false, "allow --listen beyond loopback without --certs, so that whoever reaches the port can read, publish and disrupt")
 	return func() (_ pubsub.Network, err error) {
+		network.Listen, err = resolve("--listen", *listen)
+		if err != nil {
+			return network, err
+		}
 		if err := network.Check(); err != nil {
-			return network, usagef("--transport and --certs: %w", err)
+			return network, usagef("--transport, --certs and --insecure: %w", err)
 		}
 		if network.Certs != "" {
 			if _, err := certfiles.Load(network.Certs); err != nil {
 				return network, usagef("--certs: %w", err)
 			}
 		}
-		network.Listen, err = resolve("--listen", *listen)
-		return network, err
+		return network, nil
 	}
 }
 

@@ -57,12 +57,15 @@ func Create(dir string) error {
 }
 
 // Load refuses files with which no handshake could succeed, since a failed
-// handshake looks only like a peer that is down.
+// handshake looks only like a peer that is down. It also refuses a key that is not private.
 func Load(dir string) (transport.Credentials, error) {
 	authority, authorityErr := read(dir, authorityFile, certificateBlock, x509.ParseCertificate)
 	certificate, certificateErr := read(dir, certificateFile, certificateBlock, x509.ParseCertificate)
 	anyKey, keyErr := read(dir, keyFile, keyBlock, x509.ParsePKCS8PrivateKey)
 	if err := errors.Join(authorityErr, certificateErr, keyErr); err != nil {
+		return transport.Credentials{}, err
+	}
+	if err := checkPrivate(filepath.Join(dir, keyFile)); err != nil {
 		return transport.Credentials{}, err
 	}
 	key, ok := anyKey.(ed25519.PrivateKey)
@@ -75,6 +78,17 @@ func Load(dir string) (transport.Credentials, error) {
 		return transport.Credentials{}, fmt.Errorf("%s is not valid under %s: %w", filepath.Join(dir, certificateFile), authorityFile, err)
 	}
 	return transport.Credentials{Authority: authority.Raw, Certificate: certificate.Raw, Key: key.Seed(), Shared: true}, nil
+}
+
+func checkPrivate(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if info.Mode().Perm()&0o077 != 0 {
+		return fmt.Errorf("other users have access to the private key (mode %03o): run chmod 600 %s, or make new certificates if it may have been read", info.Mode().Perm(), path)
+	}
+	return nil
 }
 
 func read[T any](dir, name, blockType string, parse func(der []byte) (T, error)) (parsed T, err error) {

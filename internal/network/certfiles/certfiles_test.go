@@ -69,3 +69,15 @@ func TestLoadRefusesAnExpiredCertificate(t *testing.T) {
 		}
 	})
 }
+
+func TestLoadRefusesAKeyThatOthersCanRead(t *testing.T) {
+	dir := create(t)
+	for mode, refused := range map[fs.FileMode]bool{0o600: false, 0o400: false, 0o640: true, 0o604: true} {
+		if err := os.Chmod(filepath.Join(dir, keyFile), mode); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Load(dir); (err != nil) != refused {
+			t.Errorf("mode %o: got %v", mode, err)
+		}
+	}
+}

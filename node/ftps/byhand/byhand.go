@@ -47,12 +47,9 @@ func Gossip(ctx context.Context, p Process) error {
 	return p.Node.Run(ctx, gossip.New(deployed.Timing))
 }
 
-// Server returns one of a number of servers.
-func Server(configured int) (Role, error) { return ServerWithData(configured, "") }
-
-// ServerWithData is [Server] with a folder, in which it keeps its topics across
-// restarts. With no folder it keeps nothing.
-func ServerWithData(configured int, dir string) (Role, error) {
+// Server returns one of a number of servers. It keeps its topics across restarts in
+// the folder dir, unless that is empty.
+func Server(configured int, dir string) (Role, error) {
 	if configured < 1 || configured > server.MaxServers {
 		return nil, fmt.Errorf("there can be 1 to %d servers, not %d", server.MaxServers, configured)
 	}

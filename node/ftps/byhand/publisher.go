@@ -16,13 +16,8 @@ import (
 )
 
 // Publisher returns a client that waits for some subscribers, publishes each
-// line of its input, and ends when all are confirmed. qos is a name or a file.
-func Publisher(topic, qos string, subscribers int) (Role, error) {
-	return PublisherWith(topic, pubsub.AnnounceOptions{QoS: qos, Subscribers: subscribers})
-}
-
-// PublisherWith is [Publisher] with all options.
-func PublisherWith(topic string, options pubsub.AnnounceOptions) (Role, error) {
+// line of its input, and ends when all are confirmed.
+func Publisher(topic string, options pubsub.AnnounceOptions) (Role, error) {
 	if err := cmp.Or(client.CheckTopic(topic), options.Check()); err != nil {
 		return nil, err
 	}

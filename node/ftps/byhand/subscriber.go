@@ -16,13 +16,8 @@ var errEvicted = errors.New("this subscriber was evicted, and has missed whateve
 	"it was silent for 2 s, or its output or its link held the group up for evict-after")
 
 // Subscriber returns a client that prints each payload of some topics on a line.
-// It fails as soon as it may have missed one.
-func Subscriber(topics []string, wait bool) (Role, error) {
-	return SubscriberWith(topics, pubsub.SubscribeOptions{Wait: wait})
-}
-
-// SubscriberWith is [Subscriber] with all options.
-func SubscriberWith(topics []string, options pubsub.SubscribeOptions) (Role, error) {
+// It ends after count lines, unless count is 0, and fails as soon as it may have missed one.
+func Subscriber(topics []string, options pubsub.SubscribeOptions, count int) (Role, error) {
 	options.StopOnMiss = true
 	for _, name := range topics {
 		if err := cmp.Or(client.CheckTopic(name), options.Check()); err != nil {
@@ -36,16 +31,17 @@ func SubscriberWith(topics []string, options pubsub.SubscribeOptions) (Role, err
 		}
 		// A name must be saved with just what was printed, so it stops between two batches.
 		if options.Name != "" {
-			return printLines(ctx, subscription, p)
+			return printLines(ctx, subscription, p, count)
 		}
 		// After an interrupt, what was received is still printed.
 		defer context.AfterFunc(ctx, subscription.Close)()
-		return printLines(context.WithoutCancel(ctx), subscription, p)
+		return printLines(context.WithoutCancel(ctx), subscription, p, count)
 	}), nil
 }
 
 // printLines writes out each batch before it asks for the next, and so confirms only what it has printed.
-func printLines(ctx context.Context, subscription *pubsub.Subscription, p Process) (missed error) {
+func printLines(ctx context.Context, subscription *pubsub.Subscription, p Process, count int) (missed error) {
+	printed := 0
 	out := bufio.NewWriterSize(p.Out, 64<<10)
 	for {
 		event, err := subscription.Next(ctx)
@@ -57,6 +53,7 @@ func printLines(ctx context.Context, subscription *pubsub.Subscription, p Proces
 		case event.Kind == pubsub.Message:
 			_, _ = out.Write(event.Payload) // Flush reports a failure
 			_ = out.WriteByte('\n')
+			printed++
 		case event.Kind == pubsub.PublisherLost:
 			deployed.Journal{Log: p.Log}.Printf("lost the publisher at %s after its line %d: later lines are missing unless it comes back", event.From, event.Number)
 		case event.Kind == pubsub.Expired:
@@ -71,11 +68,12 @@ func printLines(ctx context.Context, subscription *pubsub.Subscription, p Proces
 		case event.Kind == pubsub.Missed:
 			missed = fmt.Errorf("topic %q: missed lines %d to %d of the publisher at %s, while the two were apart", event.Topic, event.Number+1, event.Number+event.Count, event.From)
 		}
-		if subscription.Buffered() == 0 {
+		complete := count > 0 && printed == count
+		if complete || subscription.Buffered() == 0 {
 			if err := out.Flush(); err != nil {
 				return fmt.Errorf("printing a payload: %w", err)
 			}
-			if ctx.Err() != nil {
+			if complete || ctx.Err() != nil {
 				subscription.Close()
 				return missed
 			}

@@ -23,9 +23,13 @@ type Network struct {
 	Transport string
 	// Certs is the folder of certificates that tls and quic need.
 	Certs string
+	// Insecure allows an address beyond loopback without certificates. Whoever reaches
+	// the port can then read, publish and disrupt.
+	Insecure bool
 }
 
-// Check refuses an unknown transport, and certificates that are missing or would not be used.
+// Check refuses an unknown transport, certificates that are missing or would not be
+// used, and a port that is exposed by mistake.
 func (n Network) Check() error {
 	settings, err := transport.Configure(n.transport(), nil)
 	switch {
@@ -35,6 +39,9 @@ func (n Network) Check() error {
 		return fmt.Errorf("the transport %s needs a folder of certificates: 'lossybench ftps certs DIR' makes one", settings.Name)
 	case !settings.Encrypted() && n.Certs != "":
 		return fmt.Errorf("the transport %s would not use the certificates: choose tls or quic", settings.Name)
+	case n.Exposed() && !n.Insecure:
+		return fmt.Errorf("%s is not on loopback, so anyone who reaches it could read, publish and disrupt: "+
+			"use the transport tls or quic with certificates, or accept that with the option insecure", n.Listen.Addr())
 	}
 	return nil
 }

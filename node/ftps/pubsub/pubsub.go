@@ -54,6 +54,18 @@ type Config struct {
 	Log io.Writer
 }
 
+func (c Config) check() error {
+	gossip := c.Gossip.Addr().Unmap()
+	onLoopback := c.Node == nil || eventloop.AddressOf(c.Node.Self()).Addr().IsLoopback()
+	switch {
+	case !gossip.Is4() || c.Gossip.Port() == 0:
+		return fmt.Errorf("the gossip service needs an IPv4 address and a port, not %s", c.Gossip)
+	case onLoopback && !gossip.IsLoopback():
+		return fmt.Errorf("the gossip service at %s is not on loopback: give the client a node at which the others can reach it", c.Gossip)
+	}
+	return nil
+}
+
 // A Client is one member of an FTPS system. Any goroutine may use it.
 type Client struct {
 	node   *Node
@@ -88,11 +100,11 @@ type Client struct {
 // Connect returns a client once it has reached the gossip service. It gives up
 // after 8 s, or when ctx ends. After that ctx has no effect on the client.
 func Connect(ctx context.Context, config Config) (_ *Client, err error) {
-	if !config.Gossip.Addr().Unmap().Is4() || config.Gossip.Port() == 0 {
+	if err := config.check(); err != nil {
 		if config.Node != nil {
 			config.Node.Close()
 		}
-		return nil, fmt.Errorf("the gossip service needs an IPv4 address and a port, not %s", config.Gossip)
+		return nil, err
 	}
 	c := &Client{
 		node: config.Node, gossip: eventloop.IDOf(config.Gossip), log: deployed.Journal{Log: config.Log},

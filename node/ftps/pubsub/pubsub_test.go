@@ -55,7 +55,9 @@ func start(t *testing.T, transport string) *system {
 	s.gossip = eventloop.AddressOf(gossip.Self())
 	var roles sync.WaitGroup
 	roles.Go(func() { check(byhand.Gossip(ctx, byhand.Process{Node: gossip})) })
-	roles.Go(func() { check(must(byhand.Server(1))(ctx, byhand.Process{Node: server, Gossip: byhand.ID(s.gossip)})) })
+	roles.Go(func() {
+		check(must(byhand.Server(1, ""))(ctx, byhand.Process{Node: server, Gossip: byhand.ID(s.gossip)}))
+	})
 	t.Cleanup(func() {
 		cancel()
 		roles.Wait()
@@ -254,14 +256,15 @@ func TestBothSidesLearnOfAFailedPeer(t *testing.T) {
 	}
 }
 
-func TestOnlyAnOpenPortBeyondLoopbackIsExposed(t *testing.T) {
+// Check opens no socket, so nothing is sent to these addresses.
+func TestAnOpenPortBeyondLoopbackNeedsConsent(t *testing.T) {
 	lan := netip.MustParseAddrPort("192.0.2.1:7400")
-	for network, want := range map[pubsub.Network]bool{
+	for network, refused := range map[pubsub.Network]bool{
 		{}: false, {Listen: netip.MustParseAddrPort("127.0.0.2:7400")}: false,
-		{Listen: lan}: true, {Listen: lan, Transport: "tls", Certs: "certs"}: false,
+		{Listen: lan}: true, {Listen: lan, Insecure: true}: false, {Listen: lan, Transport: "tls", Certs: "certs"}: false,
 	} {
-		if network.Exposed() != want {
-			t.Errorf("%+v: want %v", network, want)
+		if err := network.Check(); (err != nil) != refused {
+			t.Errorf("%+v: got %v", network, err)
 		}
 	}
 }
