@@ -8,7 +8,8 @@ import (
 	"io"
 	"math"
 	"net"
-	"sync/atomic"
+	"os"
+	"strconv"
 	"time"
 
 	"github.com/quic-go/quic-go"
@@ -34,8 +35,6 @@ type quicCarrier struct {
 	transport *quic.Transport
 	listener  *quic.Listener
 	tracer    *tracer
-	// withoutGSO says that a connection sends its packets one by one.
-	withoutGSO atomic.Bool
 }
 
 func listenQUIC(c Config, t timeouts) (carrier, error) {
@@ -84,7 +83,7 @@ func (q *quicCarrier) dial(ctx context.Context, p Peer) (connection, error) {
 	if err != nil {
 		return nil, busyIfRefused(err)
 	}
-	return q.adopt(conn, true), nil
+	return &quicConn{conn: conn, dialled: true}, nil
 }
 
 func (q *quicCarrier) accept(ctx context.Context) (connection, error) {
@@ -92,14 +91,7 @@ func (q *quicCarrier) accept(ctx context.Context) (connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	return q.adopt(conn, false), nil
-}
-
-func (q *quicCarrier) adopt(conn *quic.Conn, dialled bool) connection {
-	if !conn.ConnectionState().GSO {
-		q.withoutGSO.Store(true)
-	}
-	return &quicConn{conn: conn, dialled: dialled}
+	return &quicConn{conn: conn}, nil
 }
 
 // busyIfRefused knows the sign of a full accept queue, which may come after
@@ -113,11 +105,13 @@ func busyIfRefused(err error) error {
 
 func (q *quicCarrier) stats() Stats {
 	granted := q.config.Stack.Granted()
+	// quic-go sends batches on any stack that takes them, unless this forbids it.
+	withoutGSO, _ := strconv.ParseBool(os.Getenv("QUIC_GO_DISABLE_GSO"))
 	return Stats{
 		QUICLost: q.tracer.resent.Load(), QUICDropped: q.tracer.drops.Load(),
 		Settings: reports.TransportSettings{
 			UDPBuffer:  granted.UDPBuffer,
-			GSO:        granted.Offload && !q.withoutGSO.Load(),
+			GSO:        granted.Offload && !withoutGSO,
 			PacketSize: int(q.options.InitialPacketSize) + ipAndUDPHeaders,
 		},
 	}

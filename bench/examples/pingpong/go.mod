@@ -7,11 +7,11 @@ require github.com/lossybench/lossybench v0.0.0-00010101000000-000000000000
 
 require (
 	github.com/agnivade/levenshtein v1.2.2 // indirect
-	github.com/quic-go/quic-go v0.66.0 // indirect
-	golang.org/x/crypto v0.57.0 // indirect
-	golang.org/x/net v0.59.0 // indirect
-	golang.org/x/sys v0.48.0 // indirect
-	golang.org/x/text v0.42.0 // indirect
+	github.com/quic-go/quic-go v0.67.0 // indirect
+	golang.org/x/crypto v0.60.0 // indirect
+	golang.org/x/net v0.64.0 // indirect
+	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/text v0.44.0 // indirect
 )
 
 replace github.com/lossybench/lossybench => ../../..
