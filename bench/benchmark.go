@@ -115,7 +115,7 @@ func benchmarkCell(b *testing.B, s *sweep.Sweep, cell scenario.Cell) {
 	b.ReportMetric(0, "ns/op")
 	for unit, m := range figures {
 		if m.over > 0 {
-			b.ReportMetric(m.sum/m.over, unit)
+			b.ReportMetric(table.BenchmarkFigure{Unit: unit, Value: m.sum / m.over}.ForBenchstat())
 		}
 	}
 }
@@ -146,7 +146,11 @@ func (m means) addTrial(t reports.Trial) {
 		m.add("cpu-ns/op", float64(*t.Host.CPU), 1)
 	}
 	if t.HostBound != nil {
-		m.add("host-bound/op", map[bool]float64{true: 1}[*t.HostBound], 1)
+		bound := 0.0
+		if *t.HostBound {
+			bound = 1
+		}
+		m.add("host-bound/op", bound, 1)
 	}
 	if t.Load != nil {
 		m.add("deliveries/s", t.Throughput, 1)

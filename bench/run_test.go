@@ -113,23 +113,23 @@ func BenchmarkSimulated(b *testing.B) {
 	if os.Getenv(simulated) == "" {
 		b.Skip("it measures nothing, so it is no part of the suite")
 	}
-	bench.Benchmark(b, bench.Scenario{Workloads: []string{"ring"}, Nodes: []int{3, 4}, Network: "sim", Link: map[string]string{"delay": "1s"}})
+	bench.Benchmark(b, bench.Scenario{Workloads: []string{"ring"}, Nodes: []int{3}, Network: "sim", Link: map[string]string{"delay": "0s,1s"}})
 }
 
 func TestBenchmarkReportsLatencyNotWallTime(t *testing.T) {
 	t.Setenv(simulated, "1")
 	out := runAgain(t, "-test.run=^$", "-test.bench=^BenchmarkSimulated$", "-test.benchtime=3x", "-test.count=2", "-test.cpu=1")
-	seconds := map[string]float64{"Simulated/nodes=3": 5, "Simulated/nodes=4": 7}
+	seconds := map[string]float64{"Simulated/delay=0s": 0, "Simulated/delay=1s": 5}
 	results := 0
 	for reader := benchfmt.NewReader(bytes.NewReader(out), "output"); reader.Scan(); results++ {
 		r, ok := reader.Result().(*benchfmt.Result)
 		if !ok {
 			t.Fatalf("unreadable: %v\n%s", reader.Result(), out)
 		}
-		latency, _ := r.Value("sec/op")
+		latency, timed := r.Value("sec/op")
 		messages, _ := r.Value("msgs/op")
 		want := seconds[r.Name.String()]
-		if r.Iters != 3 || r.GetConfig("network") != "sim" || latency < want-1e-6 || latency > want+1e-6 || messages != want+1 {
+		if r.Iters != 3 || r.GetConfig("network") != "sim" || !timed || latency < want-1e-6 || latency > want+1e-6 || messages != 6 {
 			t.Errorf("%s: %v\n%s", r.Name, r.Values, out)
 		}
 	}

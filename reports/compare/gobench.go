@@ -23,8 +23,7 @@ func groupingKeys() []string { return []string{"pkg", "network", "goos", "goarch
 type benchmarkLine struct {
 	name   string
 	config map[string]string
-	// values is by unit, as written.
-	values map[string]float64
+	values summary.BenchmarkResult
 }
 
 // A benchmark is all the lines of one name in one file.
@@ -134,7 +133,7 @@ func (c *Comparison) readBenchmarks(path string, own ownUnits) ([]benchmarkLine,
 				if v.OrigUnit != "" {
 					v.Unit, v.Value = v.OrigUnit, v.OrigValue
 				}
-				line.values[v.Unit] = v.Value
+				line.values.Add(v.Value, v.Unit)
 				if _, known := own[v.Unit]; !known {
 					own[v.Unit] = ""
 				}
@@ -194,16 +193,9 @@ func groupBenchmarks(lines []benchmarkLine, grouping []string) (labels []string,
 
 func (b benchmark) sample(m summary.Metric) summary.Sample {
 	var sample summary.Sample
-	units := m.BenchmarkUnits()
 	for _, line := range b {
-		for _, unit := range units {
-			if value, ok := line.values[unit]; ok && (value >= 0 || value < 0 && m.IsOwn()) {
-				if m.Unit() == summary.Seconds {
-					value /= 1e9
-				}
-				sample = append(sample, value)
-				break
-			}
+		if value, ok := line.values.Of(m); ok {
+			sample = append(sample, value)
 		}
 	}
 	slices.Sort(sample)
@@ -223,7 +215,7 @@ func (b benchmark) count(unit string) (n int) {
 // errorCount counts the failed lines without a latency. A timeout has one, of +Inf.
 func (b benchmark) errorCount() (n int) {
 	for _, line := range b {
-		if _, timed := line.values[summary.Latency.BenchmarkUnit()]; !timed && line.values[summary.FailedUnit] > 0 {
+		if _, timed := line.values.Of(summary.Latency); !timed && line.values[summary.FailedUnit] > 0 {
 			n++
 		}
 	}

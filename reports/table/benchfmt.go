@@ -17,7 +17,6 @@ import (
 )
 
 // writeBenchmarks writes a line for each trial, as go test -bench -count does.
-// What never finished is +Inf, which benchstat too ranks slowest.
 func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary, chosen summary.Selection) error {
 	out := bufio.NewWriter(w)
 	if len(run.Manifests) > 0 {
@@ -28,6 +27,7 @@ func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary, chosen s
 	}
 	// benchstat makes a table of each unit, so these appear only where they say something.
 	anyFailed := slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.Failed() > 0 })
+	anyErrors := slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.Failed() > c.Timeouts })
 	anyBound := slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.HostBound > 0 })
 	var written []summary.Metric
 	for _, c := range s.Cells {
@@ -53,8 +53,9 @@ func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary, chosen s
 		for _, t := range c.Trials {
 			fmt.Fprintf(out, "%s 1", name)
 			for _, m := range metrics {
-				if value, ok := m.Of(t); ok {
-					fmt.Fprintf(out, " %s %s", strconv.FormatFloat(float64(m.Unit().Stored(value)), 'f', -1, 64), m.BenchmarkUnit())
+				if value, ok := m.BenchmarkValue(t); ok {
+					value, unit := summary.ForBenchstat(value, m.BenchmarkUnit())
+					fmt.Fprintf(out, " %s %s", strconv.FormatFloat(value, 'f', -1, 64), unit)
 				}
 			}
 			if anyBound && t.HostBound != nil {
@@ -62,6 +63,9 @@ func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary, chosen s
 			}
 			if anyFailed {
 				fmt.Fprintf(out, " %d %s", oneIf(t.Status != reports.StatusOK), summary.FailedUnit)
+			}
+			if anyErrors {
+				fmt.Fprintf(out, " %d %s", oneIf(t.Status != reports.StatusOK && t.Status != reports.StatusTimeout), summary.ErrorUnit)
 			}
 			fmt.Fprintln(out)
 		}
@@ -118,6 +122,12 @@ func BenchmarkFigures(run *reports.Run, metrics string) ([]BenchmarkFigure, erro
 		}
 	}
 	return figures, nil
+}
+
+// ForBenchstat returns the figure's value and unit in a form that benchstat keeps in one
+// table with the other values of that unit, even if the value is zero or infinite.
+func (f BenchmarkFigure) ForBenchstat() (value float64, unit string) {
+	return summary.ForBenchstat(f.Value, f.Unit)
 }
 
 // benchmarkNames tells apart the cells whose names would be the same, as those
