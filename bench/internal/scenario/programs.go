@@ -105,6 +105,9 @@ func (r *resolver) targetRoles(layout *program.Layout, s schedule) (names []stri
 // RunsPrograms says that the scenario defines the cell's workload, under programs.
 func (c Cell) RunsPrograms() bool { return c.programs != nil }
 
+// Programs is nil unless the cell runs programs.
+func (c Cell) Programs() *program.Layout { return c.programs }
+
 // faults has the nodes of a scenario's role in place of its name.
 func (c Cell) faults() []fault.Fault {
 	if c.programs == nil {

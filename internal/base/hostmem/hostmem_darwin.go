@@ -15,3 +15,6 @@ func Free() int64 {
 	}
 	return int64(size)
 }
+
+// Kills is zero, since macOS does not count the processes that it has killed for lack of memory.
+func Kills() int64 { return 0 }

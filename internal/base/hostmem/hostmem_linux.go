@@ -32,3 +32,11 @@ func Free() int64 {
 		}
 	}
 }
+
+// Kills counts the processes that the system has killed for lack of memory.
+func Kills() (count int64) {
+	counters, _ := os.ReadFile("/proc/vmstat")
+	_, after, _ := strings.Cut(string(counters), "\noom_kill ")
+	_, _ = fmt.Sscan(after, &count) // A system that does not say has none to show.
+	return count
+}

@@ -4,6 +4,7 @@ package program
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/lossybench/lossybench/node"
@@ -86,6 +87,20 @@ type Layout struct {
 	Dir string
 	// Roles are in the order of their nodes.
 	Roles []Role
+}
+
+// Commands lists those of the roles and of their probes.
+func (l *Layout) Commands() (commands [][]string) {
+	for _, role := range l.Roles {
+		commands = append(commands, role.Command)
+		if role.Ready != nil {
+			commands = append(commands, role.Ready.Command)
+		}
+		for _, held := range slices.Sorted(maps.Keys(role.Holds)) {
+			commands = append(commands, role.Holds[held].Command)
+		}
+	}
+	return commands
 }
 
 // Scales says that some role takes its count from --nodes.

@@ -1,6 +1,7 @@
 package subprocess
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -18,13 +19,16 @@ type errorLog struct {
 	mu      sync.Mutex
 	written int
 	last    []byte
+	// failure is the first error in writing.
+	failure error
 }
 
 func (l *errorLog) Write(text []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if room := maxLogged - l.written; room >= 0 {
-		_, _ = os.Stderr.Write(text[:min(len(text), room)])
+		_, err := os.Stderr.Write(text[:min(len(text), room)])
+		l.failure = cmp.Or(l.failure, err)
 		if len(text) > room {
 			fmt.Fprintf(os.Stderr, "\nlossybench: the log of a program is limited to %d MiB in each trial, so the rest is left out\n", maxLogged>>20)
 		}
@@ -33,6 +37,15 @@ func (l *errorLog) Write(text []byte) (int, error) {
 	l.last = append(l.last, text...)
 	l.last = l.last[:copy(l.last, l.last[max(len(l.last)-tailBytes, 0):])]
 	return len(text), nil
+}
+
+func (l *errorLog) err() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.failure != nil {
+		return fmt.Errorf("lost a part of its log: %w", l.failure)
+	}
+	return nil
 }
 
 func (l *errorLog) tail() string {

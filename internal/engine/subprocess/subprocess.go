@@ -134,7 +134,7 @@ func (c *Child) Take(use func(line []byte)) error {
 	if ended {
 		return c.ending
 	}
-	return nil
+	return c.log.err()
 }
 
 // ErrorTail returns the last lines of the child's standard error.

@@ -57,7 +57,9 @@ func (s *supervisor) openOutput() error {
 		return err
 	}
 	s.output = readLines(reader, writer, func(line []byte) {
-		s.log.add(line)
+		if err := s.log.add(line); err != nil {
+			s.queue(program.Event{Kind: program.Malformed, Text: "lost a part of its log: " + err.Error()})
+		}
 		for _, search := range searches {
 			search(line)
 		}
@@ -109,15 +111,16 @@ type programLog struct {
 	last             []string
 }
 
-func (l *programLog) add(line []byte) {
+func (l *programLog) add(line []byte) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.last = append(l.last[max(len(l.last)+1-logTailLines, 0):], string(line[:min(len(line), longestTailLine)]))
 	if l.written += len(line) + 1; l.written > maxLogBytes {
 		l.omitted++
-		return
+		return nil
 	}
-	fmt.Fprintf(l.file, "%s\n", line)
+	_, err := fmt.Fprintf(l.file, "%s\n", line)
+	return err
 }
 
 func (l *programLog) tail() string {
