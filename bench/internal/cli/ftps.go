@@ -82,7 +82,7 @@ func newPubCommand(app *app) *cobra.Command {
 		Short: "Publish the lines of standard input",
 		Long: `Announce a topic, wait for its subscribers, and publish each line of standard
 input, of up to 1 MiB. The exit status is 0 once every subscriber has printed
-all the lines. It is 1 if a subscriber was dropped before that, and the message
+all the lines. It is 1 if a subscriber ended or was dropped before, and the message
 says how many lines were not confirmed. An evicted publisher holds its lines
 until it has merged back. Nothing is stored for subscribers that come later.
 Views go to standard error.
@@ -94,7 +94,7 @@ majority of them has every line on disk.`,
 	}
 	var options pubsub.AnnounceOptions
 	cmd.Flags().StringVar(&options.QoS, "qos", "sv", "the topic's `QOS`: sv (view synchrony), sv+ot (with total order), sv+causal (with causal order), durable (stored), or an XML file of layers")
-	cmd.Flags().IntVar(&options.Subscribers, "subscribers", 0, "wait for `N` subscribers before publishing")
+	cmd.Flags().IntVar(&options.Subscribers, "subscribers", 0, "wait for at least `N` subscribers; those that subscribed earlier are always waited for")
 	cmd.Flags().IntVar(&options.InFlight, "in-flight", 0, "with --qos durable, send at most `N` lines that are not yet acknowledged; 0 leaves only the limit of 4 MiB")
 	return app.withGossip(cmd, func(args []string) (byhand.Role, error) { return byhand.Publisher(args[0], options) })
 }

@@ -1,6 +1,10 @@
 package cli_test
 
-import "testing"
+import (
+	"fmt"
+	"syscall"
+	"testing"
+)
 
 func TestFTPSCountMovesANamePastExactlyThePrintedLines(t *testing.T) {
 	t.Parallel()
@@ -16,4 +20,35 @@ func TestFTPSCountMovesANamePastExactlyThePrintedLines(t *testing.T) {
 	s.publish(numbered("n", 100), "plain", "--subscribers", "1").expectExit(0, "")
 	sub.expectExit(0, "")
 	sub.expectOutput(numbered("n", 100))
+}
+
+func TestFTPSAStoppedSubscriberMissesNothingInSilence(t *testing.T) {
+	s := startFTPSSystem(t, 1)
+	s.publish("", "old").expectExit(0, "")
+	member, waiting, lucky := s.start(nil, "sub", "old"), s.start(nil, "sub", "new", "--wait"), s.start(nil, "sub", "quiet", "--wait")
+	for _, sub := range []*ftpsProcess{member, waiting, lucky} {
+		sub.awaitLog("subscribed|waiting for")
+		sub.signal(syscall.SIGSTOP)
+	}
+	witness := s.start(nil, "sub", "old")
+	lasting, keyboard := s.typist("old", "--subscribers", "1")
+	late, lateKeyboard := s.typist("quiet")
+	fmt.Fprint(keyboard, "1\n2\n3\n")
+
+	// This publisher is gone before its subscriber is back.
+	s.publish("1\n2\n", "new").expectExit(1, "2 of 2 lines were not confirmed by the subscriber at "+waiting.address)
+	waiting.signal(syscall.SIGCONT)
+
+	witness.expectOutput("1\n2\n3\n")
+	member.signal(syscall.SIGCONT)
+	member.expectExit(1, "missed lines 1 to 3 of the publisher at "+lasting.address)
+
+	late.awaitLog("beginning")
+	lucky.signal(syscall.SIGCONT)
+	lucky.awaitLog("subscribed")
+	fmt.Fprintln(lateKeyboard, "1")
+	lateKeyboard.Close()
+	late.expectExit(0, "")
+	lucky.expectOutput("1\n")
+	waiting.expectExit(1, "missed whatever the publisher at")
 }

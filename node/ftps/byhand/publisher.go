@@ -95,7 +95,7 @@ func inLines(report error, durable bool) error {
 		switch interrupted := errors.Is(err, context.Canceled); {
 		case !counted:
 		case loss.Cause == nil:
-			err = fmt.Errorf("%d of %d lines were not confirmed by the subscriber at %s, which was dropped from the group at line %d", loss.Count, loss.Total, loss.Subscriber, loss.First+1)
+			err = fmt.Errorf("%d of %d lines were not confirmed by the subscriber at %s, which unsubscribed or lost contact at line %d", loss.Count, loss.Total, loss.Subscriber, loss.First+1)
 		case !interrupted:
 			err = fmt.Errorf("%w: %d of the %d lines read were not confirmed", loss.Cause, loss.Count, loss.Total)
 		case errors.Is(err, pubsub.ErrEvicted):

@@ -29,13 +29,8 @@ func Subscriber(topics []string, options pubsub.SubscribeOptions, count int) (Ro
 		if err != nil {
 			return err
 		}
-		// A name must be saved with just what was printed, so it stops between two batches.
-		if options.Name != "" {
-			return printLines(ctx, subscription, p, count)
-		}
-		// After an interrupt, what was received is still printed.
-		defer context.AfterFunc(ctx, subscription.Close)()
-		return printLines(context.WithoutCancel(ctx), subscription, p, count)
+		defer subscription.Abort() // unless it was closed, with all its lines printed
+		return printLines(ctx, subscription, p, count)
 	}), nil
 }
 
@@ -63,8 +58,10 @@ func printLines(ctx context.Context, subscription *pubsub.Subscription, p Proces
 			subscription.Close()
 			next := int(event.Position) + event.Count
 			return fmt.Errorf("topic %q: the stores no longer have lines %d to %d; go on with --from %d or --from oldest", event.Topic, event.Position, next-1, next)
-		case event.Kind == pubsub.Missed && event.Count == 0:
+		case event.Kind == pubsub.Missed && !event.From.IsValid():
 			missed = cmp.Or(missed, errEvicted)
+		case event.Kind == pubsub.Missed && event.Count == 0:
+			missed = fmt.Errorf("topic %q: missed whatever the publisher at %s sent while this subscriber was silent", event.Topic, event.From)
 		case event.Kind == pubsub.Missed:
 			missed = fmt.Errorf("topic %q: missed lines %d to %d of the publisher at %s, while the two were apart", event.Topic, event.Number+1, event.Number+event.Count, event.From)
 		}

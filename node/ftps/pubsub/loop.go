@@ -6,6 +6,7 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
+	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
@@ -16,6 +17,7 @@ func (p protocol) Start(env node.Env) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.core = client.New(env, client.Config{Timing: deployed.Timing, Gossip: p.gossip, Restores: true, ManualAcks: true, Durable: application(p)}, application(p))
+	p.port, p.tickedAt = p.core.Port(), env.Now()
 	if p.gossip != env.Self() {
 		env.Connect(p.gossip)
 	}
@@ -36,7 +38,52 @@ func (p protocol) Input(node.Env, []byte) {
 func (p protocol) Receive(env node.Env, from node.ID, m node.Message) {
 	p.mu.Lock()
 	defer p.endCall()
-	p.core.Receive(env, from, m)
+	switch m.Kind {
+	case wire.Presence:
+		var word presence
+		if p.port.Decode(m.Data, &word) {
+			p.passPresence(from, word)
+		}
+	case wire.Audience:
+		var answer gossip.Audience
+		if from == p.gossip && p.port.Decode(m.Data, &answer) {
+			p.passAudience(answer)
+		}
+	case wire.Lease:
+		var lease gossip.Lease
+		if from == p.gossip && p.port.Decode(m.Data, &lease) {
+			p.passLease(lease)
+		}
+	default:
+		p.core.Receive(env, from, m)
+	}
+}
+
+func (c *Client) passPresence(from node.ID, word presence) {
+	for _, p := range c.publishers {
+		if p.name == word.topic {
+			p.onPresence(from, word)
+		}
+	}
+}
+
+func (c *Client) passAudience(answer gossip.Audience) {
+	for _, p := range c.publishers {
+		if p.serial == answer.Serial {
+			p.onAudience(answer)
+		}
+	}
+}
+
+func (c *Client) passLease(lease gossip.Lease) {
+	for _, s := range c.subscriptions {
+		for _, f := range s.feeds {
+			if f.lease.token == lease.Token {
+				f.onLease(lease)
+				return
+			}
+		}
+	}
 }
 
 func (p protocol) Timer(env node.Env, id node.TimerID) {
@@ -44,9 +91,10 @@ func (p protocol) Timer(env node.Env, id node.TimerID) {
 	defer p.endCall()
 	p.core.Timer(env, id)
 	if id == wire.TickTimer {
-		for _, publisher := range p.publishers {
-			publisher.callSubscribers()
+		for _, publisher := range slices.Clone(p.publishers) {
+			publisher.gather()
 		}
+		p.watchLeases(env.Now())
 		application(p).watchStores()
 	}
 }
@@ -134,6 +182,9 @@ func (a application) Placed(t *client.Topic) {
 	if !t.Durable() && a.groups[t.Group()] == nil {
 		a.groups[t.Group()] = new(confirmations)
 	}
+	if p := a.publisher(t); p != nil && !t.Durable() && !p.begun {
+		p.inquire()
+	}
 }
 
 func (a application) Ready(t *client.Topic) {
@@ -166,14 +217,6 @@ func (a application) Writable() {
 	}
 	for _, p := range a.publishers {
 		p.send()
-	}
-}
-
-func (a application) Present(topic string, subscriber wire.Member) {
-	for _, p := range a.publishers {
-		if p.name == topic {
-			p.present(subscriber)
-		}
 	}
 }
 

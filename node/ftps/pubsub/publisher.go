@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
@@ -66,7 +67,7 @@ type Publisher struct {
 type UnconfirmedError struct {
 	// Count messages from First on were not confirmed, out of Total.
 	First, Count, Total int
-	// Subscriber did not confirm them, because it was dropped from the group. If it
+	// Subscriber did not confirm them, because it unsubscribed or lost contact. If it
 	// is the zero value, the publisher itself had to stop, because of Cause.
 	Subscriber netip.AddrPort
 	Cause      error
@@ -76,13 +77,13 @@ func (e *UnconfirmedError) Error() string {
 	if e.Cause != nil {
 		return fmt.Sprintf("%v: %d of %d messages were not confirmed", e.Cause, e.Count, e.Total)
 	}
-	return fmt.Sprintf("%d of %d messages were not confirmed by the subscriber at %s, which was dropped from the group", e.Count, e.Total, e.Subscriber)
+	return fmt.Sprintf("%d of %d messages were not confirmed by the subscriber at %s, which unsubscribed or lost contact", e.Count, e.Total, e.Subscriber)
 }
 
 func (e *UnconfirmedError) Unwrap() error { return e.Cause }
 
-// Announce creates a topic if need be, joins its group, and waits for subscribers
-// if asked to. A client has one publisher on a topic at a time.
+// Announce creates a topic if need be, joins its group, and waits for those that
+// have subscribed already, and for more if asked to. A client has one publisher on a topic at a time.
 func (c *Client) Announce(ctx context.Context, topic string, options AnnounceOptions) (*Publisher, error) {
 	if err := client.CheckTopic(topic); err != nil {
 		return nil, err
@@ -92,7 +93,7 @@ func (c *Client) Announce(ctx context.Context, topic string, options AnnounceOpt
 		return nil, err
 	}
 	p := &Publisher{client: c, name: topic, done: make(chan struct{})}
-	p.awaited, p.inFlight, p.subscribers = options.Subscribers, options.InFlight, map[wire.Member]bool{}
+	p.wanted, p.inFlight, p.subscribers = options.Subscribers, options.InFlight, map[node.ID]wire.Member{}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -144,8 +145,8 @@ func (p *Publisher) Publish(ctx context.Context, payloads ...[]byte) error {
 
 // Flush waits until every subscriber has read all that was published before the
 // call. For whatever may not have arrived, the error joins one or more
-// [*UnconfirmedError]. A dropped subscriber is reported once. On a durable topic
-// it waits instead until a majority of the stores has the messages on disk.
+// [*UnconfirmedError]. A subscriber that has gone is reported once. On a durable
+// topic it waits instead until a majority of the stores has the messages on disk.
 func (p *Publisher) Flush(ctx context.Context) error {
 	p.client.mu.Lock()
 	defer p.client.mu.Unlock()

@@ -76,8 +76,11 @@ type Client struct {
 
 	// mu guards what follows, and all publishers and subscriptions. The event loop
 	// holds it during each call to the protocol, and only that loop may call core.
-	mu       sync.Mutex
-	core     *client.Client
+	mu   sync.Mutex
+	core *client.Client
+	port *wire.Port
+	// tickedAt is the time of the last tick.
+	tickedAt time.Duration
 	commands []func()
 	// changed is nil until someone waits.
 	changed chan struct{}
@@ -161,6 +164,7 @@ func (c *Client) Close(ctx context.Context) error {
 			c.publishers[0].end(ErrClosed)
 		}
 		for len(c.subscriptions) > 0 {
+			c.subscriptions[0].finishReturned()
 			c.subscriptions[0].end(ErrClosed)
 		}
 	})

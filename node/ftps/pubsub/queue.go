@@ -81,7 +81,8 @@ func (c *confirmations) add(receipt group.Receipt, subscriptions []*Subscription
 	}
 }
 
-// acknowledge does not wait for a subscription that has ended.
+// acknowledge does not wait for a subscription that has ended, which has told the
+// publishers what it did not read.
 func (c *confirmations) acknowledge() {
 	unread := func(m mark) bool { return m.subscription.read < m.queued && m.subscription.failure == nil }
 	due := 0

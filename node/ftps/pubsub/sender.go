@@ -1,17 +1,13 @@
 package pubsub
 
 import (
-	"encoding/binary"
 	"fmt"
-	"slices"
+	"time"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
-
-// maxAbsences wait for a flush to report them. Further ones are only logged.
-const maxAbsences = 1024
 
 // A sender is the part of a publisher that the event loop drives.
 //
@@ -25,11 +21,11 @@ type sender struct {
 	backlog backlog
 	label   []byte
 
-	// subscribers have answered a census, and have neither left nor been dropped.
-	subscribers map[wire.Member]bool
-	awaited     int
-	begun       bool
-	absences    []absence
+	// sentAt is when the last message was multicast.
+	sentAt time.Duration
+
+	audience
+	begun bool
 
 	// Each view opens with a census. Once that is stable, so are the messages of
 	// earlier views. firstInView is the first message after it.
@@ -48,51 +44,27 @@ type sender struct {
 // After them the client had made sent multicasts in the view, on all its topics.
 type run struct{ first, end, sent int }
 
-// An absence is the messages that a dropped subscriber did not confirm. It is open
-// until the subscriber is back.
-type absence struct {
-	subscriber wire.Member
-	from, to   int
-	open       bool
-}
-
 func (p *Publisher) ready() {
 	if !p.topic.Durable() {
 		p.view = p.topic.View()
 	}
 	p.client.log.Printf("announced %q in %s", p.name, deployed.GroupName(p.topic.Group()))
-	if p.awaited > 0 {
-		p.client.log.Printf("waiting for subscribers: %d", p.awaited)
+	if p.wanted > 0 {
+		p.client.log.Printf("waiting for subscribers: %d", p.wanted)
 	}
 	p.callSubscribers()
 }
 
-func (p *Publisher) callSubscribers() {
-	if p.beginIfAttended(); !p.begun && p.topic.Ready() {
-		p.client.core.Census(p.topic)
-	}
-}
-
-func (p *Publisher) beginIfAttended() {
-	if !p.begun && p.topic.Ready() && len(p.subscribers) >= p.awaited {
-		p.begun = true
-		p.send()
-	}
-}
-
-func (p *Publisher) present(subscriber wire.Member) {
-	p.subscribers[subscriber] = true
-	for i := range p.absences {
-		if a := &p.absences[i]; a.open && a.subscriber == subscriber {
-			a.to, a.open = p.firstInView, false
-		}
-	}
-	p.beginIfAttended()
+// census returns false if the group cannot take it now.
+func (p *Publisher) census() bool {
+	idle := p.client.port.Env.Now() - p.sentAt
+	p.label = label{number: uint64(p.backlog.next), serial: p.serial, census: true, idle: idle}.appendTo(p.label[:0])
+	return p.client.core.Publish(p.topic, p.label, nil) == nil
 }
 
 // send multicasts as much of the backlog as the group takes.
 func (p *Publisher) send() {
-	b, core := &p.backlog, p.client.core
+	b := &p.backlog
 	if !p.begun || p.failure != nil || p.opened && b.next == b.total {
 		return
 	}
@@ -102,7 +74,8 @@ func (p *Publisher) send() {
 	}
 	first := b.next
 	if !p.opened {
-		if p.opened, p.firstInView = core.Census(p.topic), first; !p.opened {
+		p.opened, p.firstInView = p.census(), first
+		if !p.opened {
 			return
 		}
 	} else if !p.sendNext() {
@@ -111,6 +84,9 @@ func (p *Publisher) send() {
 	for more := true; more; {
 		more = b.next < b.total && p.sendNext()
 	}
+	if b.next > first {
+		p.sentAt = p.client.port.Env.Now()
+	}
 	if last := len(p.runs) - 1; last >= 0 && p.topic.Sent()-p.runs[last].sent == b.next-first {
 		first, p.runs = p.runs[last].first, p.runs[:last]
 	}
@@ -118,7 +94,7 @@ func (p *Publisher) send() {
 }
 
 func (p *Publisher) sendNext() bool {
-	p.label = binary.AppendUvarint(binary.AppendUvarint(p.label[:0], uint64(p.backlog.next)), p.serial)
+	p.label = label{number: uint64(p.backlog.next), serial: p.serial}.appendTo(p.label[:0])
 	payload, size := p.backlog.peek()
 	if p.client.core.Publish(p.topic, p.label, payload) != nil {
 		return false
@@ -159,37 +135,13 @@ func (p *Publisher) install(view wire.View) {
 	p.view, p.opened, p.runs = view, false, nil
 	if !p.begun {
 		clear(p.subscribers)
+		p.callSubscribers()
 		return
 	}
 	if p.topic.Held() {
 		return
 	}
-	for subscriber := range p.subscribers {
-		if slices.Contains(view.Members, subscriber) {
-			continue
-		}
-		delete(p.subscribers, subscriber)
-		if p.evicted || slices.Contains(p.topic.Dropped(), subscriber) {
-			p.client.log.Printf("dropped the subscriber at %s, which has confirmed only the first %d messages on %q", deployed.Address(subscriber), p.backlog.confirmed, p.name)
-			if len(p.absences) < maxAbsences {
-				p.absences = append(p.absences, absence{subscriber: subscriber, from: p.backlog.confirmed, open: true})
-			}
-		}
-	}
+	p.dropAbsent()
 	p.evicted = false
 	p.send()
-}
-
-// reportAbsences keeps only the open ones, which have cost no message so far.
-func (p *Publisher) reportAbsences() (losses []error) {
-	p.absences = slices.DeleteFunc(p.absences, func(a absence) bool {
-		if a.open {
-			a.to = p.backlog.published
-		}
-		if a.to > a.from {
-			losses = append(losses, &UnconfirmedError{First: a.from, Count: a.to - a.from, Total: p.backlog.published, Subscriber: deployed.Address(a.subscriber)})
-		}
-		return a.to > a.from || !a.open
-	})
-	return losses
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"sync/atomic"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
@@ -16,8 +17,8 @@ import (
 
 // SubscribeOptions may all be left out.
 type SubscribeOptions struct {
-	// Wait accepts topics that nobody has announced yet. Subscribe then returns at
-	// once, and each topic starts with a [ViewChanged] event when it is joined.
+	// Wait accepts topics that nobody has announced yet. Their publishers wait for this
+	// subscriber, and each topic starts with a [ViewChanged] event when it is joined.
 	Wait bool
 	// StopOnMiss closes the subscription after its first [Missed] event, even if
 	// nobody is reading it. Otherwise it goes on with later messages.
@@ -52,8 +53,9 @@ const (
 	// ViewChanged brings the View in which the following messages were sent.
 	ViewChanged
 	// Missed says that Count messages of the publisher From will never come,
-	// starting with Number. A Count of 0 says that this client was evicted, so that
-	// it misses whatever anyone publishes until it has merged back.
+	// starting with Number. A Count of 0 says that the number is unknown: From
+	// published while this client was silent or, without a From, this client was evicted
+	// and misses whatever anyone publishes until it has merged back.
 	Missed
 	// PublisherLost says that From was dropped from the group before its message
 	// Number. If it comes back, it sends again what was not confirmed.
@@ -91,6 +93,11 @@ type Subscription struct {
 	filling, reading queue
 	// Of the events so far, the reader is done with read.
 	queued, read int
+	// returned counts the events of the batch that Next has returned. An orderly end
+	// takes them as read too, which makes finished events in all.
+	returned atomic.Int64
+	finished int
+	aborted  bool
 }
 
 // Subscribe joins the groups of some topics. Messages that are published after it
@@ -116,15 +123,29 @@ func (c *Client) Subscribe(ctx context.Context, topics []string, options Subscri
 		return nil, ErrClosed
 	}
 	c.post(s.open)
-	joining := func(f *feed) bool { return f.topic == nil || !options.Wait && !f.topic.Ready() }
-	if err := c.await(ctx, func() bool { return s.failure != nil || !slices.ContainsFunc(s.feeds, joining) }); err != nil {
+	if err := c.await(ctx, func() bool { return s.failure != nil || !slices.ContainsFunc(s.feeds, (*feed).opening) }); err != nil {
 		c.post(func() { s.end(ErrClosed) })
 		return nil, err
 	}
 	if s.failure != nil && (s.queued == 0 || !errors.Is(s.failure, ErrClosed)) {
 		return nil, s.failure
 	}
+	for _, f := range s.feeds {
+		if s.failure == nil && !f.topic.Ready() {
+			c.log.Printf("waiting for %q", f.name)
+		}
+	}
 	return s, nil
+}
+
+// opening says that a message which is published now could still pass the feed by.
+func (f *feed) opening() bool {
+	if f.topic == nil {
+		return true
+	}
+	s := f.subscription
+	waiting := f.topic.Awaited() && f.lease.granted || f.topic.Durable() && s.client.storesLost
+	return !f.topic.Ready() && (!s.options.Wait || !waiting)
 }
 
 func (s *Subscription) open() {
@@ -138,6 +159,8 @@ func (s *Subscription) open() {
 		}
 	}
 	for _, f := range s.feeds {
+		f.lease.token = c.port.Env.Rand().Int()
+		f.sendInterest(false)
 		f.topic = c.core.Subscribe(f.name, s.options.Wait, client.Replay{Name: s.options.Name, Start: durable.Start(s.options.From)})
 	}
 	c.subscriptions = append(c.subscriptions, s)
@@ -154,6 +177,7 @@ func (s *Subscription) Next(ctx context.Context) (Event, error) {
 			return Event{}, err
 		}
 	}
+	s.returned.Store(int64(s.reading.taken) + 1)
 	return s.reading.pop(), nil
 }
 
@@ -168,6 +192,7 @@ func (s *Subscription) refill(ctx context.Context) error {
 	if s.reading.taken > 0 {
 		s.read += s.reading.taken
 		s.reading.reset()
+		s.returned.Store(0)
 		s.confirmReturned()
 		eventloop.Wake(c.node)
 	}
@@ -179,13 +204,43 @@ func (s *Subscription) refill(ctx context.Context) error {
 	return nil
 }
 
-// Close unsubscribes. It does not wait. A name goes on after the last event that Next
-// had returned by then, once [Client.Close] has saved that position.
+// Close unsubscribes. It does not wait. It confirms the events that Next had returned
+// by then, and the publishers learn that the others were not read. A name goes on
+// after those events, once [Client.Close] has saved that position.
 func (s *Subscription) Close() {
 	s.client.mu.Lock()
 	defer s.client.mu.Unlock()
-	s.confirmReturned()
+	if !s.aborted {
+		s.confirmReturned()
+	}
+	s.finishReturned()
 	s.client.post(func() { s.end(ErrClosed) })
+}
+
+// Abort is Close for a reader that could not handle its events. It confirms nothing
+// of the current batch.
+func (s *Subscription) Abort() {
+	s.client.mu.Lock()
+	defer s.client.mu.Unlock()
+	s.aborted = true
+	s.client.post(func() { s.end(ErrClosed) })
+}
+
+func (s *Subscription) finishReturned() {
+	if !s.aborted {
+		s.finished = s.read + int(s.returned.Load())
+	}
+}
+
+// firstUnread gives the number of each publisher's first message that the reader is not done with.
+func (s *Subscription) firstUnread() map[*source]int {
+	first := map[*source]int{}
+	for _, entries := range [][]entry{s.filling.entries, s.reading.entries[max(0, s.finished-s.read):]} {
+		for _, e := range slices.Backward(entries) {
+			first[e.source] = e.number
+		}
+	}
+	return first
 }
 
 // end runs in the event loop, and may run twice.
@@ -197,7 +252,9 @@ func (s *Subscription) end(cause error) {
 	s.failure, c.recent = cause, nil
 	c.subscriptions = slices.DeleteFunc(c.subscriptions, func(other *Subscription) bool { return other == s })
 	s.acknowledge()
+	firstUnread := s.firstUnread()
 	for _, f := range s.feeds {
+		f.sayFarewell(firstUnread)
 		if s.options.Name != "" && f.topic.Ready() {
 			c.saving = append(c.saving, f.topic)
 		}

@@ -53,8 +53,6 @@ type Application interface {
 	Receive(*Topic, *Publication)
 	// Writable says that a blocked publication is worth trying again.
 	Writable()
-	// Present is a subscriber's answer to [Client.Census].
-	Present(topic string, subscriber wire.Member)
 
 	// Install, Notify and Arrive show a group as it is below the filter.
 	Install(wire.Group, wire.View)
@@ -87,7 +85,10 @@ func (t *Topic) Group() wire.Group {
 // Ready says that the topic is open, and its group joined.
 func (t *Topic) Ready() bool { return t.ready }
 
-// Unstable counts the client's latest publications and censuses, in the current
+// Awaited says that a server did not know the topic, so that the subscription had to wait.
+func (t *Topic) Awaited() bool { return t.search.predates }
+
+// Unstable counts the client's latest publications, in the current
 // view of a ready topic's group, that some member has yet to acknowledge.
 func (t *Topic) Unstable() int { return t.member.group.Unstable() }
 
@@ -173,18 +174,14 @@ func (c *Client) Publish(t *Topic, label, payload []byte) error {
 		if !t.stream.writer.Publish(label, payload) {
 			return ErrBlocked
 		}
-	case !t.member.multicast(publication, t.Name(), label, payload):
+	case !t.member.multicast(t.Name(), label, payload):
 		return ErrBlocked
 	}
 	return nil
 }
 
-// Census asks a ready topic's subscribers to show themselves. It is best
-// effort, so a caller that waits for some repeats it. It returns false where
-// Publish would return [ErrBlocked].
-func (c *Client) Census(t *Topic) bool {
-	return t.member.multicast(census, t.Name(), nil, nil)
-}
+// Port is for an application's own messages.
+func (c *Client) Port() *wire.Port { return c.hub.Port }
 
 // Receipts stand for all that the client has received so far, one for each group.
 // They are for an application that asked for [Config.ManualAcks].

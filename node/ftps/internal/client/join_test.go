@@ -36,7 +36,6 @@ func (quietApp) Placed(*Topic)                   {}
 func (quietApp) Ready(*Topic)                    {}
 func (quietApp) Receive(*Topic, *Publication)    {}
 func (quietApp) Writable()                       {}
-func (quietApp) Present(string, wire.Member)     {}
 func (quietApp) Install(wire.Group, wire.View)   {}
 func (quietApp) Notify(wire.Group, wire.Event)   {}
 func (quietApp) Arrive(wire.Group, *Publication) {}

@@ -9,17 +9,9 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-// A multicast is its purpose, the lengths of its topic and its label, a byte
-// each, and then those two and the payload.
-const envelopeBytes = 3
-
-type purpose byte
-
-const (
-	publication purpose = iota
-	census              // who subscribes to this topic?
-	presence            // I do
-)
+// A multicast is the lengths of its topic and its label, a byte each, and then
+// those two and the payload.
+const envelopeBytes = 2
 
 // A member is a client's place in one group.
 type member struct {
@@ -105,12 +97,12 @@ func (m *member) watchJoin() {
 	}
 }
 
-func (m *member) multicast(p purpose, topic string, label, payload []byte) bool {
-	if m.exile != nil && p != presence {
+func (m *member) multicast(topic string, label, payload []byte) bool {
+	if m.exile != nil {
 		return false
 	}
 	c := m.client
-	c.head = append(append(append(c.head[:0], byte(p), byte(len(topic)), byte(len(label))), topic...), label...)
+	c.head = append(append(append(c.head[:0], byte(len(topic)), byte(len(label))), topic...), label...)
 	return m.group.Multicast(c.head, payload)
 }
 
@@ -119,25 +111,16 @@ func (m *member) Deliver(from wire.Member, data []byte) {
 	if len(data) < envelopeBytes {
 		return
 	}
-	labelAt := envelopeBytes + int(data[1])
-	payloadAt := labelAt + int(data[2])
+	labelAt := envelopeBytes + int(data[0])
+	payloadAt := labelAt + int(data[1])
 	if payloadAt > len(data) {
 		return
 	}
 	c, p := m.client, &m.arrival
 	p.From, p.Topic, p.Label, p.Payload = from, data[envelopeBytes:labelAt], data[labelAt:payloadAt], data[payloadAt:]
-	switch purpose(data[0]) {
-	case publication:
-		c.app.Arrive(m.id, p)
-		if t := c.subscription(p.Topic); t != nil && (m.stack.LoopBack || from != c.hub.Self()) {
-			c.app.Receive(t, p)
-		}
-	case census:
-		if t := c.subscription(p.Topic); t != nil {
-			m.multicast(presence, t.Name(), nil, nil)
-		}
-	case presence:
-		c.app.Present(string(p.Topic), from)
+	c.app.Arrive(m.id, p)
+	if t := c.subscription(p.Topic); t != nil && (m.stack.LoopBack || from != c.hub.Self()) {
+		c.app.Receive(t, p)
 	}
 }
 

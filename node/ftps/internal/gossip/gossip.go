@@ -1,5 +1,5 @@
-// Package gossip is the service through which groups and servers are found.
-// All that it knows is refreshed by adverts, so a restart loses nothing.
+// Package gossip is the service through which groups, servers and subscribers are
+// found. All that it knows is refreshed by the others, so a restart loses nothing.
 package gossip
 
 import (
@@ -91,20 +91,33 @@ type Service struct {
 	port    *wire.Port
 	groups  map[wire.Group][]entry // oldest first
 	entries int
+	holders map[string]map[node.ID]*holder // by topic
+	leases  int
 }
 
 // New returns a service that knows nobody.
 func New(timing wire.Timing) *Service {
-	return &Service{timing: timing, groups: map[wire.Group][]entry{}}
+	return &Service{timing: timing, groups: map[wire.Group][]entry{}, holders: map[string]map[node.ID]*holder{}}
 }
 
 // Start implements [node.Protocol].
 func (s *Service) Start(env node.Env) { s.port = wire.Open(env, s.timing) }
 
+// complete says that the others have had time to refill a restarted service.
+func (s *Service) complete() bool {
+	return s.port.Env.Incarnation() == 0 || s.port.Ticks > s.port.TimeoutTicks/2
+}
+
 // Receive implements [node.Protocol].
-func (s *Service) Receive(env node.Env, from node.ID, m node.Message) {
-	hints := Hints{Complete: env.Incarnation() == 0 || s.port.Ticks > s.port.TimeoutTicks/2}
+func (s *Service) Receive(_ node.Env, from node.ID, m node.Message) {
+	hints := Hints{Complete: s.complete()}
 	switch m.Kind {
+	case wire.Interest:
+		s.onInterest(from, m.Data)
+		return
+	case wire.Inquiry:
+		s.onInquiry(from, m.Data)
+		return
 	case wire.Locate:
 		var locate LocateGroup
 		if len(m.Data) > 0 && !s.port.Decode(m.Data, &locate) {
@@ -206,4 +219,7 @@ func (s *Service) Timer(node.Env, node.TimerID) {
 func (s *Service) PeerUp(_ node.Env, peer node.ID) { s.port.PeerUp(peer) }
 
 // PeerDown implements [node.LinkHandler].
-func (s *Service) PeerDown(_ node.Env, peer node.ID) { s.port.PeerDown(peer) }
+func (s *Service) PeerDown(_ node.Env, peer node.ID) {
+	s.port.PeerDown(peer)
+	s.disconnect(peer)
+}

@@ -198,10 +198,8 @@ func (u *user) reach(t *client.Topic, stage history.Stage) {
 	u.tell(&record)
 }
 
-func (u *user) Placed(t *client.Topic)      { u.reach(t, history.Placed) }
-func (u *user) Ready(t *client.Topic)       { u.reach(t, history.Ready) }
-func (u *user) Present(string, wire.Member) {}
-
+func (u *user) Placed(t *client.Topic) { u.reach(t, history.Placed) }
+func (u *user) Ready(t *client.Topic)  { u.reach(t, history.Ready) }
 func (u *user) Failed(t *client.Topic, err error) {
 	if errors.Is(err, client.ErrUnknownTopic) || errors.As(err, new(client.QoSError)) {
 		u.reach(t, history.Denied)
