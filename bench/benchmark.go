@@ -130,7 +130,7 @@ func (m means) add(unit string, sum, over float64) {
 }
 
 func (m means) addTrial(t reports.Trial) {
-	if !t.OwnSockets() {
+	if t.CountsMessages() {
 		m.add("msgs/op", float64(t.TotalMessages()), 1)
 	}
 	if t.Latency != nil {

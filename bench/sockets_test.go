@@ -295,9 +295,6 @@ func TestFaultsSilenceGoroutinesInVirtualTime(t *testing.T) {
 		"kill":      {[]string{"1050ms kill 2"}, map[string]float64{"heard_0": 10, "heard_1": 0, "tick_1": 0}},
 		"restart":   {[]string{"1050ms crash 2", "2050ms restart 2"}, map[string]float64{"heard_1": 0, "heard_2": 19, "tick_2": 38, "savedonce_2": 1}},
 		"partition": {[]string{"1050ms partition 1|2 for 1s"}, map[string]float64{"heard_1": 0, "heard_2": 19, "tick_1": 20}},
-		// The write that waited and one tick that the ticker kept go out on waking.
-		"pause":        {[]string{"1050ms pause 2 for 900ms"}, map[string]float64{"heard_1": 0, "tick_1": 0, "heard_2": 22}},
-		"paused, dead": {[]string{"1050ms pause 2", "2s kill 2"}, map[string]float64{"heard_1": 0, "tick_1": 0, "heard_2": 0, "tick_2": 0}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -333,6 +330,13 @@ func TestSocketCodeThatFailsSaysWhy(t *testing.T) {
 
 func TestTheSimulatorRefusesSockets(t *testing.T) {
 	if _, err := bench.Run(t.Context(), socketScenario("sim", "download")); !strings.Contains(fmt.Sprint(err), "use --network virtual") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestVirtualTimeRefusesToPauseGoroutines(t *testing.T) {
+	_, err := bench.Run(t.Context(), socketScenario("virtual", "beacon", "1s pause 2 for 900ms"))
+	if !strings.Contains(fmt.Sprint(err), "timers would keep firing") {
 		t.Errorf("got %v", err)
 	}
 }

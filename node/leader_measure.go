@@ -43,15 +43,14 @@ func (c *LeaderChecker) measure() Outcome {
 	}
 	origin := max(c.trial.Started(), c.eras.Last().From)
 	agreed := max(origin, last.since)
-	outcome.Latency = new(agreed - origin)
 	c.measureReigns(outcome.Election, agreed)
 	if c.eras.Faulted() {
 		outcome.Detection, outcome.Outages = c.detection(), c.outages()
 	}
-	if last.since < origin {
-		return outcome // The last fault left every node right: nothing failed over.
+	if last.since < origin && c.eras.Faulted() {
+		return outcome // The last fault left every node right, so there was no election to time.
 	}
-	outcome.Hops = last.hops
+	outcome.Latency, outcome.Hops = new(agreed-origin), last.hops
 	if c.eras.Faulted() {
 		outcome.Failover = new(agreed - origin)
 		if outcome.Detection != nil && *outcome.Detection <= *outcome.Failover {

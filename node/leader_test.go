@@ -149,7 +149,7 @@ func TestRightElectionsAreMeasured(t *testing.T) {
 		}},
 	}, {
 		"a follower's death is no failover", highest, "1ms 123 follow 3; 130ms 2 suspect 1", []string{"100ms kill 1"},
-		node.Outcome{Latency: ms(0), Detection: ms(30), Election: &election{Leader: 3}},
+		node.Outcome{Detection: ms(30), Election: &election{Leader: 3}},
 	}, {
 		"a late reaction is not missed", highest, "1ms 123 follow 3; 800ms 2 follow 0; 850ms 2 follow 3", []string{"100ms kill 1"},
 		node.Outcome{Latency: ms(750), Failover: ms(750), Election: &election{Leader: 3}},

@@ -16,8 +16,8 @@ type Param struct {
 	Name, Help string
 	// Default is the value when none is given.
 	Default string
-	// Derive, if set, computes the default once for a whole sweep, so that a
-	// timeout is the same in all cells. Default then describes it in words.
+	// Derive, if set, computes the default for each cell, and Default describes it in
+	// words. Tables get a column for a derived value that differs between their rows.
 	Derive func(Sweep) string
 	// Parse checks a value and returns its one spelling. Nil takes any text.
 	Parse func(value string) (string, error)
@@ -40,16 +40,25 @@ type FileSummary struct {
 	Warnings []string
 }
 
-// Sweep is the worst case over all cells of a run, and over the links that their
-// faults set. A fault that loses every packet counts as a cut, not as loss.
+// Sweep is what a sweep has chosen for one cell, and all that a default may depend on.
+// The worst cases cover the cell's links and those that its faults set.
 type Sweep struct {
+	// MaxNodes is the cell's value of --nodes.
 	MaxNodes int
 	// MaxDelay is the longest one-way delay, with allowances for jitter and for
 	// the time that a packet takes to pass a rate limit.
 	MaxDelay time.Duration
-	// MaxLoss is a share, from 0 to 1.
+	// MinDelay is the shortest one-way delay before any fault.
+	MinDelay time.Duration
+	// MaxLoss is a share, from 0 to 1. It is 0 if there are faults: timers then set
+	// the result, and a formula must not pass for an effect of loss.
 	MaxLoss float64
 	Faults  bool
+	// FaultsEnd is the time of the last fault, or of its end if it has a length.
+	FaultsEnd time.Duration
+	// Params holds the values that were set, the fixed defaults, and the derived
+	// defaults of the parameters that come earlier in [Workload.Params].
+	Params Params
 }
 
 // Params holds parsed parameter values by name. The typed getters return zero

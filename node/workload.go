@@ -95,6 +95,9 @@ type Plan struct {
 	// Duration is how long the trial is meant to last on a perfect network,
 	// where the parameters set that. The default timeout is added to it.
 	Duration time.Duration
+	// LoadLength is how long a load keeps sending, where the parameters set that.
+	// A fault that does not end within it is refused, since it would disturb nothing.
+	LoadLength time.Duration
 	// Hops is the longest chain of messages that wait for one another, where the
 	// parameters set that. The default timeout allows for the delay of each.
 	Hops int

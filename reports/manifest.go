@@ -41,6 +41,8 @@ type Manifest struct {
 	Timeout time.Duration `json:"timeout_ns"`
 	// Cells lists the cells that this run, or this shard of it, plans.
 	Cells []Cell `json:"cells"`
+	// CellTimeouts has the timeout of each of Cells, unless all have Timeout.
+	CellTimeouts []time.Duration `json:"cell_timeouts_ns,omitempty"`
 	// Metrics describes the figures that the workloads declare, and BuiltInMetrics
 	// those of the release that started the run.
 	Metrics        []Metric `json:"metrics,omitempty"`
@@ -57,6 +59,14 @@ type Manifest struct {
 	Scenario json.RawMessage `json:"scenario"`
 	// Dir is the folder that [LoadRun] read. It is not stored.
 	Dir string `json:"-"`
+}
+
+// TimeoutOf returns the limit on each trial of the cell at an index of Cells.
+func (m Manifest) TimeoutOf(cell int) time.Duration {
+	if cell < len(m.CellTimeouts) {
+		return m.CellTimeouts[cell]
+	}
+	return m.Timeout
 }
 
 // A Resumption says when, where and by which release a run was continued.

@@ -25,6 +25,9 @@ type Trial struct {
 	Result
 }
 
+// CountsMessages says that Messages and Bytes hold all that the protocol sent.
+func (t Trial) CountsMessages() bool { return !t.OwnSockets() && !t.CutShort }
+
 // A Cell is one combination of a sweep's axes.
 type Cell struct {
 	Workload string `json:"workload"`
@@ -36,12 +39,15 @@ type Cell struct {
 	Link    Link   `json:"link"`
 	// Params holds every parameter of the workload and of the transport.
 	Params map[string]string `json:"params"`
+	// Derived names those of Params that nobody set, and that follow from the other settings.
+	Derived []string `json:"derived,omitempty"`
 	// Schedule is the faults that were asked for.
 	Schedule []string `json:"fault_schedule,omitempty"`
 }
 
-// Key is equal for two cells exactly when all their fields are. It is not for display.
+// Key is equal for two cells exactly when all their settings are. It is not for display.
 func (c Cell) Key() string {
+	c.Derived = nil
 	if len(c.Params) == 0 {
 		c.Params = nil
 	}
@@ -106,7 +112,7 @@ type Result struct {
 	Ideal *time.Duration `json:"ideal_ns,omitempty"`
 	Traffic
 	// CutShort says that a protocol without heartbeats still had timers set when its
-	// trial ended. Traffic then lacks whatever those timers would have sent.
+	// trial ended. They might have sent more, so its messages and bytes are not counted.
 	CutShort bool    `json:"cut_short,omitempty"`
 	Faults   []Fault `json:"faults,omitempty"`
 	// Setup is the time taken to start and connect the cluster, and Elapsed

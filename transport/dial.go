@@ -13,6 +13,8 @@ type dial struct {
 	cancel context.CancelFunc
 	// greeted says that a hello is out, which the peer may have accepted.
 	greeted bool
+	// opened is when the latest attempt finished its handshakes.
+	opened time.Time
 }
 
 // startDial dials a link that is down, unless that is under way. The caller
@@ -93,6 +95,7 @@ func (e *Endpoint) dialOnce(ctx context.Context, l *link, d *dial, reach time.Du
 	}
 	if err == nil {
 		e.bringUp(l, c, main, answer)
+		l.conn.opened = d.opened
 	}
 	e.mu.Unlock()
 	if err != nil {
@@ -108,7 +111,7 @@ func (e *Endpoint) greet(ctx context.Context, l *link, d *dial, c connection) (m
 	}
 	e.mu.Lock()
 	abandoned := l.dial != d
-	d.greeted = true
+	d.greeted, d.opened = true, time.Now()
 	greeting := e.newHello()
 	e.mu.Unlock()
 	if abandoned {

@@ -39,6 +39,8 @@ type session struct {
 	connection
 	// remote is the hello that the other end sent on it.
 	remote hello
+	// opened is when a dial finished the transport's handshakes, before the hellos.
+	opened time.Time
 	heard  atomic.Bool
 	// sinceHeard and sinceSent count ticks of watchSilence.
 	sinceHeard, sinceSent int

@@ -17,3 +17,15 @@ func (e *Endpoint) RoundTrip(p Peer) (smoothed, variation time.Duration) {
 	}
 	return s.roundTrip()
 }
+
+// SinceHandshake returns the time since the transport's own handshakes with p
+// were complete. It is zero unless this end dialled the link's connection.
+func (e *Endpoint) SinceHandshake(p Peer) time.Duration {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	l := e.links[p]
+	if l == nil || l.conn == nil || l.conn.opened.IsZero() {
+		return 0
+	}
+	return time.Since(l.conn.opened)
+}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/units"
+	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/node"
 )
 
@@ -100,23 +101,39 @@ func (p payload) expect(env node.Env, serial int, data []byte) bool {
 
 // A roll is the part of a checker that waits for each spoke to finish once.
 type roll struct {
+	trial node.Trial
 	// unfinished counts down a spoke's reports.
 	unfinished map[node.ID]int
+	// lastFinish is the time of the latest report.
+	lastFinish time.Duration
 }
 
-func newRoll(setup node.Setup, reportsEach int) roll {
-	r := roll{unfinished: map[node.ID]int{}}
-	for _, id := range spokes(setup) {
+func newRoll(t node.Trial, reportsEach int) *roll {
+	r := &roll{trial: t, unfinished: map[node.ID]int{}}
+	for _, id := range spokes(t.Setup()) {
 		r.unfinished[id] = reportsEach
 	}
 	return r
 }
 
-func (r roll) Waiting() []node.ID { return slices.Sorted(maps.Keys(r.unfinished)) }
+func (r *roll) Waiting() []node.ID { return slices.Sorted(maps.Keys(r.unfinished)) }
+
+// Progress makes faults at ready+ count from the start, since there is nothing to set up.
+func (r *roll) Progress() node.Progress { return node.Progress{Began: true} }
+
+// rate is that of all spokes together. An average of their own rates would
+// exceed the capacity that they share, and the more so the less fairly they share it.
+func (r *roll) rate(count int) float64 {
+	took := r.lastFinish - r.trial.Started()
+	if took <= 0 {
+		return 0 // as in a simulation with no delay
+	}
+	return float64(count) / took.Seconds()
+}
 
 // tick takes an observation, and says whether it is a report that was awaited.
 // A node that has restarted may report again.
-func (r roll) tick(o node.Observation) (awaited bool, err error) {
+func (r *roll) tick(o node.Observation) (awaited bool, err error) {
 	switch {
 	case o.Topic == topicWrong:
 		return false, fmt.Errorf("node %d got %s", o.Node, o.Data)
@@ -129,13 +146,12 @@ func (r roll) tick(o node.Observation) (awaited bool, err error) {
 	default:
 		return false, nil
 	}
-	return true, nil
-}
-
-// perSecond is 0 for what took no time, as in a simulation with no delay.
-func perSecond(count int, took time.Duration) float64 {
-	if took <= 0 {
-		return 0
+	r.lastFinish = max(r.lastFinish, o.At)
+	if len(r.unfinished) > 0 {
+		return true, nil
 	}
-	return float64(count) / took.Seconds()
+	if err := r.trial.(trial.Schedule).CheckAllBegun(); err != nil {
+		return false, trial.Failed(err)
+	}
+	return true, nil
 }

@@ -5,15 +5,16 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/node"
 )
 
 // Connect has every other node dial node 1 through the impaired network. Its
-// latency is the longest that one of them waited for its link.
+// latency is the longest that one of them waited for its handshakes.
 func Connect() node.Workload {
 	return node.Workload{
 		Name:     "connect",
-		Summary:  "measures the time to set up a connection, including handshakes",
+		Summary:  "measures the time to complete a transport's handshakes",
 		Messages: []node.MessageType{{Name: "request"}, {Name: "answer"}},
 		Metrics:  []node.Metric{{Name: "mean_connect_ns", Unit: "ns", Better: node.Lower}},
 		Plan: func(setup node.Setup) (node.Plan, error) {
@@ -28,7 +29,7 @@ func Connect() node.Workload {
 			return &dialler{}
 		},
 		Check: func(trial node.Trial) node.Checker {
-			return &connectChecker{roll: newRoll(trial.Setup(), 1)}
+			return &connectChecker{roll: newRoll(trial, 1)}
 		},
 	}
 }
@@ -48,10 +49,15 @@ func (d *dialler) Start(env node.Env) {
 }
 
 func (d *dialler) PeerUp(env node.Env, _ node.ID) {
-	if !d.done {
-		d.took = env.Now() - d.began
-		env.Send(hub, node.Message{Kind: request, Data: proof(env)})
+	if d.done {
+		return
 	}
+	d.took = env.Now() - d.began
+	// A real link comes up only after an exchange of our own, which no application of the transport needs.
+	if onTransport, ok := env.(eventloop.RealEnv); ok {
+		d.took -= onTransport.SinceHandshake(hub)
+	}
+	env.Send(hub, node.Message{Kind: request, Data: proof(env)})
 }
 
 func (d *dialler) PeerDown(node.Env, node.ID) {}
@@ -64,7 +70,7 @@ func (d *dialler) Receive(env node.Env, _ node.ID, m node.Message) {
 }
 
 type connectChecker struct {
-	roll
+	*roll
 	longest, total time.Duration
 	dials          int
 }
@@ -84,8 +90,8 @@ func (c *connectChecker) Observe(o node.Observation) error {
 func (c *connectChecker) Outcome() (node.Outcome, error) {
 	return node.Outcome{
 		Latency: &c.longest,
-		// The fewest crossings of any transport: its handshake's two, and two hellos.
-		Hops:  4,
+		// The fewest crossings of any transport's handshake.
+		Hops:  2,
 		Extra: map[string]float64{"mean_connect_ns": float64(c.total) / float64(c.dials)},
 	}, nil
 }

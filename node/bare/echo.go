@@ -3,6 +3,7 @@ package bare
 import (
 	"encoding/binary"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/latency"
@@ -18,6 +19,8 @@ const (
 // maxUnanswered keeps the requests of one node well inside its link's queue.
 const maxUnanswered = 16 << 20
 
+const usualRounds, maxRounds = 100, 100_000
+
 // Echo has every other node send node 1 a request, wait for it to come back,
 // and send the next. Its latency is the median round trip.
 func Echo() node.Workload {
@@ -27,7 +30,10 @@ func Echo() node.Workload {
 		Messages: []node.MessageType{{Name: "request"}, {Name: "answer"}},
 		Params: []node.Param{
 			sizeParam("128"),
-			{Name: "rounds", Help: "number of round trips on each stream", Default: "100", Parse: node.IntBetween(1, 100_000)},
+			{
+				Name: "rounds", Help: "number of round trips on each stream", Default: "100, and enough more to outlast the faults",
+				Parse: node.IntBetween(1, maxRounds), Derive: defaultRounds,
+			},
 			{Name: "streams", Help: "number of streams that each node runs concurrently", Default: "1", Parse: node.IntBetween(1, 64)},
 		},
 		Plan: func(setup node.Setup) (node.Plan, error) {
@@ -52,9 +58,18 @@ func Echo() node.Workload {
 			}
 		},
 		Check: func(trial node.Trial) node.Checker {
-			return &echoChecker{roll: newRoll(trial.Setup(), trial.Setup().Params.Int("streams")), trial: trial}
+			return &echoChecker{roll: newRoll(trial, trial.Setup().Params.Int("streams"))}
 		},
 	}
+}
+
+// defaultRounds leaves the usual number for after the last fault, if the links' delay sets the pace.
+func defaultRounds(cell node.Sweep) string {
+	rounds := usualRounds
+	if cell.MinDelay > 0 {
+		rounds += int(cell.FaultsEnd / (2 * cell.MinDelay))
+	}
+	return strconv.Itoa(min(rounds, maxRounds))
 }
 
 // A mirror sends each request back.
@@ -129,11 +144,8 @@ func readTimes(data []byte) (times []time.Duration) {
 }
 
 type echoChecker struct {
-	roll
-	trial node.Trial
+	*roll
 	times []time.Duration
-	// rates adds up the round trips a second of each stream.
-	rates float64
 }
 
 func (c *echoChecker) Observe(o node.Observation) error {
@@ -144,20 +156,17 @@ func (c *echoChecker) Observe(o node.Observation) error {
 	if rounds := c.trial.Setup().Params.Int("rounds"); len(times) != rounds {
 		return fmt.Errorf("node %d timed %d round trips, not %d", o.Node, len(times), rounds)
 	}
-	var took time.Duration
-	for _, t := range times {
-		took += t
-	}
-	c.times, c.rates = append(c.times, times...), c.rates+perSecond(len(times), took)
+	c.times = append(c.times, times...)
 	return nil
 }
 
 func (c *echoChecker) Outcome() (node.Outcome, error) {
 	setup := c.trial.Setup()
-	each := c.rates / float64(setup.Nodes-1)
+	all := c.rate(len(c.times))
+	each := all / float64(setup.Nodes-1)
 	outcome := latency.Outcome(c.times, reports.Load{
 		Published: int64(len(c.times)), Delivered: int64(len(c.times)),
-		Throughput: each, ByteThroughput: each * float64(setup.Params.Int("size")), AchievedRate: c.rates,
+		Throughput: each, ByteThroughput: each * float64(setup.Params.Int("size")), AchievedRate: all,
 	})
 	outcome.Hops = 2
 	return outcome, nil

@@ -1,7 +1,6 @@
 package bare
 
 import (
-	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/latency"
@@ -39,7 +38,7 @@ func Stream() node.Workload {
 			return &sink{transfer: newTransfer(setup)}
 		},
 		Check: func(trial node.Trial) node.Checker {
-			return &streamChecker{roll: newRoll(trial.Setup(), 1), trial: trial}
+			return &streamChecker{roll: newRoll(trial, 1)}
 		},
 	}
 }
@@ -114,8 +113,7 @@ func (s *sink) Receive(env node.Env, _ node.ID, m node.Message) {
 }
 
 type streamChecker struct {
-	roll
-	trial    node.Trial
+	*roll
 	finished []time.Duration
 }
 
@@ -132,12 +130,10 @@ func (c *streamChecker) Outcome() (node.Outcome, error) {
 	load := reports.Load{Published: int64(t.messages), Delivered: int64(t.messages * len(c.finished))}
 	var times []time.Duration
 	for _, at := range c.finished {
-		took := at - c.trial.Started()
-		times = append(times, took)
-		load.Throughput += perSecond(t.messages, took) / float64(len(c.finished))
+		times = append(times, at-c.trial.Started())
 	}
+	load.Throughput, load.AchievedRate = c.rate(t.messages), c.rate(t.messages)
 	load.ByteThroughput = load.Throughput * float64(len(t.payload))
-	load.AchievedRate = perSecond(t.messages, slices.Max(times))
 	outcome := latency.Outcome(times, load)
 	outcome.Hops = 1
 	return outcome, nil

@@ -27,8 +27,8 @@ func Bully() node.Workload {
 		},
 		Params: append([]node.Param{
 			initiatorParam(),
-			timeParam(paramAnswerTimeout, "how long a node waits for an ok before it declares itself leader", "computed from nodes, delay and loss", defaultAnswerTimeout),
-			timeParam(paramLeaderTimeout, "how long a node waits for a leader after an ok, before it starts a new term", "twice the default answer-timeout", defaultLeaderTimeout),
+			timeParam(paramAnswerTimeout, "how long a node waits for an ok before it declares itself leader", "from nodes and delay, and without faults from loss", defaultAnswerTimeout),
+			timeParam(paramLeaderTimeout, "how long a node waits for a leader after an ok, before it starts a new term", "twice answer-timeout", defaultLeaderTimeout),
 		}, detectorParams()...),
 		Roles: []string{node.RoleLeader},
 		Plan: func(setup node.Setup) (node.Plan, error) {

@@ -30,7 +30,7 @@ func Ring() node.Workload {
 		},
 		Params: append([]node.Param{
 			initiatorParam(),
-			timeParam(paramLapTimeout, "how long a node waits for a leader before it starts a new epoch", "computed from nodes, delay and loss", defaultLapTimeout),
+			timeParam(paramLapTimeout, "how long a node waits for a leader before it starts a new epoch", "from nodes and delay, and without faults from loss", defaultLapTimeout),
 		}, detectorParams()...),
 		Roles: []string{node.RoleLeader},
 		Plan: func(setup node.Setup) (node.Plan, error) {

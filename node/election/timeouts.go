@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/engine/stall"
 	"github.com/lossybench/lossybench/node"
 )
@@ -21,42 +22,71 @@ const (
 	// messages by hostCost each.
 	hostPause = 500 * time.Millisecond
 	hostCost  = 200 * time.Microsecond
+	// rounding keeps the defaults short to read.
+	rounding = 10 * time.Millisecond
 )
 
-func defaultHeartbeat(sweep node.Sweep) time.Duration {
-	return max(100*time.Millisecond, time.Duration(sweep.MaxNodes)*2*time.Millisecond)
+// off is the value of the detector's timers in a trial without faults.
+const off = "off"
+
+// defaultHeartbeat fits twice into a suspect-after that the user set.
+func defaultHeartbeat(cell node.Sweep) time.Duration {
+	heartbeat := max(100*time.Millisecond, time.Duration(cell.MaxNodes)*2*time.Millisecond).Round(rounding)
+	suspectAfter := cell.Params.Duration(paramSuspectAfter)
+	if suspectAfter > 0 {
+		return max(min(heartbeat, suspectAfter/2), time.Millisecond)
+	}
+	return heartbeat
 }
 
 // defaultSuspectAfter has room for four round trips: a dial and an answer.
-func defaultSuspectAfter(sweep node.Sweep) time.Duration {
-	return 4*defaultHeartbeat(sweep) + 8*sweep.MaxDelay + stall.Longest(sweep)
+func defaultSuspectAfter(cell node.Sweep) time.Duration {
+	heartbeats := 4 * cell.Params.Duration(paramHeartbeat)
+	return max(heartbeats+8*cell.MaxDelay, rounding).Round(rounding)
 }
 
-func defaultAnswerTimeout(sweep node.Sweep) time.Duration {
-	return hostPause + time.Duration(sweep.MaxNodes*sweep.MaxNodes)*hostCost + 4*sweep.MaxDelay + stall.Longest(sweep)
+func longestAnswer(cell node.Sweep) time.Duration {
+	return hostPause + time.Duration(cell.MaxNodes*cell.MaxNodes)*hostCost + 4*cell.MaxDelay + stall.Longest(cell)
 }
 
-func defaultLeaderTimeout(sweep node.Sweep) time.Duration { return 2 * defaultAnswerTimeout(sweep) }
+func defaultAnswerTimeout(cell node.Sweep) time.Duration { return longestAnswer(cell).Round(rounding) }
+
+func defaultLeaderTimeout(cell node.Sweep) time.Duration {
+	return 2 * cell.Params.Duration(paramAnswerTimeout)
+}
 
 // defaultLapTimeout covers both laps, with several times the expected number of losses.
-func defaultLapTimeout(sweep node.Sweep) time.Duration {
-	hop := 2*sweep.MaxDelay + time.Duration(4*sweep.MaxLoss*float64(stall.OneLoss(sweep)))
-	return time.Duration(2*sweep.MaxNodes)*hop + defaultLeaderTimeout(sweep)
+func defaultLapTimeout(cell node.Sweep) time.Duration {
+	hop := 2*cell.MaxDelay + time.Duration(4*cell.MaxLoss*float64(stall.OneLoss(cell)))
+	return (time.Duration(2*cell.MaxNodes)*hop + 2*longestAnswer(cell)).Round(rounding)
 }
 
 func timeParam(name, help, formula string, derive func(node.Sweep) time.Duration) node.Param {
 	return node.Param{
 		Name: name, Help: help, Default: formula, Parse: node.DurationAtLeast(time.Millisecond),
-		Derive: func(sweep node.Sweep) string { return derive(sweep).Round(10 * time.Millisecond).String() },
+		Derive: func(cell node.Sweep) string { return derive(cell).String() },
+	}
+}
+
+// detectorParam is off without faults, so that a timer which never runs is no column of a table.
+func detectorParam(name, help, formula string, derive func(node.Sweep) time.Duration) node.Param {
+	return node.Param{
+		Name: name, Help: help, Default: formula, Parse: param.WordOr(off, node.DurationAtLeast(time.Millisecond)),
+		Derive: func(cell node.Sweep) string {
+			if !cell.Faults {
+				return off
+			}
+			return derive(cell).String()
+		},
 	}
 }
 
 func detectorParams() []node.Param {
 	return []node.Param{
-		timeParam(paramHeartbeat, "time between heartbeats, which are sent only with --fault",
+		detectorParam(paramHeartbeat, "time between heartbeats, which are sent only with --fault",
 			"100ms, or 2ms per node if that is longer", defaultHeartbeat),
-		timeParam(paramSuspectAfter, "how long a node may be silent before it is suspected to be dead",
-			"computed from nodes, delay and loss", defaultSuspectAfter),
+		detectorParam(paramSuspectAfter, "how long a node may be silent before it is suspected to be dead",
+			"four heartbeats and four round trips", defaultSuspectAfter),
 	}
 }
 
@@ -68,6 +98,9 @@ func plan(setup node.Setup, links []node.Link, initiators []node.ID, recovery ti
 		return layout, nil
 	}
 	heartbeat, suspectAfter := setup.Params.Duration(paramHeartbeat), setup.Params.Duration(paramSuspectAfter)
+	if heartbeat == 0 || suspectAfter == 0 {
+		return node.Plan{}, fmt.Errorf("a trial with faults needs its failure detector: %s and %s cannot be %s", paramHeartbeat, paramSuspectAfter, off)
+	}
 	if suspectAfter < 2*heartbeat {
 		return node.Plan{}, fmt.Errorf("%s=%s would suspect healthy nodes: it must be at least twice %s=%s",
 			paramSuspectAfter, suspectAfter, paramHeartbeat, heartbeat)

@@ -59,7 +59,7 @@ func TestEveryTreeAndEveryInitiatorIsEquallyLikely(t *testing.T) {
 }
 
 func layout(workload node.Workload, nodes int, set map[string]string) (node.Plan, error) {
-	params, err := trial.Defaults(workload, node.Sweep{}, set)
+	params, err := trial.Defaults(workload, node.Sweep{Faults: true}, set)
 	if err != nil {
 		return node.Plan{}, err
 	}

@@ -46,6 +46,8 @@ func plan(setup node.Setup) (node.Plan, error) {
 	}
 	processes := int(c.Gossip()) + c.Stores
 	p := node.Plan{Processes: processes, Links: node.CompleteGraph(processes), Heartbeat: c.Timing.Heartbeat, Duration: c.Duration + c.Grace()}
+	// The last message is due one period before the end.
+	p.LoadLength = max(c.Duration-period(c.Rate), 1)
 	if setup.Faults {
 		p.Duration += 4 * c.Timing.Timeout
 	}

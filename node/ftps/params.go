@@ -36,7 +36,6 @@ func params() []node.Param {
 		{Name: "qos", Help: "sv (view synchrony), sv+ot (with total order), sv+causal (with causal order), durable (stored), or an XML file of layers", Default: "sv", Parse: parseQoS, File: true},
 		{Name: "size", Help: "bytes in a payload, up to 1MiB", Default: "128", Parse: parseSize},
 		{Name: "publish-rate", Help: "messages per second from each publisher, or max for as fast as possible", Default: "1000", Parse: param.WordOr("max", node.FloatBetween(0.01, maxRate))},
-		{Name: "duration", Help: "length of the load", Default: "2s", Parse: node.DurationAtLeast(10 * time.Millisecond)},
 		{Name: "lookups", Help: "who answers subscribers: coordinator, or any server", Default: "coordinator", Parse: node.OneOf("coordinator", "any")},
 		{Name: "churn", Help: "clients that keep leaving topics and coming back", Default: "0", Parse: node.IntBetween(0, wire.MaxMembers)},
 		{Name: "stores", Help: "replicas of the log, for qos=durable", Default: "3", Parse: node.IntBetween(1, durable.MaxStores), Applies: isDurable},
@@ -51,19 +50,48 @@ func params() []node.Param {
 			Parse: node.DurationAtLeast(time.Millisecond), Derive: func(s node.Sweep) string { return defaultHeartbeat(s).String() },
 		},
 		{
-			Name: "suspect-after", Help: "silence after which a member is suspected", Default: "from nodes, delay and loss",
+			Name: "suspect-after", Help: "silence after which a member is suspected", Default: "from heartbeat and delay, and without faults from loss",
 			Parse: node.DurationAtLeast(time.Millisecond), Derive: func(s node.Sweep) string { return defaultSuspectAfter(s).String() },
+		},
+		{
+			Name: "duration", Help: "length of the load", Default: "2s, or until the group has recovered from the last fault",
+			Parse: node.DurationAtLeast(10 * time.Millisecond), Derive: func(s node.Sweep) string { return defaultDuration(s).String() },
 		},
 	}
 }
 
 // defaultHeartbeat grows with the group, whose members all hear from each other.
-func defaultHeartbeat(sweep node.Sweep) time.Duration {
-	return max(100*time.Millisecond, time.Duration(sweep.MaxNodes)*10*time.Millisecond)
+// It fits four times into a suspect-after that the user set.
+func defaultHeartbeat(cell node.Sweep) time.Duration {
+	heartbeat := max(100*time.Millisecond, time.Duration(cell.MaxNodes)*10*time.Millisecond)
+	suspectAfter := cell.Params.Duration("suspect-after")
+	if suspectAfter > 0 {
+		return max(min(heartbeat, suspectAfter/4), time.Millisecond)
+	}
+	return heartbeat
 }
 
-func defaultSuspectAfter(sweep node.Sweep) time.Duration {
-	return (10*defaultHeartbeat(sweep) + 8*sweep.MaxDelay + stall.Longest(sweep)).Round(10 * time.Millisecond)
+func defaultSuspectAfter(cell node.Sweep) time.Duration {
+	silence := 10*cell.Params.Duration("heartbeat") + 8*cell.MaxDelay + stall.Longest(cell)
+	return max(silence.Round(10*time.Millisecond), 4*cell.Params.Duration("sync-time"))
+}
+
+// defaultDuration leaves time to notice the last fault, to recover, and to publish again.
+func defaultDuration(cell node.Sweep) time.Duration {
+	const usual = 2 * time.Second
+	if !cell.Faults {
+		return usual
+	}
+	recovered := cell.FaultsEnd + 2*cell.Params.Duration("suspect-after") + 2*period(cell.Params.Float("publish-rate"))
+	return max(usual, recovered.Round(10*time.Millisecond))
+}
+
+// period is the time between one publisher's messages, and 0 at the rate max.
+func period(rate float64) time.Duration {
+	if rate == 0 {
+		return 0
+	}
+	return time.Duration(float64(time.Second) / rate)
 }
 
 func parseQoS(value string) (string, error) {

@@ -15,6 +15,7 @@ import (
 const (
 	maxOperations = 1_000_000
 	maxClients    = 10_000
+	usualDuration = 5 * time.Second
 	// maxInitTimeout is below the time after which the orchestrator gives up on set-up.
 	maxInitTimeout = 50 * time.Second
 	// coveredWaits is the part of the timeouts that fits in the slack of a trial's default timeout.
@@ -29,7 +30,10 @@ func commonParams() []node.Param {
 		},
 		{Name: "op-rate", Help: "operations that all clients together start in each second", Default: "100", Parse: node.FloatBetween(0.01, maxOperations)},
 		{Name: "clients", Help: "the number of clients, or 'nodes' for one on each node", Default: "nodes", Parse: param.WordOr("nodes", node.IntBetween(1, maxClients))},
-		{Name: "duration", Help: "how long the clients start operations", Default: "5s", Parse: node.DurationAtLeast(time.Millisecond)},
+		{
+			Name: "duration", Help: "how long the clients start operations", Default: "5s, which count from the end of the last fault",
+			Parse: node.DurationAtLeast(time.Millisecond), Derive: func(cell node.Sweep) string { return (cell.FaultsEnd + usualDuration).String() },
+		},
 		{Name: "drop", Help: "the share of messages between nodes that is dropped before the transport gets them", Default: "0%", Parse: parseShare},
 		{Name: "op-timeout", Help: "how long a client waits before an operation's outcome is unknown", Default: "5s", Parse: node.DurationAtLeast(time.Millisecond)},
 		{Name: "init-timeout", Help: "how long a node may take to start and to answer init", Default: "10s", Parse: node.DurationAtLeast(time.Millisecond)},
@@ -104,6 +108,6 @@ func (c config) plan() (node.Plan, error) {
 	waits := c.initTimeout + 3*c.opTimeout
 	return node.Plan{
 		Processes: c.nodes + 1, Spared: 1, Subprocesses: true, Links: node.CompleteGraph(c.nodes + 1),
-		Duration: c.duration + c.settle + max(waits-coveredWaits, 0),
+		Duration: c.duration + c.settle + max(waits-coveredWaits, 0), LoadLength: c.duration,
 	}, nil
 }

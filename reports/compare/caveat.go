@@ -32,7 +32,6 @@ func (f *Finding) addCaveats(base, other *summary.Cell) {
 	f.caveat(base.HostBound > 0, other.HostBound > 0, hadHostBound)
 	f.caveat(base.Saturated > 0, other.Saturated > 0, "had saturated trials, whose latency grows with their length")
 	f.caveat(base.Timeouts > 0, other.Timeouts > 0, "had timeouts, which "+fateOfTimeouts(f.metric(), base, other))
-	f.caveat(base.CutShort > 0, other.CutShort > 0, "had trials that ended with timers still set, so counts may be cut short")
 	f.caveat(base.Undelivered > 0, other.Undelivered > 0, "left messages undelivered, which rank slowest")
 	f.caveat(base.Violations+base.Errors > 0, other.Violations+other.Errors > 0, "had violations or errors, which are left out")
 	f.caveat(lacksInSomeTrials(f.metric(), base), lacksInSomeTrials(f.metric(), other), "had trials that ended ok without this metric, which are left out")

@@ -147,7 +147,7 @@ func alerts(s *summary.Summary) []string {
 	tally("came out host-bound: the machine, not the emulated network, set the time.", func(c *summary.Cell) int { return c.HostBound })
 	tally("saturated: the backlog grew, so latency depends on a trial's length.", func(c *summary.Cell) int { return c.Saturated })
 	tally("evicted a group member that was healthy and reachable.", func(c *summary.Cell) int { return c.Evicting })
-	tally("ended with timers still set, so counts of messages may be cut short.", func(c *summary.Cell) int { return c.CutShort })
+	tally("ended with timers still set, and so gave no count of messages.", func(c *summary.Cell) int { return c.CutShort })
 	return lines
 }
 

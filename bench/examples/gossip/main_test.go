@@ -67,11 +67,14 @@ func TestEveryRoundIsCountedOnEveryBackend(t *testing.T) {
 	}
 }
 
-func TestCountsThatWereCutShortAreMarked(t *testing.T) {
+func TestCountsThatWereCutShortAreNotShown(t *testing.T) {
 	for _, network := range []string{"sim", "virtual"} {
 		results := run(t, scenario("hasty", network, 1, map[string]string{"fanout": "3", "rounds": "4", "period": "1s"}))
-		if trial := results.Trials[0]; trial.TotalMessages() != 12 || !trial.CutShort {
+		if trial := results.Trials[0]; len(trial.Messages) > 0 || trial.CountsMessages() {
 			t.Errorf("%s: got %v, cut short: %t", network, trial.Messages, trial.CutShort)
+		}
+		if text := report(t, results, "messages"); !strings.Contains(text, "No trial measures messages") {
+			t.Errorf("%s: got\n%s", network, text)
 		}
 		if text := report(t, results, "redundant"); !strings.Contains(text, "EndWhenQuiet") || !strings.Contains(text, "median redundant") {
 			t.Errorf("%s: got\n%s", network, text)

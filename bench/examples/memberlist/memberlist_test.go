@@ -49,7 +49,6 @@ func TestACrashedNodeIsRemovedAfterTheSuspicionTimeout(t *testing.T) {
 func TestViewsBecomeRightAfterEachKindOfFault(t *testing.T) {
 	for name, faults := range map[string][]string{
 		"restart":   {"elected crash 2", "elected+40s restart 2"},
-		"pause":     {"elected pause 2 for 40s"},
 		"partition": {"elected partition 1-2|3-5"},
 		"healed":    {"elected partition 1-2|3-5 for 90s"},
 	} {

@@ -10,6 +10,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -112,6 +113,15 @@ func csvValues(t *testing.T, text []byte) map[string]string {
 	return values
 }
 
+// sameChoices overlooks the values that a scenario leaves to the release that runs it.
+func sameChoices(old, today reports.Cell) bool {
+	old.Params = maps.Clone(old.Params)
+	for _, name := range today.Derived {
+		old.Params[name] = today.Params[name]
+	}
+	return old.Key() == today.Key()
+}
+
 func TestStoredScenariosAndManifestsStillRun(t *testing.T) {
 	eachFolder(t, func(t *testing.T, folder string, stored *reports.Run) {
 		for _, file := range []string{folder + ".yaml", filepath.Join(folder, "manifest.json")} {
@@ -124,11 +134,14 @@ func TestStoredScenariosAndManifestsStillRun(t *testing.T) {
 				t.Fatalf("%s: got %+v, %v", file, run, err)
 			}
 			for _, got := range run.Trials {
-				i := slices.IndexFunc(stored.Trials, func(old reports.Trial) bool { return old.Number == got.Number && old.Key() == got.Key() })
+				i := slices.IndexFunc(stored.Trials, func(old reports.Trial) bool { return old.Number == got.Number && sameChoices(old.Cell, got.Cell) })
 				if i < 0 {
 					t.Fatalf("%s: the release ran no trial %d of %+v", file, got.Number, got.Cell)
 				}
 				want := stored.Trials[i]
+				if filepath.Ext(file) == ".json" && got.Key() != want.Key() {
+					t.Errorf("%s: got the parameters %v, want the stored %v", file, got.Params, want.Params)
+				}
 				if got.Status != want.Status || got.Seed != want.Seed {
 					t.Errorf("%s: got %s (%s) with the seed %d, want %s with %d", file, got.Status, got.Error, got.Seed, want.Status, want.Seed)
 				}

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -42,6 +43,8 @@ type Cell struct {
 	Transport transport.Settings
 	// MessageCost is nil unless --message-cost applies to the cell.
 	MessageCost *time.Duration
+	// Timeout is the limit on each trial. It is zero until a sweep has set it.
+	Timeout time.Duration
 	// Varying holds the cell's settings in which some other cell differs.
 	Varying []Setting
 
@@ -49,6 +52,8 @@ type Cell struct {
 	schedule        schedule
 	params          node.Params
 	transportParams map[string]string
+	// derived names those of params that follow from the cell's other settings.
+	derived []string
 	// idleParams are those of params that have no effect on this cell.
 	idleParams []string
 	// nodeIDs is nil unless a file lays out the nodes.
@@ -76,7 +81,7 @@ func (s schedule) texts() []string {
 func (c Cell) Record() reports.Cell {
 	record := reports.Cell{
 		Workload: c.Workload.Name, Nodes: c.Nodes, Transport: c.Transport.Name, Network: c.Backend,
-		Link: c.network.Record(), Params: map[string]string{}, Schedule: c.schedule.texts(),
+		Link: c.network.Record(), Params: map[string]string{}, Schedule: c.schedule.texts(), Derived: c.derived,
 	}
 	record.Link.Name = c.network.name
 	maps.Copy(record.Params, c.params.Values)
@@ -101,14 +106,14 @@ func (c Cell) String() string {
 	return strings.Join(words, " ")
 }
 
-// Spec lays out the cell's trial for one seed, all but its timeout.
+// Spec lays out the cell's trial for one seed.
 func (c Cell) Spec(seed uint64) (trial.Spec, error) {
 	setup := node.Setup{Nodes: c.Nodes, Seed: seed, Params: c.params, Faults: len(c.schedule.faults) > 0}
 	plan, err := trial.Layout(c.Workload, setup)
 	if err != nil {
 		return trial.Spec{}, fmt.Errorf("%s with %d nodes: %w", c.Workload.Name, c.Nodes, err)
 	}
-	spec := trial.Spec{Workload: c.Workload, Setup: setup, Plan: plan, Network: c.network.Network, Faults: c.faults()}
+	spec := trial.Spec{Workload: c.Workload, Setup: setup, Plan: plan, Network: c.network.Network, Faults: c.faults(), Timeout: c.Timeout}
 	if c.programs != nil {
 		spec.Programs = c.programs.Sized(c.Nodes)
 	}
@@ -116,9 +121,10 @@ func (c Cell) Spec(seed uint64) (trial.Spec, error) {
 }
 
 // CheckFaults refuses a fault that can never apply.
-func (c Cell) CheckFaults(processes int, timeout time.Duration) error {
+func (c Cell) CheckFaults(plan node.Plan) error {
 	validate := func(count int) error {
-		return fault.Validate(c.faults()[:count], processes, c.Workload.Roles, timeout)
+		faults := c.faults()[:count]
+		return cmp.Or(fault.Validate(faults, plan.Processes-plan.Spared, c.Workload.Roles, c.Timeout), fault.CheckWithinLoad(faults, plan))
 	}
 	err := validate(len(c.schedule.faults))
 	if err == nil {

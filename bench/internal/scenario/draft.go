@@ -23,7 +23,7 @@ type Draft struct {
 	networks    []namedLayer
 	programs    []definition
 	// defaults holds values by workload or transport, which yield to any set.
-	defaults map[string]map[string]value
+	defaults storedDefaults
 	// stray is the file's first unknown key, which only the workloads can explain.
 	stray *entry
 	// err is the first mistake in a flag.

@@ -24,6 +24,8 @@ type resolver struct {
 	matrices     map[matrixSource]*link.Matrix
 	traces       map[value]*link.Trace
 	usedDefaults map[string]map[string]string
+	// keptDefaults take the place of derived ones.
+	keptDefaults storedDefaults
 	// graphSizes is the default of nodes, if files lay out the nodes.
 	graphSizes []value
 	// warnings begin with the draft's.
@@ -102,12 +104,8 @@ func (r *resolver) expand() ([]Cell, error) {
 	if err := r.checkParams(used); err != nil {
 		return nil, err
 	}
-	worst := r.surveyCells(groups)
-	for i, g := range groups {
-		if groups[i].params, err = r.withDefaults(owner{g.Workload.Name, g.Workload.Params}, g.params, worst); err != nil {
-			return nil, err
-		}
-		r.noteIdleParams(&groups[i])
+	if err := r.completeCells(groups); err != nil {
+		return nil, err
 	}
 	return cross(distinct(groups), distinct(carriers), distinct(ownSockets)), nil
 }
@@ -134,7 +132,7 @@ func (r *resolver) expandCarriers() ([]Cell, error) {
 				return nil, err
 			}
 			for _, chosen := range choices {
-				params, err := r.withDefaults(transportOwner(name), chosen.Params, node.Sweep{})
+				params, err := r.withDefaults(transportOwner(name), chosen.Params)
 				settings := transport.Settings{Name: name}
 				if err == nil && backend != Sim {
 					settings, err = transport.Configure(name, params.Values)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf16"
 )
 
@@ -133,7 +132,7 @@ func TestNoTypingErrorIsIgnored(t *testing.T) {
 		for _, slip := range "x:-\n[&|'" {
 			typed := text[:at] + string(slip) + text[at:]
 			s, err := resolve(save(t, dir, "s.yaml", typed))
-			if err == nil && s.Cells[0].CheckFaults(5, time.Minute) == nil && !slices.Equal(keys(s), want) {
+			if err == nil && checkFaults(s.Cells[0]) == nil && !slices.Equal(keys(s), want) {
 				t.Errorf("%q was read as %s", typed, keys(s)[0])
 			}
 		}

@@ -3,7 +3,6 @@ package scenario
 import (
 	"slices"
 
-	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/transport"
 )
 
@@ -32,7 +31,7 @@ func (r *resolver) ownSocketCarriers(groups []Cell) (carriers []Cell, err error)
 	}
 	for _, backend := range backends {
 		for _, chosen := range choices {
-			params, err := r.withDefaults(transportOwner(socketOptions), chosen.Params, node.Sweep{})
+			params, err := r.withDefaults(transportOwner(socketOptions), chosen.Params)
 			if err != nil {
 				return nil, err
 			}

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -112,8 +111,7 @@ func (r *resolver) choices(o owner) ([]choice, error) {
 	var axes [][]value
 	for _, p := range o.params {
 		if values := r.setValues(p.Name); values != nil {
-			p.Derive = nil // the worst case is not known yet, and no default is needed
-			set, axes = append(set, trial.Declarations([]node.Param{p}, node.Sweep{})...), append(axes, values)
+			set, axes = append(set, trial.Declarations([]node.Param{p})...), append(axes, values)
 		}
 	}
 	points, err := combinations(axes)
@@ -145,35 +143,6 @@ func (r *resolver) input(v value) param.Input {
 	return param.Input{Text: v.text, Where: v.where, ReadFile: func(limit int64) (string, error) { return r.files.read(v, limit) }}
 }
 
-// withDefaults completes a choice, and notes each default for the manifest.
-func (r *resolver) withDefaults(o owner, chosen node.Params, worst node.Sweep) (node.Params, error) {
-	unset := slices.DeleteFunc(slices.Clone(o.params), func(p node.Param) bool { return r.setValues(p.Name) != nil })
-	declared, inputs := trial.Declarations(unset, worst), map[string]param.Input{}
-	for i, p := range unset {
-		v, stored := r.defaults[o.name][p.Name]
-		if !stored || p.Derive != nil && r.flagsMoveWorstCase() {
-			v = value{text: declared[i].Default, where: fmt.Sprintf("the default %s of %s", p.Name, o.name)}
-		}
-		inputs[p.Name] = r.input(v)
-	}
-	resolved, err := param.Resolve(declared, inputs)
-	if err != nil {
-		return node.Params{}, err
-	}
-	maps.Copy(resolved.Values, chosen.Values)
-	maps.Copy(resolved.Files, chosen.Files)
-	params := node.Params(resolved)
-	if r.usedDefaults[o.name] == nil {
-		put(&r.usedDefaults, o.name, map[string]string{})
-	}
-	for _, p := range unset {
-		if applies(p, params) {
-			r.usedDefaults[o.name][p.Name] = params.Values[p.Name]
-		}
-	}
-	return params, nil
-}
-
 func applies(p node.Param, values node.Params) bool { return p.Applies == nil || p.Applies(values) }
 
 // noteIdleParams finds the parameters of its workload that have no effect on a cell.
@@ -188,10 +157,4 @@ func (r *resolver) noteIdleParams(c *Cell) {
 		}
 	}
 	c.Varying = slices.DeleteFunc(c.Varying, func(s Setting) bool { return slices.Contains(c.idleParams, s.Key) })
-}
-
-// flagsMoveWorstCase says that the timeouts in a manifest were derived for another sweep.
-func (d *Draft) flagsMoveWorstCase() bool {
-	given := func(k Key) bool { return d.flags.values[k.Name] != nil }
-	return d.flags.schedules != nil || given(Key{Name: "nodes"}) || slices.ContainsFunc(NetworkKeys(), given)
 }

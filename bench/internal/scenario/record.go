@@ -42,13 +42,7 @@ func (r *resolver) record(cells []Cell) *tree {
 		faults.items = append(faults.items, listTree(written))
 	}
 	root.add("faults", faults)
-	defaults := &tree{shape: mapping}
-	for _, name := range slices.Sorted(maps.Keys(r.usedDefaults)) {
-		values := r.usedDefaults[name]
-		maps.DeleteFunc(values, func(_, text string) bool { return text == "" })
-		defaults.add(name, textsTree(values))
-	}
-	root.add("defaults", defaults)
+	root.add("defaults", r.defaultsTree())
 	root.add("files", textsTree(r.files))
 	return root
 }

@@ -55,6 +55,7 @@ func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.keptDefaults = d.derivedDefaultsToKeep(s)
 	if s.Cells, err = r.expand(); err != nil {
 		return nil, err
 	}

@@ -101,7 +101,7 @@ func TestRangesAndRepeats(t *testing.T) {
 		"ring nodes=5", "ring nodes=10", "ring nodes=15", "ring nodes=2")
 }
 
-func TestTimeoutsAreTheSameInAllCells(t *testing.T) {
+func TestEachCellHasItsOwnTimeouts(t *testing.T) {
 	timeouts := func(flags ...string) []string {
 		var all []string
 		for _, c := range mustResolve(t, "", append(flags, "workload=bully")...).Cells {
@@ -110,8 +110,9 @@ func TestTimeoutsAreTheSameInAllCells(t *testing.T) {
 		return slices.Compact(all)
 	}
 	sweep := timeouts("nodes=5,60", "delay=1ms,200ms", "loss=0%,5%")
-	if worst := timeouts("nodes=60", "delay=200ms", "loss=5%"); !slices.Equal(sweep, worst) || slices.Equal(sweep, timeouts()) {
-		t.Errorf("the sweep has %v, its worst cell alone %v, and a small one %v", sweep, worst, timeouts())
+	best, worst := timeouts("nodes=5", "delay=1ms"), timeouts("nodes=60", "delay=200ms", "loss=5%")
+	if len(sweep) != 8 || sweep[0] != best[0] || sweep[7] != worst[0] {
+		t.Errorf("the sweep has %v, its best cell alone %v, and its worst %v", sweep, best, worst)
 	}
 }
 
@@ -218,21 +219,26 @@ func TestTimeoutsAllowForLinkFaults(t *testing.T) {
 		return mustResolve(t, "", "workload=ring", "delay=5ms", flag).Cells[0].Record().Params["lap-timeout"]
 	}
 	plain := lapTimeout("fault=1s cut 1|2")
-	for key, value := range map[string]string{"delay": "400ms", "jitter": "50ms", "loss": "5%", "rate": "64kbit"} {
+	for key, value := range map[string]string{"delay": "400ms", "jitter": "50ms", "rate": "64kbit"} {
 		got := lapTimeout("fault=1s link all " + key + "=" + value)
 		want := mustResolve(t, file(t, "workload: ring\ndelay: 5ms\nlinks: {between: all, "+key+": "+value+"}")).Cells[0].Record().Params["lap-timeout"]
 		if got != want || got == plain {
 			t.Errorf("%s=%s: got %s from a fault, %s from the start, and %s without", key, value, got, want, plain)
 		}
 	}
-	if got := lapTimeout("fault=1s link 1-2 loss=100%"); got != plain {
-		t.Errorf("a link that loses everything gives %s, and a cut %s", got, plain)
+	if got := lapTimeout("fault=1s link 1-2 loss=5%"); got != plain {
+		t.Errorf("a lossy link gives %s, and a cut %s", got, plain)
 	}
+}
+
+func checkFaults(c scenario.Cell) error {
+	c.Timeout = time.Minute
+	return c.CheckFaults(node.Plan{Processes: 5})
 }
 
 func TestImpossibleFaultNamesItsLine(t *testing.T) {
 	s := mustResolve(t, file(t, "workload: ring\nfaults:\n  - 2s resume 1\n  - 1s pause 1\n  - 3s kill 9\n  - 4s kill 2\n"))
-	if err := s.Cells[0].CheckFaults(5, time.Minute); err == nil || !strings.Contains(err.Error(), "s.yaml:5:") {
+	if err := checkFaults(s.Cells[0]); err == nil || !strings.Contains(err.Error(), "s.yaml:5:") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -47,7 +47,7 @@ func WorstLink(spec trial.Spec) link.Model {
 	return worst
 }
 
-// WorstCase is what a trial's timeouts must allow for.
+// WorstCase is what a trial's time limit must allow for.
 func WorstCase(spec trial.Spec) node.Sweep {
 	worst := WorstLink(spec)
 	// A message may wait behind a full packet, behind its sender's messages to all other
@@ -57,40 +57,8 @@ func WorstCase(spec trial.Spec) node.Sweep {
 	sending := link.SendingTime(float64(spec.Network.PacketSize()), worst.Rate) +
 		link.SendingTime(toAll, spec.Network.NodeRate) + link.SendingTime(toAll, spec.Network.NodeRateIn)
 	return node.Sweep{
-		MaxNodes: spec.Setup.Nodes, MaxLoss: worst.Loss, Faults: len(spec.Faults) > 0,
+		MaxNodes: spec.Setup.Nodes, MaxLoss: worst.Loss, Faults: len(spec.Faults) > 0, FaultsEnd: fault.End(spec.Faults),
+		MinDelay: spec.Network.ShortestDelay(spec.Plan.Processes),
 		MaxDelay: worst.Delay + jitterAllowance*worst.Jitter + pause + time.Duration(sending*float64(time.Second)),
 	}
-}
-
-// surveyCells finds the worst case of the whole sweep, and which link settings have an effect.
-func (r *resolver) surveyCells(groups []Cell) node.Sweep {
-	var worst node.Sweep
-	for _, g := range groups {
-		worst.MaxNodes = max(worst.MaxNodes, g.Nodes)
-		worst.Faults = worst.Faults || len(g.schedule.faults) > 0
-	}
-	// A workload may start more processes than nodes, and so reach further links.
-	processes := map[string]int{}
-	for _, g := range groups {
-		key := Cell{Workload: g.Workload, params: g.params}.Record().Key()
-		if processes[key] == 0 {
-			processes[key] = r.mostProcesses(g, worst)
-		}
-		// What is wrong with a network is reported when its trial is laid out.
-		if g.network.Validate(processes[key]) == nil {
-			own := WorstCase(trial.Spec{Plan: node.Plan{Processes: processes[key]}, Network: g.network.Network, Faults: g.schedule.faults})
-			worst.MaxDelay, worst.MaxLoss = max(worst.MaxDelay, own.MaxDelay), max(worst.MaxLoss, own.MaxLoss)
-			r.noteEffects(g, processes[key])
-		}
-	}
-	return worst
-}
-
-func (r *resolver) mostProcesses(g Cell, worst node.Sweep) int {
-	params, err := r.withDefaults(owner{g.Workload.Name, g.Workload.Params}, g.params, worst)
-	if err != nil {
-		return worst.MaxNodes
-	}
-	spec, _ := Cell{Workload: g.Workload, Nodes: worst.MaxNodes, params: params}.Spec(0)
-	return max(spec.Plan.Processes, worst.MaxNodes)
 }

@@ -70,7 +70,6 @@ func (s *Sweep) Estimate(ctx context.Context) (Forecast, error) {
 		if err != nil {
 			return Forecast{}, err
 		}
-		spec.Timeout = s.Timeout
 		simulating := time.Now()
 		length, simulated := trialLength(budget, spec)
 		total += time.Since(simulating).Seconds() * float64(s.Trials)

@@ -63,7 +63,7 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 	record := reports.Trial{Cell: c.Record(), Number: number, Seed: r.sweep.seedOf(number)}
 	spec, err := c.Spec(record.Seed)
 	// A warm-up is traced too, since a cluster that it starts may be kept.
-	spec.Timeout, spec.Trace = r.sweep.Timeout, r.sweep.Trace
+	spec.Trace = r.sweep.Trace
 	spec.Progress = r.setupProgress(c)
 	var report trial.Report
 	switch {

@@ -73,9 +73,11 @@ func (s *Session) openFolder() (err error) {
 	}
 	var stored []reports.Trial
 	if s.Resume {
-		// All trials of a folder have one timeout, even if the default has changed since.
+		// All trials of a cell have one timeout, even if the default has changed since.
 		if earlier, err := reports.ReadManifest(s.Dir); err == nil {
-			s.Timeout = cmp.Or(earlier.Timeout, s.Timeout)
+			for i := range s.Cells {
+				s.Cells[i].Timeout = cmp.Or(earlier.TimeoutOf(i), s.Cells[i].Timeout)
+			}
 		}
 		s.writer, stored, err = reports.Resume(s.Dir, manifest)
 	} else {
@@ -116,6 +118,11 @@ func (s *Sweep) manifest() reports.Manifest {
 	m.BuiltInMetrics = table.BuiltInMetrics()
 	for i, c := range s.Cells {
 		m.Cells[i] = c.Record()
+	}
+	if slices.ContainsFunc(s.Cells, func(c scenario.Cell) bool { return c.Timeout != s.Timeout }) {
+		for _, c := range s.Cells {
+			m.CellTimeouts = append(m.CellTimeouts, c.Timeout)
+		}
 	}
 	m.RealTimeOnly = s.realTimeOnly
 	if s.Shard.Count > 1 {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/internal/base/keepawake"
@@ -25,7 +24,7 @@ import (
 const maxSimulatedLinks = 2_000_000
 
 // A Sweep is a scenario that this host can run. Its Cells are those of its
-// shard, on the backend that they will really use, and its Timeout is set.
+// shard, on the backend that they will really use, and its Timeout is the longest of theirs.
 type Sweep struct {
 	scenario.Scenario
 	// Notes are what the user should know before it runs, one line each.
@@ -113,30 +112,30 @@ func (s *Sweep) chooseBackends() error {
 	return nil
 }
 
-// checkCells looks at all shards' cells, so that all get one timeout and one verdict.
+// checkCells gives each cell its timeout. It looks at all shards' cells, so that all get one verdict.
 func (s *Sweep) checkCells() error {
-	var spec trial.Spec
-	var timeout time.Duration
-	processes := map[int]int{}
+	bySize := make([]*scenario.Cell, len(s.Cells))
+	for i := range s.Cells {
+		bySize[i] = &s.Cells[i]
+	}
 	// The largest cell is the likeliest to be refused, and the slowest to lay out.
-	for _, c := range slices.SortedStableFunc(slices.Values(s.Cells), func(a, b scenario.Cell) int { return b.Nodes - a.Nodes }) {
-		if processes[c.Group] == 0 {
-			var err error
+	slices.SortStableFunc(bySize, func(a, b *scenario.Cell) int { return b.Nodes - a.Nodes })
+	var spec trial.Spec
+	var err error
+	given, group := s.Timeout, -1
+	for _, c := range bySize {
+		if c.Group != group {
+			group = c.Group
 			if spec, err = c.Spec(s.seedOf(0)); err != nil {
 				return err
 			}
-			processes[c.Group], timeout = spec.Plan.Processes-spec.Plan.Spared, max(timeout, defaultTimeout(spec))
 			if spec.Plan.Subprocesses && !slices.Contains(s.realTimeOnly, c.Workload.Name) {
 				s.realTimeOnly = append(s.realTimeOnly, c.Workload.Name)
 			}
 		}
-		if err := s.checkBackend(c, spec); err != nil {
-			return err
-		}
-	}
-	s.Timeout = cmp.Or(s.Timeout, timeout)
-	for _, c := range s.Cells {
-		if err := c.CheckFaults(processes[c.Group], s.Timeout); err != nil {
+		c.Timeout = cmp.Or(given, defaultTimeout(spec))
+		s.Timeout = max(s.Timeout, c.Timeout)
+		if err := cmp.Or(s.checkBackend(*c, spec), c.CheckFaults(spec.Plan)); err != nil {
 			return err
 		}
 	}

@@ -22,7 +22,7 @@ const (
 	headerBytes = 60
 )
 
-// defaultTimeout allows for the trial's length, its chains of messages and its bytes.
+// defaultTimeout allows for the trial's length, its faults, its chains of messages and its bytes.
 func defaultTimeout(spec trial.Spec) time.Duration {
 	worst := scenario.WorstCase(spec)
 	hop := worst.MaxDelay.Seconds()
@@ -32,7 +32,7 @@ func defaultTimeout(spec trial.Spec) time.Duration {
 	travel := hop * float64(max(laps*spec.Plan.Processes, slack*spec.Plan.Hops))
 	transfer := transferTime(spec, func(m link.Model) float64 { return max(timeAtRate(spec, m), timeUnderLoss(spec, m)) })
 	_, traceLag := spec.Network.TraceWaits()
-	return fromSeconds((baseTimeout + spec.Plan.Duration + traceLag).Seconds() + travel + slack*transfer).Round(time.Second)
+	return fromSeconds((baseTimeout + spec.Plan.Duration + worst.FaultsEnd + traceLag).Seconds() + travel + slack*transfer).Round(time.Second)
 }
 
 func fromSeconds(seconds float64) time.Duration {

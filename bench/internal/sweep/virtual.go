@@ -5,12 +5,15 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/internal/base/hostmem"
+	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -23,6 +26,11 @@ const (
 var bytesPerVirtualConnection = map[string]int64{"tcp": 48 << 10, "tls": 128 << 10, "quic": 200 << 10}
 
 func (s *Sweep) checkVirtual(c scenario.Cell, spec trial.Spec) error {
+	pauses := slices.ContainsFunc(spec.Faults, func(f fault.Fault) bool { return f.Action == node.FaultPause })
+	if pauses && c.OwnSockets() {
+		return fmt.Errorf("%s: --network virtual cannot pause a node that has its own goroutines, since their timers would keep firing: "+
+			"use --network auto, or a partition", c)
+	}
 	worst := spec.Network.Worst(spec.Plan.Processes)
 	limited := worst.Rate > 0 || c.MessageCost != nil && *c.MessageCost > 0
 	const unlimited = "%s: nothing limits this load, since computing takes no time on --network virtual: add %s"

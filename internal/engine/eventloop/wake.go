@@ -2,8 +2,10 @@ package eventloop
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/transport"
 )
 
 // A RealEnv is the [node.Env] of a real transport. It has more to offer to the
@@ -16,6 +18,8 @@ type RealEnv interface {
 	Waker(call func()) (wake func())
 	// SendAs is Send, but gives the message's type another name in the trace.
 	SendAs(typeName string, to node.ID, m node.Message)
+	// SinceHandshake is the time since the transport finished its handshakes with a peer that it dialled.
+	SinceHandshake(peer node.ID) time.Duration
 }
 
 type waker struct {
@@ -56,4 +60,9 @@ func (r *Runner) SendAs(typeName string, to node.ID, m node.Message) {
 	if len(r.Log.Departures) > traced {
 		r.Log.Departures[traced].TypeName = typeName
 	}
+}
+
+// SinceHandshake implements [RealEnv].
+func (r *Runner) SinceHandshake(peer node.ID) time.Duration {
+	return r.endpoint.SinceHandshake(transport.Peer(peer))
 }

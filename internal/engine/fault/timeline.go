@@ -41,7 +41,7 @@ type Config struct {
 	Spared  int
 	Network link.Network
 	Seed    uint64
-	// Heartbeat bounds the seeded offset of all faults.
+	// Heartbeat bounds the seeded offset of the faults that follow the first agreement.
 	Heartbeat time.Duration
 	// Holder returns the live node that holds a role, or 0.
 	Holder func(role string) node.ID
@@ -54,6 +54,7 @@ type Timeline struct {
 	config  Config
 	random  *rand.Rand
 	offset  time.Duration
+	agreed  bool
 	pending []step
 	nodes   []nodeState // by id
 	links   linkState
@@ -92,15 +93,30 @@ func NewTimeline(c Config) *Timeline {
 }
 
 // Begin sets the trial's start.
-func (t *Timeline) Begin(at time.Duration) { t.anchor(false, at) }
+func (t *Timeline) Begin(at time.Duration) {
+	for i, s := range t.pending {
+		if !s.AfterAgreement {
+			t.pending[i].due = at + s.At
+		}
+	}
+}
 
 // Agreed sets the time of the first agreement. Later calls do nothing.
-func (t *Timeline) Agreed(at time.Duration) { t.anchor(true, at) }
-
-func (t *Timeline) anchor(agreement bool, at time.Duration) {
+//
+// Only the faults after it get the offset. An earlier one is aimed at the
+// first election, which an offset could make it miss.
+func (t *Timeline) Agreed(at time.Duration) {
+	if t.agreed {
+		return
+	}
+	t.agreed = true
 	for i, s := range t.pending {
-		if s.due == Never && s.AfterAgreement == agreement {
+		switch {
+		case s.ends:
+		case s.AfterAgreement:
 			t.pending[i].due = at + s.At + t.offset
+		case s.due > at:
+			t.pending[i].due += t.offset
 		}
 	}
 }
@@ -132,7 +148,7 @@ func (t *Timeline) CheckAllBegun() error {
 		case s.due <= t.config.Cluster.Now() && !t.rolesHeld(s):
 			return fmt.Errorf("the fault %q never happened, because no node was seen to hold the role that it names", s.Text)
 		default:
-			return fmt.Errorf("the trial ended before the fault %q: make the fault earlier, or the programs run for longer", s.Text)
+			return fmt.Errorf("the trial ended before the fault %q: make the fault earlier, or the load longer", s.Text)
 		}
 	}
 	return nil

@@ -105,6 +105,8 @@ func TestOffsetAndRandomTargetFollowTheSeed(t *testing.T) {
 	for seed := range uint64(20) {
 		config := Config{Seed: seed, Heartbeat: 100 * time.Millisecond}
 		first, second := newRig(t, config, "1s kill random"), newRig(t, config, "1s kill random")
+		first.Agreed(0)
+		second.Agreed(0)
 		first.run(t)
 		second.expect(t, first.done...)
 		if first.now < time.Second || first.now >= time.Second+config.Heartbeat {
@@ -115,6 +117,11 @@ func TestOffsetAndRandomTargetFollowTheSeed(t *testing.T) {
 	if len(outcomes) < 20 {
 		t.Errorf("20 seeds gave only %d outcomes", len(outcomes))
 	}
+}
+
+func TestAFaultBeforeTheFirstAgreementHasNoOffset(t *testing.T) {
+	r := newRig(t, Config{Seed: 1, Heartbeat: 100 * time.Millisecond}, "0s crash 3", "7ms kill 2")
+	r.expect(t, "0s kill 3 true", "7ms kill 2 false")
 }
 
 func TestALinkFaultMustFitTheBurstsOfItsLink(t *testing.T) {

@@ -31,6 +31,29 @@ func Validate(schedule []Fault, processes int, roles []string, timeout time.Dura
 	return nil
 }
 
+// End is the time of a schedule's last fault, or of its end if it has a length.
+func End(schedule []Fault) (end time.Duration) {
+	for _, f := range schedule {
+		end = max(end, f.At+f.For)
+	}
+	return end
+}
+
+// CheckWithinLoad refuses a fault that would find no load left to disturb.
+func CheckWithinLoad(schedule []Fault, plan node.Plan) error {
+	if plan.LoadLength == 0 {
+		return nil
+	}
+	for _, f := range schedule {
+		// The seeded offset adds up to a heartbeat.
+		if f.At+f.For+plan.Heartbeat >= plan.LoadLength {
+			return fmt.Errorf("fault %q: the load sends for only %s, and must outlast the fault: raise its duration, or leave that unset",
+				f.Text, plan.LoadLength.Round(time.Millisecond))
+		}
+	}
+	return nil
+}
+
 // CheckTraces refuses a fault that names a trace which nobody has read into the network.
 func CheckTraces(schedule []Fault, network link.Network) error {
 	for _, f := range schedule {

@@ -1,25 +1,67 @@
 package trial
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/node"
 )
 
-// Declarations describes parameters to [param.Resolve], with the defaults that they have in a sweep.
-func Declarations(params []node.Param, sweep node.Sweep) []param.Declaration {
+// Declarations describes parameters to [param.Resolve].
+func Declarations(params []node.Param) []param.Declaration {
 	declared := make([]param.Declaration, len(params))
 	for i, p := range params {
 		declared[i] = param.Declaration{Name: p.Name, Default: p.Default, Parse: p.Parse, File: p.File}
-		if p.Derive != nil {
-			declared[i].Default = p.Derive(sweep)
-		}
 	}
 	return declared
 }
 
+// Complete adds to cell.Params a value for each parameter that it lacks. input gets
+// the text of each default, and says how to read it or what to read in its place.
+func Complete(params []node.Param, cell node.Sweep, input func(p node.Param, text string) param.Input) (node.Params, error) {
+	values := node.Params{Values: map[string]string{}, Files: map[string]string{}}
+	maps.Copy(values.Values, cell.Params.Values)
+	maps.Copy(values.Files, cell.Params.Files)
+	cell.Params = values
+
+	var fixed, derived []node.Param
+	for _, p := range params {
+		_, isSet := values.Values[p.Name]
+		switch {
+		case isSet:
+		case p.Derive == nil:
+			fixed = append(fixed, p)
+		default:
+			derived = append(derived, p)
+		}
+	}
+	for _, p := range slices.Concat(fixed, derived) {
+		text := p.Default
+		if p.Derive != nil {
+			text = p.Derive(cell)
+		}
+		resolved, err := param.Resolve(Declarations([]node.Param{p}), map[string]param.Input{p.Name: input(p, text)})
+		if err != nil {
+			return node.Params{}, err
+		}
+		maps.Copy(values.Values, resolved.Values)
+		maps.Copy(values.Files, resolved.Files)
+	}
+	return values, nil
+}
+
 // Defaults parses the values in set, reading any files that they name, and
 // gives the workload's other parameters their defaults.
-func Defaults(w node.Workload, sweep node.Sweep, set map[string]string) (node.Params, error) {
-	resolved, err := param.Resolve(Declarations(w.Params, sweep), param.Inputs(set))
-	return node.Params(resolved), err
+func Defaults(w node.Workload, cell node.Sweep, set map[string]string) (node.Params, error) {
+	notDerived := slices.DeleteFunc(slices.Clone(w.Params), func(p node.Param) bool {
+		_, isSet := set[p.Name]
+		return p.Derive != nil && !isSet
+	})
+	resolved, err := param.Resolve(Declarations(notDerived), param.Inputs(set))
+	if err != nil {
+		return node.Params{}, err
+	}
+	cell.Params = node.Params(resolved)
+	return Complete(w.Params, cell, func(_ node.Param, text string) param.Input { return param.Input{Text: text} })
 }

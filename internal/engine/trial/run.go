@@ -71,8 +71,8 @@ func Run(ctx context.Context, driver Driver, spec Spec) Report {
 		if report.Status == reports.StatusTimeout {
 			report.Extra = outcome.Extra
 		}
-	} else {
-		report.CutShort = c.cutShort(final.Traffic)
+	} else if c.cutShort(final.Traffic) {
+		report.CutShort, report.Messages, report.Bytes = true, nil, 0
 	}
 	report.History, _ = c.checker.(Historian)
 	if spec.Trace {

@@ -243,6 +243,15 @@ func (n Network) Worst(nodes int) Model {
 	return worst
 }
 
+// ShortestDelay is that of the quickest link.
+func (n Network) ShortestDelay(nodes int) time.Duration {
+	shortest := n.Worst(nodes).Delay
+	for from, to := range n.distinctLinks(nodes) {
+		shortest = min(shortest, n.Between(from, to).Delay)
+	}
+	return shortest
+}
+
 // Record describes the network for the result files.
 func (n Network) Record() reports.Link {
 	record := reports.Link{

@@ -117,11 +117,6 @@ func (a *socketAgent) forwardWaiting() {
 func (a *socketAgent) forward(r record) {
 	if r.sent != nil {
 		defer close(r.sent)
-	} else {
-		// Virtual time has moved on only if the node was paused. A stopped process
-		// would have made the observation on waking.
-		a.node.gate.Pass()
-		r.At = a.host.Clock.Now()
 	}
 	switch {
 	case a.finished:

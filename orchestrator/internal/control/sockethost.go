@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// queuedRecords bounds what a paused node may observe before it has to wait.
+	// queuedRecords bounds what a node may observe before it has to wait.
 	queuedRecords = 256
 	// spinningCalls is how many calls a dead node may make in one instant of virtual time.
 	spinningCalls = 10_000
@@ -28,10 +28,10 @@ const (
 
 // A socketHost is the [node.Host] of one incarnation.
 //
-// A process is stopped and killed by signals. Goroutines cannot be, so in virtual time
-// the host and its sockets stand between them and the world. A paused node waits at
-// the gate. A dead node hears nothing, and what it writes or observes goes nowhere. It
-// gets no errors that a partition would not give it, since it might panic on them.
+// A process is killed by a signal. Goroutines cannot be, so in virtual time the host and
+// its sockets stand between them and the world. A dead node hears nothing, and what it
+// writes or observes goes nowhere. It gets no errors that a partition would not give it,
+// since it might panic on them.
 type socketHost struct {
 	sealed.Seal
 	config    Attach
@@ -40,7 +40,6 @@ type socketHost struct {
 	setup     node.Setup
 	processes int
 
-	gate    *stack.Gate
 	gone    <-chan struct{}
 	records chan record
 	saved   atomic.Pointer[[]byte]
@@ -60,7 +59,7 @@ type record struct {
 
 func newSocketHost(config Attach, host Host, gone <-chan struct{}) *socketHost {
 	return &socketHost{
-		config: config, stack: host.Stack, clock: host.Clock, gate: cmp.Or(host.Gate, new(stack.Gate)),
+		config: config, stack: host.Stack, clock: host.Clock,
 		gone: gone, records: make(chan record, queuedRecords),
 	}
 }
@@ -90,10 +89,10 @@ func (h *socketHost) dead() bool {
 	}
 }
 
-// running waits while the node is paused, and then says whether it is alive. It never
-// returns to a dead node that calls in a tight loop, which would stop virtual time.
+// running says whether the node is alive. It never returns to a dead node that
+// calls in a tight loop, which would stop virtual time.
 func (h *socketHost) running() bool {
-	if h.gate.Pass(); !h.dead() {
+	if !h.dead() {
 		return true
 	}
 	if now := int64(h.clock.Now()); h.deadCallsAt.Swap(now) != now {
@@ -127,14 +126,14 @@ func (h *socketHost) Save(state []byte) {
 
 func (h *socketHost) Saved() []byte { return slices.Clone(*h.saved.Load()) }
 
-// record does not wait in virtual time. Libraries call back with their locks held,
-// and a goroutine that waited out a pause for such a lock would stop the clock.
+// record does not wait in virtual time, where the clock stands still until the record is sent.
 func (h *socketHost) record(r record) {
 	if len(r.Data) > node.MaxMessageSize {
 		panic(fmt.Sprintf("node %d passed %d bytes at once: the limit is %d", h.Self(), len(r.Data), node.MaxMessageSize))
 	}
+	r.At = h.clock.Now()
 	if h.config.Network.Backend != stack.Virtual {
-		r.At, r.sent = h.clock.Now(), make(chan struct{})
+		r.sent = make(chan struct{})
 	}
 	select {
 	case h.records <- r:

@@ -10,8 +10,10 @@ import (
 
 // A Layout says which settings tell some cells apart, and which they share.
 type Layout struct {
-	// Axes names the settings that vary, in the order of [Settings].
+	// Axes names the settings that were chosen to vary, in the order of [Settings].
 	Axes []string
+	// Derived names the parameters that vary only because they follow from the axes.
+	Derived []string
 	// Common holds the other settings that are on.
 	Common []Shared
 }
@@ -37,10 +39,11 @@ func NewLayout(cells []reports.Cell) Layout {
 	type scoped struct{ scope, name string }
 	var order []scoped
 	first := map[scoped]Setting{}
-	varies := map[string]bool{}
+	varies, chosen := map[string]bool{}, map[string]bool{}
 	named := slices.ContainsFunc(cells, func(c reports.Cell) bool { return c.Link.Name != cells[0].Link.Name })
 	for _, c := range cells {
 		for _, s := range Settings(c) {
+			chosen[s.Name] = chosen[s.Name] || !s.Derived
 			key := scoped{name: s.Name}
 			switch {
 			case s.Kind == OfWorkload:
@@ -76,11 +79,30 @@ func NewLayout(cells []reports.Cell) Layout {
 		switch {
 		case !varies[key.name] && !first[key].Unset:
 			layout.share(key.scope, first[key])
-		case varies[key.name] && !layout.Varies(key.name):
+		case !varies[key.name] || layout.Varies(key.name) || slices.Contains(layout.Derived, key.name):
+		case chosen[key.name]:
 			layout.Axes = append(layout.Axes, key.name)
+		default:
+			layout.Derived = append(layout.Derived, key.name)
 		}
 	}
+	// Two releases may derive different values from the same settings.
+	if len(layout.Derived) > 0 && !layout.tellsApart(cells) {
+		layout.Axes, layout.Derived = append(layout.Axes, layout.Derived...), nil
+	}
 	return layout
+}
+
+func (l Layout) tellsApart(cells []reports.Cell) bool {
+	keys := map[string]string{}
+	for _, c := range cells {
+		label := l.Label(c)
+		if key, taken := keys[label]; taken && key != c.Key() {
+			return false
+		}
+		keys[label] = c.Key()
+	}
+	return true
 }
 
 func (l *Layout) share(scope string, s Setting) {

@@ -170,7 +170,7 @@ func (m Metric) Of(t *reports.Trial) (value float64, ok bool) { return m.describ
 
 func (d *description) of(t *reports.Trial) (value float64, ok bool) {
 	switch {
-	case t.OwnSockets() && (d.metric == Messages || d.metric == Bytes),
+	case !t.CountsMessages() && (d.metric == Messages || d.metric == Bytes),
 		t.OwnSockets() && d.metric == ByteThroughput && t.Load != nil && t.LongestGap != nil: // The operations of programs have no size.
 		return 0, false
 	case t.Status == reports.StatusOK || d.timeout == measuredAnyway || t.Status == reports.StatusTimeout && d.timeout == keptIfStored:

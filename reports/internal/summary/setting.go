@@ -33,7 +33,9 @@ type Setting struct {
 	Numeric bool
 	// Unset marks a setting that is off, and worth showing only beside one that is on.
 	Unset bool
-	Kind  SettingKind
+	// Derived marks a parameter that follows from the other settings.
+	Derived bool
+	Kind    SettingKind
 }
 
 // SettingKind is what a setting describes.
@@ -60,6 +62,7 @@ func Settings(c reports.Cell) []Setting {
 	transport := []Setting{{Name: Transport, Text: c.Transport}}
 	for _, name := range slices.Sorted(maps.Keys(c.Params)) {
 		param := paramSetting(name, c.Params[name])
+		param.Derived = slices.Contains(c.Derived, name)
 		if _, taken := Find(settings, name); taken || name == Transport {
 			param.Name = "set." + name
 		}

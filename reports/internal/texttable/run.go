@@ -123,7 +123,7 @@ func (d *Document) addOutages(s *summary.Summary) {
 	if !slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.OK > 0 && c.Has(summary.Outage) }) {
 		return
 	}
-	axes := labelAxes(s, "")
+	axes := cellLabels(s)
 	t := Table{Title: "Outage: the time without service after each fault", Labels: len(axes) + 1,
 		Columns: slices.Concat(axes, []string{"fault", "median", IntervalHeading, "unrecovered", "failed", "marks"})}
 	belongs := having(s, summary.Outage)
@@ -155,7 +155,7 @@ func someOf(trials int, c *summary.Cell) string {
 
 // addOwnMetrics gives each of a workload's own figures a row, since there may be any number.
 func (d *Document) addOwnMetrics(s *summary.Summary) {
-	axes := labelAxes(s, "")
+	axes := cellLabels(s)
 	t := Table{Title: "The workloads' own figures", Columns: slices.Concat(axes, []string{"figure", "median", IntervalHeading, "marks"}), Labels: len(axes) + 1}
 	for _, c := range s.Cells {
 		for _, m := range c.OwnMetrics() {
@@ -164,6 +164,10 @@ func (d *Document) addOwnMetrics(s *summary.Summary) {
 	}
 	d.Add(t)
 }
+
+// cellLabels names the settings that lead each cell's row. A timer that differs
+// between rows stands beside the axes, since it may explain the difference.
+func cellLabels(s *summary.Summary) []string { return append(labelAxes(s, ""), s.Derived...) }
 
 // labelAxes always has the workload, so that a row never goes unnamed.
 func labelAxes(s *summary.Summary, omit string) []string {
@@ -186,7 +190,7 @@ func labels(c *summary.Cell, axes []string) []string {
 }
 
 func (d *Document) addCells(s *summary.Summary, title string, belongs func(*summary.Cell) bool, columns ...column) {
-	axes := labelAxes(s, "")
+	axes := cellLabels(s)
 	t := Table{Title: title, Columns: slices.Clone(axes), Labels: len(axes)}
 	for _, column := range columns {
 		t.Columns = append(t.Columns, column.heading)
@@ -213,7 +217,11 @@ func Describe(run *reports.Run) []string {
 		}))
 	}
 	for _, m := range run.Manifests {
-		line := fmt.Sprintf("trials=%d seed=%d trial-timeout=%s", m.Trials, m.Seed, m.Timeout)
+		timeout := m.Timeout.String()
+		if len(m.CellTimeouts) > 0 {
+			timeout = slices.Min(m.CellTimeouts).String() + rangeMark + timeout
+		}
+		line := fmt.Sprintf("trials=%d seed=%d trial-timeout=%s", m.Trials, m.Seed, timeout)
 		if m.Name != "" {
 			line = m.Name + ": " + line
 		}

@@ -33,7 +33,7 @@ func Spec(t testing.TB, workload node.Workload, nodes int, lines ...string) tria
 		}
 		spec.Faults = append(spec.Faults, parsed)
 	}
-	params, err := trial.Defaults(workload, node.Sweep{}, set)
+	params, err := trial.Defaults(workload, node.Sweep{Faults: len(spec.Faults) > 0}, set)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
 	"github.com/lossybench/lossybench/node/ftps/internal/load"
+	"github.com/lossybench/lossybench/node/internal/era"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -30,11 +31,34 @@ func (m *meter) outcome(trial node.Trial) node.Outcome {
 	for _, id := range subscribers {
 		m.measureSubscriber(&outcome, id, owed, trial.Incarnation(id) == 0)
 	}
-	outcome.Throughput /= float64(max(len(subscribers), 1))
+	outcome.Throughput = m.throughput(subscribers)
 	outcome.ByteThroughput = outcome.Throughput * float64(c.Size)
 	outcome.Timeline = m.timeline(subscribers, trial.Started())
 	outcome.Latency = m.latencies.Store(outcome.Load)
 	return outcome
+}
+
+// throughput times all subscribers over one span. An average of their own rates would
+// exceed a capacity that they share, if some are served before the others.
+func (m *meter) throughput(subscribers []node.ID) float64 {
+	var delivered, served int64
+	first, last := era.Forever, time.Duration(0)
+	for _, id := range subscribers {
+		t := &m.nodes[id]
+		if t.delivered > 0 {
+			delivered, served = delivered+t.delivered, served+1
+			first, last = min(first, t.first), max(last, t.last)
+		}
+	}
+	if served == 0 {
+		return 0
+	}
+	rate := float64(delivered) / max(m.config.Duration, last-m.start).Seconds()
+	// The span from the first delivery leaves out the link's delay, and so each subscriber's first message too.
+	if last > first {
+		rate = max(rate, float64(delivered-served)/(last-first).Seconds())
+	}
+	return min(rate, float64(delivered)/m.config.Duration.Seconds()) / float64(len(subscribers))
 }
 
 // medianHops is the length of the median delivery's path, or 0 if that is unknown.
@@ -100,7 +124,6 @@ func (m *meter) measureSubscriber(outcome *node.Outcome, id node.ID, owed []int6
 		}
 	}
 	outcome.Undelivered += max(missing, 0)
-	outcome.Throughput += float64(t.delivered) / max(c.Duration, t.last-t.first).Seconds()
 	if survived {
 		outcome.DeliveryGap = max(outcome.DeliveryGap, t.gap, m.start+c.Duration-max(t.last, m.start))
 	}

@@ -1,0 +1,162 @@
+package scenario
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/lossybench/lossybench/internal/base/param"
+	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/node"
+)
+
+// storedDefaults holds the defaults of a manifest, by workload or transport.
+type storedDefaults = map[string]map[string]value
+
+// derivedDefaultsToKeep returns stored values that take the place of derived ones. A resumed
+// run keeps those of its folder. A manifest's apply unless flags change what they follow from.
+func (d *Draft) derivedDefaultsToKeep(s *Scenario) storedDefaults {
+	if s.Resume {
+		var folder Draft
+		// A folder that cannot be read is new, or is reported when it is opened.
+		if _, err := folder.read(filepath.Join(s.Out, manifestName)); err == nil {
+			return folder.defaults
+		}
+	}
+	given := func(k Key) bool { return d.flags.values[k.Name] != nil }
+	if d.flags.schedules != nil || d.flags.params != nil || given(Key{Name: "nodes"}) || slices.ContainsFunc(NetworkKeys(), given) {
+		return nil
+	}
+	return d.defaults
+}
+
+// completeCells gives each cell its defaults, which depend on no other cell.
+func (r *resolver) completeCells(groups []Cell) error {
+	processes := map[string]int{}
+	for i := range groups {
+		g := &groups[i]
+		layout := Cell{Workload: g.Workload, Nodes: g.Nodes, params: g.params, schedule: g.schedule}.Record().Key()
+		if processes[layout] == 0 {
+			processes[layout] = r.processesOf(*g)
+		}
+		// What is wrong with a network is reported when its trial is laid out.
+		conditions := g.onPerfectNetwork()
+		if g.network.Validate(processes[layout]) == nil {
+			conditions = g.conditions(processes[layout])
+			r.noteEffects(*g, processes[layout])
+		}
+		if err := r.completeCell(g, conditions); err != nil {
+			return err
+		}
+		r.noteIdleParams(g)
+	}
+	return nil
+}
+
+func (r *resolver) completeCell(c *Cell, conditions node.Sweep) (err error) {
+	o := owner{c.Workload.Name, c.Workload.Params}
+	c.params, err = r.complete(o, conditions, r.keptDefaults[o.name])
+	if err == nil && r.keptDefaults != nil && c.endsBeforeItsFaults() {
+		// The user did not choose the stored length of the load, and need not mend it.
+		c.params, err = r.complete(o, conditions, nil)
+	}
+	if err != nil {
+		return err
+	}
+	for _, p := range o.params {
+		if p.Derive != nil && r.setValues(p.Name) == nil {
+			c.derived = append(c.derived, p.Name)
+		}
+	}
+	r.noteDefaults(o, c.params)
+	return nil
+}
+
+func (c Cell) endsBeforeItsFaults() bool {
+	if len(c.schedule.faults) == 0 {
+		return false
+	}
+	spec, _ := c.Spec(0) // A cell that cannot be laid out is reported later.
+	return fault.CheckWithinLoad(spec.Faults, spec.Plan) != nil
+}
+
+func (c Cell) onPerfectNetwork() node.Sweep {
+	return node.Sweep{MaxNodes: c.Nodes, Faults: len(c.schedule.faults) > 0, FaultsEnd: fault.End(c.schedule.faults), Params: c.params}
+}
+
+// conditions is what the cell's derived defaults follow from.
+func (c Cell) conditions(processes int) node.Sweep {
+	conditions := WorstCase(trial.Spec{
+		Setup: node.Setup{Nodes: c.Nodes}, Plan: node.Plan{Processes: processes}, Network: c.network.Network, Faults: c.schedule.faults,
+	})
+	conditions.Params = c.params
+	if conditions.Faults {
+		conditions.MaxLoss = 0
+	}
+	return conditions
+}
+
+// processesOf asks the workload, which may start more processes than nodes, and so reach further links.
+func (r *resolver) processesOf(c Cell) int {
+	params, err := r.complete(owner{c.Workload.Name, c.Workload.Params}, c.onPerfectNetwork(), nil)
+	if err != nil {
+		return c.Nodes
+	}
+	c.params = params
+	spec, _ := c.Spec(0)
+	return max(spec.Plan.Processes, c.Nodes)
+}
+
+// withDefaults completes a choice of a transport's parameters.
+func (r *resolver) withDefaults(o owner, chosen node.Params) (node.Params, error) {
+	params, err := r.complete(o, node.Sweep{Params: chosen}, nil)
+	if err == nil {
+		r.noteDefaults(o, params)
+	}
+	return params, err
+}
+
+func (r *resolver) complete(o owner, conditions node.Sweep, derived map[string]value) (node.Params, error) {
+	return trial.Complete(o.params, conditions, func(p node.Param, text string) param.Input {
+		stored := r.defaults[o.name]
+		if p.Derive != nil {
+			stored = derived
+		}
+		v, found := stored[p.Name]
+		if !found {
+			v = value{text: text, where: fmt.Sprintf("the default %s of %s", p.Name, o.name)}
+		}
+		return r.input(v)
+	})
+}
+
+// noteDefaults keeps a cell's defaults for the manifest. One that differs between cells is noted as empty.
+func (r *resolver) noteDefaults(o owner, params node.Params) {
+	if r.usedDefaults[o.name] == nil {
+		put(&r.usedDefaults, o.name, map[string]string{})
+	}
+	used := r.usedDefaults[o.name]
+	for _, p := range o.params {
+		if r.setValues(p.Name) != nil || !applies(p, params) {
+			continue
+		}
+		earlier, seen := used[p.Name]
+		used[p.Name] = params.Values[p.Name]
+		if seen && earlier != used[p.Name] {
+			used[p.Name] = ""
+		}
+	}
+}
+
+// defaultsTree has the defaults that all cells share. The others are derived again.
+func (r *resolver) defaultsTree() *tree {
+	defaults := &tree{shape: mapping}
+	for _, name := range slices.Sorted(maps.Keys(r.usedDefaults)) {
+		values := r.usedDefaults[name]
+		maps.DeleteFunc(values, func(_, text string) bool { return text == "" })
+		defaults.add(name, textsTree(values))
+	}
+	return defaults
+}
