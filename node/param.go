@@ -29,6 +29,8 @@ type Param struct {
 	// Applies, if set, says whether the parameter has an effect beside a cell's other
 	// values. Where it has none, results leave it out, and sweeping it adds no cells.
 	Applies func(Params) bool
+	// NeedsFaults says that the parameter has an effect only in trials with faults.
+	NeedsFaults bool
 }
 
 // A FileSummary is what a run must know about the file that a parameter names.

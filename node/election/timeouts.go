@@ -71,7 +71,7 @@ func timeParam(name, help, formula string, derive func(node.Sweep) time.Duration
 // detectorParam is off without faults, so that a timer which never runs is no column of a table.
 func detectorParam(name, help, formula string, derive func(node.Sweep) time.Duration) node.Param {
 	return node.Param{
-		Name: name, Help: help, Default: formula, Parse: param.WordOr(off, node.DurationAtLeast(time.Millisecond)),
+		Name: name, Help: help, Default: formula, Parse: param.WordOr(off, node.DurationAtLeast(time.Millisecond)), NeedsFaults: true,
 		Derive: func(cell node.Sweep) string {
 			if !cell.Faults {
 				return off
@@ -85,7 +85,7 @@ func detectorParams() []node.Param {
 	return []node.Param{
 		detectorParam(paramHeartbeat, "time between heartbeats, which are sent only with --fault",
 			"100ms, or 2ms per node if that is longer", defaultHeartbeat),
-		detectorParam(paramSuspectAfter, "how long a node may be silent before it is suspected to be dead",
+		detectorParam(paramSuspectAfter, "how long a node may be silent before it is suspected to be dead, with --fault",
 			"four heartbeats and four round trips", defaultSuspectAfter),
 	}
 }

@@ -29,6 +29,7 @@ func topologyParams() []node.Param {
 	}, {
 		Name: paramDensity, Help: "fraction of all pairs of nodes that have a link, with topology=random",
 		Default: "0.5", Parse: node.FloatBetween(0, 1),
+		Applies: func(p node.Params) bool { return p.String(paramTopology) == "random" },
 	}}
 }
 

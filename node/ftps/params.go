@@ -31,7 +31,10 @@ func params() []node.Param {
 		{Name: "servers", Help: "replicas of the list of topics", Default: "3", Parse: node.IntBetween(1, server.MaxServers)},
 		{Name: "topics", Help: "topics that each publisher announces", Default: "1", Parse: node.IntBetween(1, maxTopics)},
 		{Name: "subscriptions", Help: "topics that each subscriber takes, or all", Default: "all", Parse: param.WordOr("all", node.IntBetween(1, maxTopics))},
-		{Name: "popularity", Help: "how publications are distributed over topics: uniform or zipf", Default: "uniform", Parse: node.OneOf("uniform", "zipf")},
+		{
+			Name: "popularity", Help: "how publications are distributed over several topics: uniform or zipf", Default: "uniform",
+			Parse: node.OneOf("uniform", "zipf"), Applies: func(p node.Params) bool { return p.Int("topics") > 1 },
+		},
 		{Name: "groups", Help: "maximum number of groups that the servers create", Default: "8", Parse: node.IntBetween(directory.MinGroups, directory.MaxGroups)},
 		{Name: "qos", Help: "sv (view synchrony), sv+ot (with total order), sv+causal (with causal order), durable (stored), or an XML file of layers", Default: "sv", Parse: parseQoS, File: true},
 		{Name: "size", Help: "bytes in a payload, up to 1MiB", Default: "128", Parse: parseSize},

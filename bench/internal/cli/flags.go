@@ -48,9 +48,9 @@ func addNetworkFlags(cmd *cobra.Command) func(nodes int) (link.Network, error) {
 	addScenarioFlags(cmd, draft, scenario.NetworkKeys())
 	return func(nodes int) (link.Network, error) {
 		faults, _ := cmd.Flags().GetStringArray("fault") // none, if the command has no such flag
-		network, warnings, err := draft.Network(nodes, faults)
-		for _, warning := range warnings {
-			cmd.PrintErrln("warning:", warning)
+		network, remarks, err := draft.Network(nodes, faults)
+		for _, remark := range remarks {
+			cmd.PrintErrln(remark)
 		}
 		return network, err
 	}

@@ -119,6 +119,12 @@ func sameChoices(old, today reports.Cell) bool {
 	for _, name := range today.Derived {
 		old.Params[name] = today.Params[name]
 	}
+	// Today's results leave out a parameter that has no effect, such as the density of a tree.
+	for _, name := range []string{"density", "popularity"} {
+		if today.Params[name] == "" {
+			delete(old.Params, name)
+		}
+	}
 	return old.Key() == today.Key()
 }
 

@@ -13,12 +13,16 @@ import (
 // have meant it as part of one number. They are compiled on first use, since
 // initialisers run in every node.
 var (
-	// A number such as 048 can only be a group of thousands.
-	thousandsOnly = lazyPattern(`^[1-9]\d{0,2},0\d\d(\D|$)`)
-	thousands     = lazyPattern(`^[1-9]\d{0,2}(,\d{3})+(\.\d+)?[^\d,.]*$`)
-	decimalComma  = lazyPattern(`(?:^|,)(\d,\d+ ?[^\d,. ]+)(?:,|$)`)
-	oneOrTwo      = lazyPattern(`^\d+,\d+\D*$`)
+	thousands = lazyPattern(`^[1-9]\d{0,2}(,\d{3})+(\.\d+)?[^\d,.]*$`)
+	// A number such as 048 can only be a group of thousands, wherever it stands.
+	zeroGroup = lazyPattern(`(?:^|,)([1-9]\d{0,2},0\d\d[^\d,]*)(?:,|$)`)
+	// Among more values, only a lone digit is taken for the start of a decimal.
+	decimalWithUnit = lazyPattern(`^(\d+,\d+ ?[^\d,. ]+)$|(?:^|,)(\d,\d+ ?[^\d,. ]+)(?:,|$)`)
+	bareDecimal     = lazyPattern(`^(0,\d+|\d,\d)$`)
+	oneOrTwo        = lazyPattern(`^\d+,\d+\D*$`)
 )
+
+const quotedComma = `\,`
 
 func lazyPattern(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
@@ -28,56 +32,71 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 func listsNames(key string) bool { return key == "regions" || slices.Contains(linkEnds, key) }
 
 // split reads a value with commas as a list.
-func (d *Draft) split(key string, v value) ([]value, error) {
+func split(v value) ([]value, error) {
+	const hidden = "\x00" // which neither an argument nor a text file can hold
 	var values []value
-	for text := range strings.SplitSeq(v.text, ",") {
+	for i, text := range strings.Split(strings.ReplaceAll(v.text, quotedComma, hidden), ",") {
 		part := v
-		if part.text = strings.TrimSpace(text); part.text == "" {
+		part.text = strings.TrimSpace(strings.ReplaceAll(text, hidden, ","))
+		part.glued = i > 0 && strings.HasPrefix(text, strings.ReplaceAll(part.text, ",", hidden))
+		if part.text == "" {
 			return nil, v.errorf("%.60q has an empty value", v.text)
 		}
 		values = append(values, part)
 	}
-	if err := refuseThousands(key, values); err != nil {
-		return nil, err
-	}
-	if one := asOneNumber(key, v.text); one != "" {
-		d.warnings = append(d.warnings, fmt.Sprintf(
-			"%s: %q is read as the list %s. If you mean one number, write %s. If you mean the list, put a space after each comma",
-			v.where, v.text, strings.Join(texts(values), " and "), one))
-		// If a part is refused, no warning is shown, so its error must explain the split.
-		for i := range values {
-			values[i].where = fmt.Sprintf("%s, where the comma makes %.60q a list", v.where, v.text)
-		}
-	}
 	return values, nil
 }
 
-func refuseThousands(key string, values []value) error {
-	for i := 1; i < len(values) && !listsNames(key); i++ {
-		v := values[i]
-		// A manifest holds the list that was run, however it came about.
-		if pair := values[i-1].text + "," + v.text; thousandsOnly().MatchString(pair) && (v.source == nil || !v.source.isManifest) {
-			return v.errorf("%.60q has a comma inside a number, but commas separate the values of a list: "+
-				"write thousands without a comma, and decimals with a point", pair)
+// gluedRuns parts a list wherever a space follows the comma, and leaves out lone values.
+func gluedRuns(values []value) (runs [][]value) {
+	start := 0
+	for end := 1; end <= len(values); end++ {
+		if end < len(values) && values[end].glued {
+			continue
+		}
+		if end-start > 1 {
+			runs = append(runs, values[start:end])
+		}
+		start = end
+	}
+	return runs
+}
+
+// commaDoubt says how a run of glued values could be one value, if it could.
+func commaDoubt(key string, run []value, takesFractions bool) error {
+	const list = "If you mean a list, put a space after each comma"
+	text := strings.Join(texts(run), ",")
+	if written, one := asOneNumber(key, text, takesFractions); one != "" {
+		return fmt.Errorf("%.60q could be one number or a list. If you mean one number, write %.60s. %s", written, one, list)
+	}
+	// In "node.py --peers a,b" the b is no command of its own.
+	for i, v := range run[1:] {
+		if !listsNames(key) && strings.Contains(run[i].text, " ") && !startsWithDigit(run[i].text) && !strings.ContainsAny(v.text, " /.") {
+			return fmt.Errorf("%.60q could be one value or a list. If the comma is part of the value, write %s for it. %s", text, quotedComma, list)
 		}
 	}
 	return nil
 }
 
-// asOneNumber returns the other reading of a list, if it has a likely one.
-func asOneNumber(key, text string) string {
+func startsWithDigit(text string) bool { return text[0] >= '0' && text[0] <= '9' }
+
+// asOneNumber returns the part of a list that has another likely reading, and that reading.
+func asOneNumber(key, text string, takesFractions bool) (written, one string) {
 	if listsNames(key) {
-		return ""
+		return "", ""
 	}
-	if thousands().MatchString(text) {
-		joined := strings.ReplaceAll(text, ",", "")
-		if nodes, err := strconv.Atoi(joined); key == "nodes" && (err != nil || nodes > maxNodes) {
-			return ""
-		}
-		return joined
+	joined := strings.ReplaceAll(text, ",", "")
+	nodes, _ := strconv.Atoi(joined)
+	if thousands().MatchString(text) && (key != "nodes" || nodes <= maxNodes) {
+		return text, joined
 	}
-	if match := decimalComma().FindStringSubmatch(text); match != nil && key != "nodes" {
-		return strings.Replace(match[1], ",", ".", 1)
+	if match := zeroGroup().FindStringSubmatch(text); match != nil {
+		return match[1], strings.ReplaceAll(match[1], ",", "")
 	}
-	return ""
+	if match := decimalWithUnit().FindStringSubmatch(text); match != nil {
+		written = match[1] + match[2]
+	} else if takesFractions {
+		written = bareDecimal().FindString(text)
+	}
+	return written, strings.Replace(written, ",", ".", 1)
 }

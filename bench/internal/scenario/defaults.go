@@ -15,21 +15,30 @@ import (
 // storedDefaults holds the defaults of a manifest, by workload or transport.
 type storedDefaults = map[string]map[string]value
 
-// derivedDefaultsToKeep returns stored values that take the place of derived ones. A resumed
-// run keeps those of its folder. A manifest's apply unless flags change what they follow from.
-func (d *Draft) derivedDefaultsToKeep(s *Scenario) storedDefaults {
-	if s.Resume {
-		var folder Draft
-		// A folder that cannot be read is new, or is reported when it is opened.
-		if _, err := folder.read(filepath.Join(s.Out, manifestName)); err == nil {
-			return folder.defaults
-		}
-	}
-	given := func(k Key) bool { return d.flags.values[k.Name] != nil }
-	if d.flags.schedules != nil || d.flags.params != nil || given(Key{Name: "nodes"}) || slices.ContainsFunc(NetworkKeys(), given) {
+// resumedFolder is nil unless the scenario continues a run.
+func resumedFolder(s *Scenario) *Draft {
+	if !s.Resume {
 		return nil
 	}
-	return d.defaults
+	folder := new(Draft)
+	// A folder that cannot be read is new, or is reported when it is opened.
+	if _, err := folder.read(filepath.Join(s.Out, manifestName)); err != nil {
+		return nil
+	}
+	return folder
+}
+
+// derivedDefaultsToKeep returns stored values that take the place of derived ones. A resumed
+// run keeps those of its folder. A manifest's apply unless flags change what they follow from.
+func (r *resolver) derivedDefaultsToKeep() storedDefaults {
+	if r.resumed != nil {
+		return r.resumed.defaults
+	}
+	given := func(k Key) bool { return r.flags.values[k.Name] != nil }
+	if r.flags.schedules != nil || r.flags.params != nil || given(Key{Name: "nodes"}) || slices.ContainsFunc(NetworkKeys(), given) {
+		return nil
+	}
+	return r.defaults
 }
 
 // completeCells gives each cell its defaults, which depend on no other cell.
@@ -139,7 +148,7 @@ func (r *resolver) noteDefaults(o owner, params node.Params) {
 	}
 	used := r.usedDefaults[o.name]
 	for _, p := range o.params {
-		if r.setValues(p.Name) != nil || !applies(p, params) {
+		if r.setValues(p.Name) != nil || r.leavesOut(o.name, p, params) {
 			continue
 		}
 		earlier, seen := used[p.Name]

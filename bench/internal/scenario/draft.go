@@ -13,6 +13,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/reports"
 )
 
 // A Draft is a scenario as written. Its flags override its file, in whichever
@@ -28,8 +29,6 @@ type Draft struct {
 	stray *entry
 	// err is the first mistake in a flag.
 	err error
-	// warnings say how text with two meanings was read.
-	warnings []string
 }
 
 // A layer is the settings written in one place.
@@ -48,8 +47,10 @@ type namedLayer struct {
 
 // A source is a scenario file.
 type source struct {
-	path       string
-	isManifest bool
+	path               string
+	isManifest, isJSON bool
+	// cells are those that a manifest planned.
+	cells []reports.Cell
 	// embedded holds the text of files by name, in place of those on disk.
 	embedded map[string]string
 }
@@ -61,6 +62,8 @@ type value struct {
 	where string
 	// source is nil for a flag.
 	source *source
+	// glued says that only a comma parts the value from the one before it in a list.
+	glued bool
 }
 
 func (v value) wrap(err error) error { return fmt.Errorf("%s: %w", v.where, err) }
@@ -111,7 +114,7 @@ func (d *Draft) addFlag(name, text string) error {
 		put(&l.values, name, []value{v})
 		return nil
 	}
-	values, err := d.split(name, v)
+	values, err := split(v)
 	put(&l.values, name, append(l.values[name], values...))
 	return err
 }
@@ -121,7 +124,7 @@ func (d *Draft) addSetFlag(v value) error {
 	if name = normalKey(name); !found || name == "" {
 		return v.errorf("write %.60q as KEY=VALUE", v.text)
 	}
-	values, err := d.split(name, value{text: strings.TrimSpace(text), where: "--set " + name})
+	values, err := split(value{text: strings.TrimSpace(text), where: "--set " + name})
 	put(&d.flags.params, name, append(d.flags.params[name], values...))
 	return err
 }

@@ -21,15 +21,16 @@ type resolver struct {
 	*Draft
 	workloads    []node.Workload
 	files        fileTexts
-	matrices     map[matrixSource]*link.Matrix
+	matrices     map[matrixSource]matrixFile
 	traces       map[value]*link.Trace
 	usedDefaults map[string]map[string]string
 	// keptDefaults take the place of derived ones.
 	keptDefaults storedDefaults
 	// graphSizes is the default of nodes, if files lay out the nodes.
 	graphSizes []value
-	// warnings begin with the draft's.
-	warnings []string
+	// resumed is the manifest of the folder that the run continues, if it does.
+	resumed *Draft
+	remarks []string
 	// effective holds the given link settings that need another, and whether any cell has it.
 	effective map[string]bool
 	// effectiveParams holds the given parameters of workloads, and whether they act in any cell.
@@ -37,7 +38,7 @@ type resolver struct {
 }
 
 func (d *Draft) newResolver(workloads []node.Workload) *resolver {
-	return &resolver{Draft: d, workloads: d.withPrograms(workloads), files: fileTexts{}, warnings: slices.Clone(d.warnings)}
+	return &resolver{Draft: d, workloads: d.withPrograms(workloads), files: fileTexts{}}
 }
 
 // Backends lists what --network takes.
@@ -214,12 +215,14 @@ func (r *resolver) addFault(to *schedule, v value) error {
 	if err != nil {
 		return v.wrap(err)
 	}
+	if err := r.checkFaultSpellings(f, v); err != nil {
+		return err
+	}
 	for _, s := range f.Settings {
-		r.warnOfUnits(v.where+": "+s.Key, s.Key, s.Value)
 		if s.Key != traceKey {
 			continue
 		}
-		if err := r.addTrace(&to.traces, value{s.Value, v.where, v.source}); err != nil {
+		if err := r.addTrace(&to.traces, value{text: s.Value, where: v.where, source: v.source}); err != nil {
 			return v.wrap(fmt.Errorf("fault %q: %w", f.Text, err))
 		}
 	}

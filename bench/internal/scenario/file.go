@@ -57,12 +57,12 @@ func (d *Draft) read(path string) (manifest reports.Manifest, err error) {
 	if err != nil {
 		return manifest, fmt.Errorf("cannot read the scenario: %w", err)
 	}
-	d.source = &source{path: path}
+	d.source = &source{path: path, isJSON: json.Valid([]byte(text))}
 	if json.Unmarshal([]byte(text), &manifest) == nil && manifest.Scenario != nil {
 		if manifest.Format > reports.Format {
 			return manifest, fmt.Errorf("%s has format %d: it needs a newer lossybench", path, manifest.Format)
 		}
-		d.source.isManifest = true
+		d.source.isManifest, d.source.cells = true, manifest.Cells
 		before, _, _ := strings.Cut(text, string(manifest.Scenario))
 		text = strings.Repeat("\n", strings.Count(before, "\n")) + string(manifest.Scenario)
 	} else if len(text) > maxFileBytes {
@@ -146,7 +146,7 @@ func (d *Draft) readKey(into *layer, e entry, keys []Key, others ...string) erro
 }
 
 func (d *Draft) valueAt(key string, t *tree) value {
-	return value{strings.TrimSpace(t.text), fmt.Sprintf("%s:%d: %s", d.source.path, t.line, key), d.source}
+	return value{text: strings.TrimSpace(t.text), where: fmt.Sprintf("%s:%d: %s", d.source.path, t.line, key), source: d.source, glued: t.glued && !d.source.isJSON}
 }
 
 func (d *Draft) one(key string, t *tree) (value, error) {
@@ -168,8 +168,7 @@ func (d *Draft) list(e entry) ([]value, error) {
 		if len(e.items) == 0 {
 			return nil, lineErrorf(e.line, "%s: the list is empty", e.key)
 		}
-		values, err := d.each(e.key, e.items)
-		return values, cmp.Or(err, refuseThousands(e.key, values))
+		return d.each(e.key, e.items)
 	}
 	v, err := d.one(e.key, e.tree)
 	if err != nil {
@@ -178,7 +177,7 @@ func (d *Draft) list(e entry) ([]value, error) {
 	if e.key != "nodes" && !listsNames(e.key) && oneOrTwo().MatchString(v.text) {
 		return nil, v.errorf("%q could be one number or two: write one number without a comma (decimals take a point), or a list in [ ]", v.text)
 	}
-	return d.split(e.key, v)
+	return split(v)
 }
 
 func (d *Draft) each(key string, items []*tree) ([]value, error) {

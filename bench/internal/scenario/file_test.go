@@ -41,7 +41,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"document marks":  "%YAML 1.2\n---\n" + clean + "...\n",
 		"trailing blanks": edit("\n", "  \n\n"),
 		"one fault":       edit("faults:\n  -", "fault:"),
-		"JSON": `{"workload": ["bully", "ring"], "nodes": "5..10:5", "transport": ["tcp", "quic"], "delay": "5ms", "loss": 0.005,` +
+		"JSON": `{"workload": ["bully", "ring"], "nodes": "5..10:5", "transport": ["tcp", "quic"], "delay": "5ms", "loss": "0.5%",` +
 			"\n\t" + `"rate": "100mbit", "set": {"initiator": "highest"}, "faults": ["1s crash leader"]}`,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -78,7 +78,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"transport: qiuc":                        `:3: transport: unknown transport "qiuc": did you mean "quic"?`,
 		"network: {delay: 5ms}":                  `:3: network names a backend`,
 		"set:\n  initiater: 1":                   `:4: initiater: unknown parameter "initiater": did you mean "initiator"?`,
-		"set: {topology: star}":                  `:3: topology: nothing in this run has that parameter: it belongs to yoyo`,
+		"set: {topology: star}":                  `:3: topology: nothing in this run has that parameter: it belongs to maelstrom-broadcast, yoyo`,
 		"set: {delay: 5ms}":                      `:3: delay: that is not a parameter`,
 		"initiator: 1":                           `:3: initiator is a parameter: put it under set`,
 		"networks:\n  wan:\n    los: 1%":         `:5: unknown key "los": did you mean "loss"?`,

@@ -21,8 +21,8 @@ func TestNodesDefaultToTheSizeOfEachGraph(t *testing.T) {
 		if plain, named := s.Cells[2].NodeNames(), s.Cells[3].NodeNames(); plain != nil || !slices.Equal(named, []string{"w", "x", "y", "z"}) {
 			t.Errorf("the nodes are called %q and %q", plain, named)
 		}
-		if len(s.Warnings) != 1 || !strings.Contains(s.Warnings[0], `"w" is node 1`) {
-			t.Errorf("the warnings are %q", s.Warnings)
+		if len(s.Remarks) != 1 || !strings.Contains(s.Remarks[0], `"w" is node 1`) {
+			t.Errorf("the warnings are %q", s.Remarks)
 		}
 	}
 	if _, err := mustResolve(t, path, "nodes=3").Cells[2].Spec(0); err == nil || !strings.Contains(err.Error(), "has 4 nodes, but --nodes is 3") {

@@ -24,32 +24,51 @@ type matrixSource struct {
 	oneWay bool
 }
 
-func (r *resolver) matrix(v value, oneWay bool) (*link.Matrix, error) {
-	if preset := strings.ToLower(v.text); slices.Contains(link.Presets(), preset) {
-		return link.LoadMatrix(preset)
+// A matrixFile is a matrix and how its file was read.
+type matrixFile struct {
+	*link.Matrix
+	link.Reading
+}
+
+func (r *resolver) setMatrix(n *network, v value) (err error) {
+	preset := strings.ToLower(v.text)
+	if slices.Contains(link.Presets(), preset) {
+		n.Matrix, err = link.LoadMatrix(preset)
+		return err
 	}
-	source := matrixSource{v, oneWay}
-	if r.matrices[source] == nil {
-		text, err := r.files.read(v, link.MaxMatrixBytes)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%q is neither a file nor a preset (%s)", v.path(), strings.Join(link.Presets(), ", "))
-		} else if err != nil {
-			return nil, err
+	source := matrixSource{v, n.oneWay}
+	file, known := r.matrices[source]
+	if !known {
+		if file, err = r.readMatrix(source); err != nil {
+			return err
 		}
-		parse := link.ParseMatrix
-		if oneWay {
-			parse = link.ParseOneWayMatrix
-		}
-		matrix, err := parse(v.text, text)
-		if err != nil {
-			return nil, err
-		}
-		for _, warning := range matrix.Warnings {
-			r.warnf("%s", warning)
-		}
-		put(&r.matrices, source, matrix)
+		put(&r.matrices, source, file)
 	}
-	return r.matrices[source], nil
+	n.Matrix = file.Matrix
+	if !r.isStored(v) {
+		n.bareZeros = file.BareZeros
+	}
+	return nil
+}
+
+func (r *resolver) readMatrix(source matrixSource) (matrixFile, error) {
+	text, err := r.files.read(source.value, link.MaxMatrixBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return matrixFile{}, fmt.Errorf("%q is neither a file nor a preset (%s)", source.path(), strings.Join(link.Presets(), ", "))
+	} else if err != nil {
+		return matrixFile{}, err
+	}
+	matrix, reading, err := link.ParseMatrix(source.text, text, source.oneWay)
+	if err != nil {
+		return matrixFile{}, err
+	}
+	for _, doubt := range reading.Doubts {
+		if err := r.refuseIfNew(source.value, fmt.Errorf("matrix %s: %w", source.text, doubt)); err != nil {
+			return matrixFile{}, err
+		}
+	}
+	r.remarkf("matrix %s: %s", source.text, reading.Summary)
+	return matrixFile{matrix, reading}, nil
 }
 
 // addTrace reads the file that a value of rate-trace names, if it names one.

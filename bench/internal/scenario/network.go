@@ -17,6 +17,8 @@ type network struct {
 	settings []Setting
 	// oneWay says how to read a matrix file.
 	oneWay bool
+	// bareZeros are the entries of the matrix that no link may use.
+	bareZeros map[[2]int]bool
 	// where is the place to blame when its settings do not hold together.
 	where value
 }
@@ -29,12 +31,15 @@ type linkAxis struct {
 }
 
 // Network resolves only the link settings, which must describe one network. The
-// faults are read for the warnings, and for the traces that they name.
-func (d *Draft) Network(nodes int, faults []string) (_ link.Network, warnings []string, _ error) {
+// faults are checked with them, and read for the traces that they name.
+func (d *Draft) Network(nodes int, faults []string) (_ link.Network, remarks []string, _ error) {
 	if d.err != nil {
 		return link.Network{}, nil, d.err
 	}
 	r := d.newResolver(nil)
+	if err := r.checkSpellings(); err != nil {
+		return link.Network{}, nil, err
+	}
 	networks, err := r.expandNetworks()
 	if err != nil {
 		return link.Network{}, nil, err
@@ -53,8 +58,10 @@ func (d *Draft) Network(nodes int, faults []string) (_ link.Network, warnings []
 	}
 	only.network = only.network.withTracesOf(only.schedule)
 	r.noteEffects(only, nodes)
-	r.warnOfIdleLinkSettings()
-	return only.network.Network, r.warnings, nil
+	for _, idle := range r.idleLinkSettings() {
+		r.warnf("%s has no effect %s", idle.key, idle.why)
+	}
+	return only.network.Network, r.remarks, nil
 }
 
 func (r *resolver) expandNetworks() ([]network, error) {
@@ -153,8 +160,7 @@ func (r *resolver) setLink(n *network, axis linkAxis, v value) (err error) {
 	switch axis.key {
 	case matrixKey:
 		n.settings = append(n.settings, Setting{axis.key, v.text})
-		n.Matrix, err = r.matrix(v, n.oneWay)
-		return err
+		return r.setMatrix(n, v)
 	case traceKey:
 		if err := r.addTrace(&n.Traces, v); err != nil {
 			return err
@@ -170,13 +176,15 @@ func (r *resolver) setLink(n *network, axis linkAxis, v value) (err error) {
 		setting.Key = fmt.Sprintf("links.%d.%s", axis.override+1, axis.key)
 	}
 	n.settings = append(n.settings, setting)
-	r.warnOfUnits(v.where, axis.key, v.text)
 	// The error leaves out the key, which the value's place already names.
 	return cmp.Or(errors.Unwrap(err), err)
 }
 
 func (n network) validate(processes int) error {
 	err := n.Validate(processes)
+	if err == nil && len(n.bareZeros) > 0 {
+		err = n.CheckZeros(processes, n.bareZeros)
+	}
 	switch {
 	case err == nil || n.where.source == nil:
 		return err

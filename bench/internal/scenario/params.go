@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/transport"
 )
 
@@ -145,14 +147,26 @@ func (r *resolver) input(v value) param.Input {
 
 func applies(p node.Param, values node.Params) bool { return p.Applies == nil || p.Applies(values) }
 
+// leavesOut says that results omit a parameter, since it has no effect. A stored
+// run whose cells have the parameter all the same keeps those cells.
+func (r *resolver) leavesOut(workload string, p node.Param, values node.Params) bool {
+	if applies(p, values) {
+		return false
+	}
+	stored := cmp.Or(r.resumed, r.Draft).source
+	return stored == nil || !slices.ContainsFunc(stored.cells, func(c reports.Cell) bool {
+		return c.Workload == workload && c.Params[p.Name] != "" && !p.Applies(node.Params{Values: c.Params})
+	})
+}
+
 // noteIdleParams finds the parameters of its workload that have no effect on a cell.
 func (r *resolver) noteIdleParams(c *Cell) {
 	for _, p := range c.Workload.Params {
-		acts := applies(p, c.params)
+		acts := applies(p, c.params) && (!p.NeedsFaults || len(c.schedule.faults) > 0)
 		if r.setValues(p.Name) != nil {
 			put(&r.effectiveParams, p.Name, acts || r.effectiveParams[p.Name])
 		}
-		if !acts {
+		if r.leavesOut(c.Workload.Name, p, c.params) {
 			c.idleParams = append(c.idleParams, p.Name)
 		}
 	}

@@ -83,7 +83,7 @@ func (d *Draft) readPrograms(section entry) error {
 	}
 	return readNamed(section, func(e entry) error {
 		def := definition{name: d.valueAt("programs", &tree{line: e.line, text: e.key}), layout: &program.Layout{}, written: e.tree}
-		def.dir = value{".", def.name.where, d.source}
+		def.dir = value{text: ".", where: def.name.where, source: d.source}
 		if slices.Contains(transport.Names(), e.key) {
 			return def.name.errorf("%s is the name of a transport: choose another name", e.key)
 		}

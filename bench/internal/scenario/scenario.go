@@ -32,8 +32,8 @@ type Scenario struct {
 	Reuse, KeepAwake, Trace, Pcap, Qlog, CPUProfile bool
 	// Record is all of the above as a scenario file, with the files that it names.
 	Record json.RawMessage
-	// Warnings name text with two meanings, and settings that have no effect.
-	Warnings []string
+	// Remarks say how files were read, and warn of settings that have no effect.
+	Remarks []string
 
 	Out            string
 	Resume, DryRun bool
@@ -55,15 +55,21 @@ func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.keptDefaults = d.derivedDefaultsToKeep(s)
+	r.resumed = resumedFolder(s)
+	r.keptDefaults = r.derivedDefaultsToKeep()
+	if err := r.checkSpellings(); err != nil {
+		return nil, err
+	}
 	if s.Cells, err = r.expand(); err != nil {
 		return nil, err
 	}
 	if err := s.checkWhole(); err != nil {
 		return nil, err
 	}
-	r.warnOfIdleSettings(s)
-	s.Warnings = r.warnings
+	if err := r.checkIdleSettings(s); err != nil {
+		return nil, err
+	}
+	s.Remarks = r.remarks
 	s.Record, err = json.Marshal(r.record(s.Cells))
 	return s, err
 }

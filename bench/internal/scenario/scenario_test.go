@@ -14,6 +14,7 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/election"
 	"github.com/lossybench/lossybench/node/ftps"
+	"github.com/lossybench/lossybench/node/maelstrom"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -29,7 +30,7 @@ func resolve(path string, flags ...string) (*scenario.Scenario, error) {
 			return nil, err
 		}
 	}
-	return draft.Resolve([]node.Workload{election.Bully(), election.Ring(), election.YoYo(), ftps.Workload()})
+	return draft.Resolve(append(maelstrom.Workloads(), election.Bully(), election.Ring(), election.YoYo(), ftps.Workload()))
 }
 
 func mustResolve(t *testing.T, path string, flags ...string) *scenario.Scenario {
@@ -97,7 +98,7 @@ func TestParameterDoublesOnlyItsOwners(t *testing.T) {
 }
 
 func TestRangesAndRepeats(t *testing.T) {
-	wantCells(t, mustResolve(t, "", "workload=ring,Ring", "nodes=5..17:5,10,2", "loss=1%,0.01", "network=sim", "transport=tcp,quic"),
+	wantCells(t, mustResolve(t, "", "workload=ring,Ring", "nodes=5..17:5,10,2", "loss=1%,1.0%", "network=sim", "transport=tcp,quic"),
 		"ring nodes=5", "ring nodes=10", "ring nodes=15", "ring nodes=2")
 }
 

@@ -40,6 +40,8 @@ type tree struct {
 	text    string
 	items   []*tree
 	entries []entry
+	// glued says that the value directly follows a comma, as the 5 of [0,5].
+	glued bool
 	// size counts the values in the tree, with aliases expanded.
 	size int
 }
@@ -142,11 +144,16 @@ func (a anchors) convert(n ast.Node, line int) (*tree, error) {
 	case *ast.TagNode:
 		return nil, lineErrorf(t.line, "YAML tags such as %s are not supported", n.Start.Value)
 	case ast.ScalarNode:
-		t.shape, t.text = scalar, n.GetToken().Value
+		t.shape, t.text, t.glued = scalar, n.GetToken().Value, isGlued(n.GetToken())
 	default:
 		return nil, lineErrorf(t.line, "expected a value, a list or keys")
 	}
 	return t, nil
+}
+
+// isGlued is false for a value in quotes, which leave no doubt.
+func isGlued(t *token.Token) bool {
+	return t.Prev != nil && t.Prev.Type == token.CollectEntryType && strings.HasPrefix(t.Origin, t.Value)
 }
 
 func (t *tree) grow(child *tree) error {

@@ -4,37 +4,19 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/network/link"
 )
 
-func (r *resolver) warnf(format string, args ...any) {
-	if warning := fmt.Sprintf(format, args...); !slices.Contains(r.warnings, warning) {
-		r.warnings = append(r.warnings, warning)
+func (r *resolver) remarkf(format string, args ...any) {
+	remark := fmt.Sprintf(format, args...)
+	if !slices.Contains(r.remarks, remark) {
+		r.remarks = append(r.remarks, remark)
 	}
 }
 
-// warnOfUnits says how a link setting was read, if people also mean something else by it.
-func (r *resolver) warnOfUnits(where, key, text string) {
-	r.warnOfBareShare(where, key, text)
-	if inBits, found := strings.CutSuffix(text, "bps"); found && key != traceKey && inBits == strings.ToLower(inBits) {
-		r.warnf("%s: %s is read as bits a second, while tc reads it as bytes. Write %sbit to say that you mean bits", where, text, inBits)
-	}
-}
-
-// warnOfBareShare is for a loss of 0.5, which is 50% and not 0.5%.
-func (r *resolver) warnOfBareShare(where, key, text string) {
-	if !slices.Contains([]string{"loss", "duplicate", "reorder"}, key) || strings.Contains(text, "%") {
-		return
-	}
-	if share, err := units.ParseShare(text); err == nil && share > 0 {
-		percent := strconv.FormatFloat(100*share, 'g', 12, 64)
-		r.warnf("%s: %s is read as %s%%. Write %[3]s%% or %[2]s%% to say which you mean", where, text, percent)
-	}
-}
+func (r *resolver) warnf(format string, args ...any) { r.remarkf("warning: "+format, args...) }
 
 // noteEffects records which of a cell's link settings do something.
 func (r *resolver) noteEffects(c Cell, processes int) {
@@ -50,17 +32,23 @@ func (r *resolver) noteEffects(c Cell, processes int) {
 	}
 }
 
-// warnOfIdleLinkSettings spares a setting that acts in any cell, so that a
+// An idleSetting was given, but has no effect in any cell.
+type idleSetting struct{ key, why string }
+
+// idleLinkSettings spares a setting that acts in any cell, so that a
 // sweep of the loss from 0% may have a burst.
-func (r *resolver) warnOfIdleLinkSettings() {
+func (r *resolver) idleLinkSettings() (idle []idleSetting) {
 	for _, needs := range append(link.Requirements(), link.Requirement{Key: oneWayKey, Needs: "a matrix file"}) {
-		if acts, given := r.effective[needs.Key]; given && !acts {
-			r.warnf("%s has no effect without %s", needs.Key, needs.Needs)
+		acts, given := r.effective[needs.Key]
+		if given && !acts {
+			idle = append(idle, idleSetting{needs.Key, "without " + needs.Needs})
 		}
 	}
-	if allUsed, given := r.effective["regions"]; given && !allUsed {
-		r.warnf("regions names more regions than there are nodes, so the last regions have no effect")
+	allUsed, given := r.effective["regions"]
+	if given && !allUsed {
+		idle = append(idle, idleSetting{"the last of regions", "with more regions than there are nodes"})
 	}
+	return idle
 }
 
 // given says that the user wrote a key. A manifest also holds the keys that nobody gave.
@@ -68,25 +56,67 @@ func (r *resolver) given(key string) bool {
 	return r.flags.values[key] != nil || r.file.values[key] != nil && !r.source.isManifest
 }
 
-func (r *resolver) warnOfIdleSettings(s *Scenario) {
-	r.warnOfIdleLinkSettings()
+func (r *resolver) idleSettings(s *Scenario) []idleSetting {
+	idle := r.idleLinkSettings()
 	for _, name := range slices.Sorted(maps.Keys(r.effectiveParams)) {
 		if !r.effectiveParams[name] {
-			r.warnf("%s has no effect beside the other parameters of this run: see lossybench list", name)
+			idle = append(idle, idleSetting{name, "in this run (" + helpOf(name, s.Cells) + ")"})
 		}
 	}
 	if r.given("metrics-linger") && s.MetricsAddr == "" {
-		r.warnf("metrics-linger has no effect without metrics-addr")
+		idle = append(idle, idleSetting{"metrics-linger", "without metrics-addr"})
 	}
 	if s.KeepAwake && !slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Backend != Sim && c.Backend != Virtual }) {
-		r.warnf("keep-awake has no effect on the sim and virtual networks, which do not run in real time")
+		idle = append(idle, idleSetting{"keep-awake", "on the sim and virtual networks, which do not run in real time"})
 	}
 	if slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Backend != Sim }) {
-		return
+		return idle
 	}
 	for _, key := range []string{"transport", "mtu", "reuse"} {
 		if r.given(key) && (key != "reuse" || s.Reuse) {
-			r.warnf("%s has no effect on the sim network, which has no processes and no packets", key)
+			idle = append(idle, idleSetting{key, "on the sim network, which has no processes and no packets"})
 		}
 	}
+	return idle
+}
+
+func helpOf(param string, cells []Cell) string {
+	for _, c := range cells {
+		for _, p := range c.Workload.Params {
+			if p.Name == param {
+				return p.Help
+			}
+		}
+	}
+	return ""
+}
+
+// checkIdleSettings refuses a sweep over a setting that has no effect, since its
+// rows would look like a finding. For a single value, it only warns.
+func (r *resolver) checkIdleSettings(s *Scenario) error {
+	for _, idle := range r.idleSettings(s) {
+		v, swept := r.sweeps(idle.key, s.Cells)
+		if !swept {
+			r.warnf("%s has no effect %s", idle.key, idle.why)
+			continue
+		}
+		if err := r.refuseIfNew(v, fmt.Errorf("%s has several values, but no effect %s", idle.key, idle.why)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sweeps says whether a parameter or link setting has several values, and where they were written.
+func (r *resolver) sweeps(key string, cells []Cell) (value, bool) {
+	values := r.setValues(key)
+	if len(values) > 1 {
+		return values[0], true
+	}
+	isKey := func(s Setting) bool { return s.Key == key || strings.HasSuffix(s.Key, "."+key) }
+	varies := slices.ContainsFunc(cells, func(c Cell) bool { return slices.ContainsFunc(c.Varying, isKey) })
+	if r.flags.values[key] != nil {
+		return r.flags.values[key][0], varies
+	}
+	return value{where: key, source: r.source}, varies
 }

@@ -53,9 +53,7 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 		return nil, err
 	}
 	s := &Sweep{Scenario: *resolved, LowerPriority: !testing.Testing()}
-	for _, warning := range s.Warnings {
-		s.notef("warning: %s", warning)
-	}
+	s.Notes = slices.Clone(s.Remarks)
 	if s.Metrics, err = declaredMetrics(s.Cells); err != nil {
 		return nil, err
 	}

@@ -63,5 +63,6 @@ func FormatOf(text string) Format {
 	return Plain
 }
 
-// MarkdownToCSV is advice for a [Markdown] table.
-const MarkdownToCSV = `convert it with: grep -v '^[-:| ]*$' FILE | tr '|' , > table.csv`
+// ConvertMarkdown is advice for a [Markdown] table. It removes the rule, the left
+// border and the marks of bold text and code. It writes tabs, since a cell may hold a comma.
+const ConvertMarkdown = "convert it with: sed -E '/^[-:| ]*$/d; s/^ *[|]//; s/[*`]|__//g' FILE | tr '|' '\\t' > table.tsv"

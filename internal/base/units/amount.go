@@ -27,7 +27,7 @@ func ParseShare(text string) (float64, error) {
 	number, unit, ok := split(text)
 	switch {
 	case !ok || (unit != "" && unit != "%"):
-		return 0, fmt.Errorf("%q is not a share from 0 to 100%%: write it like 0.5%% or 0.005", text)
+		return 0, fmt.Errorf("%q is not a share from 0 to 100%%: write it like 0.5%%", text)
 	case number > 100:
 		return 0, fmt.Errorf("%q is above 100%%", text)
 	case unit == "%":

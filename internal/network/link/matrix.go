@@ -2,14 +2,14 @@ package link
 
 import (
 	_ "embed" // for the preset
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
 // azure holds median round trips in milliseconds over the 30 days to 2 July
@@ -33,13 +33,19 @@ type Matrix struct {
 	Regions []string
 	// RTT[from][to] is in the order of Regions.
 	RTT [][]time.Duration
-	// Warnings say where the file may not mean what it was read as.
-	Warnings []string
 	// OneWay says that the file held one-way delays, which RTT has doubled.
 	OneWay bool
+}
 
-	// captions is the text around the file's table.
-	captions []string
+// A Reading says how the file of a matrix was understood.
+type Reading struct {
+	// Summary gives the unit and the range of the entries, and what was left out.
+	Summary string
+	// Doubts say where the file could mean something else. A new run must refuse them.
+	Doubts []error
+	// BareZeros holds the pairs of regions whose entry is a 0 without a unit, which
+	// some tools write for "not measured".
+	BareZeros map[[2]int]bool
 }
 
 // Presets names the built-in matrices.
@@ -50,78 +56,107 @@ func LoadMatrix(preset string) (*Matrix, error) {
 	if preset != "azure" {
 		return nil, suggest.Unknown("preset", preset, Presets())
 	}
-	return ParseMatrix(preset, azure)
+	matrix, _, err := ParseMatrix(preset, azure, false)
+	return matrix, err
 }
 
-// ParseMatrix reads the text of a CSV file of round trips.
-func ParseMatrix(name, text string) (*Matrix, error) { return parseNamedMatrix(name, text, false) }
-
-// ParseOneWayMatrix reads the text of a CSV file of one-way delays.
-func ParseOneWayMatrix(name, text string) (*Matrix, error) { return parseNamedMatrix(name, text, true) }
-
-func parseNamedMatrix(name, text string, oneWay bool) (*Matrix, error) {
-	matrix, err := parseMatrix(text)
+// ParseMatrix reads the text of a file of round trips, or of one-way delays.
+func ParseMatrix(name, text string, oneWay bool) (*Matrix, Reading, error) {
+	m := &Matrix{Name: name, OneWay: oneWay}
+	reading, err := m.read(text)
 	if err != nil {
-		return nil, fmt.Errorf("matrix %s: %w", name, err)
+		return nil, Reading{}, fmt.Errorf("matrix %s: %w", name, err)
 	}
-	matrix.Name, matrix.OneWay = name, oneWay
-	matrix.warnOfOtherKind()
-	if oneWay {
-		matrix.double()
-	}
-	matrix.warnOfZeros()
-	for i, warning := range matrix.Warnings {
-		matrix.Warnings[i] = fmt.Sprintf("matrix %s %s", name, warning)
-	}
-	return matrix, nil
+	return m, reading, nil
 }
 
-func (m *Matrix) warnOfOtherKind() {
-	switch oneWay := slices.ContainsFunc(m.captions, saysOneWay); {
-	case oneWay && !m.OneWay:
-		m.Warnings = append(m.Warnings, "says that it holds one-way delays, but its entries are read as round trips: add --matrix-one-way")
-	case !oneWay && m.OneWay && slices.ContainsFunc(m.captions, saysRoundTrip):
-		m.Warnings = append(m.Warnings, "says that it holds round trips, but with --matrix-one-way its entries are read as one-way delays")
+func (m *Matrix) read(text string) (Reading, error) {
+	s, err := readSheet(text)
+	if err != nil {
+		return Reading{}, err
 	}
-}
-
-func (m *Matrix) double() {
-	for _, row := range m.RTT {
-		for to, delay := range row {
-			if delay != Blank {
-				row[to] = 2 * delay
-			}
+	m.Regions = s.regions
+	for range m.Regions {
+		m.RTT = append(m.RTT, slices.Repeat([]time.Duration{Blank}, len(m.Regions)))
+	}
+	unit, unitDoubt := s.unit()
+	mark := s.decimalMark()
+	reading := Reading{BareZeros: map[[2]int]bool{}}
+	usesUnit := false
+	for _, e := range s.entries {
+		err := m.add(e, unit, mark)
+		if err != nil {
+			return Reading{}, fmt.Errorf("line %d: from %q to %q: %w", e.line, m.Regions[e.from], m.Regions[e.to], err)
+		}
+		number, bare := bareNumber(e.text)
+		usesUnit = usesUnit || bare && number != 0
+		if bare && number == 0 && e.from != e.to {
+			reading.BareZeros[[2]int{e.from, e.to}] = true
 		}
 	}
+	if usesUnit && unitDoubt != nil {
+		reading.Doubts = append(reading.Doubts, unitDoubt)
+	}
+	if err := s.checkKind(m.OneWay); err != nil {
+		reading.Doubts = append(reading.Doubts, err)
+	}
+	m.mirrorTriangle()
+	reading.Summary = strings.Join(append([]string{m.summary(unit, usesUnit)}, s.remarks...), "; ")
+	return reading, nil
 }
 
-// warnOfZeros is for files in which a zero stands for "not measured".
-func (m *Matrix) warnOfZeros() {
-	var first string
-	count := 0
-	for from, row := range m.RTT {
-		for to, roundTrip := range row {
-			if from == to || roundTrip != 0 {
-				continue
-			}
-			if count++; count == 1 {
-				first = fmt.Sprintf("from %q to %q", m.Regions[from], m.Regions[to])
-			}
+func (m *Matrix) add(e entry, unit, decimalMark string) error {
+	roundTrip, err := parseEntry(e.text, unit, decimalMark)
+	if err != nil {
+		return err
+	}
+	if m.OneWay {
+		roundTrip *= 2
+	}
+	earlier := m.RTT[e.from][e.to]
+	if earlier != Blank && earlier != roundTrip {
+		return errors.New("an earlier line gives another time: keep one line for each pair, such as the median")
+	}
+	m.RTT[e.from][e.to] = roundTrip
+	return nil
+}
+
+func (m *Matrix) summary(unit string, usesUnit bool) string {
+	kind := "round trips"
+	if m.OneWay {
+		kind = "one-way delays"
+	}
+	switch {
+	case !usesUnit:
+		unit = "the unit of each entry"
+	case unit == "":
+		unit = defaultUnit + ", as the file states no unit"
+	}
+	summary := fmt.Sprintf("read as %s in %s", kind, unit)
+	longest := slices.Max(slices.Concat(m.RTT...))
+	if longest == Blank {
+		return summary
+	}
+	return fmt.Sprintf("%s; the longest round trip is %v", summary, longest)
+}
+
+// CheckZeros refuses a link between that many nodes whose delay comes from one of
+// [Reading.BareZeros].
+func (n Network) CheckZeros(nodes int, bareZeros map[[2]int]bool) error {
+	for from, to := range n.distinctLinks(nodes) {
+		a, b := n.regionOf(from), n.regionOf(to)
+		if bareZeros[[2]int{a, b}] {
+			return fmt.Errorf(`matrix %s: the 0 from %q to %q could mean "no delay" or "not measured": write 0ms, or leave the entry blank`,
+				n.Matrix.Name, n.Matrix.Regions[a], n.Matrix.Regions[b])
 		}
 	}
-	if count == 0 {
-		return
-	}
-	if count > 1 {
-		first += fmt.Sprintf(" (and %d more off the diagonal)", count-1)
-	}
-	m.Warnings = append(m.Warnings, "has a zero "+first+", which means no delay: leave a cell blank if it was not measured")
+	return nil
 }
 
 // CheckRegion refuses a name that is none of the matrix's regions.
 func (m *Matrix) CheckRegion(name string) error {
 	if indexOfRegion(m.Regions, name) < 0 {
-		return fmt.Errorf("matrix %s: %w", m.Name, unknownRegion(name, m.Regions))
+		return fmt.Errorf("matrix %s: %w", m.Name, suggest.Unknown("region", name, m.Regions))
 	}
 	return nil
 }
@@ -154,13 +189,6 @@ func (m *Matrix) mirrorTriangle() {
 }
 
 func indexOfRegion(regions []string, name string) int {
-	name = tidy(name)
+	name = textfile.Tidy(name)
 	return slices.IndexFunc(regions, func(region string) bool { return strings.EqualFold(region, name) })
-}
-
-// tidy makes each run of white space one space, trims it, and gives each accented letter one spelling.
-func tidy(text string) string { return norm.NFC.String(strings.Join(strings.Fields(text), " ")) }
-
-func unknownRegion(name string, regions []string) error {
-	return suggest.Unknown("region", name, regions)
 }

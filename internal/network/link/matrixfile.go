@@ -1,208 +1,349 @@
 package link
 
 import (
-	"encoding/csv"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
+	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
-// maxTitleRows bounds the search for the header.
+// maxTitleRows bounds the search for the start of the table.
 const maxTitleRows = 50
 
-// A row is a line of a matrix file that is not blank.
-type row struct {
-	line  int
-	cells []string
-}
+const layoutAdvice = "write a header of regions such as from,A,B and then a row for each region, such as A,,62; " +
+	"or write one pair a line, under the header source,destination,rtt"
 
-// A sheet is a matrix file, split at its header. Each of rows starts with its label.
+// A sheet is what a matrix file says, in whichever layout.
 type sheet struct {
 	separator rune
-	titles    []row
-	header    row
-	rows      []row
+	regions   []string
+	// indexes finds a region by its name in lower case.
+	indexes map[string]int
+	// entries leaves out the blank ones.
+	entries []entry
+	// heading is the corner of a square table, or the heading of a column of times.
+	heading string
+	// notes are the rows around the table.
+	notes []textfile.Row
+	// remarks tell the user what was left out or named.
+	remarks []string
 }
 
-func parseMatrix(text string) (*Matrix, error) {
+// An entry is one time as it is written. Its ends index the regions.
+type entry struct {
+	line, from, to int
+	text           string
+}
+
+// readSheet takes the first row that starts one of the three layouts: a square
+// table with labels, a list of pairs, or a square of numbers.
+func readSheet(text string) (*sheet, error) {
 	switch format := textfile.FormatOf(text); format {
 	case textfile.Plain:
 	case textfile.Markdown:
-		return nil, fmt.Errorf("the file is %s, and a matrix must be CSV: %s", format, textfile.MarkdownToCSV)
+		return nil, fmt.Errorf("the file is %s, and a matrix must be CSV: %s", format, textfile.ConvertMarkdown)
 	default:
-		return nil, fmt.Errorf("the file is %s, and a matrix must be CSV: write one pair a line, under the header source,destination,rtt", format)
+		return nil, fmt.Errorf("the file is %s, and a matrix must be CSV: %s", format, layoutAdvice)
 	}
-	for _, separator := range "\t;, " {
-		rows := readRows(text, separator)
-		if pairs, found := findPairList(rows); found {
-			pairs.separator = separator
-			return pairs.matrix()
-		}
-		if separator == ' ' {
-			break // Spaces cannot show the blank cells of a square matrix.
-		}
-		s, labelled := findSheet(rows)
-		if labelled && s.hasLabels() {
-			s.separator = separator
-			return labelledMatrix(s)
-		}
-		if first := slices.IndexFunc(rows, row.isNumbers); first >= 0 && slices.ContainsFunc(rows[first:], row.isSeveralNumbers) {
-			return unlabelledMatrix(sheet{separator: separator, titles: rows[:first], rows: rows[first:]})
-		}
-	}
-	return nil, errors.New("found no table: it needs a header of regions, then rows that each start with " +
-		"one of those regions, with cells separated by commas, semicolons or tabs; or one pair a line, under the header source,destination,rtt")
-}
-
-// readRows drops blank rows, and blank columns on the left.
-func readRows(text string, separator rune) []row {
-	reader := csv.NewReader(strings.NewReader(text))
-	reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes = separator, -1, true
-	reader.TrimLeadingSpace = separator != '\t'
-	var rows []row
-	margin := maxRegions
-	for {
-		// With lazy quotes and any number of fields, the only error is the end.
-		cells, err := reader.Read()
-		if err != nil {
-			break
-		}
-		for i := range cells {
-			cells[i] = tidy(cells[i])
-		}
-		if first := slices.IndexFunc(cells, filled); first >= 0 {
-			line, _ := reader.FieldPos(0)
-			rows = append(rows, row{line, cells})
-			margin = min(margin, first)
-		}
-	}
-	for i := range rows {
-		rows[i].cells = rows[i].cells[margin:]
-	}
-	return rows
-}
-
-func filled(cell string) bool { return cell != "" }
-
-// findSheet takes for the header the first row that names the label of a later one.
-func findSheet(rows []row) (sheet, bool) {
-	lastLabelled := map[string]int{}
-	for i, r := range rows {
-		if filled(r.cells[0]) {
-			lastLabelled[strings.ToLower(r.cells[0])] = i
-		}
-	}
-	for i, r := range rows[:min(len(rows), maxTitleRows)] {
-		if slices.ContainsFunc(r.cells[1:], func(cell string) bool { return lastLabelled[strings.ToLower(cell)] > i }) {
-			return sheet{titles: rows[:i], header: r, rows: rows[i+1:]}, true
-		}
-	}
-	return sheet{}, false
-}
-
-func (s sheet) regions() ([]string, error) {
-	regions := s.header.cells[1:]
-	for !filled(regions[len(regions)-1]) {
-		regions = regions[:len(regions)-1]
-	}
-	if len(regions) > maxRegions {
-		return nil, fmt.Errorf("%d regions are more than the limit of %d", len(regions), maxRegions)
-	}
-	for i, region := range regions {
-		if !filled(region) {
-			return nil, fmt.Errorf("column %d has no region name", i+2)
-		}
-		if indexOfRegion(regions, region) < i {
-			return nil, fmt.Errorf("region %q has two columns", region)
-		}
-	}
-	return regions, nil
-}
-
-func (s sheet) matrix() (*Matrix, error) {
-	regions, err := s.regions()
-	if err != nil {
-		return nil, fmt.Errorf("line %d: %w", s.header.line, err)
-	}
-	m := &Matrix{Regions: regions, RTT: make([][]time.Duration, len(regions)), captions: s.captions()}
-	format := numberFormat{decimalMark: s.decimalMark(len(regions) + 1)}
-	if format.unit, err = unitIn(m.captions); err != nil {
-		return nil, err
-	}
-	var withoutColumn []row
-	for _, r := range s.rows {
-		if from := indexOfRegion(regions, r.cells[0]); from >= 0 {
-			if err := m.addRow(from, r.cells[0], r.cells[1:], format); err != nil {
-				return nil, fmt.Errorf("line %d: %w", r.line, err)
+	for _, separator := range textfile.Separators {
+		rows := textfile.Rows(text, separator)
+		for i, row := range rows[:min(len(rows), maxTitleRows)] {
+			s := &sheet{separator: separator, indexes: map[string]int{}, notes: slices.Clone(rows[:i])}
+			labels, isSquare := labelColumn(rows[i:])
+			switch {
+			case startsPairs(rows[i:]):
+				return s, s.readPairs(rows[i:])
+			case isSquare && separator != ' ': // Spaces cannot show a blank corner.
+				return s, s.readSquare(row, rows[i+1:], labels)
+			case startsNumbers(rows[i:]):
+				return s, s.readNumbers(rows[i:])
 			}
-		} else if slices.ContainsFunc(r.cells[1:], startsWithDigit) { // and not a note, or the header again
-			withoutColumn = append(withoutColumn, r)
 		}
 	}
-	if err := m.leaveOut(withoutColumn); err != nil {
-		return nil, err
-	}
-	for i := range m.RTT {
-		if m.RTT[i] == nil {
-			m.RTT[i] = slices.Repeat([]time.Duration{Blank}, len(regions))
-		}
-	}
-	m.mirrorTriangle()
-	return m, nil
+	return nil, errors.New("found no table: " + layoutAdvice)
 }
 
-// leaveOut accepts rows that have no column, unless a column lacks its row: one of them may then be misspelt.
-func (m *Matrix) leaveOut(rows []row) error {
-	if len(rows) == 0 {
+func isNote(row textfile.Row) bool {
+	first := row.Cell(0)
+	return strings.HasPrefix(first, "#") && !textfile.IsMissing(first) || len(row.Filled()) == 1 && isName(first)
+}
+
+func hasName(cells []string) bool { return slices.ContainsFunc(cells, isName) }
+
+// countsUp says that cells are 0, 1, 2... or 1, 2, 3...
+func countsUp(cells []string) bool {
+	first := slices.Index([]string{"0", "1"}, cells[0])
+	for i, cell := range cells {
+		if first < 0 || cell != strconv.Itoa(first+i) {
+			return false
+		}
+	}
+	return true
+}
+
+// labelColumn says whether the first row is the header of a square table, which it
+// is if it names the label of a later row.
+func labelColumn(rows []textfile.Row) (column int, found bool) {
+	header := rows[0].Filled()
+	if len(rows) < 2 || len(header) < 2 {
+		return 0, false
+	}
+	// The first row of a square of numbers also repeats the first column, but its corner is on the diagonal.
+	if !hasName(header) && (header[0] != "" || isBlank(rows[1].Cell(1)) && !countsUp(header[1:])) {
+		return 0, false
+	}
+	for _, row := range rows[1:min(len(rows), maxRegions)] {
+		column = max(slices.IndexFunc(row.Cells, isName), 0)
+		at := indexOfRegion(header, row.Cells[column])
+		if at >= 0 && at != column && header[at] != "" && (column == 0 || !hasName(row.Cells[column+1:])) {
+			return column, true
+		}
+	}
+	return 0, false
+}
+
+// without leaves out one column, and some more on the left.
+func without(cells []string, column, margin int) []string {
+	n := len(cells)
+	return slices.Concat(cells[min(margin, n):min(column, n)], cells[min(column+1, n):])
+}
+
+func (s *sheet) readSquare(header textfile.Row, rows []textfile.Row, labels int) error {
+	s.heading = header.Cell(labels)
+	// A title may start further left than the table.
+	margin := min(labels, slices.IndexFunc(header.Cells, func(cell string) bool { return cell != "" }))
+	regions := textfile.Row{Cells: without(header.Cells, labels, margin)}.Filled()
+	for i, region := range regions {
+		at, err := s.addRegion(region)
+		if err == nil && at != i {
+			err = fmt.Errorf("region %q has two columns", region)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d, column %d: %w", header.Line, i+2, err)
+		}
+	}
+	hasRow := make([]bool, len(regions))
+	var extra []textfile.Row
+	for _, row := range rows {
+		label, cells := row.Cell(labels), without(row.Cells, labels, margin)
+		from := indexOfRegion(regions, label)
+		switch {
+		case from < 0 && slices.ContainsFunc(cells, isTime):
+			extra = append(extra, row)
+			continue
+		case from < 0:
+			s.notes = append(s.notes, row)
+			continue
+		case hasRow[from]:
+			return fmt.Errorf("line %d: region %q has two rows", row.Line, label)
+		case len(textfile.Row{Cells: cells}.Filled()) > len(regions),
+			// Only a triangle's rows, which stop at the diagonal, may be short.
+			len(cells) < len(regions) && len(cells) != from && len(cells) != from+1:
+			return fmt.Errorf("line %d: %q has %d cells for %d regions", row.Line, label, len(cells), len(regions))
+		}
+		hasRow[from] = true
+		for to, cell := range cells {
+			s.addEntry(entry{row.Line, from, to, cell})
+		}
+	}
+	if extra == nil {
 		return nil
 	}
-	first := rows[0]
-	if lacking := slices.IndexFunc(m.RTT, func(row []time.Duration) bool { return row == nil }); lacking >= 0 {
-		return fmt.Errorf("line %d: %w; rows without a column are left out only if every column has a row, and %q has none",
-			first.line, unknownRegion(first.cells[0], m.Regions), m.Regions[lacking])
+	// If a column also lacks its row, one of the two names may be misspelt.
+	label := extra[0].Cell(labels)
+	if slices.Contains(hasRow, false) {
+		return fmt.Errorf("line %d: %w", extra[0].Line, suggest.Unknown("region", label, regions))
 	}
-	more := ""
-	if len(rows) > 1 {
-		more = fmt.Sprintf(" (and %d more)", len(rows)-1)
-	}
-	m.Warnings = append(m.Warnings, fmt.Sprintf("has a row %.60q%s with no column, which is left out: only the columns are regions", first.cells[0], more))
+	s.remarks = append(s.remarks, fmt.Sprintf("rows that have no column, such as %.60q, are left out", label))
 	return nil
 }
 
-func (m *Matrix) addRow(from int, label string, cells []string, format numberFormat) error {
-	width := len(m.Regions)
-	switch {
-	case m.RTT[from] != nil:
-		return fmt.Errorf("region %q has two rows", label)
-	case len(cells) > width && slices.ContainsFunc(cells[width:], filled),
-		// Only a triangle's rows, which stop at the diagonal, may be short.
-		len(cells) < width && len(cells) != from && len(cells) != from+1:
-		return fmt.Errorf("%q has %d cells for %d regions", label, len(cells), width)
+func startsNumbers(rows []textfile.Row) bool {
+	isNumbers := func(row textfile.Row) bool { return len(row.Cells) > 1 && !hasName(row.Cells) }
+	return isNumbers(rows[0]) || !hasName(rows[0].Cells) && len(rows) > 1 && isNumbers(rows[1])
+}
+
+// readNumbers reads a square without labels. The row above it names the regions
+// if it has a cell for each. Otherwise they are numbered.
+func (s *sheet) readNumbers(rows []textfile.Row) error {
+	var above textfile.Row
+	if len(s.notes) > 0 {
+		above = s.notes[len(s.notes)-1]
 	}
-	m.RTT[from] = slices.Repeat([]time.Duration{Blank}, width)
-	for to, cell := range cells[:min(len(cells), width)] {
+	var body []textfile.Row
+	for _, row := range rows {
+		if isNote(row) || hasName(row.Cells) && !slices.ContainsFunc(row.Cells, isTime) {
+			s.notes = append(s.notes, row)
+		} else {
+			body = append(body, row)
+		}
+	}
+	if len(body) > 1 && len(body[0].Filled()) > 2 && countsUp(body[0].Filled()) {
+		if len(body) != len(body[0].Filled())+1 {
+			return fmt.Errorf("line %d could hold labels or times: %s", body[0].Line, layoutAdvice)
+		}
+		above, body = body[0], body[1:]
+	}
+	if err := checkSquare(body); err != nil {
+		return fmt.Errorf("%w: %s", err, layoutAdvice)
+	}
+	names := above.Filled()
+	if len(names) != len(body) || slices.Contains(names, "") {
+		names = nil
+		for i := range body {
+			names = append(names, strconv.Itoa(i+1))
+		}
+		s.remarks = append(s.remarks, fmt.Sprintf("the regions are numbered from 1 to %d", len(body)))
+	}
+	labelled := make([]textfile.Row, len(body))
+	for i, row := range body {
+		labelled[i] = textfile.Row{Line: row.Line, Cells: append([]string{names[i]}, row.Cells...)}
+	}
+	return s.readSquare(textfile.Row{Line: above.Line, Cells: append([]string{""}, names...)}, labelled, 0)
+}
+
+// checkSquare also keeps a list of pairs, or a triangle that leaves out its diagonal,
+// from passing for a matrix because it happens to be square.
+func checkSquare(body []textfile.Row) error {
+	isFull := func(row textfile.Row) bool { return len(row.Cells) >= len(body) }
+	isWider := func(row textfile.Row) bool { return len(row.Filled()) > len(body) }
+	if len(body) < 2 || !slices.ContainsFunc(body, isFull) || slices.ContainsFunc(body, isWider) {
+		return fmt.Errorf("a table without labels must be square, and this one with %d rows is not", len(body))
+	}
+	triangle := len(body[0].Filled()) == 1 || body[1].Cell(0) == ""
+	for i, row := range body {
+		local := sizeOf(row.Cell(i))
+		shorter := func(cell string) bool { return sizeOf(cell) > 0 && sizeOf(cell) < local }
+		if local > 0 && (triangle || slices.ContainsFunc(row.Cells, shorter)) {
+			return fmt.Errorf("line %d: %q is on the diagonal, but does not look like the time within a region", row.Line, row.Cell(i))
+		}
+	}
+	return nil
+}
+
+// isPair says that a row is two names and a time, which may be blank.
+func isPair(row textfile.Row) bool {
+	return !isNote(row) && len(row.Cells) >= 3 && len(row.Filled()) <= 3 && isName(row.Cell(0)) && isName(row.Cell(1)) && !isName(row.Cell(2))
+}
+
+// startsPairs says that the first row is a pair, or the header of pairs.
+func startsPairs(rows []textfile.Row) bool {
+	header := rows[0]
+	if isPair(header) {
+		// In a square table, the second column has times.
+		return !slices.ContainsFunc(rows, func(row textfile.Row) bool { return isTime(row.Cell(1)) && !isNote(row) })
+	}
+	_, isSquare := labelColumn(rows)
+	if isSquare || len(rows) < 2 || len(header.Filled()) < 3 {
+		return false
+	}
+	_, _, namesEnds := header.EndColumns()
+	isThreeNames := len(header.Filled()) == 3 && isName(header.Cell(0)) && isName(header.Cell(1)) && isName(header.Cell(2))
+	if !namesEnds && !(isThreeNames && (namesTime(header.Cell(2)) || isPair(rows[1]) && !isNote(header))) {
+		return false
+	}
+	// A title may have the words of a header, but the real header then follows it.
+	_, isSquare = labelColumn(rows[1:])
+	_, _, namesEnds = rows[1].EndColumns()
+	return isPair(rows[1]) || slices.ContainsFunc(rows[1].Cells, isTime) || !isSquare && !namesEnds
+}
+
+func (s *sheet) readPairs(rows []textfile.Row) error {
+	var header textfile.Row
+	from, to, times := 0, 1, 2
+	if !isPair(rows[0]) {
+		header, rows = rows[0], rows[1:]
+		source, destination, found := header.EndColumns()
+		if found {
+			from, to = source, destination
+		}
 		var err error
-		if m.RTT[from][to], err = format.parseRoundTrip(cell); err != nil {
-			return fmt.Errorf("from %q to %q: %w", label, m.Regions[to], err)
+		if times, err = timeColumn(header, from, to); err != nil {
+			return err
 		}
+		s.heading = header.Cell(times)
+	}
+	width := max(len(header.Filled()), 3)
+	if width > 3 {
+		s.remarks = append(s.remarks, fmt.Sprintf("the times come from the column %.60q", s.heading))
+	}
+	for _, row := range rows {
+		switch {
+		case isNote(row):
+			s.notes = append(s.notes, row)
+		case slices.Equal(row.Cells, header.Cells):
+		case len(row.Filled()) > width:
+			return fmt.Errorf("line %d has %d cells, where a pair has %d: write decimals with a point", row.Line, len(row.Filled()), width)
+		case textfile.IsMissing(row.Cell(from)) || textfile.IsMissing(row.Cell(to)):
+			return fmt.Errorf("line %d does not name two regions", row.Line)
+		default:
+			source, sourceErr := s.addRegion(row.Cell(from))
+			destination, destinationErr := s.addRegion(row.Cell(to))
+			if err := cmp.Or(sourceErr, destinationErr); err != nil {
+				return fmt.Errorf("line %d: %w", row.Line, err)
+			}
+			s.addEntry(entry{row.Line, source, destination, row.Cell(times)})
+		}
+	}
+	if len(s.regions) == 0 {
+		return errors.New("found no pair under the header")
 	}
 	return nil
 }
 
-// captions returns the text around the table: its corner, titles and notes.
-func (s sheet) captions() []string {
-	captions := []string{s.header.cells[0]}
-	for _, r := range s.titles {
-		captions = append(captions, r.cells...)
+func namesTime(heading string) bool {
+	return textfile.HasWord(heading, "rtt", "latency", "delay", "ping", "trip", "roundtrip", "owd", "ms")
+}
+
+// timeColumn is the only column beside the two ends, or else the only one whose heading fits.
+func timeColumn(header textfile.Row, from, to int) (int, error) {
+	isTypical := func(heading string) bool { return textfile.HasWord(heading, "avg", "average", "mean", "median", "p50") }
+	isOther := func(heading string) bool {
+		return textfile.HasWord(heading, "jitter", "loss", "std", "stddev", "mdev", "timestamp")
 	}
-	for _, r := range s.rows {
-		if !slices.ContainsFunc(r.cells[1:], startsWithDigit) && indexOfRegion(s.header.cells[1:], r.cells[0]) < 0 {
-			captions = append(captions, r.cells[0])
+	for _, fits := range []func(heading string) bool{
+		func(h string) bool { return h != "" },
+		func(h string) bool { return namesTime(h) && isTypical(h) && !isOther(h) },
+		func(h string) bool { return namesTime(h) && !isOther(h) },
+		func(h string) bool { return isTypical(h) && len(textfile.Words(h)) == 1 },
+	} {
+		var fitting []int
+		for column, heading := range header.Cells {
+			if column != from && column != to && fits(heading) {
+				fitting = append(fitting, column)
+			}
+		}
+		if len(fitting) == 1 {
+			return fitting[0], nil
 		}
 	}
-	return captions
+	return 0, fmt.Errorf("line %d: it is not clear which of the columns %.200q holds the times: call only that column rtt", header.Line, header.Filled())
+}
+
+// addRegion returns the index of a region, which it adds if it is new.
+func (s *sheet) addRegion(name string) (int, error) {
+	key := strings.ToLower(name)
+	at, known := s.indexes[key]
+	switch {
+	case known:
+		return at, nil
+	case name == "":
+		return 0, errors.New("the region has no name")
+	case len(s.regions) == maxRegions:
+		return 0, fmt.Errorf("there are more than the limit of %d regions", maxRegions)
+	}
+	s.indexes[key] = len(s.regions)
+	s.regions = append(s.regions, name)
+	return s.indexes[key], nil
+}
+
+func (s *sheet) addEntry(e entry) {
+	if !isBlank(e.text) {
+		s.entries = append(s.entries, e)
+	}
 }

@@ -48,3 +48,5 @@ func refuseNetemValue(key, value string) error {
 	}
 	return nil
 }
+
+func startsWithDigit(text string) bool { return text != "" && text[0] >= '0' && text[0] <= '9' }

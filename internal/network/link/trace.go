@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
 // MaxTraceBytes is the size of the largest trace file.
@@ -43,7 +45,7 @@ func parseTrace(text string) (*Trace, error) {
 	t, number := new(Trace), 0
 	for line := range strings.Lines(text) {
 		number++
-		cell := strings.Trim(tidy(line), `",; `)
+		cell := strings.Trim(textfile.Tidy(line), `",; `)
 		if cell == "" || cell == "#" || strings.HasPrefix(cell, "# ") {
 			continue
 		}

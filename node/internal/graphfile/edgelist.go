@@ -1,232 +1,258 @@
 package graphfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/unicode/norm"
+	"unicode"
 
 	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
-// An edgeList has one link a line.
+const adjacencyListAdvice = `convert an adjacency list with: awk '!/^#/ {for (i = 2; i <= NF; i++) print $1, $i}' FILE > edges.txt`
+
+// An edgeList has one link a row.
 type edgeList struct {
 	// header has no cells if the file has none.
-	header line
-	lines  []line
-	// numbered says that the ids are numbers, and not names.
-	numbered bool
+	header textfile.Row
+	rows   []textfile.Row
 	// from and to are columns.
 	from, to int
 }
 
-func (l line) errorf(format string, args ...any) error {
-	return fmt.Errorf("line %d, %.40q: %w", l.number, l.text, fmt.Errorf(format, args...))
-}
-
 func readEdgeList(text string) (*draft, error) {
-	lines := readLines(text)
-	splitLines(lines)
-	list, d := findLinks(lines), new(draft)
-	if len(list.lines) == 0 {
+	const weights = "all but the two ids of each line, such as weights"
+	d := new(draft)
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		line = withoutComment(line)
+		link, attributes, _ := strings.Cut(line, "{") // as networkx writes them
+		if strings.HasSuffix(strings.TrimSpace(attributes), "}") {
+			line = link
+		}
+		if strings.Contains(attributes, ":") {
+			d.ignore(weights)
+		}
+		// An open quote would make one name of all the lines below it.
+		if opensQuote(line) {
+			return nil, fmt.Errorf("line %d, %.40q: a quote is not closed", i+1, line)
+		}
+		lines[i] = strings.TrimRight(line, " ")
+	}
+	list := findLinks(splitRows(strings.Join(lines, "\n")))
+	if len(list.rows) == 0 {
 		return d, nil
 	}
 	if list.isAdjacencyMatrix() {
 		return nil, errors.New("the file is an adjacency matrix, and not a list of links: " +
 			`convert it with: awk -F'[ ,;\t]+' '{for (i = 1; i <= NF; i++) if ($i + 0) print NR, i}' FILE > edges.txt`)
 	}
-	for _, l := range list.lines {
-		link, err := list.link(l)
+	numbered := mostlyNumbers(list.rows, list.from, list.to)
+	for _, row := range list.rows {
+		link, err := list.link(row, numbered)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("line %d, %.40q: %w", row.Line, strings.TrimSpace(lines[row.Line-1]), err)
 		}
-		if d.links = append(d.links, link); l.attributes || len(l.cells) > 2 {
-			d.ignore("all but the two ids of each line, such as weights")
+		d.links = append(d.links, link)
+		if len(row.Cells) > 2 {
+			d.ignore(weights)
 		}
 	}
 	if list.isAdjacencyList() {
 		return nil, errors.New("the file could be an adjacency list, and not a list of weighted links: " + adjacencyListAdvice)
 	}
-	return d, errors.Join(list.checkCounts(d), checkSpellings(d))
+	return d, cmp.Or(d.checkCounts(list.rows[0].Line), d.checkSpellings())
 }
 
-const adjacencyListAdvice = `convert an adjacency list with: awk '!/^#/ {for (i = 2; i <= NF; i++) print $1, $i}' FILE > edges.txt`
-
-// findLinks parts the links from the titles and the header above them.
-func findLinks(lines []line) edgeList {
-	list := edgeList{lines: lines, to: 1}
-	if at := slices.IndexFunc(lines, func(l line) bool { return slices.ContainsFunc(words(l.text), startsWithDigit) }); at >= 0 && mostlyNumbers(lines[at:], 0, 1) {
-		// Among numbers, any words above the first link are headings.
-		if list.lines = lines[at:]; at > 0 {
-			list.header = lines[at-1]
-		}
-	} else if at := slices.IndexFunc(lines, isHeader); at >= 0 && !sharesACell(lines[at], lines[at+1:]) {
-		list.header, list.lines = lines[at], lines[at+1:]
-	}
-	list.lines = slices.DeleteFunc(list.lines, func(l line) bool { return l.text == list.header.text })
-	if len(list.lines) == 0 {
-		return list
-	}
-	// Lines of two numbers are links, whatever separates the numbers and whatever the header says.
-	if !slices.ContainsFunc(list.lines, func(l line) bool { return !isTwoNumbers(words(l.text)) }) {
-		for i, l := range list.lines {
-			list.lines[i].cells = words(l.text)
-		}
-	}
-	// A title has another number of cells than the links have.
-	if header := list.header.cells; len(header) >= len(list.lines[0].cells) && len(list.lines[0].cells) > 2 {
-		if from, to, found := textfile.EndColumns(header); found {
-			list.from, list.to = from, to
-		} else if slices.Contains([]string{"", "id", "index", "edge", "link"}, strings.ToLower(header[0])) {
-			list.from, list.to = 1, 2
-		}
-	}
-	list.numbered = mostlyNumbers(list.lines, list.from, list.to)
-	return list
+// words splits at every kind of separator, which is enough where all ids are numbers.
+func words(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"`, r) })
 }
 
-func isTwoNumbers(cells []string) bool {
-	return len(cells) == 2 && isWhole(cells[0]) && isWhole(cells[1])
+// opensQuote is false for the inches of 19".
+func opensQuote(line string) bool {
+	last := strings.LastIndexByte(line, '"')
+	return strings.Count(line, `"`)%2 == 1 && (last == 0 || strings.IndexByte(textfile.Separators, line[last-1]) >= 0)
 }
 
-func mostlyNumbers(lines []line, from, to int) bool {
+// withoutComment keeps a spreadsheet's #REF!, which is a link gone wrong, and the # of a name such as "Rack #2".
+func withoutComment(line string) string {
+	before, after, found := strings.Cut(line, "#")
+	if strings.HasPrefix(line, "%") {
+		return ""
+	}
+	if !found || textfile.IsMissing(words("#" + after)[0]) {
+		return line
+	}
+	afterNumbers := !slices.ContainsFunc(words(before), func(word string) bool { return !isNumber(word) && word != "{}" })
+	standsAlone := strings.HasPrefix(after, " ") && strings.TrimSpace(before) != before && strings.Count(before, `"`)%2 == 0
+	if len(words(before)) == 0 {
+		return "" // A spreadsheet may have put the comment in quotes.
+	}
+	if afterNumbers || standsAlone {
+		return before
+	}
+	return line
+}
+
+// splitRows uses the first separator that parts half of the lines.
+func splitRows(text string) (rows []textfile.Row) {
+	for _, separator := range textfile.Separators {
+		rows = textfile.Rows(text, separator)
+		parted := 0
+		for i, row := range rows {
+			cells := row.Filled()
+			rows[i].Cells = cells
+			// Spaces part the likes of "Perth,+Australia Sydney,+Australia 5".
+			last := strings.Fields(cells[len(cells)-1])
+			endsInWeight := len(cells) > 2 && len(last) == 2 && isNumber(last[1]) && len(strings.Fields(strings.Join(cells, ","))) == 3
+			if len(cells) > 1 && !endsInWeight {
+				parted++
+			}
+		}
+		if 2*parted >= len(rows) {
+			break
+		}
+	}
+	return rows
+}
+
+// asNumberPairs succeeds if each row is two whole numbers, whatever parts them.
+func asNumberPairs(rows []textfile.Row) ([]textfile.Row, bool) {
+	pairs := make([]textfile.Row, len(rows))
+	for i, row := range rows {
+		ids := words(strings.Join(row.Cells, " "))
+		if len(ids) != 2 || !isWhole(ids[0]) || !isWhole(ids[1]) {
+			return nil, false
+		}
+		pairs[i] = textfile.Row{Line: row.Line, Cells: ids}
+	}
+	return pairs, true
+}
+
+func isNumber(cell string) bool {
+	_, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+	return err == nil && strings.ContainsAny(cell, "0123456789")
+}
+
+func startsWithDigit(word string) bool { return word != "" && '0' <= word[0] && word[0] <= '9' }
+
+// wholeNumber also reads 2.0 and 2.000e+00, as numpy writes ids.
+func wholeNumber(cell string) (int, bool) {
+	if n, err := strconv.Atoi(cell); err == nil {
+		return n, true
+	}
+	f, err := strconv.ParseFloat(cell, 64)
+	_, fraction, _ := strings.Cut(cell, ".")
+	// 1.000 could be a thousand.
+	written := fraction != "" && len(fraction) != 3 || strings.Contains(strings.ToLower(cell), "e+")
+	return int(f), err == nil && written && f > -1e9 && f < 1e9 && f == float64(int(f))
+}
+
+func isWhole(cell string) bool {
+	_, whole := wholeNumber(cell)
+	return whole
+}
+
+func mostlyNumbers(rows []textfile.Row, from, to int) bool {
 	numbers := 0
-	for _, l := range lines {
-		cells := l.cells
-		if ids := words(l.text); isTwoNumbers(ids) {
-			cells = ids
-		}
-		for _, column := range []int{from, to} {
-			if column < len(cells) && isWhole(cells[column]) {
+	for _, row := range rows {
+		for _, id := range []string{row.Cell(from), row.Cell(to)} {
+			if isWhole(id) {
 				numbers++
 			}
 		}
 	}
-	return numbers >= len(lines)
+	return numbers >= len(rows)
 }
 
-func isHeader(l line) bool {
-	_, _, found := textfile.EndColumns(l.cells)
-	return found || len(l.cells) > 1 && !slices.ContainsFunc(l.cells[:2], func(cell string) bool {
-		return !textfile.HasWord(cell, "node", "node1", "node2", "vertex", "vertex1", "vertex2", "u", "v")
+// findLinks parts the links from the header and the titles above it. Above links
+// between numbers, any words are a header.
+func findLinks(rows []textfile.Row) edgeList {
+	list := edgeList{rows: rows, to: 1}
+	first := slices.IndexFunc(rows, func(row textfile.Row) bool {
+		return slices.ContainsFunc(words(strings.Join(row.Cells, " ")), startsWithDigit)
 	})
+	pairs, ok := asNumberPairs(rows[max(first, 0):])
+	if ok {
+		return edgeList{rows: pairs, to: 1}
+	}
+	header := slices.IndexFunc(rows, isHeader)
+	if first >= 0 && mostlyNumbers(rows[first:], 0, 1) {
+		header = first - 1
+	} else if header >= 0 && sharesACell(rows[header], rows[header+1:]) {
+		return list
+	}
+	if header < 0 {
+		return list
+	}
+	list.header = rows[header]
+	list.rows = slices.DeleteFunc(rows[header+1:], func(row textfile.Row) bool { return slices.Equal(row.Cells, list.header.Cells) })
+	// A title has fewer cells than the links have.
+	if len(list.rows) == 0 || len(list.rows[0].Cells) < 3 || len(list.header.Cells) < len(list.rows[0].Cells) {
+		return list
+	}
+	from, to, found := list.header.EndColumns()
+	if found {
+		list.from, list.to = from, to
+	} else if slices.Contains([]string{"", "id", "index", "edge", "link"}, strings.ToLower(list.header.Cell(0))) {
+		list.from, list.to = 1, 2
+	}
+	return list
+}
+
+func isHeader(row textfile.Row) bool {
+	namesNode := func(cell string) bool {
+		return textfile.HasWord(cell, "node", "node1", "node2", "vertex", "vertex1", "vertex2", "u", "v")
+	}
+	_, _, namesEnds := row.EndColumns()
+	return namesEnds || namesNode(row.Cell(0)) && namesNode(row.Cell(1))
 }
 
 // sharesACell tells a link from a header: in a connected graph, one of a link's ends has another link.
-func sharesACell(header line, rest []line) bool {
+func sharesACell(header textfile.Row, rest []textfile.Row) bool {
 	if len(rest) == 0 {
-		_, _, namesEnds := textfile.EndColumns(header.cells)
+		_, _, namesEnds := header.EndColumns()
 		return !namesEnds
 	}
-	return slices.ContainsFunc(rest, func(l line) bool {
-		return l.text != header.text && slices.ContainsFunc(l.cells, func(cell string) bool { return cell != "" && slices.Contains(header.cells, cell) })
+	isShared := func(cell string) bool { return cell != "" && slices.Contains(header.Cells, cell) }
+	return slices.ContainsFunc(rest, func(row textfile.Row) bool {
+		return !slices.Equal(row.Cells, header.Cells) && slices.ContainsFunc(row.Cells, isShared)
 	})
 }
 
-func (list edgeList) link(l line) (ends [2]string, err error) {
+func (list edgeList) link(row textfile.Row, numbered bool) (ends [2]string, err error) {
 	const comment = "start a comment with #"
-	if len(l.cells) <= max(list.from, list.to) {
-		return ends, l.errorf("a link is two node ids, like `1 2`; %s", comment)
+	if len(row.Cells) <= max(list.from, list.to) {
+		return ends, errors.New("a link is two node ids, like `1 2`, parted by spaces, a comma, a semicolon or a tab; " + comment)
 	}
-	for i, id := range []string{l.cells[list.from], l.cells[list.to]} {
+	for i, id := range []string{row.Cells[list.from], row.Cells[list.to]} {
 		number, whole := wholeNumber(id)
 		switch {
 		case textfile.IsMissing(id):
-			return ends, l.errorf("%.20q is not a node id", id)
-		case whole != list.numbered:
-			return ends, l.errorf("%.20q is not a node id like the others: use only whole numbers or only names; %s", id, comment)
+			return ends, fmt.Errorf("%.20q is not a node id", id)
+		case whole != numbered:
+			return ends, fmt.Errorf("%.20q is not a node id like the others: use only whole numbers or only names; %s", id, comment)
 		case whole:
 			id = strconv.Itoa(number)
 		}
 		ends[i] = id
 	}
-	if len(list.header.cells) > 2 && len(l.cells) <= len(list.header.cells) && len(list.lines[0].cells) > 2 {
+	first := list.rows[0]
+	if len(list.header.Cells) > 2 && len(row.Cells) <= len(list.header.Cells) && len(first.Cells) > 2 {
 		return ends, nil // The header explains the other cells.
 	}
-	if first := list.lines[0]; len(l.cells) != len(first.cells) {
-		return ends, l.errorf("it has %d cells, and line %d has %d: give every link a weight or none; %s", len(l.cells), first.number, len(first.cells), adjacencyListAdvice)
+	if len(row.Cells) != len(first.Cells) {
+		return ends, fmt.Errorf("it has %d cells, and line %d has %d: give every link a weight or none; %s", len(row.Cells), first.Line, len(first.Cells), adjacencyListAdvice)
 	}
-	if i := slices.IndexFunc(l.cells[2:], func(cell string) bool { return !isWeight(cell) }); i >= 0 {
-		return ends, l.errorf("%.20q is not a weight: put quotes around a name with spaces, or add a header such as source,target,label; %s", l.cells[2+i], comment)
+	for _, cell := range row.Cells[2:] {
+		// A weight may have a unit, as in 5ms.
+		if !isNumber(cell) && (!startsWithDigit(cell) || strings.ContainsAny(cell, " ,;")) {
+			return ends, fmt.Errorf("%.20q is not a weight: put quotes around a name with spaces, or add a header such as source,target,label; %s", cell, comment)
+		}
 	}
 	return ends, nil
-}
-
-// isWeight allows a unit, as in 5ms.
-func isWeight(cell string) bool {
-	return isNumber(cell) || startsWithDigit(cell) && !strings.ContainsAny(cell, " ,;")
-}
-
-func (list edgeList) isAdjacencyMatrix() bool {
-	if len(list.lines) < 3 {
-		return false
-	}
-	binary, symmetric := true, true
-	for a, l := range list.lines {
-		if len(l.cells) != len(list.lines) || slices.ContainsFunc(l.cells, func(cell string) bool { return !isNumber(cell) }) {
-			return false
-		}
-		for b, cell := range l.cells {
-			n, whole := wholeNumber(cell)
-			binary = binary && whole && (n == 0 || n == 1)
-			symmetric = symmetric && (b > a || cell == list.lines[b].cells[a]) && (b != a || whole && n == 0)
-		}
-	}
-	return binary || symmetric
-}
-
-// isAdjacencyList is for a graph whose nodes all have the same degree, so that its lines have one length.
-func (list edgeList) isAdjacencyList() bool {
-	neighbours := map[string][]string{}
-	for _, l := range list.lines {
-		if len(l.cells) < 3 || neighbours[l.cells[0]] != nil {
-			return false
-		}
-		neighbours[l.cells[0]] = l.cells[1:]
-	}
-	for id, peers := range neighbours {
-		if slices.ContainsFunc(peers, func(peer string) bool { return peer == id || !slices.Contains(neighbours[peer], id) }) {
-			return false
-		}
-	}
-	return true
-}
-
-// checkCounts is for files whose first line gives the numbers of nodes and links.
-func (list edgeList) checkCounts(d *draft) error {
-	ids := map[string]bool{}
-	for _, link := range d.links[1:] {
-		ids[link[0]], ids[link[1]] = true, true
-	}
-	if d.links[0] != [2]string{strconv.Itoa(len(ids)), strconv.Itoa(len(d.links) - 1)} {
-		return nil
-	}
-	const advice = "could be the numbers of nodes and links: if so, delete it, and if it is a link, move it down"
-	// As a link, the line is plausible only if the ids are then 1..n.
-	ids[d.links[0][0]], ids[d.links[0][1]] = true, true
-	for id := range len(ids) {
-		if !ids[strconv.Itoa(id+1)] {
-			return list.lines[0].errorf("this %s", advice)
-		}
-	}
-	d.doubt = fmt.Sprintf("line %d is read as a link, but %s", list.lines[0].number, advice)
-	return nil
-}
-
-// checkSpellings refuses to make several nodes of Paris, PARIS and "Paris.".
-func checkSpellings(d *draft) error {
-	spellings := map[string]string{}
-	for _, link := range d.links {
-		for _, id := range link {
-			plain := strings.Trim(strings.ToLower(norm.NFKC.String(id)), `.,;:*"'`)
-			if other, seen := spellings[plain]; seen && other != id {
-				return fmt.Errorf("%s and %s differ only in case, width or punctuation: spell one node in one way, or rename one of two", show(other), show(id))
-			}
-			spellings[plain] = id
-		}
-	}
-	return nil
 }

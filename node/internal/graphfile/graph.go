@@ -75,7 +75,7 @@ func read(text string) (*draft, error) {
 	case textfile.DIMACS:
 		advice = `convert it with: sed -n 's/^[ea] //p' FILE > edges.txt`
 	case textfile.Markdown:
-		advice = textfile.MarkdownToCSV
+		advice = textfile.ConvertMarkdown
 	}
 	return nil, fmt.Errorf("the file is %s, and a graph must be an edge list, GraphML or DOT: %s", format, advice)
 }

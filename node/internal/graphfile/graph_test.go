@@ -64,6 +64,7 @@ func TestRefusals(t *testing.T) {
 		"3 2\n0 1\n1 2\n":                          "the numbers of nodes and links",
 		"1,2,5\n2,,5\n":                            `line 2, "2,,5": "" is not a node id`,
 		"1,2,5\n2,3\n":                             "has 2 cells",
+		"a,b\nb,\"c\nc,d\n":                        "line 2, \"b,\\\"c\": a quote is not closed",
 		"a,b\nb,#N/A\n":                            "not a node id",
 		"a b\nc d\n":                               `no path leads from node "a" to node "c"`,
 		"Paris,Rome\nRome,PARIS\n":                 "differ only in case",
