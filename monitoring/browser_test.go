@@ -25,7 +25,7 @@ func TestReportOpensOfflineWithoutErrors(t *testing.T) {
 		}
 	}
 	output(t, exec.Command(binary, append([]string{"run", scenario, "--out", filepath.Join(dir, "out")},
-		strings.Fields("--workload yoyo --nodes 4,6 --transport tcp,quic --delay 5ms --loss 0,2% --trials 6 --trace")...)...))
+		strings.Fields("--workload yoyo --nodes 4,6 --transport tcp,quic --delay 5ms --loss 0%,2% --trials 6 --trace")...)...))
 
 	b := startBrowser(t)
 	if requests, complaints := b.open(control); len(requests) != 1 || len(complaints) != 2 {
