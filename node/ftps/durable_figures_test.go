@@ -6,7 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
+	"github.com/lossybench/lossybench/node/ftps"
+	"github.com/lossybench/lossybench/reports"
 )
 
 // With five clients and three servers, the stores are the nodes 10 to 12.
@@ -68,4 +72,14 @@ func TestASubscriberBehindTheRetentionIsToldAndAStoreGetsASnapshot(t *testing.T)
 		t.Errorf("got %+v and %q", report.Load, report.Unchecked)
 	}
 	expectFigure(t, report, "store_catch_up_ns", 10*time.Millisecond, time.Second)
+}
+
+func TestTheStoresElectALeaderOnLongLinks(t *testing.T) {
+	for _, stores := range []string{"stores=3", "stores=7"} {
+		for seed := range uint64(5) {
+			spec := trialtest.Spec(t, ftps.Workload(), 2, "qos=durable", stores, "servers=1", "publish-rate=5", "duration=1s", "suspect-after=4200ms")
+			spec.Setup.Seed, spec.Network.Delay, spec.Timeout = seed, 400*time.Millisecond, 15*time.Second
+			trialtest.Expect(t, sim.Run(t.Context(), spec, sim.Options{}), reports.StatusOK)
+		}
+	}
 }

@@ -71,9 +71,12 @@ func TestTheCheckerCatchesBugsPlantedInDurableTopics(t *testing.T) {
 			stored := durable.Stored{ID: id, Next: c.Serial + c.Batch.Count}
 			env.Send(from, node.Message{Kind: wire.Stored, Stream: wire.Stores.Number(), Data: new(wire.Coder).Encode(nil, &stored)})
 		}), "was acknowledged when only 0 of the 3 stores had it on disk"},
-		"no memory of publishers": {publishing(func(env node.Env, _ node.ID, _ int, c *durable.Command) {
-			c.Session, c.Acknowledged = env.Rand().Uint64(), c.Serial
-		}), "twice, or out of order"},
+		"no memory of publishers": {func(env node.Env, from node.ID, m *node.Message) {
+			publishing(func(env node.Env, _ node.ID, _ int, c *durable.Command) {
+				c.Session, c.Acknowledged = env.Rand().Uint64(), c.Serial
+			})(env, from, m)
+			rewriting(wire.Stored, func(_ node.Env, _ node.ID, s *durable.Stored) { s.Verdict = durable.Done })(env, from, m)
+		}, "twice, or out of order"},
 		"a gap in replay": {replaying(func(f *durable.Feed) {
 			f.Batches = append(f.Batches[:2], f.Batches[3:]...)
 		}), "where another got message"},

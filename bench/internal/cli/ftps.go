@@ -38,7 +38,8 @@ reaches loopback. Any other address is refused without certificates, unless you 
   lossybench ftps sub news --gossip 127.0.0.1:7400 --wait &
   echo hello | lossybench ftps pub news --gossip 127.0.0.1:7400 --subscribers 1`,
 	}
-	cmd.AddCommand(newGossipCommand(app), newFTPSServerCommand(app), newStoreCommand(app), newPubCommand(app), newSubCommand(app), newCertsCommand(app))
+	cmd.AddCommand(newGossipCommand(app), newFTPSServerCommand(app), newPubCommand(app), newSubCommand(app), newCertsCommand(app))
+	cmd.AddCommand(newStoreCommand(app), newStatusCommand(app), newDumpCommand(app))
 	return cmd
 }
 
@@ -117,7 +118,7 @@ nobody back, and exit with status 1 if the stores no longer have a line.`,
 	var options pubsub.SubscribeOptions
 	cmd.Flags().BoolVar(&options.Wait, "wait", false, "wait for a topic that nobody has announced yet, instead of failing")
 	from := cmd.Flags().String("from", "now", "where a durable topic begins: now, start, oldest (that is still stored), or a `POSITION` from 1 on")
-	cmd.Flags().StringVar(&options.Name, "name", "", "save the position in the stores under this `NAME`; a known name continues from its position, and ignores --from")
+	cmd.Flags().StringVar(&options.Name, "name", "", "save the position in the stores under this `NAME`; a known name continues from its position, and --from only passes over lines that have expired")
 	count := cmd.Flags().Int("count", 0, "exit after printing `N` lines; a name moves past exactly those lines")
 	return app.withGossip(cmd, func(args []string) (_ byhand.Role, err error) {
 		if cmd.Flags().Changed("count") && *count < 1 {

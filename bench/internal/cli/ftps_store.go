@@ -18,14 +18,18 @@ func newStoreCommand(app *app) *cobra.Command {
 folder of its own. New stores start to work once all that are configured have met.
 After that they acknowledge a publication when a majority has it on disk, and a
 store may come back at any address. A store stops with status 1 if its disk is full
-or its files are damaged.`,
+or its files are damaged, and if its folder is a copy or belongs to another log.
+
+To replace a store, stop it, and start one with an empty folder and --replace.
+lossybench ftps status shows the stores' numbers.`,
 		Example: `  for i in 1 2 3; do lossybench ftps store --stores 3 --data data/$i --gossip 127.0.0.1:7400 & done`,
 		Args:    cobra.NoArgs,
 	}
 	var options byhand.StoreOptions
 	cmd.Flags().IntVar(&options.Stores, "stores", 3, "the configured number `N` of stores: give each the same")
 	cmd.Flags().StringVar(&options.Data, "data", "", "the folder `DIR` of this store's files, which is created if need be (required)")
-	cmd.Flags().StringVar(&options.Retain, "retain", "256MiB", "the `SIZE` of the log, on disk and in memory; older publications are discarded")
+	cmd.Flags().StringVar(&options.Retain, "retain", "256MiB", "the `SIZE` of the log, on disk and in memory; older publications are discarded, and the largest size of all stores counts")
+	cmd.Flags().IntVar(&options.Replace, "replace", 0, "with an empty folder, take the place of the store with this `NUMBER`, which has stopped")
 	return app.withGossip(cmd, func([]string) (byhand.Role, error) {
 		switch {
 		case options.Data == "":

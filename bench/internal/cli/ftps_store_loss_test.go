@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"fmt"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,17 +21,110 @@ func TestASubscriberThatWaitedForATopicIsToldWhatIsGone(t *testing.T) {
 	sub.expectExit(1, "no longer have lines 1 to 2")
 }
 
-func TestADurableSubscriberIsToldWhenRestartedServersGiveItsTopicAway(t *testing.T) {
-	s := startFTPSSystem(t, 1)
-	s.start(nil, "store", "--stores", "1", "--data", t.TempDir())
-	s.publish("before\n", "news", "--qos", "durable").expectExit(0, "")
-	sub := s.start(nil, "sub", "news", "--from", "start")
-	sub.expectOutput("before\n")
+func TestAStrayStoreIsRefusedAndGetsNoLine(t *testing.T) {
+	t.Parallel()
+	dir, elsewhere := t.TempDir(), t.TempDir()
+	other, strays := startDurableSystem(t, elsewhere, 1)
+	other.publish("stray\n", "news", "--qos", "durable").expectExit(0, "")
+	strays[0].kill()
 
-	sub.signal(syscall.SIGSTOP)
+	s, stores := startDurableSystem(t, dir, 3)
+	s.publish("1\n", "news", "--qos", "durable").expectExit(0, "")
+	s.start(nil, "store", "--stores", "1", "--data", t.TempDir()).expectExit(1, "this store's data is not")
+	stray := s.start(nil, "store", "--stores", "1", "--data", filepath.Join(elsewhere, "0"))
+	want := "1\n"
+	for line := range strings.Lines(numbered("line", 5)) {
+		s.publish(line, "news", "--qos", "durable").expectExit(0, "")
+		want += line
+	}
+	stray.expectExit(1, "the servers use the log")
+
+	// Three stores in the wrong directory, while the right ones are down.
+	for _, store := range stores {
+		store.kill()
+	}
+	late := s.publish("late\n", "news", "--qos", "durable")
+	for _, wrong := range s.startStores(t.TempDir(), 3) {
+		wrong.expectExit(1, "the servers use the log")
+	}
+	s.startStores(dir, 3)
+	late.expectExit(0, "")
+	s.start(nil, "sub", "news", "--from", "start").expectOutput(want + "late\n")
+}
+
+func TestAServerWithoutAFolderAsksTheStoresWhichTopicsAreDurable(t *testing.T) {
+	s, dir := startFTPSSystem(t, 1), t.TempDir()
+	store := s.startStores(dir, 1)[0]
+	s.publish("one\n", "news", "--qos", "durable").expectExit(0, "")
 	s.servers[0].kill()
-	s.start(nil, "server", "--servers", "1").awaitLog("serving")
-	s.publish("after\n", "news").expectExit(0, "in group 1")
-	sub.signal(syscall.SIGCONT)
-	sub.expectExit(1, `topic "news": the servers restarted`)
+	server := s.start(nil, "server", "--servers", "1")
+	plain, sub := s.publish("lost\n", "news"), s.start(nil, "sub", "news", "--from", "start")
+	plain.expectExit(1, `another QoS, "durable"`)
+	sub.expectOutput("one\n")
+
+	// With no store to ask, the topic is given away until one returns.
+	for _, p := range []*ftpsProcess{sub, server, store, s.gossip} {
+		p.kill()
+	}
+	s.gossip = startFTPS(t, nil, "gossip", "--listen", "localhost:0")
+	s.start(nil, "server", "--servers", "1")
+	plain, _ = s.typist("news")
+	plain.awaitLog("announced")
+	s.startStores(dir, 1)
+	plain.expectExit(1, "no longer have it in this client's group")
+	s.start(nil, "sub", "news", "--from", "start").expectOutput("one\n")
+}
+
+func TestANameSkipsNothingUnlessItIsToldTo(t *testing.T) {
+	t.Parallel()
+	s, _ := startDurableSystem(t, t.TempDir(), 1, "--retain", "8KiB")
+	read := func(count int, args ...string) *ftpsProcess {
+		return s.start(nil, append([]string{"sub", "news", "--name", "reader", "--count", fmt.Sprint(count)}, args...)...)
+	}
+	s.publish("1\n2\n3\n4\n5\n", "news", "--qos", "durable").expectExit(0, "")
+	for _, want := range []string{"1\n2\n", "3\n4\n"} {
+		sub := read(2, "--from", "start")
+		sub.expectExit(0, "")
+		sub.expectOutput(want)
+	}
+	s.expectStatus(`"reader" +"news" +5 +1 +0`)
+
+	long := strings.Repeat("x", 5000) + "\n"
+	s.publish(long+long, "news", "--qos", "durable", "--in-flight", "1").expectExit(0, "")
+	for _, from := range []string{"now", "oldest", "start"} {
+		read(1, "--from", from).expectExit(1, "no longer have lines 5 to 6; go on with --from 7")
+	}
+	s.expectStatus(`"reader" +"news" +5 +3 +2`)
+	first := read(2, "--from", "7")
+	first.expectOutput(long)
+	read(2).awaitLog("subscribed")
+	first.expectExit(1, "another subscriber has taken over this name")
+}
+
+func TestLinesThatARestoredStoreErasedAreNamedAndCanBeRead(t *testing.T) {
+	t.Parallel()
+	d := startDeployment(t, true)
+	d.publish("1\n2\n3\n", "news", "--qos", "durable").expectExit(0, "")
+	d.recover()
+	witness, victim, third := d.stores[0], d.stores[1], d.stores[2]
+	victim.backUp()
+	third.kill()
+	d.publish("4\n5\n6\n", "news", "--qos", "durable").expectExit(0, "")
+	d.expectStatus(`(?s)no answer.*"news" +1 +7`)
+	witness.kill()
+	victim.restore(victim.backup)
+	third.start()
+	d.publish("7\n", "news", "--qos", "durable").expectExit(0, "")
+	witness.start()
+	victim.expectExit(1, "is an old copy")
+	select { // whichever does not come to lead
+	case <-witness.ended:
+		witness.expectExit(1, `lack lines 4 to 6 of topic "news"`)
+	case <-third.ended:
+		third.expectExit(1, `lack lines 4 to 4 of topic "news"`)
+		witness.kill()
+	}
+	if got := dump(t, witness.dir, "news"); got != "1\n2\n3\n4\n5\n6\n" {
+		t.Errorf("the folder holds %q", got)
+	}
 }

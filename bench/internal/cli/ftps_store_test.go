@@ -15,12 +15,16 @@ import (
 func startDurableSystem(t *testing.T, dir string, stores int, storeArgs ...string) (*ftpsSystem, []*ftpsProcess) {
 	s := &ftpsSystem{t: t, gossip: startFTPS(t, nil, "gossip", "--listen", "localhost:0")}
 	s.servers = append(s.servers, s.start(nil, "server", "--servers", "1", "--data", filepath.Join(dir, "0")))
-	var started []*ftpsProcess
-	for i := range stores {
-		started = append(started, s.start(nil, append([]string{"store", "--stores", fmt.Sprint(stores), "--data", filepath.Join(dir, fmt.Sprint(i))}, storeArgs...)...))
-	}
+	started := s.startStores(dir, stores, storeArgs...)
 	s.servers[0].awaitLog("serving")
 	return s, started
+}
+
+func (s *ftpsSystem) startStores(dir string, stores int, args ...string) (started []*ftpsProcess) {
+	for i := range stores {
+		started = append(started, s.start(nil, append([]string{"store", "--stores", fmt.Sprint(stores), "--data", filepath.Join(dir, fmt.Sprint(i))}, args...)...))
+	}
+	return started
 }
 
 func (p *ftpsProcess) kill() {
@@ -65,7 +69,7 @@ func TestDurableLinesOutliveEveryProcess(t *testing.T) {
 	}
 	s.start(nil, "sub", "news", "--from", "100003").expectExit(1, "the next publication will be number 100002")
 	s.start(nil, "store", "--data", filepath.Join(dir, "1")).expectExit(1, "give each its own folder")
-	s.start(nil, "store", "--data", filepath.Join(dir, "new")).expectExit(1, "this store's data is not one of theirs")
+	s.start(nil, "store", "--data", filepath.Join(dir, "new")).expectExit(1, "this store's data is not")
 }
 
 func TestASubscriberIsToldWhatIsNoLongerStored(t *testing.T) {
@@ -103,4 +107,29 @@ func TestAFolderOfFormat1OpensUnlessItIsDamaged(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.start(nil, "store", "--stores", "1", "--data", filepath.Join(dir, "0")).expectExit(1, "store.db is damaged: record")
+}
+
+// An earlier release wrote these folders, with --retain 2KiB, and they must never be made
+// again. The topic old has lost 44 lines, and the name early is at line 31.
+func TestTheFoldersOfThreeStoresOfFormat1OpenWhole(t *testing.T) {
+	t.Parallel()
+	const old = "15\n16\n17\n18\n19\n20\n"
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/ftps-three-stores")); err != nil {
+		t.Fatal(err)
+	}
+	if got := dump(t, filepath.Join(dir, "1"), "old"); !strings.HasSuffix(got, old) {
+		t.Errorf("the folder holds %q", got)
+	}
+	s, stores := startDurableSystem(t, dir, 3)
+	s.start(nil, "sub", "old", "--from", "45").expectOutput(old)
+	s.start(nil, "sub", "old", "--name", "early").expectExit(1, "no longer have lines 31 to 44")
+	s.start(nil, "sub", "news", "--name", "reader").expectOutput("three\n")
+	s.publish("", "plain", "--qos", "durable").expectExit(1, `another QoS, "sv"`)
+	for _, store := range stores {
+		store.kill()
+	}
+	s.startStores(dir, 3)
+	s.publish("four\n", "news", "--qos", "durable").expectExit(0, "")
+	s.start(nil, "sub", "news", "--from", "start").expectOutput("one\ntwo\nthree\nfour\n")
 }

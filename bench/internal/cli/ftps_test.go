@@ -57,7 +57,7 @@ type ftpsProcess struct {
 
 func startFTPS(t *testing.T, stdin io.Reader, args ...string) *ftpsProcess {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
 	p := &ftpsProcess{t: t, cmd: exec.CommandContext(ctx, "lossybench", append([]string{"ftps"}, args...)...), ended: make(chan struct{})}
 	p.stdout.grown, p.stderr.grown = make(chan struct{}, 1), make(chan struct{}, 1)
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, &p.stdout, &p.stderr

@@ -54,7 +54,7 @@ func Server(configured int, dir string) (Role, error) {
 		return nil, fmt.Errorf("there can be 1 to %d servers, not %d", server.MaxServers, configured)
 	}
 	newServer := func(p Process) *server.Server {
-		config := server.Config{Timing: deployed.Timing, Gossip: p.Gossip, Servers: configured, Groups: groups, Restores: true}
+		config := server.Config{Timing: deployed.Timing, Gossip: p.Gossip, Servers: configured, Groups: groups, Restores: true, AsksStores: true}
 		return server.New(config, &serverLog{Journal: deployed.Journal{Log: p.Log}, configured: configured})
 	}
 	if dir == "" {
@@ -113,11 +113,20 @@ func (s *serverLog) Install(g wire.Group, view wire.View) {
 
 func (s *serverLog) Adopt(entries []directory.Entry) {
 	s.served = true
-	s.Printf("serving; topics so far: %d", len(entries))
+	topics := map[string]bool{}
+	for _, e := range entries {
+		topics[e.Topic] = true
+	}
+	delete(topics, directory.LogTopic)
+	s.Printf("serving; topics so far: %d", len(topics))
 }
 
 func (*serverLog) Hold(directory.Entry) {}
 
 func (s *serverLog) Commit(e directory.Entry) {
+	if e.Topic == directory.LogTopic {
+		s.Printf("the durable topics are in the log %s", e.Log)
+		return
+	}
 	s.Printf("topic %q is in %s, with QoS %q", e.Topic, deployed.GroupName(e.Group()), e.Stack.Name)
 }

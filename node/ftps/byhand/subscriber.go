@@ -57,7 +57,7 @@ func printLines(ctx context.Context, subscription *pubsub.Subscription, p Proces
 			}
 			subscription.Close()
 			next := int(event.Position) + event.Count
-			return fmt.Errorf("topic %q: the stores no longer have lines %d to %d; go on with --from %d or --from oldest", event.Topic, event.Position, next-1, next)
+			return fmt.Errorf("topic %q: the stores no longer have lines %d to %d; go on with --from %d", event.Topic, event.Position, next-1, next)
 		case event.Kind == pubsub.Missed && !event.From.IsValid():
 			missed = cmp.Or(missed, errEvicted)
 		case event.Kind == pubsub.Missed && event.Count == 0:

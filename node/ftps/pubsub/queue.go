@@ -19,6 +19,8 @@ type queue struct {
 	payloads []byte
 	// taken counts the entries that were popped, and offset the bytes of their payloads.
 	taken, offset int
+	// expired are the popped entries of that kind. A reader that stops at one has not passed it.
+	expired []entry
 }
 
 // An entry is a message, or else another event. On a durable topic, its number is
@@ -39,18 +41,27 @@ func (q *queue) push(from *source, number int, payload []byte) {
 func (q *queue) pop() Event {
 	e, start := &q.entries[q.taken], q.offset
 	q.taken, q.offset = q.taken+1, start+e.size
+	if e.other != nil {
+		if e.other.Kind == Expired {
+			q.expired = append(q.expired, *e)
+		}
+		return *e.other
+	}
 	number, position := e.number, Position(0)
-	if e.source != nil && e.source.returned != nil {
+	if e.source.returned != nil {
 		e.source.returned.Store(int64(e.number) + 1)
 		number, position = 0, Position(e.number)
-	}
-	if e.other != nil {
-		return *e.other
 	}
 	return Event{Topic: e.source.topic, From: e.source.from, Number: number, Position: position, Payload: q.payloads[start:q.offset:q.offset]}
 }
 
-func (q *queue) reset() { *q = queue{entries: q.entries[:0], payloads: q.payloads[:0]} }
+// reset is for a reader that asks for more, and so goes on after what has expired.
+func (q *queue) reset() {
+	for _, e := range q.expired {
+		e.source.returned.Store(max(e.source.returned.Load(), int64(e.number)+1))
+	}
+	*q = queue{entries: q.entries[:0], payloads: q.payloads[:0]}
+}
 
 // confirmations are a group's receipts that wait for readers, the oldest first.
 type confirmations []confirmation

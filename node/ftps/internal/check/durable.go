@@ -91,6 +91,9 @@ func (d *Durable) Observe(o node.Observation) error {
 
 func (d *Durable) stand(from wire.Member, at time.Duration, r *history.Standing) error {
 	s := d.stores[from.Node]
+	if r.Confirmed > s.last {
+		return violated(durability, "%s told its leader that it had entry %d on disk, when it had synced only %d", name(from), r.Confirmed, s.last)
+	}
 	if r.Leads && (!s.Leads || s.Term != r.Term) {
 		if other, known := d.leaders[r.Term]; known {
 			return violated(durability, "%s and %s both led the stores in term %d", name(other.Member), name(from), r.Term)

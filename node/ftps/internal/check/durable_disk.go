@@ -12,6 +12,8 @@ import (
 type disk struct {
 	image   storage.Image
 	partial []byte
+	// last is the entry with which it ends.
+	last int
 }
 
 func (d *disk) keep(sector *history.Sector) error {
@@ -33,7 +35,7 @@ func (d *Durable) mount(store wire.Member) {
 		return
 	}
 	var coder wire.Coder
-	for _, sector := range history.Sectors(coder.Encode(nil, new(s.image.Whole()))) {
+	for _, sector := range history.Sectors(coder.Encode(nil, &s.image)) {
 		d.trial.Input(store.Node, coder.Encode(nil, &sector))
 	}
 }

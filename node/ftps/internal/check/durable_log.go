@@ -88,6 +88,7 @@ func (d *Durable) acknowledged(from wire.Member, at time.Duration, r *history.Ac
 }
 
 func (d *Durable) synced(store node.ID, at time.Duration, r *history.Synced) {
+	d.stores[store].last = r.Last
 	d.written += r.Bytes + r.Records*entryAllowance
 	for _, h := range r.Holdings {
 		s := d.source(h.Sender, h.Topic)

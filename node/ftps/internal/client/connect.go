@@ -28,12 +28,13 @@ type finder struct {
 // A search is the course of one request. Times are in ticks.
 type search struct {
 	// server is 0 between attempts.
-	server        node.ID
-	attempts      int
-	begun, sent   int
-	redirected    bool
-	awaited       bool
-	sawNoMajority bool
+	server      node.ID
+	attempts    int
+	begun, sent int
+	redirected  bool
+	awaited     bool
+	// obstacle is why the servers could not answer, if they have said.
+	obstacle error
 	// predates says that the topic did not exist when it was asked for.
 	predates bool
 }
@@ -98,6 +99,7 @@ func (c *Client) onReply(from node.ID, data []byte) {
 	if !c.hub.Decode(data, &reply) {
 		return
 	}
+	c.stores.Expect(reply.Log)
 	i := slices.IndexFunc(c.asking, func(t *Topic) bool { return t.request.ID == reply.ID })
 	if i < 0 {
 		c.onRestored(reply)
@@ -115,15 +117,20 @@ func (c *Client) onReply(from node.ID, data []byte) {
 	case directory.Full:
 		c.fail(t, ErrFull)
 	case directory.Awaited:
-		s.server, s.begun, s.awaited, s.sawNoMajority = from, c.hub.Ticks, true, false
+		s.server, s.begun, s.awaited, s.obstacle = from, c.hub.Ticks, true, nil
 		s.predates = true
+	case directory.Unsure:
+		s.server, s.awaited, s.obstacle = from, true, ErrUnsure
+		if t.request.Intent == directory.Await {
+			s.begun = c.hub.Ticks
+		}
 	case directory.Redirect:
 		if from == s.server && !s.redirected {
 			s.redirected = true
 			c.ask(t, reply.Coordinator)
 		}
 	case directory.NoMajority:
-		s.sawNoMajority = true
+		s.obstacle = ErrNoMajority
 		if from == s.server {
 			s.server = 0
 		}
@@ -160,8 +167,8 @@ func (c *Client) watchRequests() {
 
 func (c *Client) blame(s *search) error {
 	switch {
-	case s.sawNoMajority:
-		return ErrNoMajority
+	case s.obstacle != nil:
+		return s.obstacle
 	case c.gossipSeen:
 		return ErrNoServers
 	}

@@ -14,6 +14,7 @@ var (
 	ErrNoGossip     = errors.New("the gossip service does not answer")
 	ErrNoServers    = errors.New("no server answers")
 	ErrNoMajority   = errors.New("too few of the configured servers are together")
+	ErrUnsure       = errors.New("the servers cannot tell whether it is durable, because the stores have no leader or keep several logs: see 'lossybench ftps status'")
 	ErrNotAdmitted  = errors.New("the members of its group did not admit this client in time")
 	ErrMoved        = errors.New("the servers restarted, and no longer have it in this client's group")
 	ErrNotDurable   = errors.New("it is not durable, so a subscription has no position or name")

@@ -13,7 +13,11 @@ func (c *Client) restoreTopics() {
 	if !c.config.Restores || len(c.members)+len(c.streams) == 0 || len(c.servers) == 0 {
 		return
 	}
-	switch c.hub.Ticks % (c.hub.TimeoutTicks / 2) {
+	period := c.hub.TimeoutTicks / 2
+	if c.stores.NeedsLog() { // the replies name it
+		period = 2
+	}
+	switch c.hub.Ticks % period {
 	case 0: // a tick ahead, as they may have come back at other addresses
 		c.hub.Repeat(c.config.Gossip, wire.Locate, wire.Servers, gossip.Locate{})
 	case 1:

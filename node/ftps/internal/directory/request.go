@@ -2,6 +2,7 @@ package directory
 
 import (
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
@@ -57,6 +58,7 @@ const (
 	Awaited            // no such topic yet; Found follows if it is created soon
 	Full               // no room for the topic, or for a group of its QoS
 	Redirect           // ask the coordinator
+	Unsure             // the stores may have the topic, and have not answered; another reply follows if they do
 	NoMajority         // this server cannot tell
 )
 
@@ -67,6 +69,8 @@ type Reply struct {
 	// Entry comes with Found and OtherQoS, and Coordinator with Redirect.
 	Entry       Entry
 	Coordinator node.ID
+	// Log comes with a durable entry, and is 0 while the servers know of none.
+	Log durable.LogID
 }
 
 // Code describes the format.
@@ -76,6 +80,9 @@ func (r *Reply) Code(c *wire.Codec) {
 	switch r.Verdict {
 	case Found, OtherQoS:
 		r.Entry.Code(c)
+		if r.Entry.Stack.IsDurable() {
+			wire.Int(c, &r.Log)
+		}
 	case Redirect:
 		wire.Int(c, &r.Coordinator)
 	default:

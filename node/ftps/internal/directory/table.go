@@ -5,6 +5,7 @@ package directory
 import (
 	"slices"
 
+	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
@@ -19,6 +20,8 @@ const (
 	DurableGroup = MaxGroups + 1
 	// MaxTopics bounds a server's memory.
 	MaxTopics = 100_000
+	// LogTopic is no topic's name. Its entry names the log of the durable topics.
+	LogTopic = ""
 )
 
 // An Entry is one change to T, and to G if its group is new.
@@ -27,6 +30,13 @@ type Entry struct {
 	// Number is the group's, from 1.
 	Number int
 	Stack  stack.Stack
+	// Log is set for [LogTopic].
+	Log durable.LogID
+}
+
+// DurableEntry is the entry of a durable topic.
+func DurableEntry(topic string) Entry {
+	return Entry{Topic: topic, Number: DurableGroup, Stack: stack.Durable()}
 }
 
 // Code describes the format.
@@ -34,6 +44,9 @@ func (e *Entry) Code(c *wire.Codec) {
 	c.String(&e.Topic, wire.MaxTopic)
 	wire.Int(c, &e.Number)
 	e.Stack.Code(c)
+	if e.Topic == LogTopic {
+		wire.Int(c, &e.Log)
+	}
 	c.Require(validNumber(e.Number, e.Stack))
 }
 
@@ -75,7 +88,7 @@ func (t *Table) Find(topic string) (index int, found bool) {
 // each reserved QoS that has none, and then the least loaded of its QoS.
 func (t *Table) Place(topic string, s stack.Stack, limit int) (entry Entry, ok bool) {
 	if s.IsDurable() {
-		return Entry{Topic: topic, Number: DurableGroup, Stack: s}, t.Len() < MaxTopics
+		return DurableEntry(topic), t.Len() < MaxTopics
 	}
 	free := limit
 	for _, g := range t.groups[:min(len(t.groups), MaxGroups)] {
@@ -109,8 +122,13 @@ func (t *Table) use(number int) groupUse {
 }
 
 // Fits says that an entry's topic is new, and that its group is free or has its QoS.
+// A durable entry also takes the place of one that is not, which was made while the
+// stores could not be asked.
 func (t *Table) Fits(e Entry) bool {
-	_, known := t.index[e.Topic]
+	index, known := t.index[e.Topic]
+	if known && e.Stack.IsDurable() {
+		known = t.entries[index].Stack.IsDurable()
+	}
 	g := t.use(e.Number)
 	return !known && (g.topics == 0 || g.stack == e.Stack) && t.Len() < MaxTopics
 }
@@ -135,6 +153,9 @@ func (t *Table) Truncate(length int) {
 		last := t.entries[t.Len()-1]
 		t.entries = t.entries[:t.Len()-1]
 		delete(t.index, last.Topic)
+		if earlier := slices.IndexFunc(t.entries, func(e Entry) bool { return e.Topic == last.Topic }); earlier >= 0 {
+			t.index[last.Topic] = earlier
+		}
 		if t.groups[last.Number-1].topics--; t.groups[last.Number-1].topics == 0 {
 			t.groups[last.Number-1] = groupUse{}
 		}

@@ -5,7 +5,8 @@
 // and "log", with the records by number. Each value ends in a checksum of itself and
 // its key. NAME.serial holds the number of the last update that was synced. When its
 // newest root page is bad, bbolt goes back one update without a word. That is right
-// after a torn write, and the number tells that case from damage.
+// after a torn write, and the number tells that case from damage. A third file,
+// NAME.notes, is there once its owner has taken notes. It is never synced.
 package disk
 
 import (
@@ -36,6 +37,9 @@ const (
 // ErrDamaged says that a file does not hold what was written to it.
 var ErrDamaged = errors.New("is damaged")
 
+// ErrInUse says that another process has the folder open.
+var ErrInUse = errors.New("give each its own folder")
+
 var (
 	headBucket, logBucket = []byte("head"), []byte("log")
 	headerKey, stateKey   = []byte("header"), []byte("state")
@@ -55,23 +59,47 @@ func (h *header) Code(c *wire.Codec) {
 	c.Bool(&h.hasState)
 }
 
-// A Disk is an open folder. One goroutine uses it at a time.
+// A Disk is an open folder. One goroutine writes it at a time, and another may take notes.
 type Disk struct {
-	path   string
-	db     *bbolt.DB
-	serial *os.File
-	header header
+	path, notesPath string
+	db              *bbolt.DB
+	serial          *os.File
+	notes           *os.File
+	header          header
 }
 
 // Open checks and returns what a folder holds under a name, and creates both if
 // need be. It goes on in a new copy of the file, because the checksums cover the
 // contents but not bbolt's own pages. So it needs room for that copy.
-func Open(dir, name string) (_ *Disk, image storage.Image, err error) {
+func Open(dir, name string) (*Disk, storage.Image, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, storage.Image{}, err
+	}
+	d, image, err := open(dir, name, os.O_RDWR|os.O_CREATE)
+	if err != nil {
 		return nil, image, err
 	}
-	d := &Disk{path: filepath.Join(dir, name+".db"), header: header{format: format}}
-	if d.serial, err = os.OpenFile(filepath.Join(dir, name+".serial"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	if err := d.rewrite(image); err != nil {
+		_ = d.Close() // the first error is the cause
+		return nil, image, fmt.Errorf("cannot write a new copy of %s: %w", d.path, err)
+	}
+	return d, image, nil
+}
+
+// Read checks and returns what a folder holds under a name, and changes nothing.
+func Read(dir, name string) (storage.Image, error) {
+	d, image, err := open(dir, name, os.O_RDONLY)
+	if err != nil {
+		return image, err
+	}
+	return image, d.Close()
+}
+
+// open locks a folder and reads it.
+func open(dir, name string, flags int) (_ *Disk, image storage.Image, err error) {
+	stem := filepath.Join(dir, name)
+	d := &Disk{path: stem + ".db", notesPath: stem + ".notes", header: header{format: format}}
+	if d.serial, err = os.OpenFile(stem+".serial", flags, 0o600); err != nil {
 		return nil, image, err
 	}
 	defer func() {
@@ -80,23 +108,25 @@ func Open(dir, name string) (_ *Disk, image storage.Image, err error) {
 		}
 	}()
 	if err := syscall.Flock(int(d.serial.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, image, fmt.Errorf("another %s is using %s: give each its own folder", name, dir)
+		return nil, image, fmt.Errorf("another %s is using %s: %w", name, dir, ErrInUse)
 	} else if err != nil {
 		return nil, image, fmt.Errorf("cannot lock %s: %w", d.serial.Name(), err)
 	}
 	if image, err = d.load(); err != nil {
 		return nil, image, err
 	}
-	if err := d.rewrite(image); err != nil {
-		return nil, image, fmt.Errorf("cannot write a new copy of %s: %w", d.path, err)
-	}
-	return d, image, nil
+	image.Writes = d.header.serial
+	image.Notes, err = d.readNotes()
+	return d, image, err
 }
 
 // Close releases the folder.
 func (d *Disk) Close() (err error) {
 	if d.db != nil {
 		err = d.db.Close()
+	}
+	if d.notes != nil {
+		err = errors.Join(err, d.notes.Close())
 	}
 	return errors.Join(err, d.serial.Close())
 }

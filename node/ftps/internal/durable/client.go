@@ -21,7 +21,9 @@ const FlushTimer node.TimerID = 1 << 31
 var (
 	ErrTooManyTopics = errors.New("the stores have no room for another topic")
 	ErrTooManyNames  = errors.New("the stores have no room for another subscriber's name")
-	ErrOtherStores   = errors.New("the stores were replaced by others, which have another log")
+	ErrOtherStores   = errors.New("the servers now use other stores, which have another log")
+	ErrNameTaken     = errors.New("another subscriber has taken over this name")
+	ErrLost          = errors.New("a store was restored from an old copy, and the log has lost")
 )
 
 // A BeyondEndError refuses a start that the topic has not reached.
@@ -33,7 +35,8 @@ func (e BeyondEndError) Error() string {
 
 // Config describes a client.
 type Config struct {
-	// Stores are known in advance. If there are none, Gossip is asked for them.
+	// Stores are known in advance. If there are none, Gossip is asked for them, and the
+	// client uses only those of the log that [Client.Expect] names.
 	Stores []node.ID
 	Gossip node.ID
 }
@@ -46,6 +49,8 @@ type Client struct {
 	// writable is called when a refused publication is worth trying again.
 	writable func()
 
+	log     LogID
+	owner   uint32
 	stores  []node.ID
 	leader  node.ID
 	current Attached
@@ -87,6 +92,7 @@ func (c *Client) newID() int {
 		// An answer to an earlier incarnation must match nothing of this one.
 		random := c.port.Env.Rand()
 		c.lastID, c.current.Attempt = int(random.Int32()), int(random.Int32())
+		c.owner = random.Uint32() | 1
 	}
 	if c.idle() {
 		c.heard = c.port.Ticks
@@ -124,6 +130,25 @@ func (c *Client) seek() {
 		c.port.Repeat(store, wire.Attach, wire.Stores, &Attach{c.current.Attempt})
 	}
 }
+
+// Expect names the log that the servers use, unless it is 0. If that is not the log
+// of the client's writers and readers, they fail.
+func (c *Client) Expect(log LogID) {
+	if log == 0 || log == c.log {
+		return
+	}
+	if c.log != 0 {
+		c.failAll(ErrOtherStores)
+		c.detach()
+	}
+	c.log = log
+	if !c.idle() {
+		c.seek()
+	}
+}
+
+// NeedsLog says that the client waits for [Client.Expect].
+func (c *Client) NeedsLog() bool { return !c.idle() && c.log == 0 }
 
 // Hint takes the gossip service's list of the stores.
 func (c *Client) Hint(stores []node.ID) {
@@ -195,10 +220,7 @@ func (c *Client) onAttached(from node.ID, a Attached) {
 			c.detach()
 			c.seek()
 		}
-	case c.current.Cluster != 0 && a.Cluster != c.current.Cluster:
-		if c.leader == 0 {
-			c.failAll(ErrOtherStores)
-		}
+	case len(c.config.Stores) == 0 && a.Log != c.log:
 	case from == c.leader && a == c.current:
 		c.heard = c.port.Ticks
 	case a.Term >= c.current.Term:
@@ -214,7 +236,7 @@ func (c *Client) onAttached(from node.ID, a Attached) {
 }
 
 func (c *Client) failAll(err error) {
-	c.current.Cluster, c.current.Term = 0, 0
+	c.current.Term = 0
 	for _, w := range slices.Clone(c.writers) {
 		w.fail(err)
 	}
@@ -237,6 +259,8 @@ func (s Stored) err() error {
 		return nil
 	case TooManyNames:
 		return ErrTooManyNames
+	case NameTaken:
+		return ErrNameTaken
 	case BeyondEnd:
 		return BeyondEndError{s.Next}
 	}

@@ -30,8 +30,7 @@ func (a *Attach) Code(c *wire.Codec) { wire.Int(c, &a.Attempt) }
 // Attached answers an [Attach].
 type Attached struct {
 	Attempt int
-	// Cluster tells one set of stores from another.
-	Cluster uint64
+	Log     LogID
 	Term    int
 	// Token is 0 unless the store leads. It names all that the store remembers of
 	// this client, so a new token means that the client must send everything again.
@@ -41,7 +40,7 @@ type Attached struct {
 // Code describes the format.
 func (a *Attached) Code(c *wire.Codec) {
 	wire.Int(c, &a.Attempt)
-	wire.Int(c, &a.Cluster)
+	wire.Int(c, &a.Log)
 	wire.Int(c, &a.Term)
 	wire.Int(c, &a.Token)
 }
@@ -123,6 +122,8 @@ type Command struct {
 	Name     string
 	Start    Start
 	Position int
+	// Owner names the client. The last to open a name takes it from any other.
+	Owner uint32
 }
 
 // Code describes the format.
@@ -146,6 +147,9 @@ func (m *Command) Code(c *wire.Codec) {
 		wire.Int(c, &m.Position)
 	default:
 		c.Require(false)
+	}
+	if m.Action != Publish && c.More() {
+		wire.Int(c, &m.Owner)
 	}
 }
 
@@ -173,6 +177,8 @@ const (
 	TooManyTopics         // the stores have no room for a new topic
 	TooManyNames          // nor for a new name
 	BeyondEnd             // the start is after the topic's next position
+	NameTaken             // another client has opened the name since
+	Lost                  // the client was told of publications that the log does not have
 )
 
 // Stored says that a command is committed, and what it did.
@@ -182,6 +188,8 @@ type Stored struct {
 	Verdict Verdict
 	// Next is the session's next serial after Publish, and otherwise a position.
 	Next int
+	// Floating says that Open gave the oldest position, which the log does not record.
+	Floating bool
 }
 
 // Code describes the format.
@@ -190,6 +198,7 @@ func (s *Stored) Code(c *wire.Codec) {
 	wire.Int(c, &s.Action)
 	wire.Int(c, &s.Verdict)
 	wire.Int(c, &s.Next)
+	c.Bool(&s.Floating)
 }
 
 // Fetch starts a feed, or makes room for more of it. With no topic, it ends the feed.
@@ -197,6 +206,9 @@ type Fetch struct {
 	Token uint64
 	ID    int
 	Topic string
+	// Name and Owner are as in [Command].
+	Name  string
+	Owner uint32
 	// Next is the first position that the reader lacks, and Done the first that its
 	// application has not finished with.
 	Next, Done int
@@ -207,6 +219,8 @@ func (f *Fetch) Code(c *wire.Codec) {
 	wire.Int(c, &f.Token)
 	wire.Int(c, &f.ID)
 	c.String(&f.Topic, wire.MaxTopic)
+	c.String(&f.Name, MaxName)
+	wire.Int(c, &f.Owner)
 	wire.Int(c, &f.Next)
 	wire.Int(c, &f.Done)
 }

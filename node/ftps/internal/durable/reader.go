@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
@@ -33,7 +34,8 @@ type Subscriber interface {
 type Subscription struct {
 	Topic string
 	// Name, if set, has the stores keep the reader's position. A name that they
-	// know goes on from there, whatever Start says.
+	// know goes on from there, whatever Start says, except that it passes
+	// over positions before Start that are no longer stored.
 	Name  string
 	Start Start
 	// ManualAcks leaves it to the subscriber to call [Reader.Acknowledge].
@@ -54,8 +56,9 @@ type Reader struct {
 	// marked. saved is the mark that is committed.
 	fetched, marked, saved int
 	// fresh estimates the weight from fetched up to next, which the leader counts against the window.
-	fresh   int
-	closing bool
+	fresh int
+	// floating says that the reader begins wherever the topic does, and has not begun.
+	floating, closing bool
 }
 
 // Reader starts a subscription. The subscriber is called only later.
@@ -90,7 +93,7 @@ func (r *Reader) Close() {
 func (r *Reader) resume() {
 	switch {
 	case r.next == 0 && !r.closing:
-		r.client.write(r.id, &Command{Action: Open, Topic: r.Topic, Name: r.Name, Start: r.Start})
+		r.client.write(r.id, &Command{Action: Open, Topic: r.Topic, Name: r.Name, Start: r.Start, Owner: r.client.owner})
 	case !r.closing:
 		r.fetch()
 	}
@@ -100,7 +103,7 @@ func (r *Reader) resume() {
 
 func (r *Reader) fetch() {
 	c := r.client
-	fetch := Fetch{Token: c.current.Token, ID: r.id, Topic: r.Topic, Next: r.next, Done: r.done}
+	fetch := Fetch{Token: c.current.Token, ID: r.id, Topic: r.Topic, Name: r.Name, Owner: c.owner, Next: r.next, Done: r.done}
 	if r.closing {
 		fetch.Topic = ""
 	}
@@ -116,12 +119,14 @@ func (r *Reader) report() {
 	}
 	if r.Name != "" && r.done > r.marked {
 		r.marked = r.done
-		r.client.write(r.id, &Command{Action: Mark, Topic: r.Topic, Name: r.Name, Position: r.done})
+		r.client.write(r.id, &Command{Action: Mark, Topic: r.Topic, Name: r.Name, Position: r.done, Owner: r.client.owner})
 	}
 }
 
 func (r *Reader) onStored(s Stored) {
 	switch {
+	case s.Verdict == Lost:
+		r.fail(fmt.Errorf("%w positions %d to %d", ErrLost, s.Next, r.next-1))
 	case s.Verdict != Done:
 		r.fail(s.err())
 	case s.Action == Mark:
@@ -129,7 +134,8 @@ func (r *Reader) onStored(s Stored) {
 		r.settle()
 	case r.next == 0 && !r.closing:
 		r.next, r.done, r.marked, r.saved = s.Next, s.Next, s.Next, s.Next
-		if r.Start == Oldest { // the log does not say which position that was
+		r.floating = s.Floating
+		if r.floating { // the log does not say which position that was
 			r.marked, r.saved = 0, 0
 		}
 		r.fetch()
@@ -140,6 +146,16 @@ func (r *Reader) onStored(s Stored) {
 func (r *Reader) onFeed(feed *Feed) {
 	if r.next == 0 || r.closing {
 		return
+	}
+	unwanted := min(int(r.Start), feed.Oldest)
+	if r.floating {
+		unwanted, r.floating = feed.Oldest, false
+	}
+	if unwanted > r.next {
+		if r.done == r.next {
+			r.done = unwanted
+		}
+		r.next = unwanted
 	}
 	if first := r.next; feed.Oldest > first {
 		r.next = feed.Oldest

@@ -1,6 +1,9 @@
 package durable
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 const (
 	// batchBytes is the size at which a batch leaves at once.
@@ -125,6 +128,10 @@ func (w *Writer) settle() {
 }
 
 func (w *Writer) onStored(s Stored) {
+	if s.Verdict == Lost {
+		w.fail(fmt.Errorf("%w some of the first %d messages of this publisher, which were acknowledged", ErrLost, w.acknowledged))
+		return
+	}
 	if s.Verdict != Done {
 		w.fail(s.err())
 		return

@@ -79,7 +79,10 @@ type Standing struct {
 	Leads bool
 	// Held is the last entry that the store has on disk and knows to be committed.
 	Held int
-	Ends []End
+	// Confirmed is the last entry that the store has told its leader to be on disk,
+	// since its previous standing.
+	Confirmed int
+	Ends      []End
 }
 
 // Name implements [Record].
@@ -90,6 +93,7 @@ func (r *Standing) Code(c *wire.Codec) {
 	wire.Int(c, &r.Term)
 	c.Bool(&r.Leads)
 	wire.Int(c, &r.Held)
+	wire.Int(c, &r.Confirmed)
 	wire.List(c, &r.Ends, maxItems, func(c *wire.Codec, e *End) {
 		wire.Int(c, &e.Topic)
 		wire.Int(c, &e.Next)
@@ -107,7 +111,9 @@ type Holding struct {
 type Synced struct {
 	// Records and Bytes are its size.
 	Records, Bytes int
-	Holdings       []Holding
+	// Last is the entry with which the disk now ends.
+	Last     int
+	Holdings []Holding
 }
 
 // Name implements [Record].
@@ -117,6 +123,7 @@ func (*Synced) Name() string { return "synced" }
 func (r *Synced) Code(c *wire.Codec) {
 	wire.Int(c, &r.Records)
 	wire.Int(c, &r.Bytes)
+	wire.Int(c, &r.Last)
 	wire.List(c, &r.Holdings, maxItems, func(c *wire.Codec, h *Holding) {
 		c.Member(&h.Sender)
 		wire.Int(c, &h.Topic)

@@ -25,9 +25,11 @@ type modelledStore struct {
 
 	standing history.Standing
 	// ends is by topic, and moved lists those that the next standing holds.
-	ends    []int64
-	moved   []int
-	changed bool
+	ends  []int64
+	moved []int
+	// confirmed is the last entry that was confirmed, which heartbeats repeat.
+	confirmed int
+	changed   bool
 }
 
 func (m *modelledStore) Start(env node.Env) {
@@ -47,12 +49,12 @@ func (m *modelledStore) Input(_ node.Env, data []byte) {
 	if m.mounting = append(m.mounting, sector.Data...); !sector.Last {
 		return
 	}
-	var whole storage.Update
-	if !m.coder.Decode(m.mounting, &whole) {
+	var image storage.Image
+	if !m.coder.Decode(m.mounting, &image) {
 		panic("the checker sent a malformed disk")
 	}
 	m.mounting = nil
-	m.mount(storage.Image{State: whole.State, First: whole.First, Records: whole.Records})
+	m.mount(image)
 }
 
 func (m *modelledStore) mount(image storage.Image) {
@@ -112,7 +114,7 @@ func (m *modelledStore) sync() {
 			m.write(&sector)
 		}
 	}
-	synced := history.Synced{Records: len(m.writing.Records)}
+	synced := history.Synced{Records: len(m.writing.Records), Last: m.writing.From + len(m.writing.Records) - 1}
 	for _, record := range m.writing.Records {
 		synced.Bytes += len(record)
 		if command, ok := store.CommandOf(record); ok && command.Action == durable.Publish {
@@ -149,6 +151,16 @@ func (m *modelledStore) Changed(s store.Status) {
 	m.standing.Term, m.standing.Leads, m.standing.Held, m.changed = s.Term, s.Leads, s.Held, true
 }
 
+// Confirmed implements [store.EventSink].
+func (m *modelledStore) Confirmed(index int) {
+	if index != m.confirmed {
+		m.confirmed, m.standing.Confirmed, m.changed = index, max(m.standing.Confirmed, index), true
+	}
+}
+
+// Warned implements [store.EventSink]. A trial gives no cause for a warning.
+func (*modelledStore) Warned(string) {}
+
 // Failed implements [store.EventSink]. Nothing in a trial gives a store cause to fail.
 func (m *modelledStore) Failed(err error) { panic(err) }
 
@@ -161,5 +173,6 @@ func (m *modelledStore) tell() {
 		m.standing.Ends = append(m.standing.Ends, history.End{Topic: topic, Next: m.ends[topic]})
 	}
 	m.write(&m.standing)
+	m.standing.Confirmed = 0
 	m.standing.Ends, m.moved, m.changed = m.standing.Ends[:0], m.moved[:0], false
 }

@@ -2,6 +2,7 @@ package raft
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 	"sort"
 )
 
@@ -52,6 +53,9 @@ func (l *log) at(index int) entry {
 func (l *log) has(index, term int) bool {
 	return index >= l.base && index <= l.last() && l.at(index).term == term
 }
+
+// sum is a checksum of an entry, or 0 at the base, whose record is gone.
+func (l *log) sum(index int) uint32 { return crc32.ChecksumIEEE(l.at(index).record) }
 
 // size is that of the entries after one index, up to and including another.
 func (l *log) size(after, upTo int) int {

@@ -1,6 +1,6 @@
 // Package raft is the replicated log of the stores: Raft, after Ongaro and
-// Ousterhout, with pre-votes, a leader that resigns without a majority, and a fixed
-// set of replicas. It is a pure state machine, whose only chance is its owner's.
+// Ousterhout, with pre-votes, a leader that resigns without a majority, and replicas
+// that can be replaced (members.go). It is a pure state machine, whose only chance is its owner's.
 //
 // The disk is written while the replica goes on, one update at a time, and all that
 // comes up meanwhile shares the next update. A replica sends nothing until its
@@ -8,21 +8,21 @@
 package raft
 
 import (
-	"errors"
 	"math/rand/v2"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/storage"
-	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-// A Seat names a replica. The seats are 1..n, and 0 is none.
-type Seat int
+// An ID names a replica, for as long as its disk lasts. 0 is none.
+type ID uint64
 
 // Config describes a replica.
 type Config struct {
-	Self Seat
-	// Seats is the number of replicas.
-	Seats int
+	Self ID
+	// Founders are the first members. A replica that replaces another is not among them.
+	Founders []ID
+	// Committed is an entry on the disk that is known to be committed, or 0.
+	Committed int
 	// TimeoutTicks is the silence, in ticks, after which a leader or a follower is given up.
 	TimeoutTicks int
 	// Retain bounds the size of the log. Only committed entries are discarded for it.
@@ -34,13 +34,13 @@ type Config struct {
 // except those that only read.
 type Host interface {
 	// Send may lose a message, and must not keep it.
-	Send(to Seat, m *Message)
-	Congested(Seat) bool
+	Send(to ID, m *Message)
+	Congested(ID) bool
 	// Write starts an update, and the host calls [Replica.Synced] when it is on disk.
 	Write(storage.Update)
 
 	// Apply hands over each committed entry in order. The data never changes. It is
-	// empty for the entry with which a term starts.
+	// empty for the entry with which a term starts, and no proposal for a change of members.
 	Apply(index int, data []byte)
 	// Discard hands over an applied entry again, as it leaves the log. Snapshot
 	// returns the state that all discarded entries made.
@@ -48,6 +48,9 @@ type Host interface {
 	Snapshot() []byte
 	// Restore replaces all state, or returns false for a malformed snapshot.
 	Restore(snapshot []byte) bool
+	// Contradicted says that the leader lacks the committed entries from an index on,
+	// which takes a disk that broke its promises. The replica keeps them.
+	Contradicted(index int)
 }
 
 type role int
@@ -62,7 +65,7 @@ const (
 // A ballot is what a replica must never forget, beside its log.
 type ballot struct {
 	term int
-	vote Seat
+	vote ID
 }
 
 // A Replica is one store's part in the log.
@@ -74,18 +77,23 @@ type Replica struct {
 	log
 	snapshot        []byte
 	commit, applied int
+	// members are those at the base, and then each change in the log.
+	members []Members
 
 	role   role
-	leader Seat
+	leader ID
 	// wait is the number of ticks until the replica stands for election.
 	wait int
 	// preVotes are for the next term, and votes for this one.
-	preVotes, votes map[Seat]bool
+	preVotes, votes map[ID]bool
+	// yielded says that a candidate has met a rival that will try again before it.
+	yielded bool
 	// matched is how far a follower's log is known to be its leader's, and
 	// reported how much of that the leader was told is on disk.
 	matched, reported int
 	// announced is the commit index that the replica first heard from its leader.
 	announced int
+	// followers are by seat.
 	followers []*progress
 
 	// onDisk is what a crash would keep, and writing what the update under way adds.
@@ -93,38 +101,12 @@ type Replica struct {
 	writing *extent
 }
 
-// An extent describes a disk whose entries up to last are those of the log.
-type extent struct {
-	ballot
-	base, last int
-}
-
-// persistent is the state on disk.
-type persistent struct {
-	ballot
-	baseTerm int
-	snapshot []byte
-}
-
-func (p *persistent) Code(c *wire.Codec) {
-	wire.Int(c, &p.term)
-	wire.Int(c, &p.vote)
-	wire.Int(c, &p.baseTerm)
-	c.Slice(&p.snapshot, maxNumber)
-}
-
 // New returns a replica that goes on from what its disk holds.
 func New(config Config, host Host, disk storage.Image) (*Replica, error) {
-	var state persistent
-	if len(disk.State) > 0 && !new(wire.Coder).Decode(disk.State, &state) || len(state.snapshot) > 0 && !host.Restore(state.snapshot) {
-		return nil, errors.New("the state of the log is malformed")
+	r := &Replica{config: config, host: host, preVotes: map[ID]bool{}, votes: map[ID]bool{}}
+	if err := r.load(disk); err != nil {
+		return nil, err
 	}
-	r := &Replica{config: config, host: host, ballot: state.ballot, snapshot: state.snapshot, preVotes: map[Seat]bool{}, votes: map[Seat]bool{}}
-	r.base, r.baseTerm = max(disk.First-1, 0), state.baseTerm
-	for _, record := range disk.Records {
-		r.append(record)
-	}
-	r.commit, r.applied, r.onDisk = r.base, r.base, extent{r.ballot, r.base, r.last()}
 	r.wait = r.shortWait()
 	return r, nil
 }
@@ -132,16 +114,23 @@ func New(config Config, host Host, disk storage.Image) (*Replica, error) {
 // Leads says that the replica takes proposals.
 func (r *Replica) Leads() bool { return r.role == leader }
 
+// Current says that the replica leads, and has applied all that earlier leaders committed.
+func (r *Replica) Current() bool { return r.role == leader && r.has(r.commit, r.term) }
+
+// Retain changes [Config.Retain].
+func (r *Replica) Retain(size int) { r.config.Retain = size }
+
 // Term never falls, and has at most one leader.
 func (r *Replica) Term() int { return r.term }
 
 // Held is the last entry that is both committed and on this replica's disk.
 func (r *Replica) Held() int { return min(r.commit, r.onDisk.last) }
 
+// Follows says that the replica knows a leader other than itself.
+func (r *Replica) Follows() bool { return r.role == follower && r.leader != 0 }
+
 // CaughtUp says that a follower holds all that its leader had committed when they met.
-func (r *Replica) CaughtUp() bool {
-	return r.role == follower && r.leader != 0 && r.Held() >= r.announced
-}
+func (r *Replica) CaughtUp() bool { return r.Follows() && r.Held() >= r.announced }
 
 // Backlog is the size of the entries that are not yet both committed and on disk.
 func (r *Replica) Backlog() int { return r.size(r.Held(), r.last()) }
@@ -149,12 +138,12 @@ func (r *Replica) Backlog() int { return r.size(r.Held(), r.last()) }
 // Propose has the leader append a copy of data, and returns the entry's index. The
 // entry that is applied at that index is this one if the term has not changed.
 func (r *Replica) Propose(data []byte) (index int) {
-	r.append(newRecord(r.term, data))
+	r.add(newRecord(r.term, data))
 	return r.last()
 }
 
-// Receive takes a message from another seat.
-func (r *Replica) Receive(from Seat, m *Message) {
+// Receive takes a message from another replica, which need not be a member as far as this one knows.
+func (r *Replica) Receive(from ID, m *Message) {
 	if m.Type == PreVote {
 		r.onPreVote(from, m)
 		return
@@ -178,7 +167,7 @@ func (r *Replica) Receive(from Seat, m *Message) {
 	case m.Type <= Snapshot:
 		r.onLeader(from, m)
 	case r.role == leader:
-		r.onFollower(r.followers[from-1], m)
+		r.onFollower(from, m)
 	}
 }
 
@@ -206,7 +195,7 @@ func (r *Replica) Flush() {
 
 // send drops a message that would promise a term or a vote which a crash could undo.
 // Synced makes up for those that matter.
-func (r *Replica) send(to Seat, m Message) {
+func (r *Replica) send(to ID, m Message) {
 	if r.onDisk.ballot == r.ballot {
 		m.Term = r.term
 		r.host.Send(to, &m)
@@ -214,14 +203,15 @@ func (r *Replica) send(to Seat, m Message) {
 }
 
 func (r *Replica) broadcast(m Message) {
-	for seat := Seat(1); int(seat) <= r.config.Seats; seat++ {
-		if seat != r.config.Self && !r.host.Congested(seat) {
-			r.send(seat, m)
+	for _, id := range r.Members().Seats {
+		if r.reaches(id) {
+			r.send(id, m)
 		}
 	}
 }
 
-func (r *Replica) majority() int { return r.config.Seats/2 + 1 }
+// reaches says that a seat's holder is another replica, whose link has room.
+func (r *Replica) reaches(id ID) bool { return id != 0 && id != r.config.Self && !r.host.Congested(id) }
 
 func (r *Replica) commitTo(index int) {
 	for r.commit = max(r.commit, index); r.applied < r.commit; {
@@ -242,48 +232,7 @@ func (r *Replica) trim() {
 	}
 	if upTo > r.base {
 		r.discard(upTo)
+		r.members = r.members[r.membersAt(upTo):]
 		r.snapshot = r.host.Snapshot()
-	}
-}
-
-func (r *Replica) write() {
-	now := extent{r.ballot, r.base, r.last()}
-	if r.writing != nil || now == r.onDisk {
-		return
-	}
-	update := storage.Update{First: r.base + 1, From: max(r.onDisk.last, r.base) + 1}
-	if now.ballot != r.onDisk.ballot || now.base != r.onDisk.base {
-		update.State = new(wire.Coder).Encode(nil, &persistent{r.ballot, r.baseTerm, r.snapshot})
-	}
-	for index := update.From; index <= r.last(); index++ {
-		update.Records = append(update.Records, r.at(index).record)
-	}
-	r.writing = &now
-	r.host.Write(update)
-}
-
-// forgetAfter notes that the entries on disk after an index are no longer the log's.
-func (r *Replica) forgetAfter(index int) {
-	r.onDisk.last = min(r.onDisk.last, index)
-	if r.writing != nil {
-		r.writing.last = min(r.writing.last, index)
-	}
-}
-
-// Synced says that the last update is on disk.
-func (r *Replica) Synced() {
-	promised := r.writing.ballot != r.onDisk.ballot && r.writing.ballot == r.ballot
-	r.onDisk, r.writing = *r.writing, nil
-	switch {
-	case r.role == leader:
-		r.advanceCommit()
-	case r.leader != 0:
-		if promised || min(r.matched, r.onDisk.last) > r.reported {
-			r.acknowledge(Appended)
-		}
-	case promised && r.role == candidate:
-		r.requestVotes()
-	case promised && r.vote != 0 && r.vote != r.config.Self:
-		r.send(r.vote, Message{Type: VoteGranted})
 	}
 }

@@ -1,6 +1,9 @@
 package raft
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 const (
 	// messageBytes is the size at which an Append is closed.
@@ -11,21 +14,29 @@ const (
 
 // A progress is what the leader knows of one follower.
 type progress struct {
-	seat Seat
+	// id is 0 for a vacant seat.
+	id ID
 	// match is the last entry known to be on its disk, and sent the last on its way.
 	match, sent int
 	// resumed is where the current round of sending began.
 	resumed, round int
+	// told is the last commit index that it was sent.
+	told int
 	// silence is in ticks.
-	silence int
+	silence  int
+	answered bool
+}
+
+func (r *Replica) newProgress(id ID) *progress {
+	return &progress{id: id, sent: r.last(), resumed: r.last()}
 }
 
 func (r *Replica) replicate() {
 	for _, p := range r.followers {
-		for p.seat != r.config.Self && p.sent < r.last() && r.hasRoom(p) {
+		for p.sent < r.last() && r.hasRoom(p) {
 			if p.sent < r.base {
 				p.sent, p.resumed = r.base, r.base
-				r.send(p.seat, Message{Type: Snapshot, Index: r.base, LogTerm: r.baseTerm, Commit: r.commit, Round: p.round, Snapshot: r.snapshot})
+				r.send(p.id, Message{Type: Snapshot, Index: r.base, LogTerm: r.baseTerm, Commit: r.commit, Round: p.round, Snapshot: r.snapshot, Members: r.members[0]})
 				continue
 			}
 			m := r.continuation(Append, p)
@@ -33,18 +44,29 @@ func (r *Replica) replicate() {
 				p.sent++
 				m.Records = append(m.Records, r.at(p.sent).record)
 			}
-			r.send(p.seat, m)
+			r.send(p.id, m)
 		}
 	}
 }
 
 func (r *Replica) hasRoom(p *progress) bool {
-	return p.silence <= r.config.TimeoutTicks && r.size(max(p.match, p.resumed), p.sent) < windowBytes && !r.host.Congested(p.seat)
+	return p.silence <= r.config.TimeoutTicks && r.size(max(p.match, p.resumed), p.sent) < windowBytes && r.reaches(p.id)
 }
 
 func (r *Replica) continuation(t Type, p *progress) Message {
 	index := max(p.sent, r.base)
-	return Message{Type: t, Index: index, LogTerm: r.at(index).term, Commit: r.commit, Round: p.round}
+	p.told = r.commit
+	return Message{Type: t, Index: index, LogTerm: r.at(index).term, Sum: r.sum(index), Commit: r.commit, Round: p.round}
+}
+
+// Announce has a leader whose whole log is committed say so now, and not only with
+// its next heartbeat.
+func (r *Replica) Announce() {
+	for _, p := range r.followers {
+		if r.commit == r.last() && p.told < r.commit && r.reaches(p.id) {
+			r.send(p.id, r.continuation(Notice, p))
+		}
+	}
 }
 
 // beat also finds lost entries, since a follower rejects a heartbeat that does not
@@ -52,14 +74,14 @@ func (r *Replica) continuation(t Type, p *progress) Message {
 func (r *Replica) beat() {
 	heard := 1
 	for _, p := range r.followers {
-		if p.seat == r.config.Self {
+		if p.id == 0 || p.id == r.config.Self {
 			continue
 		}
 		if p.silence++; p.silence <= r.config.TimeoutTicks {
 			heard++
 		}
-		if !r.host.Congested(p.seat) {
-			r.send(p.seat, r.continuation(Heartbeat, p))
+		if r.reaches(p.id) {
+			r.send(p.id, r.continuation(Heartbeat, p))
 		}
 	}
 	if heard < r.majority() {
@@ -67,8 +89,13 @@ func (r *Replica) beat() {
 	}
 }
 
-func (r *Replica) onFollower(p *progress, m *Message) {
-	p.silence = 0
+func (r *Replica) onFollower(from ID, m *Message) {
+	seat := slices.Index(r.Members().Seats, from)
+	if seat < 0 {
+		return
+	}
+	p := r.followers[seat]
+	p.silence, p.answered = 0, true
 	switch {
 	case m.Index > r.last():
 	case m.Type != Rejected:
@@ -81,7 +108,7 @@ func (r *Replica) onFollower(p *progress, m *Message) {
 }
 
 func (r *Replica) advanceCommit() {
-	r.followers[r.config.Self-1].match = r.onDisk.last
+	r.followers[slices.Index(r.Members().Seats, r.config.Self)].match = r.onDisk.last
 	matches := make([]int, 0, 8)
 	for _, p := range r.followers {
 		matches = append(matches, p.match)
@@ -92,44 +119,68 @@ func (r *Replica) advanceCommit() {
 	}
 }
 
-// onLeader takes an Append, a Heartbeat or a Snapshot of the current term.
-func (r *Replica) onLeader(from Seat, m *Message) {
+// onLeader takes an Append, a Heartbeat, a Notice or a Snapshot of the current term.
+func (r *Replica) onLeader(from ID, m *Message) {
 	if r.leader != from {
 		r.announced = m.Commit
 	}
 	r.follow(from)
-	// Committed entries match in every log, also where this one has discarded them.
-	if m.Index > r.commit && !r.has(m.Index, m.LogTerm) && (m.Type != Snapshot || !r.install(m)) {
-		index := max(r.lastNotAbove(m.Index, m.LogTerm), r.commit)
-		r.send(from, Message{Type: Rejected, Index: index, LogTerm: r.at(index).term, Round: m.Round + 1})
+	if !r.continues(m) {
+		r.onMismatch(m)
 		return
 	}
 	index := m.Index
 	for _, record := range m.Records {
 		index++
-		if term, _ := splitRecord(record); index <= r.commit || r.has(index, term) {
+		if index <= r.base || index <= r.last() && bytes.Equal(r.at(index).record, record) {
 			continue
 		}
+		if index <= r.commit {
+			r.host.Contradicted(index)
+			return
+		}
 		r.truncate(index - 1)
+		r.members = r.members[:r.membersAt(index-1)+1]
 		r.forgetAfter(index - 1)
-		r.append(slices.Clone(record))
+		r.add(slices.Clone(record))
 	}
 	r.matched = max(r.matched, index)
 	r.commitTo(min(m.Commit, r.matched, r.last()))
 	if m.Type == Heartbeat {
 		r.acknowledge(Alive)
-	} else if r.matched <= r.onDisk.last {
+	} else if m.Type != Notice && r.matched <= r.onDisk.last {
 		r.acknowledge(Appended)
+	}
+}
+
+// continues says that the log has the entry which a leader's message follows.
+// Discarded entries were committed, and so are taken to match.
+func (r *Replica) continues(m *Message) bool {
+	if m.Index <= r.base || m.Sum == 0 {
+		return m.Index < r.base || r.has(m.Index, m.LogTerm)
+	}
+	return r.has(m.Index, m.LogTerm) && r.sum(m.Index) == m.Sum
+}
+
+func (r *Replica) onMismatch(m *Message) {
+	switch {
+	case m.Index == r.base || m.Type == Snapshot && m.Index <= r.commit:
+		r.host.Contradicted(m.Index)
+	case m.Type == Snapshot && r.install(m):
+		r.matched = max(r.matched, m.Index)
+	default:
+		index := max(r.lastNotAbove(m.Index-1, m.LogTerm), r.base)
+		r.send(r.leader, Message{Type: Rejected, Index: index, LogTerm: r.at(index).term, Round: m.Round + 1})
 	}
 }
 
 func (r *Replica) install(m *Message) bool {
 	snapshot := slices.Clone(m.Snapshot)
-	if !r.host.Restore(snapshot) {
+	if len(m.Members.Seats) != r.seats() || !r.host.Restore(snapshot) {
 		return false
 	}
 	r.forgetAfter(r.commit)
-	r.log, r.snapshot = log{base: m.Index, baseTerm: m.LogTerm}, snapshot
+	r.log, r.snapshot, r.members = log{base: m.Index, baseTerm: m.LogTerm}, snapshot, []Members{m.Members}
 	r.commit, r.applied = m.Index, m.Index
 	return true
 }

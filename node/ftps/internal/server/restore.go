@@ -1,6 +1,9 @@
 package server
 
-import "github.com/lossybench/lossybench/node/ftps/internal/gossip"
+import (
+	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
+)
 
 // restoring is the time after the servers have started with no table. Clients
 // that outlived the last one put their topics back, and until they have had
@@ -19,6 +22,10 @@ func (s *Server) awaitRestores() {
 func (s *Server) onHints(data []byte) {
 	var hints gossip.Hints
 	if !s.hub.Decode(data, &hints) {
+		return
+	}
+	if hints.Group == wire.Stores {
+		s.onStores(hints)
 		return
 	}
 	r := &s.restoring

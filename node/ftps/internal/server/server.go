@@ -31,6 +31,8 @@ type Config struct {
 	AnyLookups bool
 	// Restores says that clients register their open topics again and again.
 	Restores bool
+	// AsksStores says that stores may have topics which the table lacks.
+	AsksStores bool
 }
 
 // An EventSink is told what a server does, before any other process can learn of it.
@@ -52,6 +54,7 @@ type Server struct {
 	replica   replica
 	pending   []*request
 	restoring restoring
+	watch     storeWatch
 }
 
 type request struct {
@@ -59,9 +62,10 @@ type request struct {
 	from  node.ID
 	since int
 	// roll is the roll call, of view, that must be answered before a denial.
-	roll     int
-	view     wire.ViewID
-	reminded bool
+	roll int
+	view wire.ViewID
+	// told is the last verdict that did not end the request.
+	told directory.Verdict
 }
 
 // New returns a server that knows nothing.
@@ -83,6 +87,10 @@ func (s *Server) Start(env node.Env) {
 func (s *Server) Receive(_ node.Env, from node.ID, m node.Message) {
 	if m.Kind == wire.Hints && from == s.config.Gossip {
 		s.onHints(m.Data)
+	}
+	if m.Kind == wire.Account {
+		s.onAccount(from, m.Data)
+		return
 	}
 	if m.Kind != wire.Request {
 		s.hub.Receive(from, m)
@@ -106,7 +114,7 @@ func (s *Server) settle(r *request) (answered bool) {
 	index, held := replica.table.Find(r.Topic)
 	switch {
 	case held && index < replica.delivered && (replica.leads() || s.config.AnyLookups || replica.standing == minority):
-		reply := directory.Reply{Verdict: directory.Found, Entry: replica.table.Entries()[index]}
+		reply := directory.Reply{Verdict: directory.Found, Entry: replica.table.Entries()[index], Log: s.log()}
 		if r.Intent == directory.Announce && r.Stack != reply.Entry.Stack {
 			reply.Verdict = directory.OtherQoS
 		}
@@ -124,14 +132,17 @@ func (s *Server) settle(r *request) (answered bool) {
 		}
 		replica.create(entry)
 	case s.restoring.active && r.Intent != directory.Await:
+	case s.unsure() && !r.Stack.IsDurable():
+		s.tell(r, directory.Unsure)
 	case r.Intent == directory.Announce:
+		s.tellWaiting(r.Topic)
 		entry, ok := replica.table.Place(r.Topic, r.Stack, s.config.Groups)
 		if !ok {
 			return s.reply(r, directory.Reply{Verdict: directory.Full})
 		}
 		replica.create(entry)
 	case r.Intent == directory.Await:
-		r.reminded = r.reminded || s.reply(r, directory.Reply{Verdict: directory.Awaited})
+		s.tell(r, directory.Awaited)
 	case r.roll == 0 || r.view != replica.view.ID:
 		// A coordinator that was replaced unawares must not deny its successor's topics.
 		r.roll, r.view = replica.callRoll(), replica.view.ID
@@ -139,6 +150,23 @@ func (s *Server) settle(r *request) (answered bool) {
 		return s.reply(r, directory.Reply{Verdict: directory.Unknown})
 	}
 	return false
+}
+
+// tell says once why a request waits.
+func (s *Server) tell(r *request, verdict directory.Verdict) {
+	if r.told != verdict {
+		r.told = verdict
+		s.reply(r, directory.Reply{Verdict: verdict})
+	}
+}
+
+// tellWaiting has those that wait for a topic know that they came before it.
+func (s *Server) tellWaiting(topic string) {
+	for _, r := range s.pending {
+		if r != nil && r.Intent == directory.Await && r.Topic == topic {
+			s.tell(r, directory.Awaited)
+		}
+	}
 }
 
 func (s *Server) reply(r *request, reply directory.Reply) bool {
@@ -151,6 +179,9 @@ func (s *Server) reply(r *request, reply directory.Reply) bool {
 func (s *Server) Timer(_ node.Env, id node.TimerID) {
 	s.hub.Timer(id)
 	s.watchRestores()
+	if id == wire.TickTimer {
+		s.watchStores()
+	}
 	s.pending = slices.DeleteFunc(s.pending, func(r *request) bool { return s.hub.Ticks-r.since > s.hub.TimeoutTicks })
 }
 

@@ -26,7 +26,11 @@ func (u *Update) Code(c *wire.Codec) {
 	c.Slice(&u.State, math.MaxInt)
 	wire.Int(c, &u.First)
 	wire.Int(c, &u.From)
-	wire.List(c, &u.Records, math.MaxInt, func(c *wire.Codec, record *[]byte) { c.Slice(record, math.MaxInt) })
+	codeRecords(c, &u.Records)
+}
+
+func codeRecords(c *wire.Codec, records *[][]byte) {
+	wire.List(c, records, math.MaxInt, func(c *wire.Codec, record *[]byte) { c.Slice(record, math.MaxInt) })
 }
 
 // An Image is all that a disk holds. The zero value is a new disk.
@@ -35,6 +39,18 @@ type Image struct {
 	// First is the number of Records[0].
 	First   int
 	Records [][]byte
+	// Writes counts the updates so far.
+	Writes int
+	// Notes are kept beside the updates and are not synced, so they may be old or missing.
+	Notes []byte
+}
+
+// Code describes the format, which has no notes.
+func (i *Image) Code(c *wire.Codec) {
+	c.Slice(&i.State, math.MaxInt)
+	wire.Int(c, &i.First)
+	wire.Int(c, &i.Writes)
+	codeRecords(c, &i.Records)
 }
 
 // Apply makes an update.
@@ -42,12 +58,8 @@ func (i *Image) Apply(u Update) {
 	if len(u.State) > 0 {
 		i.State = u.State
 	}
+	i.Writes++
 	dropped := min(u.First-i.First, len(i.Records))
 	clear(i.Records[:dropped])
 	i.First, i.Records = u.First, append(i.Records[dropped:][:u.From-u.First], u.Records...)
-}
-
-// Whole returns the update that turns a new disk into this image.
-func (i *Image) Whole() Update {
-	return Update{State: i.State, First: i.First, From: i.First, Records: i.Records}
 }

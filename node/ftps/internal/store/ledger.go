@@ -29,12 +29,18 @@ type ledger struct {
 type topic struct {
 	// next is the position of the next publication.
 	next int
-	// marks holds each name's next position.
-	marks map[string]int
+	// marks are by name.
+	marks map[string]mark
 	// runs are the batches that are still in the log. They are in no snapshot.
 	runs []run
 	// size is the weight of all runs so far.
 	size int
+}
+
+// A mark is a name's next position, and the client that opened the name last.
+type mark struct {
+	next  int
+	owner uint32
 }
 
 // A run is a batch with its place in the log and in its topic.
@@ -61,32 +67,44 @@ func (l *ledger) apply(index int, c *durable.Command) durable.Stored {
 			result.Verdict = durable.TooManyTopics
 			return result
 		}
-		t = &topic{next: 1, marks: map[string]int{}}
+		t = &topic{next: 1, marks: map[string]mark{}}
 		l.topics[c.Topic] = t
 	}
 	switch c.Action {
 	case durable.Publish:
-		result.Next = l.publish(index, t, c)
+		result.Next, result.Verdict = l.publish(index, t, c)
 	case durable.Open:
 		result.Next, result.Verdict = l.open(t, c)
 	case durable.Mark:
-		if mark, known := t.marks[c.Name]; known {
-			t.marks[c.Name] = max(mark, min(c.Position, t.next))
-		}
-		result.Next = c.Position
+		result.Next, result.Verdict = c.Position, t.mark(c)
 	}
 	return result
 }
 
+func (t *topic) mark(c *durable.Command) durable.Verdict {
+	m, known := t.marks[c.Name]
+	if m.owner != c.Owner {
+		return durable.NameTaken
+	}
+	if known {
+		t.marks[c.Name] = mark{max(m.next, min(c.Position, t.next)), m.owner}
+	}
+	return durable.Done
+}
+
 // publish takes only the batch that is its session's next. So one that is sent again
 // counts once, and one that follows a lost batch does not count.
-func (l *ledger) publish(index int, t *topic, c *durable.Command) (next int) {
+func (l *ledger) publish(index int, t *topic, c *durable.Command) (next int, verdict durable.Verdict) {
 	s, known := l.sessions[c.Session]
+	// No session is forgotten until there are too many.
+	if s.next < c.Acknowledged && (known || len(l.sessions) < maxSessions) {
+		verdict = durable.Lost
+	}
 	if !known {
 		s.next = c.Acknowledged
 	}
 	if c.Serial != s.next {
-		return s.next
+		return s.next, verdict
 	}
 	if !known && len(l.sessions) >= maxSessions {
 		l.forgetOldestSession()
@@ -94,7 +112,7 @@ func (l *ledger) publish(index int, t *topic, c *durable.Command) (next int) {
 	l.sessions[c.Session] = session{s.next + c.Batch.Count, index}
 	t.runs = append(t.runs, run{c.Batch, index, t.next, t.size})
 	t.next, t.size = t.next+c.Batch.Count, t.size+c.Batch.Weight()
-	return s.next + c.Batch.Count
+	return s.next + c.Batch.Count, verdict
 }
 
 func (l *ledger) forgetOldestSession() {
@@ -104,8 +122,9 @@ func (l *ledger) forgetOldestSession() {
 
 // open gives 0 for the oldest position, which differs between the stores.
 func (l *ledger) open(t *topic, c *durable.Command) (position int, verdict durable.Verdict) {
-	if mark, known := t.marks[c.Name]; known {
-		return mark, durable.Done
+	if m, known := t.marks[c.Name]; known {
+		t.marks[c.Name] = mark{m.next, c.Owner}
+		return m.next, durable.Done
 	}
 	switch position = int(c.Start); {
 	case c.Start == durable.Now:
@@ -119,17 +138,21 @@ func (l *ledger) open(t *topic, c *durable.Command) (position int, verdict durab
 		if l.names >= MaxNames {
 			return 0, durable.TooManyNames
 		}
-		t.marks[c.Name], l.names = position, l.names+1
+		t.marks[c.Name], l.names = mark{position, c.Owner}, l.names+1
 	}
 	return position, durable.Done
 }
 
 // oldest is the first position that is still stored.
-func (t *topic) oldest() int {
-	if len(t.runs) == 0 {
+func (t *topic) oldest() int { return t.positionAt(0) }
+
+// positionAt is the first stored position that came with an entry or a later one.
+func (t *topic) positionAt(index int) int {
+	i := sort.Search(len(t.runs), func(i int) bool { return t.runs[i].index >= index })
+	if i == len(t.runs) {
 		return t.next
 	}
-	return t.runs[0].position
+	return t.runs[i].position
 }
 
 // runsFrom returns the runs that hold a position or later ones.
@@ -149,13 +172,13 @@ func (l *ledger) Code(c *wire.Codec) {
 	l.names = 0
 	codeMap(c, l.topics, maxTopics, func(name *string, t **topic) {
 		if *t == nil {
-			*t = &topic{marks: map[string]int{}}
+			*t = &topic{marks: map[string]mark{}}
 		}
 		c.String(name, wire.MaxTopic)
 		wire.Int(c, &(*t).next)
-		codeMap(c, (*t).marks, MaxNames, func(name *string, mark *int) {
+		codeMap(c, (*t).marks, MaxNames, func(name *string, m *mark) {
 			c.String(name, durable.MaxName)
-			wire.Int(c, mark)
+			wire.Int(c, &m.next)
 		})
 		l.names += len((*t).marks)
 	})
@@ -164,6 +187,20 @@ func (l *ledger) Code(c *wire.Codec) {
 		wire.Int(c, &s.next)
 		wire.Int(c, &s.index)
 	})
+	if c.More() {
+		l.codeOwners(c)
+	}
+}
+
+func (l *ledger) codeOwners(c *wire.Codec) {
+	for _, topic := range slices.Sorted(maps.Keys(l.topics)) {
+		marks := l.topics[topic].marks
+		for _, name := range slices.Sorted(maps.Keys(marks)) {
+			m := marks[name]
+			wire.Int(c, &m.owner)
+			marks[name] = m
+		}
+	}
 }
 
 // codeMap writes a map in the order of its keys, or reads into an empty one.

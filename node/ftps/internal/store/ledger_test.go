@@ -27,7 +27,7 @@ func TestAFullLedgerRefusesMoreAndFitsInAMessage(t *testing.T) {
 		publish(session)
 	}
 	for i := range MaxNames {
-		apply(durable.Command{Action: durable.Open, Topic: topic(i % maxTopics), Name: name(i)})
+		apply(durable.Command{Action: durable.Open, Topic: topic(i % maxTopics), Name: name(i), Owner: math.MaxUint32})
 	}
 	if _, kept := l.sessions[math.MaxUint64]; kept || len(l.sessions) != maxSessions {
 		t.Errorf("%d sessions are left, and the oldest is among them: %t", len(l.sessions), kept)
@@ -41,10 +41,14 @@ func TestAFullLedgerRefusesMoreAndFitsInAMessage(t *testing.T) {
 	if publish(1); l.topics[topic(1)].next != end {
 		t.Error("after a snapshot, a batch counted twice")
 	}
+	if apply(durable.Command{Action: durable.Mark, Topic: topic(2), Name: name(2), Owner: math.MaxUint32}).Verdict != durable.Done {
+		t.Error("after a snapshot, a name has another owner")
+	}
 	for want, c := range map[durable.Verdict]durable.Command{
 		durable.TooManyTopics: {Action: durable.Open, Topic: "another"},
 		durable.TooManyNames:  {Action: durable.Open, Topic: topic(0), Name: "another"},
 		durable.BeyondEnd:     {Action: durable.Open, Topic: topic(1), Start: durable.Start(end + 1)},
+		durable.NameTaken:     {Action: durable.Mark, Topic: topic(2), Name: name(2), Owner: 7},
 		durable.Done:          {Action: durable.Open, Topic: topic(0), Name: name(0)},
 	} {
 		if got := apply(c).Verdict; got != want {

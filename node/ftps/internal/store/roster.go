@@ -1,150 +1,172 @@
 package store
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
-	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
 	"github.com/lossybench/lossybench/node/ftps/internal/raft"
 	"github.com/lossybench/lossybench/node/ftps/internal/storage"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-// maxStrangers bounds the stores that a new one keeps track of.
-const maxStrangers = 64
-
-// A roster says which stores keep the log together. A store is its disk, and not
-// its address: it draws an identity when the disk is new. One that has lost its disk
+// A roster says which log a store belongs to. A store is its disk, and not its
+// address: it draws an identity when the disk is new. One that has lost its disk
 // is therefore another store, and cannot break the promises of the old one.
 //
 // Founding takes three steps, each of which is on disk before it is told: draw an
-// identity; choose the members, once the configured number have met; and start the
-// log, once all members have chosen the same. A store never chooses twice, so no two
+// identity; choose the founders, once the configured number have met; and start the
+// log, once all founders have chosen the same. A store never chooses twice, so no two
 // logs have a store in common.
 type roster struct {
-	identity   uint64
+	identity   raft.ID
 	configured int
-	// members are sorted, and their places are the seats.
-	members []uint64
-	founded bool
+	// founders are sorted, and their places are the seats.
+	founders []raft.ID
+	founded  bool
+	// replaces is the seat of a store that is no founder.
+	replaces int
+	lineage  lineage
 }
 
-// Code describes the format, on disk and in a [wire.Hello].
+// Code describes the format, on disk and in a [hello]. It begins with a 0, which no
+// identity is. A roster without that 0 ends after founded.
 func (r *roster) Code(c *wire.Codec) {
-	wire.Int(c, &r.identity)
-	wire.Int(c, &r.configured)
-	wire.List(c, &r.members, durable.MaxStores, wire.Int)
-	c.Bool(&r.founded)
-	c.Require(len(r.members) == 0 && !r.founded || len(r.members) == r.configured && r.seat(r.identity) != 0)
-}
-
-func (r *roster) seat(identity uint64) raft.Seat {
-	return raft.Seat(slices.Index(r.members, identity) + 1)
-}
-
-// cluster names the log. It is never 0.
-func (r *roster) cluster() (sum uint64) {
-	for _, identity := range r.members {
-		sum += identity
+	var first raft.ID
+	wire.Int(c, &first)
+	if first == 0 {
+		wire.Int(c, &r.identity)
+	} else {
+		r.identity = first
 	}
-	return sum | 1
+	wire.Int(c, &r.configured)
+	wire.List(c, &r.founders, durable.MaxStores, wire.Int)
+	c.Bool(&r.founded)
+	if first == 0 {
+		wire.Int(c, &r.replaces)
+		r.lineage.code(c)
+	}
+	c.Require(r.identity != 0 && r.replaces <= r.configured)
+	c.Require(len(r.founders) == 0 && !r.founded || len(r.founders) == r.configured && r.seat() != 0)
 }
 
-// An acquaintance is another store, as it last described itself.
-type acquaintance struct {
-	roster
-	heard int
+// seat counts from 1, and is 0 until it is known.
+func (r *roster) seat() int { return max(r.replaces, slices.Index(r.founders, r.identity)+1) }
+
+// log is 0 until the founders are chosen.
+func (r *roster) log() (sum durable.LogID) {
+	for _, identity := range r.founders {
+		sum += durable.LogID(identity)
+	}
+	return sum | durable.LogID(min(len(r.founders), 1))
 }
 
+// splitState reads the roster with which a disk's state begins, and leaves the log's part.
+func splitState(image *storage.Image) (r roster, err error) {
+	if len(image.State) == 0 {
+		return r, nil
+	}
+	c := wire.Reader(image.State)
+	r.Code(&c)
+	if !c.OK() {
+		return r, errors.New("the list of stores is malformed")
+	}
+	image.State = c.Bytes()
+	return r, nil
+}
+
+// saveRoster is for a store whose replica has not started.
 func (s *Store) saveRoster(next roster) {
 	s.nextRoster = &next
-	s.disk.Write(storage.Update{State: new(wire.Coder).Encode(nil, &next), First: 1, From: 1})
+	first := max(s.image.First, 1)
+	s.write(&next, storage.Update{State: s.image.State, First: first, From: first + len(s.image.Records)})
 }
 
-// greet tells the other stores of this one. Those that have found each other only
-// keep their addresses fresh.
-func (s *Store) greet() {
-	if s.roster.identity == 0 || s.roster.founded && s.port.Ticks%max(s.port.TimeoutTicks/2, 1) != 0 {
-		return
-	}
-	if len(s.config.Stores) == 0 {
-		advert := gossip.Advert{Group: wire.Stores, Lifetime: 2 * s.config.Timing.Timeout, Members: []node.ID{s.port.Env.Self()}}
-		s.port.Repeat(s.config.Gossip, wire.Advert, wire.Stores, &advert)
-	}
-	s.greetAll(s.others)
+// An acquaintance is another store, as it described itself to one that has no log yet.
+type acquaintance struct {
+	roster
+	address node.ID
+	heard   int
 }
 
-func (s *Store) greetAll(stores []node.ID) {
-	for _, id := range stores {
-		s.port.Repeat(id, wire.Hello, wire.Stores, &s.roster)
-	}
-}
-
-func (s *Store) onHints(data []byte) {
-	var hints gossip.Hints
-	if s.port.Decode(data, &hints) && hints.Group == wire.Stores && s.roster.identity != 0 {
-		s.greetAll(slices.DeleteFunc(slices.Clone(hints.Nodes), func(id node.ID) bool { return slices.Contains(s.others, id) }))
-		s.others = hints.Nodes
-	}
-}
-
-func (s *Store) onHello(from node.ID, data []byte) {
-	var other roster
-	if !s.port.Decode(data, &other) || s.roster.identity == 0 || other.identity == s.roster.identity {
-		return
-	}
-	if seat := s.roster.seat(other.identity); seat != 0 {
-		s.addresses[seat] = from
-	}
-	if s.roster.founded {
-		if !other.founded {
-			s.greetAll([]node.ID{from})
-		}
-		return
-	}
-	if _, known := s.met[other.identity]; known || len(s.met) < maxStrangers {
-		s.met[other.identity] = acquaintance{other, s.port.Ticks}
-	}
-	s.found()
-}
-
-// found takes the next step of founding, if it can.
+// found takes the next step toward a log, if it can.
 func (s *Store) found() {
 	if s.roster.founded || s.nextRoster != nil {
 		return
 	}
-	maps.DeleteFunc(s.met, func(_ uint64, a acquaintance) bool { return s.port.Ticks-a.heard > s.port.TimeoutTicks })
+	maps.DeleteFunc(s.met, func(_ raft.ID, a acquaintance) bool { return s.port.Ticks-a.heard > s.port.TimeoutTicks })
+	if s.roster.replaces != 0 {
+		s.joinLog()
+		return
+	}
 	next, agreed := s.roster, 1
-	met := slices.Sorted(maps.Keys(s.met))
+	met := slices.DeleteFunc(slices.Sorted(maps.Keys(s.met)), func(id raft.ID) bool { return !s.met[id].founded && s.met[id].replaces != 0 })
 	for _, identity := range met {
-		switch other := s.met[identity]; {
-		case other.founded && other.seat(next.identity) == 0:
-			s.fail(fmt.Errorf("%d other stores already keep the log, and this store's data is not one of theirs", other.configured))
+		other := s.met[identity]
+		chosen := slices.Contains(other.founders, next.identity)
+		switch {
+		case other.founded && !chosen:
+			s.fail(fmt.Errorf("%d other stores already keep the log, and this store's data is not one of theirs: check --data, or take a lost store's place with --replace", other.configured))
 			return
 		case other.configured != next.configured:
-			s.fail(fmt.Errorf("this is one of %d stores, but another says that there are %d", next.configured, other.configured))
+			s.fail(countError(next.configured, other.configured))
 			return
-		case len(next.members) == 0 && other.seat(next.identity) != 0:
-			next.members = other.members
+		case len(next.founders) == 0 && chosen:
+			next.founders = other.founders
 			s.saveRoster(next)
 			return
-		case len(next.members) > 0 && slices.Equal(other.members, next.members):
+		case len(next.founders) > 0 && slices.Equal(other.founders, next.founders):
 			agreed++
 			next.founded = next.founded || other.founded
 		}
 	}
 	switch {
-	case len(next.members) > 0:
-		if next.founded = next.founded || agreed == next.configured; next.founded {
+	case len(next.founders) > 0:
+		next.founded = next.founded || agreed == next.configured
+		if next.founded {
 			s.saveRoster(next)
 		}
 	case len(met)+1 > next.configured:
 		s.fail(fmt.Errorf("%d new stores have met, but there should be %d", len(met)+1, next.configured))
-	case len(met)+1 == next.configured && (len(met) == 0 || next.identity < met[0]):
-		next.members = append([]uint64{next.identity}, met...)
+	case len(met)+1 == next.configured && (len(met) == 0 || next.identity < met[0]) && s.metAll():
+		next.founders = append([]raft.ID{next.identity}, met...)
 		s.saveRoster(next)
+	}
+}
+
+func countError(ours, theirs int) error {
+	return fmt.Errorf("this is one of %d stores, but another says that there are %d", ours, theirs)
+}
+
+// metAll says that every store of which the gossip service knows has been heard, so
+// that none of them keeps a log already.
+func (s *Store) metAll() bool {
+	if len(s.config.Stores) > 0 {
+		return true
+	}
+	unheard := slices.Clone(s.others)
+	for _, a := range s.met {
+		unheard = slices.DeleteFunc(unheard, func(id node.ID) bool { return id == a.address })
+	}
+	return s.othersComplete && len(unheard) == 0
+}
+
+// joinLog has a store that replaces another take over the log of those that it has met.
+func (s *Store) joinLog() {
+	for _, identity := range slices.Sorted(maps.Keys(s.met)) {
+		other, next := s.met[identity], s.roster
+		if !other.founded {
+			continue
+		}
+		if other.configured != next.configured {
+			s.fail(countError(next.configured, other.configured))
+			return
+		}
+		next.founders, next.founded = other.founders, true
+		s.saveRoster(next)
+		return
 	}
 }

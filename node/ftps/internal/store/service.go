@@ -38,6 +38,8 @@ type client struct {
 type feed struct {
 	id         int
 	topic      string
+	name       string
+	owner      uint32
 	next, done int
 }
 
@@ -96,7 +98,7 @@ func (s *Store) sendAttached(c *client) {
 		c.token = s.port.Env.Rand().Uint64() | 1
 	}
 	// Never dropped for congestion: a client must not go on with a token that is void.
-	s.port.Send(c.id, wire.Attached, wire.Stores, &durable.Attached{Attempt: c.attempt, Cluster: s.roster.cluster(), Term: s.replica.Term(), Token: c.token})
+	s.port.Send(c.id, wire.Attached, wire.Stores, &durable.Attached{Attempt: c.attempt, Log: s.roster.log(), Term: s.replica.Term(), Token: c.token})
 }
 
 // startOver tells the clients at once that this store has begun or ceased to lead.
@@ -136,8 +138,11 @@ func (s *Store) applied(index int, result durable.Stored) {
 	result.ID, s.proposals = p.result.ID, s.proposals[1:]
 	p.result = result
 	// An acknowledgement covers its writer's earlier ones.
-	if n := len(s.answers) - 1; n >= 0 && result.Action == durable.Publish && s.answers[n].client == p.client && s.answers[n].result.ID == result.ID {
-		s.answers = s.answers[:n]
+	if n := len(s.answers) - 1; n >= 0 && result.Action == durable.Publish {
+		last := s.answers[n]
+		if last.client == p.client && last.result.ID == result.ID && last.result.Verdict == durable.Done {
+			s.answers = s.answers[:n]
+		}
 	}
 	s.answers = append(s.answers, p)
 }
@@ -156,8 +161,37 @@ func (c *client) onFetch(fetch durable.Fetch) {
 	case i >= 0:
 		c.feeds[i].done = fetch.Done
 	case fetch.Topic != "" && len(c.feeds) < maxTopics:
-		c.feeds = append(c.feeds, &feed{fetch.ID, fetch.Topic, fetch.Next, fetch.Done})
+		c.feeds = append(c.feeds, &feed{fetch.ID, fetch.Topic, fetch.Name, fetch.Owner, fetch.Next, fetch.Done})
 	}
+}
+
+// checkFeeds ends the feeds that cannot go on, and tells their readers why.
+func (s *Store) checkFeeds() {
+	if !s.replica.Current() {
+		return
+	}
+	for _, c := range s.clients {
+		c.feeds = slices.DeleteFunc(c.feeds, func(f *feed) bool {
+			result := s.current.judge(f)
+			if result.Verdict != durable.Done {
+				s.port.Send(c.id, wire.Stored, wire.Stores, &result)
+			}
+			return result.Verdict != durable.Done
+		})
+	}
+}
+
+func (l *ledger) judge(f *feed) durable.Stored {
+	t := l.topics[f.topic]
+	switch {
+	case t == nil:
+		return durable.Stored{ID: f.id, Verdict: durable.Lost, Next: 1}
+	case f.next > t.next:
+		return durable.Stored{ID: f.id, Verdict: durable.Lost, Next: t.next}
+	case f.name != "" && t.marks[f.name].owner != f.owner:
+		return durable.Stored{ID: f.id, Verdict: durable.NameTaken}
+	}
+	return durable.Stored{}
 }
 
 // feedAll gives each of a client's feeds one message in turn, so that the replay of

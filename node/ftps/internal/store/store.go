@@ -1,16 +1,14 @@
-// Package store is an FTPS store. The stores find each other (roster.go), keep one
-// replicated log for the durable group, and apply it to a ledger of topics,
-// publishers and subscribers' names (ledger.go). Their leader serves the clients
-// (service.go).
+// Package store is an FTPS store. The stores found a log (roster.go), know each other
+// (peers.go), and find out a disk that has gone back in time (lineage.go, notes.go).
+// They apply the log to a ledger of topics, publishers and subscribers' names
+// (ledger.go). Their leader serves the clients (service.go).
 package store
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/raft"
 	"github.com/lossybench/lossybench/node/ftps/internal/storage"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
@@ -36,8 +34,13 @@ type Config struct {
 	// Stores are known in advance. If there are none, Gossip is asked for them.
 	Stores []node.ID
 	Gossip node.ID
-	// Retain bounds the size of the log.
+	// Retain bounds the size of the log, unless another store has a larger bound.
 	Retain int
+	// Replaces is the seat that a store with a new disk takes over, counted from 1. It is
+	// 0 for one that founds a log.
+	Replaces int
+	// Note keeps notes for [storage.Image.Notes]. It is nil for a disk that nobody can copy.
+	Note func([]byte)
 }
 
 // A Disk keeps what survives a crash.
@@ -49,8 +52,10 @@ type Disk interface {
 
 // A Status is a store's place among the others.
 type Status struct {
-	Term  int
-	Leads bool
+	// Seated says that the store is a member, and does not wait to replace one.
+	Seated bool
+	Term   int
+	Leads  bool
 	// Held is the last entry that the store has on disk and knows to be committed.
 	Held int
 	// CaughtUp says that it follows a leader, and holds all that was committed when they met.
@@ -63,6 +68,10 @@ type EventSink interface {
 	Grew(topic string, next int)
 	// Changed gives a new status. The first says that the stores have found each other.
 	Changed(Status)
+	// Confirmed says that the store tells its leader that its disk has the log up to an entry.
+	Confirmed(index int)
+	// Warned gives a sentence for the operator.
+	Warned(string)
 	// Failed says that the store cannot go on, and does nothing more.
 	Failed(error)
 }
@@ -74,12 +83,22 @@ type Store struct {
 	events EventSink
 	port   *wire.Port
 
-	// roster is on disk, and nextRoster on its way there.
+	// roster is on disk, and nextRoster on its way there. The store is silent until
+	// the roster has its current life, and it is awake.
 	roster     roster
 	nextRoster *roster
-	met        map[uint64]acquaintance
-	others     []node.ID
-	addresses  [durable.MaxStores + 1]node.ID
+	awake      bool
+	// writes counts those that are synced. writing is the age of the one under way,
+	// in ticks from 1, or 0.
+	writes, writing int
+
+	// others are the addresses of all stores, of any log.
+	others         []node.ID
+	othersComplete bool
+	met            map[raft.ID]acquaintance
+	peers          []*peer
+	notes          notes
+	noted          []byte
 
 	// replica is nil until the log is founded.
 	replica *raft.Replica
@@ -94,68 +113,119 @@ type Store struct {
 
 // New returns a store that goes on from what its disk holds.
 func New(config Config, disk Disk, image storage.Image, events EventSink) (*Store, error) {
+	r, err := splitState(&image)
+	if err != nil {
+		return nil, err
+	}
+	if r.identity == 0 {
+		image.Notes = nil // they are of a disk that was wiped
+	}
 	s := &Store{
-		config: config, disk: disk, events: events, met: map[uint64]acquaintance{}, others: config.Stores,
-		current: newLedger(), discarded: newLedger(), image: image,
+		config: config, disk: disk, events: events, roster: r, writes: image.Writes, notes: readNotes(image.Notes),
+		others: config.Stores, met: map[raft.ID]acquaintance{}, current: newLedger(), discarded: newLedger(), image: image,
 	}
-	if len(image.State) == 0 {
-		return s, nil
+	for _, w := range s.notes.peers {
+		s.peers = append(s.peers, &peer{witness: w})
 	}
-	c := wire.Reader(image.State)
-	if s.roster.Code(&c); !c.OK() {
-		return nil, errors.New("the list of stores is malformed")
+	switch {
+	case len(r.founders) == 0: // it has promised nothing
+		s.roster.configured, s.roster.replaces = config.Configured, config.Replaces
+	case r.configured != config.Configured:
+		return nil, fmt.Errorf("the data belongs to one of %d stores, not of %d", r.configured, config.Configured)
+	case config.Replaces != 0 && config.Replaces != r.seat():
+		return nil, fmt.Errorf("the data belongs to store %d: replacing store %d takes an empty folder", r.seat(), config.Replaces)
 	}
-	if s.roster.configured != config.Configured {
-		return nil, fmt.Errorf("the data belongs to one of %d stores, not of %d", s.roster.configured, config.Configured)
+	if s.notes.outdated || !r.lineage.with(stamp{writes: s.writes}).includes(s.notes.own) {
+		return nil, s.outdatedError()
 	}
-	s.image.State = c.Bytes()
 	return s, nil
 }
 
-// Founded says that the stores have found each other, now or before a restart.
+// Founded says that the store has a log, now or from before a restart.
 func (s *Store) Founded() bool { return s.roster.founded }
+
+// Seat is the store's number, counted from 1, once it is founded.
+func (s *Store) Seat() int { return s.roster.seat() }
+
+func (s *Store) seated() bool {
+	return s.replica != nil && s.replica.CommittedMembers().Has(s.roster.identity)
+}
 
 // Start implements [node.Protocol].
 func (s *Store) Start(env node.Env) {
 	s.port = wire.Open(env, s.config.Timing)
-	if s.roster.identity == 0 {
-		s.saveRoster(roster{identity: env.Rand().Uint64() | 1, configured: s.config.Configured})
-	} else {
-		s.takeRoster()
+	next := s.roster
+	if next.identity == 0 {
+		next.identity = raft.ID(env.Rand().Uint64() | 1)
 	}
+	next.lineage = next.lineage.with(stamp{life: env.Rand().Uint32() | 1, writes: s.writes})
+	s.saveRoster(next)
 }
 
 // takeRoster acts on a roster that is on disk.
 func (s *Store) takeRoster() {
-	s.greetAll(s.others)
-	s.greet()
-	if !s.roster.founded {
-		s.found()
-		return
+	if s.roster.founded {
+		replica, err := raft.New(raft.Config{
+			Self: s.roster.identity, Founders: s.roster.founders, Committed: s.notes.held,
+			TimeoutTicks: s.port.TimeoutTicks, Retain: s.retain(), Rand: s.port.Env.Rand(),
+		}, host{s}, s.image)
+		if err != nil {
+			s.fail(err)
+			return
+		}
+		s.replica, s.image, s.met = replica, storage.Image{}, nil
+		s.settle()
 	}
-	replica, err := raft.New(raft.Config{
-		Self: s.roster.seat(s.roster.identity), Seats: s.roster.configured,
-		TimeoutTicks: s.port.TimeoutTicks, Retain: s.config.Retain, Rand: s.port.Env.Rand(),
-	}, host{s}, s.image)
-	if err != nil {
-		s.fail(err)
-		return
-	}
-	s.replica, s.image, s.met = replica, storage.Image{}, nil
-	s.settle()
+	s.advertise()
+	s.sayHello(false, s.others...)
+	s.found()
 }
 
 func (s *Store) fail(err error) {
-	s.failed = true
-	s.events.Failed(err)
+	if !s.failed {
+		s.failed = true
+		s.events.Failed(err)
+	}
+}
+
+// write starts an update. Its state, if it has a roster, begins with that.
+func (s *Store) write(r *roster, u storage.Update) {
+	if r != nil {
+		u.State = append(new(wire.Coder).Encode(nil, r), u.State...)
+	}
+	s.writing = 1
+	s.disk.Write(u)
+}
+
+// stalled says that a write has taken longer than the timeout. The store then takes
+// no part in the log, so that the others treat it as failed.
+func (s *Store) stalled() bool { return s.writing > s.port.TimeoutTicks+1 }
+
+func (s *Store) watchDisk() {
+	if s.writing == 0 || s.stalled() {
+		return
+	}
+	s.writing++
+	if !s.stalled() {
+		return
+	}
+	s.events.Warned(fmt.Sprintf("the disk has not finished a write for %s: this store takes no part until it has", s.config.Timing.Timeout))
+	if s.replica != nil {
+		s.replica.Resign()
+		s.settle()
+	}
 }
 
 // Synced says that the last update is on disk.
 func (s *Store) Synced() {
+	if s.stalled() {
+		s.events.Warned("the disk has finished the write")
+	}
+	s.writes, s.writing = s.writes+1, 0
 	switch {
 	case s.failed:
 	case s.nextRoster != nil:
-		s.roster, s.nextRoster = *s.nextRoster, nil
+		s.roster, s.nextRoster, s.awake = *s.nextRoster, nil, true
 		s.takeRoster()
 	default:
 		s.replica.Synced()
@@ -163,36 +233,19 @@ func (s *Store) Synced() {
 	}
 }
 
-// An envelope carries a message of the log.
-type envelope struct {
-	cluster uint64
-	from    raft.Seat
-	raft.Message
-}
-
-func (e *envelope) Code(c *wire.Codec) {
-	wire.Int(c, &e.cluster)
-	wire.Int(c, &e.from)
-	e.Message.Code(c)
-}
-
 // Receive implements [node.Protocol].
 func (s *Store) Receive(_ node.Env, from node.ID, m node.Message) {
 	switch {
-	case s.failed:
+	case s.failed || !s.awake:
 	case m.Kind == wire.Hello:
 		s.onHello(from, m.Data)
 	case m.Kind == wire.Hints && from == s.config.Gossip:
 		s.onHints(m.Data)
+	case m.Kind == wire.Audit:
+		s.onAudit(from, m.Data)
 	case s.replica == nil:
 	case m.Kind == wire.Append || m.Kind == wire.Pulse || m.Kind == wire.Vote:
-		var e envelope
-		if s.port.Decode(m.Data, &e) && e.cluster == s.roster.cluster() &&
-			e.from >= 1 && int(e.from) <= s.roster.configured && e.from != s.roster.seat(s.roster.identity) {
-			s.addresses[e.from] = from
-			s.replica.Receive(e.from, &e.Message)
-			s.settle()
-		}
+		s.onEnvelope(from, m.Data)
 	default:
 		s.serve(from, m)
 		s.flushSoon()
@@ -201,7 +254,7 @@ func (s *Store) Receive(_ node.Env, from node.ID, m node.Message) {
 
 // settle follows each call to the replica that can change its status.
 func (s *Store) settle() {
-	now := Status{Term: s.replica.Term(), Leads: s.replica.Leads(), Held: s.replica.Held(), CaughtUp: s.replica.CaughtUp()}
+	now := Status{Seated: s.seated(), Term: s.replica.Term(), Leads: s.replica.Leads(), Held: s.replica.Held(), CaughtUp: s.replica.CaughtUp()}
 	if before := s.status; before == nil || now != *before {
 		s.status = &now
 		s.events.Changed(now)
@@ -225,33 +278,60 @@ func (s *Store) Timer(_ node.Env, id node.TimerID) {
 	switch {
 	case s.failed:
 	case id == flushTimer:
-		s.flushing = false
-		s.answer()
-		s.feedAll()
-		s.replica.Flush()
+		s.flush()
 	case id == wire.TickTimer:
-		for _, peer := range s.port.Tick() {
-			s.dismiss(peer)
-		}
-		s.greet()
-		if s.found(); s.replica != nil {
-			s.forgetSilentClients()
-			s.replica.Tick()
-			s.settle()
-		}
+		s.tick()
+	}
+}
+
+func (s *Store) flush() {
+	s.flushing = false
+	// The followers learn of a commit before the client does, and so can note it.
+	if s.config.Note != nil {
+		s.replica.Announce()
+	}
+	s.takeNotes()
+	s.answer()
+	s.checkFeeds()
+	s.feedAll()
+	s.replica.Retain(s.retain())
+	s.replica.Flush()
+}
+
+func (s *Store) tick() {
+	for _, peer := range s.port.Tick() {
+		s.dismiss(peer)
+	}
+	s.watchDisk()
+	if !s.awake {
+		return
+	}
+	s.greet()
+	s.found()
+	if s.replica != nil && !s.stalled() {
+		s.forgetSilentClients()
+		s.forgetFormerPeers()
+		s.replica.Tick()
+		s.settle()
 	}
 }
 
 // PeerUp implements [node.LinkHandler].
-func (s *Store) PeerUp(_ node.Env, peer node.ID) { s.port.PeerUp(peer) }
+func (s *Store) PeerUp(_ node.Env, peer node.ID) {
+	s.port.PeerUp(peer)
+	if peer == s.config.Gossip && s.awake && !s.failed {
+		s.advertise() // a restarted service must not take the stores for absent
+	}
+}
 
 // PeerDown implements [node.LinkHandler].
-func (s *Store) PeerDown(_ node.Env, peer node.ID) {
-	s.port.PeerDown(peer)
-	s.dismiss(peer)
-	for seat, address := range s.addresses {
-		if address == peer && s.replica != nil {
-			s.replica.Lost(raft.Seat(seat))
+func (s *Store) PeerDown(_ node.Env, address node.ID) {
+	s.port.PeerDown(address)
+	s.dismiss(address)
+	for _, p := range s.peers {
+		if p.address == address {
+			p.down = true
+			s.replica.Lost(p.identity)
 		}
 	}
 }
@@ -261,79 +341,4 @@ func (s *Store) Writable(node.Env, node.ID) {
 	if s.replica != nil {
 		s.flushSoon()
 	}
-}
-
-// A host is a store as its replica sees it.
-type host struct{ *Store }
-
-func (h host) Send(to raft.Seat, m *raft.Message) {
-	kind := wire.Vote
-	switch m.Type {
-	case raft.Append, raft.Snapshot, raft.Appended:
-		kind = wire.Append
-	case raft.Heartbeat, raft.Alive, raft.Rejected:
-		kind = wire.Pulse
-	}
-	h.port.Send(h.addresses[to], kind, wire.Stores, &envelope{h.roster.cluster(), h.roster.seat(h.roster.identity), *m})
-}
-
-func (h host) Congested(seat raft.Seat) bool {
-	return h.addresses[seat] == 0 || h.addresses[seat] == h.port.Env.Self() || h.port.Env.Congested(h.addresses[seat])
-}
-
-func (h host) Write(u storage.Update) {
-	if len(u.State) > 0 {
-		u.State = append(new(wire.Coder).Encode(nil, &h.roster), u.State...)
-	}
-	h.disk.Write(u)
-}
-
-// CommandOf reads one of the records that a store writes. It returns false for an
-// entry that holds no command.
-func CommandOf(record []byte) (durable.Command, bool) { return decode(raft.DataOf(record)) }
-
-func decode(data []byte) (command durable.Command, ok bool) {
-	c := wire.Reader(data)
-	command.Code(&c)
-	return command, c.OK()
-}
-
-func (h host) Apply(index int, data []byte) {
-	command, ok := decode(data)
-	if !ok {
-		return
-	}
-	result := h.current.apply(index, &command)
-	if t := h.current.topics[command.Topic]; t != nil {
-		h.events.Grew(command.Topic, t.next)
-		if command.Action == durable.Open && result.Verdict == durable.Done && result.Next == 0 {
-			result.Next = t.oldest()
-		}
-	}
-	h.applied(index, result)
-}
-
-func (h host) Discard(index int, data []byte) {
-	command, ok := decode(data)
-	if !ok {
-		return
-	}
-	if h.discarded.apply(index, &command).Verdict != durable.TooManyTopics {
-		h.discarded.topics[command.Topic].discard(index)
-		h.current.topics[command.Topic].discard(index)
-	}
-}
-
-func (h host) Snapshot() []byte { return new(wire.Coder).Encode(nil, h.discarded) }
-
-func (h host) Restore(snapshot []byte) bool {
-	current, discarded := newLedger(), newLedger()
-	if coder := new(wire.Coder); !coder.Decode(snapshot, current) || !coder.Decode(snapshot, discarded) {
-		return false
-	}
-	h.current, h.discarded = current, discarded
-	for name, t := range current.topics {
-		h.events.Grew(name, t.next)
-	}
-	return true
 }

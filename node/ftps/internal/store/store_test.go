@@ -4,7 +4,6 @@ import (
 	"errors"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
@@ -13,42 +12,6 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/node/nodetest"
 )
-
-const (
-	syncTimer node.TimerID = 1
-	soon                   = time.Second
-)
-
-// A testStore has a new disk that keeps nothing.
-type testStore struct {
-	*Store
-	failure error
-}
-
-func (s *testStore) Write(storage.Update) { s.port.Env.SetTimer(syncTimer, time.Millisecond) }
-func (s *testStore) Grew(string, int)     {}
-func (s *testStore) Changed(Status)       {}
-func (s *testStore) Failed(err error)     { s.failure = err }
-
-func (s *testStore) Timer(env node.Env, id node.TimerID) {
-	if id == syncTimer {
-		s.Synced()
-	} else {
-		s.Store.Timer(env, id)
-	}
-}
-
-var storeIDs = []node.ID{1, 2, 3, 4}
-
-func startStore(t *testing.T, net *nodetest.Network, id node.ID, configured, retain int) *testStore {
-	s := new(testStore)
-	var err error
-	if s.Store, err = New(Config{Timing: testnet.Timing, Configured: configured, Stores: storeIDs, Retain: retain}, s, storage.Image{}, s); err != nil {
-		t.Fatal(err)
-	}
-	net.Start(id, s)
-	return s
-}
 
 // A testClient publishes a number of messages, large or empty, and reads them without acknowledging.
 type testClient struct {
@@ -104,7 +67,7 @@ func TestAStuckReaderIsSentOneWindowAndHoldsNobodyBack(t *testing.T) {
 	const total, window = 48, durable.FeedWindow / messageSize
 	for _, retain := range []int{64 << 20, 6 << 20} {
 		net, c := new(nodetest.Network), &testClient{unsent: total}
-		startStore(t, net, 1, 1, retain)
+		startStore(t, net, 1, Config{Configured: 1, Retain: retain}, storage.Image{})
 		net.Start(9, c)
 		if net.Run(soon / 4); c.stored != total || c.delivered != window {
 			t.Fatalf("%d messages were stored and %d delivered", c.stored, c.delivered)
@@ -123,7 +86,7 @@ func TestTheWindowBoundsEmptyMessagesToo(t *testing.T) {
 	// A queue takes 32 bytes for each message, and the last batch may overshoot the window.
 	const total, most = 400_000, 2 * durable.FeedWindow / 32
 	net, c := new(nodetest.Network), &testClient{unsent: total, empty: true}
-	startStore(t, net, 1, 1, 64<<20)
+	startStore(t, net, 1, Config{Configured: 1, Retain: 64 << 20}, storage.Image{})
 	net.Start(9, c)
 	if net.Run(soon / 4); c.stored != total || c.delivered == 0 || c.delivered > most {
 		t.Fatalf("%d messages were stored and %d delivered", c.stored, c.delivered)
@@ -134,17 +97,6 @@ func TestTheWindowBoundsEmptyMessagesToo(t *testing.T) {
 	})
 	if c.delivered != total {
 		t.Errorf("%d of %d messages were delivered", c.delivered, total)
-	}
-}
-
-func TestAClientDoesNotMistakeNewStoresForItsOwn(t *testing.T) {
-	net, c := new(nodetest.Network), &testClient{unsent: 1}
-	startStore(t, net, 1, 1, 1<<20)
-	net.Start(9, c)
-	net.Until(soon, func() bool { return c.delivered == 1 })
-	startStore(t, net, 1, 1, 1<<20)
-	if net.Run(soon); !errors.Is(c.failure, durable.ErrOtherStores) {
-		t.Errorf("got %v", c.failure)
 	}
 }
 
@@ -162,7 +114,7 @@ func TestStoresFoundALogOnlyIfTheyAreAllThere(t *testing.T) {
 		net, founded, failures := new(nodetest.Network), 0, error(nil)
 		var stores []*testStore
 		for i, configured := range c.configured {
-			stores = append(stores, startStore(t, net, storeIDs[i], configured, 1<<20))
+			stores = append(stores, startStore(t, net, storeIDs[i], Config{Configured: configured, Retain: 1 << 20}, storage.Image{}))
 			net.Run(soon / 4)
 		}
 		for _, s := range stores {

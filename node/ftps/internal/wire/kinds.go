@@ -43,7 +43,7 @@ const (
 	Stored                     // from the leading store: a majority has that on disk
 	Fetch                      // to the leading store: feed me from here on
 	Feed                       // from the leading store: publications
-	Inquire                    // to a store: how is the log?
+	Audit                      // to a store: how is the log?
 	Account                    // from a store
 )
 
@@ -89,7 +89,7 @@ func Messages() []node.MessageType {
 		Stored:    {Name: "stored"},
 		Fetch:     {Name: "fetch"},
 		Feed:      {Name: "feed"},
-		Inquire:   {Name: "inquire", Background: true},
+		Audit:     {Name: "audit", Background: true},
 		Account:   {Name: "account", Background: true},
 	}
 }

@@ -1,0 +1,247 @@
+package cli_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// A deployment is a server and three stores, with an operator who repairs it.
+type deployment struct {
+	*ftpsSystem
+	serverArgs []string
+	stores     []*keptStore
+	// named holds the lines that a store has reported as lost, and refusals counts
+	// the folders that were found to be old copies.
+	named              map[string]bool
+	refusals, replaced int
+}
+
+// A keptStore is one seat, over all its processes and folders.
+type keptStore struct {
+	*ftpsProcess
+	system            *ftpsSystem
+	seat, dir, backup string
+	// spoiled says that its folder was wiped or replaced by a copy.
+	spoiled, stopped bool
+}
+
+func startDeployment(t *testing.T, serverKeepsData bool) *deployment {
+	d := &deployment{
+		ftpsSystem: &ftpsSystem{t: t, gossip: startFTPS(t, nil, "gossip", "--listen", "localhost:0")},
+		serverArgs: []string{"server", "--servers", "1"}, named: map[string]bool{},
+	}
+	if serverKeepsData {
+		d.serverArgs = append(d.serverArgs, "--data", t.TempDir())
+	}
+	d.servers = append(d.servers, d.start(nil, d.serverArgs...))
+	for range 3 {
+		s := &keptStore{system: d.ftpsSystem, dir: t.TempDir(), backup: t.TempDir()}
+		s.start()
+		d.stores = append(d.stores, s)
+	}
+	for _, s := range d.stores {
+		s.seat = s.awaitLog(`keeping the log as store (\d)`)[1]
+	}
+	d.servers[0].awaitLog("are in the log")
+	return d
+}
+
+func (p *ftpsProcess) running() bool {
+	select {
+	case <-p.ended:
+		return false
+	default:
+		return true
+	}
+}
+
+func (s *keptStore) start(args ...string) {
+	s.ftpsProcess, s.stopped = s.system.start(nil, append([]string{"store", "--data", s.dir}, args...)...), false
+}
+
+// pause may come just after the store has ended by itself.
+func (s *keptStore) pause(stopped bool) {
+	signal := syscall.SIGCONT
+	if stopped {
+		signal = syscall.SIGSTOP
+	}
+	s.stopped = s.cmd.Process.Signal(signal) == nil && stopped
+}
+
+func (s *keptStore) copyFolder(to, from string) {
+	s.t.Helper()
+	if err := os.RemoveAll(to); err != nil {
+		s.t.Fatal(err)
+	}
+	if err := os.CopyFS(to, os.DirFS(from)); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// backUp copies the folder of a store that may be running, as a snapshot of its disk would.
+func (s *keptStore) backUp() {
+	stopped := s.stopped
+	s.pause(true)
+	defer s.pause(stopped)
+	for try := 0; os.RemoveAll(s.backup) != nil || os.CopyFS(s.backup, os.DirFS(s.dir)) != nil; try++ {
+		if try > 3 { // a file was renamed before the signal took effect
+			s.t.Fatal("cannot copy", s.dir)
+		}
+	}
+}
+
+func (s *keptStore) restore(from string, args ...string) {
+	s.kill()
+	s.copyFolder(s.dir, from)
+	s.spoiled = true
+	s.start(args...)
+}
+
+func (s *keptStore) replace() { s.restore(s.t.TempDir(), "--replace", s.seat) }
+
+func (s *ftpsSystem) status() string {
+	p := s.start(nil, "status")
+	<-p.ended
+	return p.stdout.String()
+}
+
+func (s *ftpsSystem) expectStatus(pattern string) {
+	s.t.Helper()
+	if got := s.status(); !regexp.MustCompile(pattern).MatchString(got) {
+		s.t.Fatalf("the status lacks %s:\n%s", pattern, got)
+	}
+}
+
+func dump(t *testing.T, dir string, topic ...string) string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), "lossybench", append([]string{"ftps", "dump", "--data", dir}, topic...)...).Output()
+	if err != nil {
+		t.Fatalf("dump of %s: %v", dir, err)
+	}
+	return string(out)
+}
+
+var (
+	upToDate  = regexp.MustCompile(`(?m)^\d +(leader|follower) +\S+ +\d+ +\d+ +0 `)
+	lostLines = regexp.MustCompile(`lack lines (\d+) to (\d+) of topic "news"`)
+)
+
+// recover does what the stores' messages say, until three are up to date.
+func (d *deployment) recover() {
+	d.t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for healthy := 0; healthy < 2; {
+		for _, s := range d.stores {
+			s.pause(false)
+			if !s.running() {
+				d.repair(s)
+				healthy = 0
+			}
+		}
+		status := d.status()
+		healthy++
+		if len(upToDate.FindAllString(status, -1)) < 3 {
+			healthy = 0
+		}
+		if time.Now().After(deadline) {
+			d.t.Fatalf("the stores do not recover:\n%s\n%s\n%s\n%s", status, &d.stores[0].stderr, &d.stores[1].stderr, &d.stores[2].stderr)
+		}
+	}
+	for _, s := range d.stores {
+		s.spoiled = false
+	}
+}
+
+func (d *deployment) repair(s *keptStore) {
+	d.t.Helper()
+	log := s.stderr.String()
+	switch {
+	case s.cmd.ProcessState.ExitCode() < 0: // it was killed
+		s.start()
+	case strings.Contains(log, "the other stores lack"):
+		d.noteLoss(s, lostLines.FindStringSubmatch(log))
+		if err := os.Remove(filepath.Join(s.dir, "store.notes")); err != nil {
+			d.t.Fatal(err)
+		}
+		s.start()
+	case s.spoiled && s.cmd.ProcessState.ExitCode() == 1:
+		d.refusals += strings.Count(log, "is an old copy")
+		d.replaced++
+		s.replace()
+	default:
+		d.t.Fatalf("a store with a sound folder has failed:\n%s", log)
+	}
+}
+
+func (d *deployment) noteLoss(s *keptStore, match []string) {
+	if match == nil {
+		return
+	}
+	first, _ := strconv.Atoi(match[1])
+	last, _ := strconv.Atoi(match[2])
+	for _, line := range strings.Split(dump(d.t, s.dir, "news"), "\n")[first-1 : last] {
+		d.named[line] = true
+	}
+}
+
+// A steadyPublisher publishes numbered lines until it is finished.
+type steadyPublisher struct {
+	*ftpsProcess
+	stop  chan struct{}
+	count chan int
+}
+
+func (s *ftpsSystem) publishSteadily(prefix string) *steadyPublisher {
+	process, keyboard := s.typist("news", "--qos", "durable")
+	p := &steadyPublisher{process, make(chan struct{}), make(chan int, 1)}
+	go func() {
+		defer keyboard.Close()
+		for count := 0; ; count++ {
+			select {
+			case <-time.After(10 * time.Millisecond):
+				fmt.Fprintln(keyboard, prefix, count)
+				continue
+			case <-p.stop:
+			case <-p.ended:
+			}
+			p.count <- count
+			return
+		}
+	}()
+	return p
+}
+
+// finish returns the number of lines.
+func (p *steadyPublisher) finish() int {
+	close(p.stop)
+	return <-p.count
+}
+
+func TestEachStoreIsReplacedInTurnUnderLoad(t *testing.T) {
+	t.Parallel()
+	d := startDeployment(t, true)
+	publisher, live := d.publishSteadily("line"), d.start(nil, "sub", "news", "--wait", "--from", "start")
+	for _, s := range d.stores {
+		s.replace()
+		s.awaitLog("keeping the log as store " + s.seat)
+	}
+	want := numbered("line", publisher.finish())
+	publisher.expectExit(0, "")
+	live.expectOutput(want)
+	d.recover()
+	for _, s := range d.stores {
+		s.kill()
+		if got := dump(t, s.dir, "news"); got != want {
+			t.Errorf("store %s has %d of %d bytes", s.seat, len(got), len(want))
+		}
+	}
+	d.start(nil, "store", "--data", d.stores[0].dir, "--replace", d.stores[1].seat).expectExit(1, "takes an empty folder")
+}
