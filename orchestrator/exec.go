@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/keepawake"
-	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/engine/trial"
@@ -40,10 +39,11 @@ type ExecConfig struct {
 	NoOffload bool
 	// KeepAwake is as in [Config].
 	KeepAwake bool
-	// TCPCongestion and TCPRTOMin are the defaults of the commands' TCP sockets.
+	// These three are the defaults of the commands' TCP sockets.
 	// A zero value leaves the host's.
-	TCPCongestion string
-	TCPRTOMin     time.Duration
+	TCPInitialWindow int
+	TCPCongestion    string
+	TCPRTOMin        time.Duration
 	// Capture, if not nil, gets a pcap of the packets delivered.
 	Capture io.Writer
 	// Stdout and Stderr get the commands' lines, each prefixed by its node.
@@ -86,11 +86,11 @@ func (c ExecConfig) Check() error {
 	if err := namespace.Probe(); err != nil {
 		return fmt.Errorf("exec needs the kernel backend, since any other would leave the program on the host's real network: %w", err)
 	}
-	return sockopt.CheckTCP(sockopt.TCP(c.tcpOptions()))
+	return c.transport().Check(stack.Kernel)
 }
 
-func (c ExecConfig) tcpOptions() transport.TCPOptions {
-	return transport.TCPOptions{Congestion: c.TCPCongestion, RTOMin: c.TCPRTOMin}
+func (c ExecConfig) transport() transport.Settings {
+	return transport.Settings{TCPCongestion: c.TCPCongestion, TCPRTOMin: c.TCPRTOMin, TCPInitialWindow: c.TCPInitialWindow}
 }
 
 // Exec runs a configuration that has passed [ExecConfig.Check]. It returns once
@@ -111,7 +111,7 @@ func Exec(ctx context.Context, c ExecConfig) (ExecResult, error) {
 		return ExecResult{}, err
 	}
 	cluster := newCluster(Config{
-		Backend: stack.Kernel, KeepAwake: c.KeepAwake, Transport: transport.Settings{TCPCongestion: c.TCPCongestion, TCPRTOMin: c.TCPRTOMin},
+		Backend: stack.Kernel, KeepAwake: c.KeepAwake, Transport: c.transport(),
 	}, spec)
 	cluster.captureTo = c.Capture
 	err = cluster.usePrograms(launch.Programs{NoOffload: c.NoOffload, Output: func(id node.ID) (stdout, stderr *os.File, err error) {

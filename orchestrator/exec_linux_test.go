@@ -48,7 +48,8 @@ func TestTCPSettingsProgram(t *testing.T) {
 		const tcpRTOMinUS = 45
 		name, _ := unix.GetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION)
 		floor, _ := unix.GetsockoptInt(int(fd), unix.IPPROTO_TCP, tcpRTOMinUS)
-		fmt.Printf("congestion=%s floor=%dus\n", name, floor)
+		info, _ := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+		fmt.Printf("congestion=%s window=%d floor=%dus\n", name, info.Snd_cwnd, floor)
 	}))
 }
 
@@ -56,9 +57,10 @@ func TestExecSetsTheProgramsTCP(t *testing.T) {
 	namespacetest.NeedKernel(t)
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	for want, c := range map[string]orchestrator.ExecConfig{
-		"congestion=reno ":  {TCPCongestion: "reno"},
-		"congestion=cubic ": {TCPCongestion: "cubic"},
-		"floor=40000us":     {TCPRTOMin: 40 * time.Millisecond},
+		"congestion=reno ":            {TCPCongestion: "reno"},
+		"congestion=cubic ":           {TCPCongestion: "cubic"},
+		"congestion=cubic window=32 ": {TCPCongestion: "cubic", TCPInitialWindow: 32},
+		"floor=40000us":               {TCPRTOMin: 40 * time.Millisecond},
 	} {
 		t.Run(want, func(t *testing.T) {
 			var output strings.Builder

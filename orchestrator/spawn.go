@@ -54,6 +54,7 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 	order = control.Attach{
 		Network: stack.Config{
 			Backend: c.config.Backend, Node: int(id), MTU: network.PacketSize(), BufferBytes: c.bufferBytes,
+			DefaultTCP: transport.TCPOptions{InitialWindow: c.config.Transport.TCPInitialWindow},
 		},
 		Incarnation: incarnation, Transport: c.config.Transport, RoundTrip: c.roundTrip,
 		OwnSockets:  c.shape.Workload.Run != nil,

@@ -196,7 +196,10 @@ type HostLoad struct {
 type TransportSettings struct {
 	TCPCongestion string        `json:"tcp_congestion,omitempty"`
 	TCPRTOMin     time.Duration `json:"tcp_rto_min_ns,omitempty"`
-	UDPBuffer     int           `json:"udp_buffer_bytes,omitempty"`
+	// The first congestion windows are in packets.
+	TCPInitialWindow  int `json:"tcp_initial_window,omitempty"`
+	QUICInitialWindow int `json:"quic_initial_window,omitempty"`
+	UDPBuffer         int `json:"udp_buffer_bytes,omitempty"`
 	// GSO says that the stack handed the fabric batches of packets.
 	GSO bool `json:"gso"`
 	// PacketSize is the largest IP packet that the transport sends.

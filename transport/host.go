@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -43,8 +44,11 @@ func (s *HostStack) DialTCP(ctx context.Context, remote netip.AddrPort, options 
 
 func (s *HostStack) tcpControl(options TCPOptions) func(_, _ string, socket syscall.RawConn) error {
 	return func(_, _ string, socket syscall.RawConn) error {
+		if options.InitialWindow != 0 {
+			return errors.New("tcp-initial-window belongs to a route, and so cannot be set on the host's own network")
+		}
 		return sockopt.Control(socket, func(fd int) error {
-			got, err := sockopt.SetTCP(fd, sockopt.TCP(options))
+			got, err := sockopt.SetTCP(fd, options.ofSocket())
 			if err == nil && s.ResetOnClose {
 				err = syscall.SetsockoptLinger(fd, syscall.SOL_SOCKET, syscall.SO_LINGER, &syscall.Linger{Onoff: 1})
 			}

@@ -25,6 +25,8 @@ const (
 	largestQUICPacket  = 1452
 	// quicWindow is quic-go's own limit on the window of a stream.
 	quicWindow = 6 << 20
+	// quicInitialWindow is quic-go's first congestion window, in packets. It has no option for it.
+	quicInitialWindow = 32
 )
 
 type quicCarrier struct {
@@ -110,9 +112,10 @@ func (q *quicCarrier) stats() Stats {
 	return Stats{
 		QUICLost: q.tracer.resent.Load(), QUICDropped: q.tracer.drops.Load(),
 		Settings: reports.TransportSettings{
-			UDPBuffer:  granted.UDPBuffer,
-			GSO:        granted.Offload && !withoutGSO,
-			PacketSize: int(q.options.InitialPacketSize) + ipAndUDPHeaders,
+			QUICInitialWindow: quicInitialWindow,
+			UDPBuffer:         granted.UDPBuffer,
+			GSO:               granted.Offload && !withoutGSO,
+			PacketSize:        int(q.options.InitialPacketSize) + ipAndUDPHeaders,
 		},
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -19,7 +20,9 @@ type Settings struct {
 	Name          string
 	TCPCongestion string
 	TCPRTOMin     time.Duration
-	QUICStreams   string
+	// TCPInitialWindow is the first congestion window, in packets.
+	TCPInitialWindow int
+	QUICStreams      string
 }
 
 // A Param is a key that --set can give a transport.
@@ -36,6 +39,9 @@ const (
 	streamsSingle  = "single"
 	streamsByGroup = "group"
 )
+
+// maxInitialWindow fits the 64 KiB that a Linux receiver allows at first.
+const maxInitialWindow = 40
 
 type kind struct {
 	name      string
@@ -99,10 +105,10 @@ func Configure(name string, params map[string]string) (Settings, error) {
 // Check refuses settings that a backend cannot honour on this machine.
 func (s Settings) Check(b Backend) error {
 	switch {
-	case s.tcpOptions() == TCPOptions{}:
+	case s.TCPOptions() == TCPOptions{}:
 		return nil
 	case b == "kernel":
-		return sockopt.CheckTCP(sockopt.TCP(s.tcpOptions()))
+		return sockopt.CheckTCP(s.TCPOptions().ofSocket())
 	case !slices.Contains([]string{"", "reno", "cubic"}, s.TCPCongestion):
 		return fmt.Errorf("tcp-congestion %q is not in the %s stack, which has reno and cubic", s.TCPCongestion, b)
 	}
@@ -115,8 +121,9 @@ func (s Settings) Encrypted() bool {
 	return k.encrypted
 }
 
-func (s Settings) tcpOptions() TCPOptions {
-	return TCPOptions{Congestion: s.TCPCongestion, RTOMin: s.TCPRTOMin}
+// TCPOptions are the settings that a [Stack] applies.
+func (s Settings) TCPOptions() TCPOptions {
+	return TCPOptions{Congestion: s.TCPCongestion, RTOMin: s.TCPRTOMin, InitialWindow: s.TCPInitialWindow}
 }
 
 func tcpParams() []Param {
@@ -135,6 +142,17 @@ func tcpParams() []Param {
 			// Not every stack has the option, so the default must not set it.
 			if floor, _ := time.ParseDuration(value); floor != sockopt.DefaultRTOFloor {
 				s.TCPRTOMin = floor
+			}
+		},
+	}, {
+		Name:    "tcp-initial-window",
+		Help:    "the packets that TCP may send before the first is acknowledged; QUIC always starts with " + strconv.Itoa(quicInitialWindow),
+		Default: strconv.Itoa(sockopt.DefaultInitialWindow),
+		Parse:   parseInitialWindow,
+		apply: func(s *Settings, value string) {
+			packets, _ := strconv.Atoi(value)
+			if packets != sockopt.DefaultInitialWindow {
+				s.TCPInitialWindow = packets
 			}
 		},
 	}}
@@ -167,6 +185,14 @@ func parseRTOMin(value string) (string, error) {
 		return "", fmt.Errorf("%q is not from 1ms to %s", value, sockopt.DefaultRTOFloor)
 	}
 	return floor.String(), nil
+}
+
+func parseInitialWindow(value string) (string, error) {
+	packets, err := strconv.Atoi(strings.TrimSpace(value))
+	if err != nil || packets < 1 || packets > maxInitialWindow {
+		return "", fmt.Errorf("%q is not a whole number of packets from 1 to %d", value, maxInitialWindow)
+	}
+	return strconv.Itoa(packets), nil
 }
 
 func parseStreams(value string) (string, error) {

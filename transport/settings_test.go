@@ -19,6 +19,7 @@ func TestConfigureFillsInDefaults(t *testing.T) {
 		{nil, transport.Settings{Name: "tcp", TCPCongestion: "reno"}},
 		{set{"tcp-rto-min": "0.2s"}, transport.Settings{Name: "tcp", TCPCongestion: "reno"}},
 		{set{"tcp-congestion": " CUBIC", "tcp-rto-min": "20 ms"}, transport.Settings{Name: "tls", TCPCongestion: "cubic", TCPRTOMin: 20 * time.Millisecond}},
+		{set{"tcp-initial-window": " 032"}, transport.Settings{Name: "tcp", TCPCongestion: "reno", TCPInitialWindow: 32}},
 		{nil, transport.Settings{Name: "quic", QUICStreams: "single"}},
 	} {
 		if got, err := transport.Configure(c.want.Name, c.params); got != c.want {
@@ -38,6 +39,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"quic", set{"quic-streams": "groups"}, `"group"`},
 		{"tcp", set{"tcp-rto-min": "10"}, "unit"},
 		{"tcp", set{"tcp-rto-min": "1s"}, "from 1ms to 200ms"},
+		{"tcp", set{"tcp-initial-window": "0"}, "packets from 1 to 40"},
+		{"tcp", set{"tcp-initial-window": "32KiB"}, "packets from 1 to 40"},
 		{"tls", set{"tcp-congestion": "re no"}, "not the name of a congestion control"},
 		{"tls", set{"tcp-congestion": "bbr"}, "has reno and cubic"},
 	} {

@@ -5,6 +5,9 @@ import (
 	"net"
 	"net/netip"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/sockopt"
+	"github.com/lossybench/lossybench/reports"
 )
 
 // A Stack opens the sockets of an endpoint. [HostStack] is the machine's own.
@@ -29,6 +32,8 @@ type Backend string
 type TCPOptions struct {
 	Congestion string
 	RTOMin     time.Duration
+	// InitialWindow is the first congestion window, in packets.
+	InitialWindow int
 	// GiveUpAfter ends a connection whose data has gone unacknowledged that long.
 	GiveUpAfter time.Duration
 }
@@ -37,7 +42,21 @@ type TCPOptions struct {
 type Granted struct {
 	TCPCongestion string
 	TCPRTOMin     time.Duration
-	UDPBuffer     int
+	// TCPInitialWindow is 0 for a stack that cannot tell.
+	TCPInitialWindow int
+	UDPBuffer        int
 	// Offload says that the stack may send batches of packets.
 	Offload bool
+}
+
+func (o TCPOptions) ofSocket() sockopt.TCP {
+	return sockopt.TCP{Congestion: o.Congestion, RTOMin: o.RTOMin, GiveUpAfter: o.GiveUpAfter}
+}
+
+// TCPSettings is what results record of TCP on a network with that MTU.
+func (g Granted) TCPSettings(mtu int) reports.TransportSettings {
+	return reports.TransportSettings{
+		TCPCongestion: g.TCPCongestion, TCPRTOMin: g.TCPRTOMin, TCPInitialWindow: g.TCPInitialWindow,
+		GSO: g.Offload, PacketSize: mtu,
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/rawio"
-	"github.com/lossybench/lossybench/reports"
 )
 
 type tcpCarrier struct {
@@ -25,7 +24,7 @@ func listenTCP(c Config, t timeouts) (carrier, error) {
 }
 
 func newTCPCarrier(c Config, t timeouts, id *identity) (carrier, error) {
-	options := c.tcpOptions()
+	options := c.TCPOptions()
 	options.GiveUpAfter = t.backstop()
 	listener, err := c.Stack.ListenTCP(c.Address(c.Self), options)
 	if err != nil {
@@ -59,13 +58,7 @@ func (t *tcpCarrier) accept(ctx context.Context) (connection, error) {
 }
 
 func (t *tcpCarrier) stats() Stats {
-	granted := t.config.Stack.Granted()
-	return Stats{Settings: reports.TransportSettings{
-		TCPCongestion: granted.TCPCongestion,
-		TCPRTOMin:     granted.TCPRTOMin,
-		GSO:           granted.Offload,
-		PacketSize:    t.config.MTU,
-	}}
+	return Stats{Settings: t.config.Stack.Granted().TCPSettings(t.config.MTU)}
 }
 
 func (t *tcpCarrier) close() error {

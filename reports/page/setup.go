@@ -81,6 +81,10 @@ func grantedSettings(trials []reports.Trial, shards []reports.Manifest) []string
 		if got.TCPCongestion != "" {
 			line += fmt.Sprintf(", %s, minimum RTO %s", got.TCPCongestion, got.TCPRTOMin)
 		}
+		window := max(got.TCPInitialWindow, got.QUICInitialWindow)
+		if window > 0 {
+			line += fmt.Sprintf(", initial window %d packets", window)
+		}
 		if got.UDPBuffer > 0 {
 			line += fmt.Sprintf(", UDP buffer %d bytes", got.UDPBuffer)
 		}

@@ -57,7 +57,7 @@ For roles, trials and results, use programs: in a scenario (docs/programs.md).`,
 	flags.SetInterspersed(false)
 	flags.IntVar(&f.config.Nodes, "nodes", 2, "number of nodes")
 	flags.StringArrayVar(&f.faults, "fault", nil, "'AT ACTION TARGET', such as '1s crash 2' (repeatable)")
-	flags.StringArrayVar(&f.params, "set", nil, "tcp-congestion=NAME or tcp-rto-min=TIME, with the same defaults as in run (repeatable)")
+	flags.StringArrayVar(&f.params, "set", nil, "tcp-congestion=NAME, tcp-rto-min=TIME or tcp-initial-window=PACKETS, with the same defaults as in run (repeatable)")
 	flags.Uint64Var(&f.config.Seed, "seed", 0, "seed of the links' random streams (default: a fresh one, which is printed)")
 	flags.StringVar(&f.timeout, "timeout", "", "fail if a command still runs after this long (default: no limit)")
 	flags.StringVar(&f.pcap, "pcap", "", "write every delivered packet to this new file")
@@ -139,6 +139,7 @@ func (f *execFlags) readParams() error {
 	}
 	settings, err := transport.Configure("tcp", params)
 	f.config.TCPCongestion, f.config.TCPRTOMin = settings.TCPCongestion, settings.TCPRTOMin
+	f.config.TCPInitialWindow = settings.TCPInitialWindow
 	return err
 }
 
@@ -152,8 +153,8 @@ func (a *app) printFault(f reports.Fault) {
 
 func (a *app) summariseExec(result orchestrator.ExecResult, config orchestrator.ExecConfig) {
 	p, lateness := result.Packets, result.MeanLateness.Round(time.Microsecond)
-	fmt.Fprintf(a.stderr, "tcp: tcp-congestion=%s tcp-rto-min=%v, unless the program chose its own\n",
-		config.TCPCongestion, cmp.Or(config.TCPRTOMin, sockopt.DefaultRTOFloor))
+	fmt.Fprintf(a.stderr, "tcp: tcp-congestion=%s tcp-rto-min=%v tcp-initial-window=%d, unless the program chose its own\n",
+		config.TCPCongestion, cmp.Or(config.TCPRTOMin, sockopt.DefaultRTOFloor), cmp.Or(config.TCPInitialWindow, sockopt.DefaultInitialWindow))
 	fmt.Fprintf(a.stderr, "packets: %d sent, %d lost, %d duplicated, %d queue drops, %d fault drops, %d host drops; mean lateness %v; seed %d\n",
 		p.Sent, p.Lost, p.Duplicated, p.QueueDrops, p.FaultDrops, p.HostDrops, lateness, config.Seed)
 	if result.Late {

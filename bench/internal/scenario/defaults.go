@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/base/param"
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/node"
@@ -120,6 +121,9 @@ func (r *resolver) processesOf(c Cell) int {
 
 // withDefaults completes a choice of a transport's parameters.
 func (r *resolver) withDefaults(o owner, chosen node.Params) (node.Params, error) {
+	o.params = slices.DeleteFunc(slices.Clone(o.params), func(p node.Param) bool {
+		return transportparam.StoredOnlyIfSet(p.Name) && r.setValues(p.Name) == nil
+	})
 	params, err := r.complete(o, node.Sweep{Params: chosen}, nil)
 	if err == nil {
 		r.noteDefaults(o, params)

@@ -10,6 +10,9 @@ import (
 // DefaultRTOFloor is the floor of the retransmission timeout in Linux and in gVisor.
 const DefaultRTOFloor = 200 * time.Millisecond
 
+// DefaultInitialWindow is the number of packets that TCP may send at first (RFC 6928).
+const DefaultInitialWindow = 10
+
 // TCP holds the options of a TCP socket. Zero leaves the system's default.
 type TCP struct {
 	Congestion          string

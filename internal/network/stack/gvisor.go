@@ -157,6 +157,7 @@ func (n *gVisorStack) newTCP(options transport.TCPOptions) (tcpip.Endpoint, *wai
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.granted.TCPCongestion, n.granted.TCPRTOMin = string(congestion), time.Duration(floor)
+	n.granted.TCPInitialWindow = cmp.Or(options.InitialWindow, sockopt.DefaultInitialWindow)
 	return endpoint, events, nil
 }
 
@@ -169,7 +170,7 @@ func (n *gVisorStack) ListenTCP(local netip.AddrPort, options transport.TCPOptio
 		endpoint.Close()
 		return nil, stackError("listening on "+local.String(), err)
 	}
-	return &gVisorListener{TCPListener: gonet.NewTCPListener(n.stack, events, endpoint), endpoint: endpoint, events: events}, nil
+	return &gVisorListener{TCPListener: gonet.NewTCPListener(n.stack, events, endpoint), endpoint: endpoint, events: events, options: options}, nil
 }
 
 // A gVisorListener has its own Accept, since gonet's hides the new endpoint.
@@ -177,6 +178,7 @@ type gVisorListener struct {
 	*gonet.TCPListener
 	endpoint tcpip.Endpoint
 	events   *waiter.Queue
+	options  transport.TCPOptions
 	closed   atomic.Bool
 }
 
@@ -188,7 +190,7 @@ func (l *gVisorListener) Accept() (net.Conn, error) {
 	for !l.closed.Load() {
 		endpoint, events, err := l.endpoint.Accept(nil)
 		if err == nil {
-			return newGVisorConn(endpoint, events)
+			return newGVisorConn(endpoint, events, l.options)
 		}
 		if _, none := err.(*tcpip.ErrWouldBlock); none {
 			<-changed
@@ -199,8 +201,8 @@ func (l *gVisorListener) Accept() (net.Conn, error) {
 	return nil, net.ErrClosed
 }
 
-func newGVisorConn(endpoint tcpip.Endpoint, events *waiter.Queue) (net.Conn, error) {
-	if err := correctSender(endpoint); err != nil {
+func newGVisorConn(endpoint tcpip.Endpoint, events *waiter.Queue, options transport.TCPOptions) (net.Conn, error) {
+	if err := correctSender(endpoint, cmp.Or(options.InitialWindow, sockopt.DefaultInitialWindow)); err != nil {
 		endpoint.Close()
 		return nil, err
 	}
@@ -235,7 +237,7 @@ func (n *gVisorStack) DialTCP(ctx context.Context, remote netip.AddrPort, option
 		endpoint.Close()
 		return nil, stackError("dialling "+remote.String(), failure)
 	}
-	return newGVisorConn(endpoint, events)
+	return newGVisorConn(endpoint, events, options)
 }
 
 func (n *gVisorStack) ListenUDP(local netip.AddrPort) (net.PacketConn, error) {

@@ -39,7 +39,7 @@ var errUnknownGVisor = errors.New("this version of gVisor's TCP cannot be correc
 // correctSender installs a [correctedSender] in an established connection. gVisor
 // has no option for that, and a patched copy would not reach the modules that
 // import this one. So it reaches private fields, whose names and types it checks.
-func correctSender(connection tcpip.Endpoint) error {
+func correctSender(connection tcpip.Endpoint, initialWindow int) error {
 	endpoint, ok := connection.(*tcp.Endpoint)
 	var algorithm tcpip.CongestionControlOption
 	if !ok || endpoint.GetSockOpt(&algorithm) != nil {
@@ -58,6 +58,7 @@ func correctSender(connection tcpip.Endpoint) error {
 		!correctProbe(corrected, sender) {
 		return errUnknownGVisor
 	}
+	corrected.state.SndCwnd = initialWindow
 	corrected.flightEnd = corrected.state.SndNxt
 	corrected.correctTimeout()
 	control.Set(reflect.ValueOf(corrected))

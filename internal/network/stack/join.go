@@ -28,8 +28,8 @@ type Config struct {
 	NoOffload bool
 	// BufferBytes bounds each socket's buffers; see [BufferBytes].
 	BufferBytes int
-	// DefaultTCP sets Congestion and RTOMin for other programs' sockets in a
-	// kernel node's namespace.
+	// DefaultTCP holds for all sockets in a kernel node's namespace, those of other
+	// programs too. An initial window can be set in no other way there.
 	DefaultTCP transport.TCPOptions
 	// Multicast lets a kernel node's programs send to groups, and to 255.255.255.255.
 	Multicast bool

@@ -1,8 +1,12 @@
 package stack
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"os"
 	"syscall"
 
@@ -51,11 +55,30 @@ func IsolateProgram(attr *syscall.SysProcAttr) {
 type kernelStack struct {
 	transport.HostStack
 	offload bool
+	// initialWindow is set on the route, for all sockets. It is 0 for the default.
+	initialWindow int
+}
+
+func (s *kernelStack) ListenTCP(local netip.AddrPort, options transport.TCPOptions) (net.Listener, error) {
+	return s.HostStack.ListenTCP(local, s.beyondRoute(options))
+}
+
+func (s *kernelStack) DialTCP(ctx context.Context, remote netip.AddrPort, options transport.TCPOptions) (net.Conn, error) {
+	return s.HostStack.DialTCP(ctx, remote, s.beyondRoute(options))
+}
+
+// beyondRoute leaves out what the route provides. A socket refuses any other initial window.
+func (s *kernelStack) beyondRoute(options transport.TCPOptions) transport.TCPOptions {
+	if options.InitialWindow == s.initialWindow {
+		options.InitialWindow = 0
+	}
+	return options
 }
 
 func (s *kernelStack) Granted() transport.Granted {
 	granted := s.HostStack.Granted()
 	granted.Offload = s.offload
+	granted.TCPInitialWindow = cmp.Or(s.initialWindow, sockopt.DefaultInitialWindow)
 	return granted
 }
 
@@ -82,8 +105,9 @@ func joinKernel(c Config) (Stack, *os.File, error) {
 	}
 	return &kernelStack{
 		// A dead node's FIN would be repeated for minutes, by a socket that keeps its whole namespace alive.
-		HostStack: transport.HostStack{UDPBufferBytes: c.BufferBytes, ResetOnClose: true},
-		offload:   !c.NoOffload && enableOffloads(tun),
+		HostStack:     transport.HostStack{UDPBufferBytes: c.BufferBytes, ResetOnClose: true},
+		offload:       !c.NoOffload && enableOffloads(tun),
+		initialWindow: c.DefaultTCP.InitialWindow,
 	}, device, nil
 }
 
@@ -163,12 +187,17 @@ func setDefaultTCP(device uint32, o transport.TCPOptions) error {
 			return fmt.Errorf("setting tcp-rto-min: %w", err)
 		}
 	}
+	if o.InitialWindow != 0 {
+		if err := setTCPRoute(device, "", o.InitialWindow); err != nil {
+			return fmt.Errorf("setting tcp-initial-window: %w", err)
+		}
+	}
 	if o.Congestion == "" || setSysctl("ipv4/tcp_congestion_control", o.Congestion) == nil {
 		return nil
 	}
 	// A namespace's default must be on the host's allowed list. A route may name any
 	// algorithm, but it also overrides a choice that a program makes before connecting.
-	if err := setRouteCongestion(device, o.Congestion); err != nil {
+	if err := setTCPRoute(device, o.Congestion, o.InitialWindow); err != nil {
 		return sockopt.CongestionError(o.Congestion, err)
 	}
 	return nil

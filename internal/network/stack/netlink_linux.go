@@ -30,11 +30,14 @@ type deviceRoute struct {
 	Device               uint32
 }
 
-// A congestionRoute is a route whose one metric names a congestion control.
-type congestionRoute struct {
-	Route           deviceRoute
-	Metrics, Metric unix.RtAttr
-	Name            [16]byte
+// A tcpRoute is a route with metrics for TCP. One of the type RTAX_UNSPEC is ignored.
+type tcpRoute struct {
+	Route            deviceRoute
+	Metrics          unix.RtAttr
+	CongestionMetric unix.RtAttr
+	Congestion       [16]byte
+	WindowMetric     unix.RtAttr
+	InitialWindow    uint32
 }
 
 func routeTo(device uint32, destination [4]byte, bits uint8) deviceRoute {
@@ -54,14 +57,20 @@ func routeMulticast(device uint32) error {
 		askNetlink(unix.RTM_NEWROUTE, unix.NLM_F_CREATE, routeTo(device, [4]byte{255, 255, 255, 255}, 32)))
 }
 
-// setRouteCongestion is `ip route replace 198.18.0.0/16 dev lossy0 congctl NAME`.
-func setRouteCongestion(device uint32, name string) error {
-	route := congestionRoute{
-		Route:   routeTo(device, Address(0).As4(), 16),
-		Metrics: unix.RtAttr{Len: 2*unix.SizeofRtAttr + 16, Type: unix.RTA_METRICS},
-		Metric:  unix.RtAttr{Len: unix.SizeofRtAttr + 16, Type: unix.RTAX_CC_ALGO},
+// setTCPRoute is `ip route replace 198.18.0.0/16 dev lossy0 congctl NAME initcwnd PACKETS`.
+// An empty name, or a window of 0, leaves the default.
+func setTCPRoute(device uint32, congestion string, initialWindow int) error {
+	route := tcpRoute{
+		Route:            routeTo(device, Address(0).As4(), 16),
+		Metrics:          unix.RtAttr{Len: 3*unix.SizeofRtAttr + 16 + 4, Type: unix.RTA_METRICS},
+		CongestionMetric: unix.RtAttr{Len: unix.SizeofRtAttr + 16},
+		WindowMetric:     unix.RtAttr{Len: unix.SizeofRtAttr + 4, Type: unix.RTAX_INITCWND},
+		InitialWindow:    uint32(initialWindow),
 	}
-	copy(route.Name[:], name)
+	if congestion != "" {
+		route.CongestionMetric.Type = unix.RTAX_CC_ALGO
+		copy(route.Congestion[:], congestion)
+	}
 	return askNetlink(unix.RTM_NEWROUTE, unix.NLM_F_REPLACE, route)
 }
 
@@ -87,7 +96,7 @@ func removeQueueDiscipline(device uint32) error {
 }
 
 // askNetlink sends one request, and returns the kernel's answer.
-func askNetlink[Body linkChange | newDiscipline | deviceRoute | congestionRoute](kind, flags uint16, body Body) error {
+func askNetlink[Body linkChange | newDiscipline | deviceRoute | tcpRoute](kind, flags uint16, body Body) error {
 	message := struct {
 		Header unix.NlMsghdr
 		Body   Body

@@ -9,7 +9,6 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
 )
 
 // A socketAgent runs a workload's [node.Workload.Run], for one trial. Its goroutine
@@ -141,15 +140,12 @@ func (a *socketAgent) sendCounts(as Type) error {
 	if err != nil {
 		return err
 	}
-	granted := a.host.Stack.Granted()
 	a.send(Encode(as, Counts{
 		Tally:       eventloop.Tally{Received: a.node.reads.Load()},
 		Retransmits: counters.TCPRetransmits - a.baseline.TCPRetransmits, HostDrops: counters.HostDrops - a.baseline.HostDrops,
 		// Nothing can stop the node's goroutines, so its process serves no other trial.
-		Rewired: true,
-		Settings: reports.TransportSettings{
-			TCPCongestion: granted.TCPCongestion, TCPRTOMin: granted.TCPRTOMin, GSO: granted.Offload, PacketSize: a.config.Network.MTU,
-		},
+		Rewired:  true,
+		Settings: a.host.Stack.Granted().TCPSettings(a.config.Network.MTU),
 	}))
 	return nil
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/transport"
 )
 
 const (
@@ -176,16 +175,12 @@ func (h *socketHost) bindable(network, address, want string) (netip.AddrPort, er
 	return local, err
 }
 
-func (h *socketHost) tcpOptions() transport.TCPOptions {
-	return transport.TCPOptions{Congestion: h.config.Transport.TCPCongestion, RTOMin: h.config.Transport.TCPRTOMin}
-}
-
 func (h *socketHost) Listen(network, address string) (net.Listener, error) {
 	local, err := h.bindable(network, address, "tcp")
 	if err != nil {
 		return nil, err
 	}
-	inner, err := h.stack.ListenTCP(local, h.tcpOptions())
+	inner, err := h.stack.ListenTCP(local, h.config.Transport.TCPOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -218,7 +213,7 @@ func (h *socketHost) Dial(ctx context.Context, network, address string) (net.Con
 	}
 	var inner net.Conn
 	if h.running() {
-		inner, err = h.stack.DialTCP(ctx, remote, h.tcpOptions())
+		inner, err = h.stack.DialTCP(ctx, remote, h.config.Transport.TCPOptions())
 	}
 	if !h.running() {
 		<-ctx.Done()

@@ -14,7 +14,6 @@ import (
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
-	"github.com/lossybench/lossybench/transport"
 )
 
 const (
@@ -75,7 +74,7 @@ func (l Programs) Launch(order control.Attach) (Handle, error) {
 		return nil, errors.Join(fmt.Errorf("cannot start a process in namespaces of its own: %w", err), ours.Close())
 	}
 	order.Network.NoOffload, order.Network.Multicast = l.NoOffload, true
-	order.Network.DefaultTCP = transport.TCPOptions{Congestion: order.Transport.TCPCongestion, RTOMin: order.Transport.TCPRTOMin}
+	order.Network.DefaultTCP = order.Transport.TCPOptions()
 	order.Program = &control.Program{
 		Role: *role, Dir: l.Layout.Dir, Nodes: l.Layout.Processes(), ScratchDir: l.ScratchDir,
 		DirectOutput: l.Output != nil, ProbeHolds: l.Setup.Faults,

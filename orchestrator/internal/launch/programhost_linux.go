@@ -46,9 +46,8 @@ func readTCPDefaults(c stack.Config, sockets stack.Stack) (reports.TransportSett
 	}
 	defer unix.Close(socket)
 	got, err := sockopt.SetTCP(socket, sockopt.TCP{})
-	return reports.TransportSettings{
-		// A congestion control that is set on the route shows only once a socket connects.
-		TCPCongestion: cmp.Or(c.DefaultTCP.Congestion, got.Congestion), TCPRTOMin: cmp.Or(c.DefaultTCP.RTOMin, got.RTOMin),
-		GSO: sockets.Granted().Offload, PacketSize: cmp.Or(c.MTU, link.DefaultMTU),
-	}, err
+	granted := sockets.Granted()
+	// A congestion control that is set on the route shows only once a socket connects.
+	granted.TCPCongestion, granted.TCPRTOMin = cmp.Or(c.DefaultTCP.Congestion, got.Congestion), cmp.Or(c.DefaultTCP.RTOMin, got.RTOMin)
+	return granted.TCPSettings(cmp.Or(c.MTU, link.DefaultMTU)), err
 }
