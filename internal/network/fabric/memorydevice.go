@@ -23,7 +23,7 @@ type MemoryDevice struct {
 }
 
 // Send copies one packet from the node. Any goroutine may call it.
-func (d *MemoryDevice) Send(pieces [][]byte) {
+func (d *MemoryDevice) Send(ip []byte) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.poller == nil {
@@ -33,9 +33,7 @@ func (d *MemoryDevice) Send(pieces [][]byte) {
 		d.poller.name(d.node)
 	}
 	d.sent = append(d.sent, make([]byte, frameHeader)...)
-	for _, piece := range pieces {
-		d.sent = append(d.sent, piece...)
-	}
+	d.sent = append(d.sent, ip...)
 }
 
 func (d *MemoryDevice) open(node int, p poller) error {

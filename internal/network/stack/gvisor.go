@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,14 +31,15 @@ import (
 const (
 	nic           = 1
 	listenBacklog = 4096
-	// linuxSendBuffer is what a new connection has on Linux. Both stacks enlarge it with the window.
-	linuxSendBuffer = 85 << 10
 )
 
 // A gVisorStack is gVisor's TCP/IP stack, inside the node's process.
 type gVisorStack struct {
 	stack       *stack.Stack
+	link        *gVisorLink
 	bufferBytes int
+	// senderState leads from a TCP endpoint to its private state.
+	senderState []int
 
 	mu      sync.Mutex
 	granted transport.Granted
@@ -56,23 +58,27 @@ func joinUserspace(c Config) (Stack, *os.File, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	wire := newWire(conn, c.MTU)
-	n, err := newGVisorStack(c, wire)
+	wire := newWire(conn)
+	n, err := newGVisorStack(c, wire.write)
 	if err != nil {
 		return nil, nil, errors.Join(err, conn.Close(), device.Close())
 	}
 	go func() {
-		wire.run()
+		wire.run(n.link)
 		n.stack.Destroy()
 	}()
 	return n, device, nil
 }
 
-func newGVisorStack(c Config, device stack.LinkEndpoint) (*gVisorStack, error) {
+func newGVisorStack(c Config, transmit func(ip []byte)) (*gVisorStack, error) {
+	senderState, err := senderStatePath(reflect.TypeFor[tcp.Endpoint]())
+	if err != nil {
+		return nil, err
+	}
+	link := newGVisorLink(c.MTU, transmit)
 	s := stack.New(stack.Options{
 		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocol},
 		TransportProtocols: []stack.TransportProtocolFactory{tcp.NewProtocol, udp.NewProtocol},
-		Clock:              &risingClock{Clock: tcpip.NewStdClock()},
 		// The defaults for these two would be a sixth of a virtual node's memory.
 		IPTables: new(stack.IPTables), RandSource: sharedRandom{},
 		// A paused stack would not notice a packet that it handed to itself.
@@ -80,39 +86,21 @@ func newGVisorStack(c Config, device stack.LinkEndpoint) (*gVisorStack, error) {
 	})
 	address := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4(Address(c.Node).As4()), PrefixLen: 16}
 	send := tcpip.TCPSendBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultSendBufferSize, Max: c.BufferBytes}
-	if c.Backend == Virtual {
-		// A saturated sender's messages would wait behind all of gVisor's 1 MiB.
-		send.Default = linuxSendBuffer
-	}
 	receive := tcpip.TCPReceiveBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultReceiveBufferSize, Max: c.BufferBytes}
 	if err := cmp.Or(
-		s.CreateNIC(nic, device),
+		s.CreateNIC(nic, link),
 		s.AddProtocolAddress(nic, tcpip.ProtocolAddress{Protocol: ipv4.ProtocolNumber, AddressWithPrefix: address}, stack.AddressProperties{}),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &send),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &receive),
+		s.SetTransportProtocolOption(tcp.ProtocolNumber, new(tcpip.TCPMaxRTOOption(noTimeout))),
+		s.SetTransportProtocolOption(tcp.ProtocolNumber, new(tcpip.TCPMinRTOOption(noTimeout))),
+		s.SetTransportProtocolOption(tcp.ProtocolNumber, new(tcpip.TCPRecovery(0))),
 	); err != nil {
 		s.Destroy()
 		return nil, stackError("configuring the userspace stack", err)
 	}
 	s.AddRoute(tcpip.Route{Destination: address.Subnet(), NIC: nic})
-	return &gVisorStack{stack: s, bufferBytes: c.BufferBytes}, nil
-}
-
-// A risingClock never gives one reading twice. gVisor's RACK takes packets that
-// were sent at the same time in the wrong order, and virtual time makes that the rule.
-type risingClock struct {
-	tcpip.Clock
-	last atomic.Int64
-}
-
-func (c *risingClock) NowMonotonic() (origin tcpip.MonotonicTime) {
-	now := int64(c.Clock.NowMonotonic().Sub(origin))
-	for {
-		last := c.last.Load()
-		if next := max(now, last+1); c.last.CompareAndSwap(last, next) {
-			return origin.Add(time.Duration(next))
-		}
-	}
+	return &gVisorStack{stack: s, link: link, senderState: senderState, bufferBytes: c.BufferBytes}, nil
 }
 
 // sharedRandom is the runtime's source, in the form that gVisor takes.
@@ -130,14 +118,8 @@ func fullAddress(address netip.AddrPort) tcpip.FullAddress {
 }
 
 func (n *gVisorStack) newTCP(options transport.TCPOptions) (tcpip.Endpoint, *waiter.Queue, error) {
-	// A connection takes these from the stack, not from its listener.
-	congestion := tcpip.CongestionControlOption(cmp.Or(options.Congestion, "reno"))
-	floor := tcpip.TCPMinRTOOption(cmp.Or(options.RTOMin, sockopt.DefaultRTOFloor))
-	if err := cmp.Or(
-		n.stack.SetTransportProtocolOption(tcp.ProtocolNumber, &congestion),
-		n.stack.SetTransportProtocolOption(tcp.ProtocolNumber, &floor),
-	); err != nil {
-		return nil, nil, stackError("configuring TCP", err)
+	if options.Congestion != "reno" && options.Congestion != "cubic" {
+		return nil, nil, fmt.Errorf("tcp-congestion %q is neither reno nor cubic", options.Congestion)
 	}
 	events := new(waiter.Queue)
 	endpoint, err := n.stack.NewEndpoint(tcp.ProtocolNumber, ipv4.ProtocolNumber, events)
@@ -145,23 +127,21 @@ func (n *gVisorStack) newTCP(options transport.TCPOptions) (tcpip.Endpoint, *wai
 		return nil, nil, stackError("opening a TCP socket", err)
 	}
 	endpoint.SocketOptions().SetReuseAddress(true)
-	giveUp := tcpip.TCPUserTimeoutOption(options.GiveUpAfter)
-	if err := cmp.Or(
-		endpoint.SetSockOpt(&giveUp),
-		endpoint.GetSockOpt(&congestion),
-		n.stack.TransportProtocolOption(tcp.ProtocolNumber, &floor),
-	); err != nil {
-		endpoint.Close()
-		return nil, nil, stackError("configuring a TCP socket", err)
-	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.granted.TCPCongestion, n.granted.TCPRTOMin = string(congestion), time.Duration(floor)
-	n.granted.TCPInitialWindow = cmp.Or(options.InitialWindow, sockopt.DefaultInitialWindow)
+	n.granted.TCPCongestion, n.granted.TCPRTOMin, n.granted.TCPInitialWindow = options.Congestion, options.RTOMin, options.InitialWindow
 	return endpoint, events, nil
 }
 
+func withLinuxDefaults(o transport.TCPOptions) transport.TCPOptions {
+	o.Congestion = cmp.Or(o.Congestion, "reno")
+	o.RTOMin = cmp.Or(o.RTOMin, sockopt.DefaultRTOFloor)
+	o.InitialWindow = cmp.Or(o.InitialWindow, sockopt.DefaultInitialWindow)
+	return o
+}
+
 func (n *gVisorStack) ListenTCP(local netip.AddrPort, options transport.TCPOptions) (net.Listener, error) {
+	options = withLinuxDefaults(options)
 	endpoint, events, err := n.newTCP(options)
 	if err != nil {
 		return nil, err
@@ -170,12 +150,13 @@ func (n *gVisorStack) ListenTCP(local netip.AddrPort, options transport.TCPOptio
 		endpoint.Close()
 		return nil, stackError("listening on "+local.String(), err)
 	}
-	return &gVisorListener{TCPListener: gonet.NewTCPListener(n.stack, events, endpoint), endpoint: endpoint, events: events, options: options}, nil
+	return &gVisorListener{TCPListener: gonet.NewTCPListener(n.stack, events, endpoint), stack: n, endpoint: endpoint, events: events, options: options}, nil
 }
 
 // A gVisorListener has its own Accept, since gonet's hides the new endpoint.
 type gVisorListener struct {
 	*gonet.TCPListener
+	stack    *gVisorStack
 	endpoint tcpip.Endpoint
 	events   *waiter.Queue
 	options  transport.TCPOptions
@@ -190,7 +171,7 @@ func (l *gVisorListener) Accept() (net.Conn, error) {
 	for !l.closed.Load() {
 		endpoint, events, err := l.endpoint.Accept(nil)
 		if err == nil {
-			return newGVisorConn(endpoint, events, l.options)
+			return l.stack.newConn(endpoint, events, l.options), nil
 		}
 		if _, none := err.(*tcpip.ErrWouldBlock); none {
 			<-changed
@@ -201,12 +182,9 @@ func (l *gVisorListener) Accept() (net.Conn, error) {
 	return nil, net.ErrClosed
 }
 
-func newGVisorConn(endpoint tcpip.Endpoint, events *waiter.Queue, options transport.TCPOptions) (net.Conn, error) {
-	if err := correctSender(endpoint, cmp.Or(options.InitialWindow, sockopt.DefaultInitialWindow)); err != nil {
-		endpoint.Close()
-		return nil, err
-	}
-	return gonet.NewTCPConn(events, endpoint), nil
+func (n *gVisorStack) newConn(endpoint tcpip.Endpoint, events *waiter.Queue, options transport.TCPOptions) net.Conn {
+	n.adopt(endpoint.(*tcp.Endpoint), events, options)
+	return gonet.NewTCPConn(events, endpoint)
 }
 
 func (l *gVisorListener) Close() error {
@@ -216,6 +194,7 @@ func (l *gVisorListener) Close() error {
 }
 
 func (n *gVisorStack) DialTCP(ctx context.Context, remote netip.AddrPort, options transport.TCPOptions) (net.Conn, error) {
+	options = withLinuxDefaults(options)
 	endpoint, events, err := n.newTCP(options)
 	if err != nil {
 		return nil, err
@@ -237,7 +216,7 @@ func (n *gVisorStack) DialTCP(ctx context.Context, remote netip.AddrPort, option
 		endpoint.Close()
 		return nil, stackError("dialling "+remote.String(), failure)
 	}
-	return newGVisorConn(endpoint, events, options)
+	return n.newConn(endpoint, events, options), nil
 }
 
 func (n *gVisorStack) ListenUDP(local netip.AddrPort) (net.PacketConn, error) {
@@ -283,8 +262,10 @@ func (n *gVisorStack) Granted() transport.Granted {
 
 func (n *gVisorStack) Counters() (Counters, error) {
 	stats := n.stack.Stats()
+	n.link.mu.Lock()
+	defer n.link.mu.Unlock()
 	return Counters{
-		TCPRetransmits: int64(stats.TCP.Retransmits.Value()),
+		TCPRetransmits: int64(stats.TCP.Retransmits.Value()) + n.link.retransmissions,
 		HostDrops:      int64(stats.UDP.ReceiveBufferErrors.Value() + stats.DroppedPackets.Value()),
 	}, nil
 }
@@ -295,11 +276,12 @@ func (n *gVisorStack) RoundTrip(conn net.Conn) (smoothed, variation time.Duratio
 	remoteTCP, _ := conn.RemoteAddr().(*net.TCPAddr)
 	local, remote := fullAddress(localTCP.AddrPort()), fullAddress(remoteTCP.AddrPort())
 	id := stack.TransportEndpointID{LocalAddress: local.Addr, LocalPort: local.Port, RemoteAddress: remote.Addr, RemotePort: remote.Port}
-	endpoint, open := n.stack.FindTransportEndpoint(ipv4.ProtocolNumber, tcp.ProtocolNumber, id, nic).(tcpip.Endpoint)
-	if !open {
+	n.link.mu.Lock()
+	defer n.link.mu.Unlock()
+	f := n.link.flows[id]
+	if f == nil {
 		return 0, 0, errors.New("the connection is closed")
 	}
-	var info tcpip.TCPInfoOption
-	err = stackError("reading a connection's round trip", endpoint.GetSockOpt(&info))
-	return info.RTT, info.RTTVar, err
+	smoothed, variation = f.sender.RoundTrip()
+	return smoothed, variation, nil
 }

@@ -6,12 +6,6 @@ import (
 	"net"
 	"runtime"
 	"sync"
-
-	"gvisor.dev/gvisor/pkg/buffer"
-	"gvisor.dev/gvisor/pkg/tcpip"
-	"gvisor.dev/gvisor/pkg/tcpip/link/channel"
-	"gvisor.dev/gvisor/pkg/tcpip/network/ipv4"
-	"gvisor.dev/gvisor/pkg/tcpip/stack"
 )
 
 // LengthPrefix is the size of what precedes each packet on a userspace device.
@@ -27,8 +21,6 @@ const (
 // A wire carries a gVisorStack's packets over a stream to the fabric. It never
 // drops one: a full stream makes the sender wait.
 type wire struct {
-	// Endpoint supplies the dull half of a link; its own queue is unused.
-	*channel.Endpoint
 	conn *net.UnixConn
 
 	mu      sync.Mutex
@@ -37,42 +29,30 @@ type wire struct {
 	closed  bool
 }
 
-func newWire(conn *net.UnixConn, mtu int) *wire {
-	w := &wire{Endpoint: channel.New(0, uint32(mtu), ""), conn: conn}
+func newWire(conn *net.UnixConn) *wire {
+	w := &wire{conn: conn}
 	w.changed.L = &w.mu
-	// The fabric corrupts nothing.
-	w.LinkEPCapabilities = stack.CapabilityRXChecksumOffload
 	return w
 }
 
-// WritePackets queues, so that one system call can carry many packets.
-func (w *wire) WritePackets(packets stack.PacketBufferList) (int, tcpip.Error) {
+// write queues, so that one system call can carry many packets.
+func (w *wire) write(ip []byte) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for len(w.unsent) >= maxUnsent && !w.closed {
 		w.changed.Wait()
 	}
-	if w.closed {
-		return 0, &tcpip.ErrClosedForSend{}
+	if !w.closed {
+		w.unsent = append(binary.BigEndian.AppendUint16(w.unsent, uint16(len(ip))), ip...)
+		w.changed.Broadcast()
 	}
-	for _, packet := range packets.AsSlice() {
-		w.unsent = binary.BigEndian.AppendUint16(w.unsent, uint16(packet.Size()))
-		views, skip := packet.AsViewList()
-		for view := views.Front(); view != nil; view = view.Next() {
-			skipped := min(skip, view.Size())
-			w.unsent = append(w.unsent, view.AsSlice()[skipped:]...)
-			skip -= skipped
-		}
-	}
-	w.changed.Broadcast()
-	return packets.Len(), nil
 }
 
 // run returns when the fabric has closed its end.
-func (w *wire) run() {
+func (w *wire) run(link *gVisorLink) {
 	var sender sync.WaitGroup
 	sender.Go(w.send)
-	w.receive()
+	w.receive(link)
 	w.conn.Close()
 	w.mu.Lock()
 	w.closed = true
@@ -99,7 +79,7 @@ func (w *wire) send() {
 	}
 }
 
-func (w *wire) receive() {
+func (w *wire) receive(link *gVisorLink) {
 	stream := bufio.NewReaderSize(w.conn, readBytes)
 	for sinceYield := 0; ; {
 		prefix, err := stream.Peek(LengthPrefix)
@@ -110,9 +90,10 @@ func (w *wire) receive() {
 		if err != nil {
 			return
 		}
-		packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: buffer.MakeWithData(frame[LengthPrefix:])})
-		w.InjectInbound(ipv4.ProtocolNumber, packet)
-		packet.DecRef()
+		f := link.deliver(frame[LengthPrefix:])
+		if f != nil {
+			f.resume()
+		}
 		_, _ = stream.Discard(len(frame))
 		// On one thread, the sockets' readers must get a turn before their buffers fill.
 		if sinceYield += len(frame); sinceYield >= readBytes {

@@ -6,12 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"gvisor.dev/gvisor/pkg/buffer"
-	"gvisor.dev/gvisor/pkg/tcpip"
 	"gvisor.dev/gvisor/pkg/tcpip/header"
-	"gvisor.dev/gvisor/pkg/tcpip/link/channel"
-	"gvisor.dev/gvisor/pkg/tcpip/network/ipv4"
-	"gvisor.dev/gvisor/pkg/tcpip/stack"
 )
 
 // A VirtualStack is gVisor's stack inside a testing/synctest bubble.
@@ -21,7 +16,6 @@ import (
 // They therefore stay paused, except while they handle a packet.
 type VirtualStack struct {
 	*gVisorStack
-	device *virtualWire
 	// Gate holds up UDP sockets, whose protocols run in the node's own process.
 	// TCP goes on, as the kernel's does for a stopped process.
 	Gate Gate
@@ -30,34 +24,17 @@ type VirtualStack struct {
 	destroyed bool
 }
 
-// NewVirtual returns a stack that gives send each packet, in pieces that are
-// valid only during the call.
-func NewVirtual(c Config, send func(pieces [][]byte)) (*VirtualStack, error) {
-	c = c.withDefaults()
-	wire := &virtualWire{Endpoint: channel.New(0, uint32(c.MTU), ""), send: send}
-	wire.LinkEPCapabilities = stack.CapabilityRXChecksumOffload
-	n, err := newGVisorStack(c, wire)
+// NewVirtual returns a stack that gives send each packet, which is valid only during the call.
+func NewVirtual(c Config, send func(ip []byte)) (*VirtualStack, error) {
+	n, err := newGVisorStack(c.withDefaults(), send)
 	if err != nil {
 		return nil, err
 	}
 	n.stack.Pause()
-	return &VirtualStack{gVisorStack: n, device: wire}, nil
+	return &VirtualStack{gVisorStack: n}, nil
 }
 
-type virtualWire struct {
-	// Endpoint supplies the dull half of a link; its own queue is unused.
-	*channel.Endpoint
-	send func(pieces [][]byte)
-}
-
-func (w *virtualWire) WritePackets(packets stack.PacketBufferList) (int, tcpip.Error) {
-	for _, packet := range packets.AsSlice() {
-		w.send(packet.AsSlices())
-	}
-	return packets.Len(), nil
-}
-
-// Deliver copies a packet, and returns once the stack has handled it. The node's
+// Deliver takes a packet, which it may change, and returns once the stack has handled it. The node's
 // goroutines must be blocked, or a socket that they hold could keep it waiting.
 func (v *VirtualStack) Deliver(ip []byte) {
 	v.mu.Lock()
@@ -65,12 +42,13 @@ func (v *VirtualStack) Deliver(ip []byte) {
 	if v.destroyed {
 		return
 	}
-	packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: buffer.MakeWithData(ip)})
-	v.device.InjectInbound(ipv4.ProtocolNumber, packet)
-	packet.DecRef()
+	f := v.link.deliver(ip)
 	if header.IPv4(ip).TransportProtocol() != header.UDPProtocolNumber {
 		v.stack.Resume()
 		v.stack.Pause()
+	}
+	if f != nil {
+		f.resume()
 	}
 }
 
