@@ -91,7 +91,8 @@ func (b *bottleneck) sendFirst(start, bytes float64) {
 // push says whether the queue had room.
 func (b *bottleneck) push(p packet, now time.Duration) bool {
 	size := len(p.frame.ip())
-	if b.perByte > 0 && b.unsent(now)+float64(b.waitingBytes+size) > b.queueBytes {
+	excess := b.unsent(now) + float64(b.waitingBytes+size) - b.queueBytes
+	if b.perByte > 0 && excess > 0 && excess > p.path.lateBytes(size) {
 		return false
 	}
 	if b.queue = append(b.queue, p); len(b.queue) == 1 {

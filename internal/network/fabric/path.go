@@ -76,6 +76,7 @@ func (ps *paths) between(from, to int) *path {
 	if p.generation != ps.generation {
 		p.generation, p.cut = ps.generation, false
 		p.source.Seed(seed.Derive(ps.seed, "link", from, to), ps.seed)
+		p.phase.Seed(seed.Derive(ps.seed, "phase", from, to), ps.seed)
 		ps.setModel(p, ps.network.Between(from, to), ps.resetAt)
 	}
 	return p
@@ -91,6 +92,8 @@ type path struct {
 	model      link.Model
 	source     rand.PCG
 	random     rand.Rand
+	// phase is apart from source, so that an overflow changes no packet's other draws.
+	phase rand.PCG
 	// lossChance is that of the next packet, which in bursts depends on the last.
 	lossChance float64
 	uplink     *bottleneck
@@ -138,6 +141,14 @@ func (p *path) arrival(sent time.Duration, f fate) time.Duration {
 }
 
 func (p *path) chance(share float64) bool { return share > 0 && p.random.Float64() < share }
+
+// lateBytes is how far a full queue drains if a packet comes late by a random part of
+// its own sending time. Without such noise, the exact phase of arrivals and departures
+// would decide every drop, and the same way in each trial (Floyd and Jacobson, 1992).
+// Only the decision sees the noise, so no packet is really late.
+func (p *path) lateBytes(size int) float64 {
+	return float64(size) * float64(p.phase.Uint64()) / math.MaxUint64
+}
 
 // lose steps a Gilbert-Elliott chain whose bad state loses every packet and
 // whose good state none. Its two rates follow from the mean loss and burst.
