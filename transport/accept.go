@@ -8,6 +8,7 @@ import (
 func (e *Endpoint) acceptAll() {
 	for e.ctx.Err() == nil {
 		c, err := e.carrier.accept(e.ctx)
+		e.noteAccept(err)
 		switch {
 		case err != nil:
 			// Most likely descriptors ran out, and some will come back.

@@ -27,10 +27,11 @@ func (e *Endpoint) startDial(l *link) {
 	d, failures := &dial{cancel: cancel}, l.failures
 	l.dial = d
 	e.workers.Go(func() {
-		e.runDial(ctx, l, d, failures)
+		err := e.runDial(ctx, l, d, failures)
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		if l.dial == d {
+			l.dialError = err
 			e.bringDown(l)
 		}
 	})
@@ -44,7 +45,7 @@ func (l *link) stopDial() {
 }
 
 // runDial has failed if d is still the link's dial when it returns.
-func (e *Endpoint) runDial(ctx context.Context, l *link, d *dial, failures int) {
+func (e *Endpoint) runDial(ctx context.Context, l *link, d *dial, failures int) error {
 	reach := e.timeouts.handshake
 	if failures == 0 {
 		defer e.takeDialSlot(ctx)()
@@ -54,10 +55,15 @@ func (e *Endpoint) runDial(ctx context.Context, l *link, d *dial, failures int) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, e.timeouts.handshake)
 	defer cancel()
-	for tries := 1; ctx.Err() == nil && errors.Is(e.dialOnce(ctx, l, d, reach), errBusy); tries++ {
+	for tries := 1; ctx.Err() == nil; tries++ {
+		err := e.dialOnce(ctx, l, d, reach)
+		if !errors.Is(err, errBusy) {
+			return err
+		}
 		// The peer's own dial usually arrives meanwhile.
 		pause(ctx, e.config.RoundTrip+backoff(tries))
 	}
+	return ctx.Err()
 }
 
 // takeDialSlot waits for a turn to dial. The turn lapses, so that peers who

@@ -87,6 +87,9 @@ type Endpoint struct {
 	links  map[Peer]*link
 	serial uint64
 	inbox  inbox
+	// The latest acceptFailures attempts to accept have failed, the last with acceptError.
+	acceptFailures int
+	acceptError    error
 }
 
 // Listen opens an endpoint at c.Address(c.Self).

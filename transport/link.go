@@ -19,6 +19,8 @@ type link struct {
 	awaited bool
 	// failures counts the connections and dials that ended since the last Up.
 	failures int
+	// dialError is why the latest dial since the last Up failed.
+	dialError error
 	// unreported counts the Downs that wait for Poll. Until they are told,
 	// frames belong to a connection that is gone.
 	unreported int
@@ -61,7 +63,7 @@ func (e *Endpoint) bringUp(l *link, c connection, main pipe, remote hello) {
 	s := &session{connection: c, remote: remote}
 	l.stopDial()
 	stockBuffer()
-	l.conn, l.failures, l.awaited = s, 0, true
+	l.conn, l.failures, l.dialError, l.awaited = s, 0, nil, true
 	e.post(event{kind: linkUp, link: l})
 
 	e.workers.Go(func() { e.read(l, s, main) })

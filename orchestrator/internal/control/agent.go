@@ -118,6 +118,9 @@ func (a *protocolAgent) Serve(commands <-chan Frame, gone <-chan struct{}) error
 				return err
 			}
 		}
+		if a.runner == nil && a.primer.err() != nil {
+			return a.primer.err()
+		}
 		a.loop.EndTurn(a.runner)
 		a.Flush()
 		if err := a.offerProgress(); err != nil {

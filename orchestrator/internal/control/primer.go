@@ -1,7 +1,9 @@
 package control
 
 import (
+	"cmp"
 	"encoding/binary"
+	"fmt"
 	"time"
 
 	"github.com/lossybench/lossybench/node"
@@ -25,6 +27,8 @@ const (
 const (
 	// maxRounds brings down an estimate that starts at many times the truth.
 	maxRounds = 64
+	// maxFailedDials is small, since every node listens and no packet is lost during set-up.
+	maxFailedDials = 5
 	// quicTimerFloor is the granularity of RFC 9002.
 	quicTimerFloor = time.Millisecond
 )
@@ -41,6 +45,9 @@ type primer struct {
 	dialled   map[transport.Peer]bool
 	finishing bool
 	priming   map[transport.Peer]*exchange
+	// failedDials counts, for each dialled peer, and failure ends set-up.
+	failedDials map[transport.Peer]int
+	failure     error
 }
 
 type exchange struct {
@@ -49,8 +56,14 @@ type exchange struct {
 }
 
 func newPrimer(endpoint *transport.Endpoint, answer func()) *primer {
-	return &primer{endpoint: endpoint, answer: answer, dialled: map[transport.Peer]bool{}, priming: map[transport.Peer]*exchange{}}
+	return &primer{
+		endpoint: endpoint, answer: answer,
+		dialled: map[transport.Peer]bool{}, priming: map[transport.Peer]*exchange{}, failedDials: map[transport.Peer]int{},
+	}
 }
+
+// err says why set-up cannot succeed.
+func (p *primer) err() error { return cmp.Or(p.failure, p.endpoint.AcceptError()) }
 
 // connect obeys a [Connect].
 func (p *primer) connect(peers []node.ID) {
@@ -124,13 +137,25 @@ func (p *primer) answered(peer transport.Peer, peerSettled bool) {
 	p.answer()
 }
 
-func (p *primer) Up(transport.Peer) {}
+func (p *primer) Up(peer transport.Peer) { delete(p.failedDials, peer) }
 
 func (p *primer) Down(peer transport.Peer) {
 	if e := p.priming[peer]; e != nil {
 		p.ping(peer, e.truth)
 	} else if p.dialled[peer] {
+		p.noteFailedDial(peer)
 		p.ping(peer, Truth{})
+	}
+}
+
+func (p *primer) noteFailedDial(peer transport.Peer) {
+	err := p.endpoint.DialError(peer)
+	if err == nil {
+		return
+	}
+	p.failedDials[peer]++
+	if p.failedDials[peer] >= maxFailedDials {
+		p.failure = fmt.Errorf("connecting to node %d: %w", peer, err)
 	}
 }
 
