@@ -164,7 +164,6 @@ func TestSoakOverRealTransports(t *testing.T) {
 
 func TestHeavyLossNeverClosesCubicsWindow(t *testing.T) {
 	t.Parallel()
-	// In the second trial, gVisor's own CUBIC would lower its window to zero.
 	_, err := bench.Run(t.Context(), bench.Scenario{
 		Workloads: []string{"stream"}, Nodes: []int{2}, Transports: []string{"tcp"}, Network: "virtual", Trials: 2, Timeout: time.Minute,
 		Link: map[string]string{"delay": "10ms", "loss": "5%"}, Params: map[string]string{"bytes": "4MiB", "tcp-congestion": "cubic"},

@@ -184,16 +184,16 @@ func (f *flow) read(segment header.TCP) {
 	}
 }
 
-// resume sends what an acknowledgement has allowed, and lets the send buffer follow the window.
+// resume sends what an acknowledgement has allowed, and enlarges a send buffer that cannot fill the window.
 func (f *flow) resume() {
 	f.link.mu.Lock()
 	if !f.ended {
 		f.flush()
 	}
-	wanted := int64(min(f.sender.Window()*sendBufferPerPacket, f.maxBuffer))
+	window, full := f.sender.Window()
 	f.link.mu.Unlock()
-	options := f.endpoint.SocketOptions()
-	if wanted > options.GetSendBufferSize() {
+	options, wanted := f.endpoint.SocketOptions(), int64(min(window*sendBufferPerPacket, f.maxBuffer))
+	if !full && wanted > options.GetSendBufferSize() {
 		options.SetSendBufferSize(wanted, false)
 		f.events.Notify(waiter.WritableEvents)
 	}

@@ -76,8 +76,10 @@ func New(c Config) *Sender {
 	return s
 }
 
-// Window is the congestion window.
-func (s *Sender) Window() int { return s.congestion.size }
+// Window is the congestion window, and whether the packets in flight fill it.
+func (s *Sender) Window() (packets int, full bool) {
+	return s.congestion.size, s.flight.inFlight() >= s.congestion.size
+}
 
 // Unacknowledged is what has been sent and is not yet acknowledged in order.
 func (s *Sender) Unacknowledged() Range { return Range{s.acknowledged, s.sent} }
