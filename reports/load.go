@@ -52,7 +52,7 @@ func load(dirs []string, pool bool) (*Run, error) {
 		}
 	}
 	if pool {
-		if err := checkPool(sweeps); err != nil {
+		if err := cmp.Or(checkPool(sweeps), checkMergedCode(slices.Concat(sweeps...))); err != nil {
 			return nil, err
 		}
 		// Resampling then gives the same intervals in whichever order the folders are named.
@@ -60,6 +60,9 @@ func load(dirs []string, pool bool) (*Run, error) {
 	}
 	merge := merger{cells: map[string]*storedCell{}, pool: pool}
 	for i, s := range sweeps {
+		if err := checkMergedCode(s); err != nil {
+			return nil, err
+		}
 		s.sort()
 		for _, m := range s {
 			if err := merge.read(m, i); err != nil {

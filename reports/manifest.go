@@ -49,6 +49,8 @@ type Manifest struct {
 	BuiltInMetrics []Metric `json:"built_in_metrics,omitempty"`
 	// RealTimeOnly names the workloads that cannot run in virtual time.
 	RealTimeOnly []string `json:"real_time_only,omitempty"`
+	// Code identifies the programs that ran. It is empty in results from before it was recorded.
+	Code []CodeFile `json:"code,omitempty"`
 	// Shard is nil unless the sweep was split.
 	Shard *Shard `json:"shard,omitempty"`
 	Host  Host   `json:"host"`

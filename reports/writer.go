@@ -126,6 +126,12 @@ func (w *Writer) resume(m Manifest) ([]Trial, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot resume: %w", err)
 	}
+	if len(done) == 0 || stored.Code == nil {
+		stored.Code = m.Code
+	}
+	if err := checkSameCode(stored, m); err != nil {
+		return nil, err
+	}
 	w.size = end.size
 	if err := w.trials.Truncate(w.size); err != nil {
 		return nil, w.explain(err)

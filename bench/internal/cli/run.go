@@ -67,7 +67,11 @@ func (a *app) prepare(draft *scenario.Draft, files []string) (*sweep.Sweep, erro
 	if err := draft.ReadResumed(); err != nil {
 		return nil, usage(err)
 	}
-	s, err := sweep.Prepare(draft, a.workloads)
+	var s *sweep.Sweep
+	err := guarded(func() (err error) {
+		s, err = sweep.Prepare(draft, a.workloads)
+		return err
+	})
 	if err != nil {
 		return nil, usage(err)
 	}
@@ -92,7 +96,11 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 	session.Observe, session.Say = progress.observe, progress.say
 	session.Stopped = func() { a.interrupts.allow(reportGrace + s.MetricsLinger) }
 	defer a.interrupts.allow(0)
-	run, err := session.Run(ctx)
+	var run *reports.Run
+	err = guarded(func() (err error) {
+		run, err = session.Run(ctx)
+		return err
+	})
 	interrupted := ctx.Err() != nil
 	progress.finish()
 	if run != nil && len(run.Trials) > 0 {
@@ -116,7 +124,11 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 }
 
 func (a *app) dryRun(ctx context.Context, s *sweep.Sweep) error {
-	forecast, err := s.Estimate(ctx)
+	var forecast sweep.Forecast
+	err := guarded(func() (err error) {
+		forecast, err = s.Estimate(ctx)
+		return err
+	})
 	if err != nil {
 		return err
 	}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/internal/base/seed"
-	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/reports"
@@ -56,13 +56,17 @@ func (s *Sweep) Estimate(ctx context.Context) (Forecast, error) {
 		}
 		loads[step.cell.Index], previous = l, step.cell.Index
 	}
-	budget, cancel := context.WithTimeout(ctx, estimateBudget)
-	defer cancel()
+	workers := worker.NewPool("")
+	defer workers.Close()
+	if err := workers.Prepare(); err != nil {
+		return Forecast{}, err
+	}
+	due := time.Now().Add(estimateBudget)
 	groups := groupsOf(s.Cells)
 	hostBound := map[int]bool{}
 	var total float64 // in seconds, since a slow sweep could overflow a Duration
 	for sampled, g := range seed.Rand(s.Seed, "estimate").Perm(len(groups)) {
-		if sampled > 0 && budget.Err() != nil {
+		if sampled > 0 && time.Now().After(due) {
 			total *= float64(len(groups)) / float64(sampled)
 			break
 		}
@@ -71,7 +75,7 @@ func (s *Sweep) Estimate(ctx context.Context) (Forecast, error) {
 			return Forecast{}, err
 		}
 		simulating := time.Now()
-		length, simulated := trialLength(budget, spec)
+		length, simulated := trialLength(ctx, workers, spec, time.Until(due))
 		total += time.Since(simulating).Seconds() * float64(s.Trials)
 		for _, c := range groups[g] {
 			switch c.Backend {
@@ -114,13 +118,20 @@ func outrunsHost(spec trial.Spec, simulated reports.Result) bool {
 }
 
 // trialLength falls back on the plan if the simulation is cut short.
-func trialLength(ctx context.Context, spec trial.Spec) (length time.Duration, simulated reports.Result) {
+func trialLength(ctx context.Context, workers *worker.Pool, spec trial.Spec, budget time.Duration) (length time.Duration, simulated reports.Result) {
 	if spec.Programs != nil {
 		return spec.Timeout, simulated
 	}
 	length = spec.Plan.Duration + time.Duration(spec.Plan.Hops)*spec.Network.Worst(spec.Plan.Processes).Delay
 	if spec.Plan.NoSimulation == "" {
-		if simulated = sim.Run(ctx, spec, sim.Options{}).Result; ctx.Err() == nil || simulated.Elapsed > length {
+		job := worker.NewJob(worker.Simulation, spec)
+		job.Budget = max(budget, time.Millisecond)
+		// A protocol that loops would not notice its budget.
+		limited, cancel := context.WithTimeout(ctx, job.Budget+estimateBudget)
+		defer cancel()
+		report, _ := workers.Run(limited, job, nil)
+		simulated = report.Result
+		if simulated.Status != reports.StatusError || simulated.Elapsed > length {
 			length = simulated.Elapsed
 		}
 	}

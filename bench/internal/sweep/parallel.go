@@ -23,21 +23,21 @@ type finishedStep struct {
 }
 
 // runSteps yields results in an order that does not depend on the number of jobs.
-// Virtual trials come first, so that their workers never compete with a real one.
+// Virtual and simulated trials come first, so that their workers never compete with a real one.
 func (r *Runner) runSteps(ctx context.Context, done map[trialID]bool) iter.Seq[finishedStep] {
-	var virtual, others []scenario.Cell
+	var inWorkers, others []scenario.Cell
 	for _, c := range r.sweep.Cells {
-		if c.Backend == scenario.Virtual {
-			virtual = append(virtual, c)
+		if c.Backend == scenario.Virtual || c.Backend == scenario.Sim {
+			inWorkers = append(inWorkers, c)
 		} else {
 			others = append(others, c)
 		}
 	}
 	return func(yield func(finishedStep) bool) {
-		if !r.runVirtualSteps(ctx, r.sweep.steps(virtual, done), yield) {
+		if !r.runInWorkers(ctx, r.sweep.steps(inWorkers, done), yield) {
 			return
 		}
-		r.workers.Close()
+		_ = r.workers.Close() // Release reports a cut log.
 		for s := range r.sweep.steps(others, done) {
 			if !yield(r.runStep(ctx, s)) {
 				return
@@ -51,7 +51,7 @@ func (r *Runner) runStep(ctx context.Context, s step) finishedStep {
 	return finishedStep{s, record, trace, err}
 }
 
-func (r *Runner) runVirtualSteps(ctx context.Context, steps iter.Seq[step], yield func(finishedStep) bool) (more bool) {
+func (r *Runner) runInWorkers(ctx context.Context, steps iter.Seq[step], yield func(finishedStep) bool) (more bool) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	results := make(chan chan finishedStep, readAhead*r.sweep.Jobs)

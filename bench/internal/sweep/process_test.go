@@ -17,7 +17,7 @@ import (
 
 // TestMain puts this binary on the PATH as lossybench.
 func TestMain(m *testing.M) {
-	bench.Init(trialtest.Relay())
+	bench.Init(trialtest.Relay(), runaway())
 	testscript.Main(m, map[string]func(){"lossybench": func() { bench.Main() }})
 }
 

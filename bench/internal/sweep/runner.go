@@ -1,17 +1,19 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"runtime"
-	"syscall"
+	"sync/atomic"
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/worker"
-	"github.com/lossybench/lossybench/internal/engine/sim"
+	"github.com/lossybench/lossybench/internal/base/hostmem"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/orchestrator"
@@ -25,16 +27,19 @@ const signalGrace = 200 * time.Millisecond
 // longSetup is how long a cluster's set-up goes on in silence.
 const longSetup = 5 * time.Second
 
+// checkerGrace is longer than a cluster waits for a node that hangs in set-up.
+const checkerGrace = 90 * time.Second
+
 // maxAttempts bounds the runs of one trial on a host that keeps being suspended.
 const maxAttempts = 5
 
-// A Runner runs a sweep's trials, and stores none. Only virtual ones may run at once.
+// A Runner runs a sweep's trials, and stores none. Only those in workers may run at once.
 type Runner struct {
 	// Say tells the user of a long set-up, or of a trial that had to be repeated.
 	// Several goroutines may call it at once.
 	Say func(string)
 
-	workers worker.Pool
+	workers *worker.Pool
 	sweep   *Sweep
 	// dir gets logs, captures and profiles.
 	dir string
@@ -45,15 +50,19 @@ type Runner struct {
 	cluster     *orchestrator.Cluster
 	clusterCell int
 	// ideals holds, by trial, those of the group at idealGroup.
-	ideals     map[int]*time.Duration
+	ideals     map[int]reports.Result
 	idealGroup int
+	// memoryKills is the system's count of them before the trial.
+	memoryKills int64
+	// setupSteps counts the steps of clusters' set-up.
+	setupSteps atomic.Int64
 }
 
 // NewRunner returns a runner that keeps its nodes' logs under dir.
 func (s *Sweep) NewRunner(dir string) *Runner {
 	return &Runner{
-		Say: func(string) {}, workers: worker.Pool{LogFile: filepath.Join(dir, "logs", "workers.log")},
-		sweep: s, dir: dir, ideals: map[int]*time.Duration{},
+		Say: func(string) {}, workers: worker.NewPool(filepath.Join(dir, "logs", "workers.log")),
+		sweep: s, dir: dir, ideals: map[int]reports.Result{}, memoryKills: hostmem.Kills(),
 	}
 }
 
@@ -70,10 +79,9 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 	case err != nil:
 		report, err = failed(err), nil
 	case c.Backend == scenario.Sim:
-		report = sim.Run(ctx, spec, sim.Options{})
-		report.Ideal = report.Latency
+		report, err = r.inWorker(ctx, worker.Simulation, c, spec, number)
 	case c.Backend == scenario.Virtual:
-		report, err = r.inWorker(ctx, c, spec, number)
+		report, err = r.inWorker(ctx, worker.Virtual, c, spec, number)
 	default:
 		if r.live != nil && number >= 0 {
 			spec.Live = func(snapshot reports.Live) { r.live(record.Cell, snapshot) }
@@ -88,6 +96,7 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 	if report.History != nil && number >= 0 {
 		err = errors.Join(err, r.storeHistory(c, number, report.History))
 	}
+	err = explainShortage(err)
 	if number < 0 {
 		return record, nil, err
 	}
@@ -100,6 +109,7 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 func (r *Runner) setupProgress(c scenario.Cell) func(step string, done, total int) {
 	said := time.Now()
 	return func(step string, done, total int) {
+		r.setupSteps.Add(1)
 		if time.Since(said) >= longSetup {
 			said = time.Now()
 			r.Say(fmt.Sprintf("%s: %s, %d of %d", c, step, done, total))
@@ -120,31 +130,40 @@ func (r *Runner) undisturbed(ctx context.Context, c scenario.Cell, spec trial.Sp
 		}
 		r.Say(fmt.Sprintf("warning: lossybench was suspended during trial %d of %s, so the trial runs again", number, c))
 	}
-	return failed(fmt.Errorf("lossybench was suspended during each of %d attempts at this trial", maxAttempts)), nil
+	return trial.Report{}, fmt.Errorf("lossybench was suspended during each of %d attempts at trial %d of %s", maxAttempts, number, c)
 }
 
 func (r *Runner) onProcesses(ctx context.Context, c scenario.Cell, spec trial.Spec, number int) (report trial.Report, err error) {
 	if r.cluster != nil && (r.clusterCell != c.Index || !r.cluster.Suits(spec)) {
-		if err := r.Release(); err != nil {
+		if err := r.closeCluster(); err != nil {
 			return report, err
 		}
 	}
-	spec.Ideal = r.ideal(ctx, c, spec, number)
+	r.memoryKills = hostmem.Kills()
+	simulated, err := r.ideal(ctx, c, spec, number)
+	if err != nil || simulated.Status != reports.StatusOK {
+		return trial.Report{Result: simulated}, err
+	}
+	spec.Ideal = simulated.Ideal
+	// The collector must not compete with the fabric.
+	runtime.GC()
+	config := r.config(c, number)
 	if r.cluster == nil {
-		r.cluster, err = orchestrator.Start(ctx, r.config(c, number), spec)
+		r.cluster, err = orchestrator.Start(ctx, config, spec)
 		r.clusterCell = c.Index
 	}
 	switch {
-	case isDiskFull(err):
-		return report, err
+	case errors.As(err, new(*fs.PathError)):
+		return report, err // The host refused a file, a folder or a process.
 	case err != nil:
 		report, err = failed(err), nil
 	default:
-		report = r.cluster.Run(ctx, spec)
+		report, err = r.unlessCheckerHangs(ctx, spec)
 	}
 	report.Ideal = spec.Ideal
+	err = cmp.Or(err, r.hostFailure(spec, report), checkLogs(config.LogDir))
 	if !r.sweep.Reuse || report.Status != reports.StatusOK {
-		err = r.Release()
+		err = errors.Join(err, r.closeCluster())
 	}
 	if report.Status == reports.StatusError {
 		pause(ctx, signalGrace)
@@ -152,18 +171,52 @@ func (r *Runner) onProcesses(ctx context.Context, c scenario.Cell, spec trial.Sp
 	return report, err
 }
 
-// ideal runs before the trial, and clears away its garbage, so that neither the
-// simulator nor the collector competes with the fabric.
-func (r *Runner) ideal(ctx context.Context, c scenario.Cell, spec trial.Spec, number int) *time.Duration {
+// ideal fails if the workload hangs or exits in the simulator. Its checker would
+// otherwise get to do the same in this process.
+func (r *Runner) ideal(ctx context.Context, c scenario.Cell, spec trial.Spec, number int) (reports.Result, error) {
+	if spec.Plan.NoSimulation != "" {
+		return reports.Result{Status: reports.StatusOK}, nil
+	}
 	if r.idealGroup != c.Group {
 		r.idealGroup = c.Group
 		clear(r.ideals)
 	}
-	if _, known := r.ideals[number]; !known && number >= 0 {
-		r.ideals[number] = sim.Ideal(ctx, spec)
+	if known, ok := r.ideals[number]; ok {
+		return known, nil
 	}
-	runtime.GC()
-	return r.ideals[number]
+	report, err := r.inWorker(ctx, worker.Ideal, c, spec, number)
+	if report.Error != "" {
+		report.Error = "while finding the ideal in the simulator: " + report.Error
+	}
+	r.ideals[number] = report.Result
+	return report.Result, err
+}
+
+// unlessCheckerHangs runs a trial on the cluster. A checker runs in this process, where
+// nothing can end it, so one that never returns ends the sweep.
+func (r *Runner) unlessCheckerHangs(ctx context.Context, spec trial.Spec) (trial.Report, error) {
+	cluster := r.cluster
+	if spec.Plan.Subprocesses {
+		return cluster.Run(ctx, spec), nil // The check of a history has a limit of its own.
+	}
+	done := make(chan trial.Report, 1)
+	go func() { done <- cluster.Run(ctx, spec) }()
+	// The start and the trial may each take a timeout. Counting looks allows for a suspended host.
+	limit := 2*spec.Timeout + checkerGrace
+	looks := time.NewTicker(time.Second)
+	defer looks.Stop()
+	steps := r.setupSteps.Load()
+	for silent := time.Duration(0); silent < limit; silent += time.Second {
+		select {
+		case report := <-done:
+			return report, nil
+		case <-looks.C:
+		}
+		if latest := r.setupSteps.Load(); latest != steps {
+			steps, silent = latest, 0
+		}
+	}
+	return trial.Report{}, fmt.Errorf("the checker of %s had not returned after %s: look for an endless loop in it, or raise --timeout", spec.Workload.Name, limit)
 }
 
 func (r *Runner) config(c scenario.Cell, number int) orchestrator.Config {
@@ -194,17 +247,16 @@ func (r *Runner) config(c scenario.Cell, number int) orchestrator.Config {
 
 // Release ends the cluster that --reuse kept, and any workers.
 func (r *Runner) Release() error {
-	r.workers.Close()
+	return errors.Join(r.closeCluster(), r.workers.Close())
+}
+
+func (r *Runner) closeCluster() error {
 	if r.cluster == nil {
 		return nil
 	}
 	err := r.cluster.Close()
 	r.cluster = nil
 	return err
-}
-
-func isDiskFull(err error) bool {
-	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
 func pause(ctx context.Context, d time.Duration) {

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"runtime/pprof"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
@@ -45,6 +44,8 @@ type Session struct {
 	done     map[trialID]bool
 	exporter *metrics.Exporter
 	server   *metrics.Server
+	// commandFiles are watched for edits.
+	commandFiles []commandFile
 }
 
 // Open claims the result folder and the metrics address. No node has started
@@ -66,6 +67,9 @@ func (s *Sweep) Open() (_ *Session, err error) {
 
 func (s *Session) openFolder() (err error) {
 	manifest := s.manifest()
+	if manifest.Code, err = s.describeCode(); err != nil {
+		return err
+	}
 	if s.Dir == "" {
 		if s.Dir, err = newFolder(manifest.Started.Local()); err != nil {
 			return fmt.Errorf("cannot make a result folder (%w): choose one with --out", err)
@@ -162,15 +166,12 @@ func (s *Session) Run(ctx context.Context) (*reports.Run, error) {
 	if err == nil {
 		err = deriveErr
 	}
-	if isDiskFull(err) && !strings.Contains(err.Error(), "the disk is full") {
-		err = fmt.Errorf("the disk is full (%w): the trials already in %s are safe; free some space and add --resume", err, s.Dir)
-	}
-	return run, err
+	return run, explainShortage(err)
 }
 
 func (s *Session) runTrials(ctx context.Context) (err error) {
 	name, runner := metrics.RunName(s.Dir), s.NewRunner(s.Dir)
-	defer func() { err = errors.Join(err, runner.Release()) }()
+	defer func() { err = cmp.Or(err, runner.Release()) }()
 	if s.server != nil {
 		runner.live = func(cell reports.Cell, snapshot reports.Live) { s.exporter.Live(name, cell, snapshot) }
 	}
@@ -179,6 +180,9 @@ func (s *Session) runTrials(ctx context.Context) (err error) {
 	}
 	for step := range runner.runSteps(ctx, s.done) {
 		record, trace, err := step.record, step.trace, step.err
+		if err == nil {
+			err = s.checkCode()
+		}
 		// The trace goes first: a resumed run will not repeat a stored trial.
 		if err == nil && trace != nil {
 			err = s.writer.SaveTrace(*trace)

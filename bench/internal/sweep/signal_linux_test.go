@@ -71,10 +71,10 @@ func TestSignalsLeaveNoNode(t *testing.T) {
 				return slices.ContainsFunc(p.children(), func(id string) bool { return state(id) == "T" })
 			})
 			nodes := p.children()
-			if len(nodes) != 3 {
-				t.Fatalf("got the processes %v, want one a node", nodes)
+			if len(nodes) != 4 {
+				t.Fatalf("got the processes %v, want one a node, and the worker that found the ideal", nodes)
 			}
-			sockets := socketsOf(t, nodes[0])
+			sockets := socketsOf(t, nodes[slices.IndexFunc(nodes, func(id string) bool { return state(id) == "T" })])
 			if err := p.Process.Signal(signal); err != nil {
 				t.Fatal(err)
 			}

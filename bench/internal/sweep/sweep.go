@@ -12,7 +12,6 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/internal/base/keepawake"
 	"github.com/lossybench/lossybench/internal/base/seed"
-	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
@@ -34,7 +33,7 @@ type Sweep struct {
 	// LowerPriority keeps nodes from starving the fabric. It starts off in
 	// tests, which other work on the machine would starve in turn.
 	LowerPriority bool
-	// largestWorker is the memory that the largest virtual cell needs.
+	// largestWorker is the memory that the largest virtual or simulated cell needs.
 	largestWorker int64
 	// realTimeOnly names the workloads that start other programs.
 	realTimeOnly []string
@@ -150,7 +149,7 @@ func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
 	case c.Backend == scenario.Sim && len(spec.Plan.Links) > maxSimulatedLinks:
 		return fmt.Errorf("%s has %d links, more than the simulator's limit of %d", c, len(spec.Plan.Links), maxSimulatedLinks)
 	case c.Backend == scenario.Sim:
-		return sim.Check(spec)
+		return s.checkSimulated(spec)
 	case !s.Shard.Holds(c):
 		return nil
 	case c.Backend == scenario.Virtual:

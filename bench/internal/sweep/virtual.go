@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/internal/base/hostmem"
 	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
@@ -21,6 +23,8 @@ import (
 const (
 	bytesPerWorker      = 128 << 20
 	bytesPerVirtualNode = 160 << 10
+	// A part is a node or a link.
+	bytesPerSimulatedPart = 1 << 10
 )
 
 var bytesPerVirtualConnection = map[string]int64{"tcp": 48 << 10, "tls": 128 << 10, "quic": 200 << 10}
@@ -52,10 +56,15 @@ func (s *Sweep) checkVirtual(c scenario.Cell, spec trial.Spec) error {
 	return c.Transport.Check(stack.Virtual)
 }
 
+func (s *Sweep) checkSimulated(spec trial.Spec) error {
+	s.largestWorker = max(s.largestWorker, bytesPerWorker+int64(spec.Plan.Processes+len(spec.Plan.Links))*bytesPerSimulatedPart)
+	return sim.Check(spec)
+}
+
 func (s *Sweep) chooseJobs() {
 	if s.largestWorker == 0 {
 		if s.Jobs > 1 {
-			s.notef("warning: --jobs has no effect, because only trials of --network virtual run in parallel")
+			s.notef("warning: --jobs has no effect, because only trials of --network virtual and sim run in parallel")
 		}
 		s.Jobs = 1
 		return
@@ -63,25 +72,28 @@ func (s *Sweep) chooseJobs() {
 	s.Jobs = cmp.Or(s.Jobs, runtime.GOMAXPROCS(0))
 	if fit := int(max(hostmem.Free()/s.largestWorker, 1)); fit < s.Jobs {
 		s.Jobs = fit
-		s.notef("running %d virtual trials at once, because each may need %.1f GiB of memory", fit, float64(s.largestWorker)/(1<<30))
+		s.notef("running %d trials at once, because each may need %.1f GiB of memory", fit, float64(s.largestWorker)/(1<<30))
 	}
 	if s.Reuse || s.Warmup > 0 {
-		s.notef("warning: --reuse and --warmup have no effect on --network virtual, where each trial starts afresh")
+		s.notef("warning: --reuse and --warmup have no effect on --network virtual and sim, where each trial starts afresh")
 	}
 }
 
-func (r *Runner) inWorker(ctx context.Context, c scenario.Cell, spec trial.Spec, number int) (trial.Report, error) {
-	job := worker.Job{
-		Config: r.config(c, number), Workload: c.Workload.Name, Setup: spec.Setup, Network: spec.Network,
-		Faults: spec.Faults, Timeout: spec.Timeout, Trace: spec.Trace,
+func (r *Runner) inWorker(ctx context.Context, kind worker.Kind, c scenario.Cell, spec trial.Spec, number int) (trial.Report, error) {
+	job := worker.NewJob(kind, spec)
+	if kind != worker.Ideal {
+		job.Config = r.config(c, number)
+		job.Config.LogDir = ""
 	}
-	job.Config.LogDir = ""
 	if c.MessageCost != nil {
 		job.Config.MessageCost = *c.MessageCost
 	}
 	report, err := r.workers.Run(ctx, job, func(p worker.Progress) { spec.Progress(p.Step, p.Done, p.Total) })
-	if report.Status == reports.StatusError {
+	if strings.HasPrefix(report.Error, worker.Died) {
 		pause(ctx, signalGrace)
 	}
-	return report, err
+	if err != nil || report.Status == reports.StatusOK {
+		return report, err
+	}
+	return report, r.hostFailure(spec, report)
 }

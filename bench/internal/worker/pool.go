@@ -11,9 +11,9 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/lossybench/lossybench/internal/base/rawio"
 	"github.com/lossybench/lossybench/internal/base/selfexec"
@@ -23,14 +23,22 @@ import (
 // crashBytes is as much of a crash report as a trial's error keeps.
 const crashBytes = 4 << 10
 
+// outputGrace is how long a worker's output is read after its end, should a child hold the pipe.
+const outputGrace = 5 * time.Second
+
+// Died starts the error of a trial whose worker has died.
+const Died = "the worker died"
+
 // A Pool starts a worker for each job that runs at once, and keeps it for the next.
 type Pool struct {
-	// LogFile gets what workers print.
-	LogFile string
+	log outputLog
 
 	mu   sync.Mutex
 	idle []*process
 }
+
+// NewPool returns a pool that adds what its workers print to a file, unless that is unnamed.
+func NewPool(logFile string) *Pool { return &Pool{log: outputLog{path: logFile}} }
 
 type process struct {
 	command *exec.Cmd
@@ -57,15 +65,25 @@ func (p *Pool) Run(ctx context.Context, job Job, progress func(Progress)) (trial
 	}
 	switch {
 	case err != nil:
-		r.Trial = failed(fmt.Errorf("the worker died (%w)", w.end()))
+		r.Trial = failed(fmt.Errorf("%s (%w)", Died, w.end()))
 	case r.Last || ctx.Err() != nil:
 		_ = w.end()
 	default:
-		p.mu.Lock()
-		p.idle = append(p.idle, w)
-		p.mu.Unlock()
+		p.keep(w)
 	}
-	return trial.Report{Result: r.Trial.Result, Trace: r.Trace}, ctx.Err()
+	return trial.Report{Result: r.Trial.Result, Trace: r.Trace}, cmp.Or(ctx.Err(), p.log.err())
+}
+
+// Prepare waits until a worker is ready, so that the time of the next job leaves out its start.
+func (p *Pool) Prepare() error {
+	_, err := p.Run(context.Background(), Job{Kind: Ideal}, nil) // It names no workload, and so fails at once.
+	return err
+}
+
+func (p *Pool) keep(w *process) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, w)
 }
 
 func (p *Pool) take() (*process, error) {
@@ -80,14 +98,9 @@ func (p *Pool) take() (*process, error) {
 }
 
 func (p *Pool) start() (*process, error) {
-	if err := os.MkdirAll(filepath.Dir(p.LogFile), 0o777); err != nil {
-		return nil, err
+	if !initialised {
+		return nil, errors.New("call bench.Init first in main or TestMain: workers are this program run again")
 	}
-	log, err := os.OpenFile(p.LogFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
-	if err != nil {
-		return nil, err
-	}
-	defer log.Close()
 	ours, theirs, err := rawio.SocketPair(0)
 	if err != nil {
 		return nil, err
@@ -102,7 +115,7 @@ func (p *Pool) start() (*process, error) {
 		Args: []string{os.Args[0], "worker"},
 		// One thread runs goroutines in an order that repeats.
 		Env:    append(os.Environ(), variable+"=1", "GOMAXPROCS=1", "GODEBUG=memprofilerate=0,"+os.Getenv("GODEBUG")),
-		Stdout: log, Stderr: log, ExtraFiles: []*os.File{theirs, crashed},
+		Stdout: &p.log, Stderr: &p.log, WaitDelay: outputGrace, ExtraFiles: []*os.File{theirs, crashed},
 		// Its own group keeps Ctrl-C from a worker.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}}
@@ -125,13 +138,17 @@ func (w *process) end() error {
 	if report := <-w.crash; len(report) > 0 {
 		return fmt.Errorf("%w: %s", exit, bytes.TrimSpace(report))
 	}
+	if w.command.ProcessState.Exited() {
+		return fmt.Errorf("%w: a protocol or checker must not call os.Exit or log.Fatal", exit)
+	}
 	return exit
 }
 
-// Close ends the workers. No job may be running.
-func (p *Pool) Close() {
+// Close ends the workers. No job may be running. An error says that their log is cut.
+func (p *Pool) Close() error {
 	for _, w := range p.idle {
 		_ = w.end()
 	}
 	p.idle = nil
+	return p.log.err()
 }

@@ -1,6 +1,8 @@
-// Package worker runs trials in virtual time, in processes that each run one trial at
-// a time. A testing/synctest bubble supplies the clock. It needs the testing
-// package's flags and exit, which must stay away from the user's program.
+// Package worker runs simulations and trials in virtual time, in processes that each run one
+// at a time. A protocol there can loop, print or exit without harm to the sweep.
+//
+// A testing/synctest bubble supplies virtual time. It needs the testing package's flags
+// and exit, which must also stay away from the user's program.
 package worker
 
 import (
@@ -19,6 +21,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/base/cpuprofile"
+	"github.com/lossybench/lossybench/internal/base/hostmem"
 	"github.com/lossybench/lossybench/internal/base/rawio"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/sim"
@@ -40,8 +43,24 @@ const (
 	progressPeriod          = time.Second
 )
 
+// A Kind is what a job asks for.
+type Kind int
+
+const (
+	// Virtual is a trial in virtual time, with its ideal.
+	Virtual Kind = iota
+	// Simulation is a trial in the simulator.
+	Simulation
+	// Ideal is only a trial's ideal. It fails only if the worker is stuck or dies.
+	Ideal
+)
+
 // A Job is one trial.
 type Job struct {
+	Kind Kind
+	// Budget, unless it is zero, is the real time after which a simulation is cut short.
+	Budget time.Duration
+	// Config is for a virtual trial. Other kinds use only its ProfileDir.
 	Config   orchestrator.Config
 	Workload string
 	Setup    node.Setup
@@ -49,6 +68,14 @@ type Job struct {
 	Faults   []fault.Fault
 	Timeout  time.Duration
 	Trace    bool
+}
+
+// NewJob takes from a spec all that a worker needs to lay it out again.
+func NewJob(kind Kind, spec trial.Spec) Job {
+	return Job{
+		Kind: kind, Workload: spec.Workload.Name, Setup: spec.Setup, Network: spec.Network,
+		Faults: spec.Faults, Timeout: spec.Timeout, Trace: spec.Trace,
+	}
 }
 
 // A reply is news of set-up, or else a job's result.
@@ -66,9 +93,13 @@ type Progress struct {
 	Done, Total int
 }
 
+// initialised says that this program, run again, would become a worker.
+var initialised bool
+
 // Init serves jobs and exits, if this process is a worker.
 func Init(workloads []node.Workload) {
 	if os.Getenv(variable) == "" {
+		initialised = true
 		return
 	}
 	socket, err := rawio.UnixConn(os.NewFile(socketDescriptor, "jobs"))
@@ -81,6 +112,7 @@ func Init(workloads []node.Workload) {
 	}
 	debug.SetGCPercent(gcPercent)
 	s := &server{ballast: make([]byte, ballastBytes), workloads: workloads, replies: json.NewEncoder(socket)}
+	s.memory = hostmem.Free() / 4 * 3
 	jobs := make(chan Job)
 	go func() {
 		// The end of the socket ends the worker, even in the middle of a trial.
@@ -103,6 +135,8 @@ func Init(workloads []node.Workload) {
 type server struct {
 	ballast   []byte
 	workloads []node.Workload
+	// memory is what a simulation may use.
+	memory int64
 	// mu keeps the watchdog's reply apart from the trial's.
 	mu      sync.Mutex
 	replies *json.Encoder
@@ -128,7 +162,7 @@ func (s *server) serve(t *testing.T, job Job) {
 		s.reply(reply{Trial: failed(err)})
 		return
 	}
-	dog := watch(func(err error) {
+	dog := watch(limits{clock: "the workload's plan", stall: max(job.Timeout, longestVirtualStall)}, func(err error) {
 		s.reply(reply{Trial: failed(err), Last: true})
 	})
 	// Goroutines that outlive a finished trial make the bubble panic, and spoil only the worker.
@@ -141,19 +175,27 @@ func (s *server) serve(t *testing.T, job Job) {
 			s.reply(result)
 		}
 	}()
-	synctest.Test(t, func(*testing.T) {
-		defer dog.followClock()()
-		report, err := s.run(context.Background(), job)
-		if result.Trial.Result, result.Trace = report.Result, report.Trace; err != nil {
+	run := func() {
+		report, err := s.run(job, dog)
+		result.Trial.Result, result.Trace = report.Result, report.Trace
+		if err != nil {
 			result = reply{Trial: failed(err)}
 		}
 		// A library's global state may hold this bubble's timers and channels, which the next must not touch.
 		result.Last = slices.ContainsFunc(s.workloads, func(w node.Workload) bool { return w.Name == job.Workload && w.Run != nil })
 		finished = true
+	}
+	if job.Kind != Virtual {
+		run()
+		return
+	}
+	synctest.Test(t, func(*testing.T) {
+		defer dog.followClock()()
+		run()
 	})
 }
 
-func (s *server) run(ctx context.Context, job Job) (report trial.Report, err error) {
+func (s *server) run(job Job, dog *watchdog) (report trial.Report, err error) {
 	i := slices.IndexFunc(s.workloads, func(w node.Workload) bool { return w.Name == job.Workload })
 	if i < 0 {
 		return report, fmt.Errorf("the workload %q was not passed to bench.Init", job.Workload)
@@ -162,21 +204,47 @@ func (s *server) run(ctx context.Context, job Job) (report trial.Report, err err
 	if spec.Plan, err = trial.Layout(spec.Workload, spec.Setup); err != nil {
 		return report, err
 	}
-	ideal := sim.Ideal(ctx, spec)
+	dog.enforce(simulatorLimits(spec, s.memory))
+	if job.Kind == Simulation {
+		return simulate(spec, job.Budget, dog), nil
+	}
+	ideal := sim.Ideal(context.Background(), spec, dog.tick)
+	report.Status = reports.StatusOK
+	if job.Kind == Virtual {
+		dog.enforce(virtualLimits(spec))
+		report, err = s.inVirtualTime(job.Config, spec, dog)
+	}
+	report.Ideal = ideal
+	return report, err
+}
+
+func simulate(spec trial.Spec, budget time.Duration, dog *watchdog) trial.Report {
+	ctx := context.Background()
+	if budget > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, budget)
+		defer cancel()
+	}
+	report := sim.Run(ctx, spec, sim.Options{Tick: dog.tick})
+	report.Ideal = report.Latency
+	return report
+}
+
+func (s *server) inVirtualTime(config orchestrator.Config, spec trial.Spec, dog *watchdog) (trial.Report, error) {
 	var wall clock.System
 	due := wall.Now() + progressPeriod
 	spec.Progress = func(step string, done, total int) {
+		dog.tick()
 		if now := wall.Now(); now >= due {
 			due = now + progressPeriod
 			s.reply(reply{Progress: &Progress{step, done, total}})
 		}
 	}
-	cluster, err := orchestrator.Start(ctx, job.Config, spec)
+	cluster, err := orchestrator.Start(context.Background(), config, spec)
 	if err != nil {
-		return report, err
+		return trial.Report{}, err
 	}
-	report = cluster.Run(ctx, spec)
-	report.Ideal = ideal
+	report := cluster.Run(context.Background(), spec)
 	return report, cluster.Close()
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/lossybench/lossybench/reports"
 )
 
-// Options make the simulator harsher than the ideal, for tests.
+// Options watch the simulator, or make it harsher than the ideal for tests.
 type Options struct {
 	// Disorder bounds a seeded extra delay on each message and each start.
 	// A link keeps its order.
@@ -25,6 +25,8 @@ type Options struct {
 	LoseTails bool
 	// Transcript gets a line for each delivery, link event, observation and fault.
 	Transcript io.Writer
+	// Tick, if set, is called for each event, so that a watchdog can tell work from a loop.
+	Tick func()
 }
 
 // Run simulates one trial.
@@ -34,12 +36,12 @@ func Run(ctx context.Context, spec trial.Spec, options Options) trial.Report {
 }
 
 // Ideal returns a trial's latency with delay only, or nil if it has none.
-func Ideal(ctx context.Context, spec trial.Spec) *time.Duration {
+func Ideal(ctx context.Context, spec trial.Spec, tick func()) *time.Duration {
 	if spec.Plan.NoSimulation != "" {
 		return nil
 	}
 	spec.Trace = false
-	if report := Run(ctx, spec, Options{}); report.Status == reports.StatusOK {
+	if report := Run(ctx, spec, Options{Tick: tick}); report.Status == reports.StatusOK {
 		return report.Latency
 	}
 	return nil

@@ -25,7 +25,7 @@ func TestIdealHasDelayOnly(t *testing.T) {
 		t.Error(err)
 	}
 	spec.Network.Loss, spec.Network.Jitter = 0.5, time.Millisecond
-	if ideal := sim.Ideal(t.Context(), spec); ideal == nil || *ideal != 4*trialtest.Delay {
+	if ideal := sim.Ideal(t.Context(), spec, nil); ideal == nil || *ideal != 4*trialtest.Delay {
 		t.Errorf("got %v for four hops of %s", ideal, trialtest.Delay)
 	}
 	if sim.Check(spec) == nil || sim.Check(trialtest.Spec(t, trialtest.Relay(), 2, "1s link 1-2 loss=1%")) == nil {

@@ -63,6 +63,7 @@ func (w *world) Now() time.Duration { return w.now }
 
 func (w *world) Start(_ context.Context, initiators []node.ID) (time.Duration, error) {
 	for id := 1; id < len(w.hosts); id++ {
+		w.tick()
 		w.spawn(node.ID(id), 0)
 	}
 	for _, l := range w.spec.Plan.Links {
@@ -70,6 +71,7 @@ func (w *world) Start(_ context.Context, initiators []node.ID) (time.Duration, e
 	}
 	for _, p := range w.incarnations {
 		if !slices.Contains(initiators, p.Self()) {
+			w.tick()
 			p.start()
 		}
 	}
@@ -123,7 +125,14 @@ func (w *world) Next(ctx context.Context, until time.Duration) ([]eventloop.Obse
 	return observed, nil
 }
 
+func (w *world) tick() {
+	if w.options.Tick != nil {
+		w.options.Tick()
+	}
+}
+
 func (w *world) handle(e event) {
+	w.tick()
 	if e.kind == eventArrival {
 		w.arrive(e.pipe)
 		return
