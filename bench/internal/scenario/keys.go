@@ -70,7 +70,7 @@ func invocationKeys() []Key {
 		{"out", Single, "DIR", "result folder (default: a new one under results/)", ""},
 		{"resume", Switch, "", "finish the sweep in --out, or extend it to more --trials", ""},
 		{"shard", Single, "I/N", "split the sweep into N parts and run only part I, counting from 0", ""},
-		{"jobs", Single, "N", "how many virtual trials run at once (default: one for each core, or fewer if memory is short)", ""},
+		{"jobs", Single, "N", "how many virtual or sim trials run at once (default: one for each core, or fewer if memory is short)", ""},
 		{"dry-run", Switch, "", "print the cells and a time estimate, and run nothing", ""},
 		{"format", Single, "FORMAT", "table, markdown, latex, csv, csv-cells, json or benchfmt", "table"},
 		{"metric", Single, "NAMES", "metrics to show, such as p50,p95,p99; 'lossybench list metrics' lists them all", ""},
