@@ -43,7 +43,7 @@ type Scenario struct {
 	// Reuse keeps a cluster for several trials.
 	Reuse bool
 	// MessageCost is how long each message keeps its receiver busy, and Jobs how
-	// many trials run at once. Both are for the virtual backend.
+	// many trials run at once. Both are for the virtual backend, and Jobs also for sim.
 	MessageCost time.Duration
 	Jobs        int
 	// Metrics is what --metric takes. [Benchmark] reports these beside its usual figures.
