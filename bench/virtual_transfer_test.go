@@ -28,12 +28,12 @@ func TestAVirtualTransferTakesAsLongAsOnLinux(t *testing.T) {
 		delay, rate, queue, bytes, congestion string
 		linux                                 time.Duration
 	}{
-		{"50ms", "5mbit", "96000", "1MiB", "reno", 1945 * time.Millisecond},
-		{"50ms", "5mbit", "96000", "1MiB", "cubic", 1960 * time.Millisecond},
-		{"20ms", "2mbit", "24KiB", "512KiB", "reno", 2210 * time.Millisecond},
+		{"50ms", "5mbit", "96000", "1MiB", "reno", 1957 * time.Millisecond},
+		{"50ms", "5mbit", "96000", "1MiB", "cubic", 1973 * time.Millisecond},
+		{"20ms", "2mbit", "24KiB", "512KiB", "reno", 2206 * time.Millisecond},
 		// Behind so short a queue, the growth after the loss decides.
-		{"200ms", "5mbit", "24KiB", "2MiB", "reno", 13220 * time.Millisecond},
-		{"200ms", "5mbit", "24KiB", "2MiB", "cubic", 9620 * time.Millisecond},
+		{"200ms", "5mbit", "24KiB", "2MiB", "reno", 13159 * time.Millisecond},
+		{"200ms", "5mbit", "24KiB", "2MiB", "cubic", 9545 * time.Millisecond},
 	} {
 		link := map[string]string{"delay": c.delay, "rate": c.rate, "queue": c.queue}
 		trial := transfers(t, "tcp", 1, link, map[string]string{"bytes": c.bytes, "tcp-congestion": c.congestion})[0]
