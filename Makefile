@@ -12,6 +12,7 @@ SEQUENTIAL := ./bench/internal/scenario ./internal/engine/sim ./node/ftps ./node
 MODULES := $(patsubst %/go.mod,%,$(wildcard bench/examples/*/go.mod monitoring/*/go.mod scripts/peers/*/go.mod))
 SEEDS ?= 100000
 VIRTUAL_SEEDS ?= 2000
+STORE_SEEDS ?= 200
 
 .PHONY: run build install test test-modules test-programs test-monitoring test-slurm soak lint bench peers monitor dashboards dist clean
 
@@ -46,6 +47,7 @@ test-slurm: build
 soak:
 	LOSSYBENCH_SOAK=$(SEEDS) $(GO) test -count=1 -timeout 0 -run Soak ./node/...
 	LOSSYBENCH_SOAK=$(VIRTUAL_SEEDS) $(GO) test -count=1 -timeout 0 -run Soak ./bench
+	LOSSYBENCH_SOAK=$(STORE_SEEDS) $(GO) test -count=1 -timeout 0 -parallel 8 -run Soak ./bench/internal/cli
 
 lint: $(LINTER)
 	$(GO) vet ./...

@@ -26,7 +26,8 @@ type SubscribeOptions struct {
 	// From is where durable topics begin, which by default is [Now].
 	From Position
 	// Name has the stores keep this subscriber's position in each durable topic. A
-	// name that they know goes on from there, whatever From says.
+	// name that they know goes on from there, whatever From says, except that it passes
+	// over expired messages before From. It is taken from any subscriber that uses it.
 	Name string
 
 	_ struct{} // so that fields can be added
