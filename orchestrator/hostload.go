@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/fault"
@@ -119,13 +120,14 @@ func hostBound(result reports.Result, received int64, worstWait, floor time.Dura
 	hops := time.Duration(max(result.Hops, 1))
 	latency, waitOnPath := result.Elapsed, waited
 	excess := latency
-	if result.Latency != nil {
-		latency, waitOnPath = *result.Latency, hops*waited/time.Duration(max(received, 1))
+	timed := cmp.Or(result.Latency, result.RunTime)
+	if timed != nil {
+		latency, waitOnPath = *timed, hops*waited/time.Duration(max(received, 1))
 		excess = latency - floor
 	}
 	// All nodes must finish an election or a transfer, so the one that waited most held
 	// it up. In a paced load or a failover, most of that wait lies outside the latency.
-	if result.Latency != nil && result.Elapsed < 2*latency {
+	if timed != nil && result.Elapsed < 2*latency {
 		waitOnPath = max(waitOnPath, worstWait)
 	}
 	// A wait off the critical path delayed nothing.

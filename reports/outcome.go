@@ -8,6 +8,9 @@ type Outcome struct {
 	// Latency is the trial's headline time: an election's length, or the
 	// median time from publishing to delivery.
 	Latency *time.Duration `json:"latency_ns,omitempty"`
+	// RunTime takes the place of Latency for programs that report no operations. It
+	// runs from when every node is ready until the trial ends.
+	RunTime *time.Duration `json:"run_time_ns,omitempty"`
 	// Hops is the number of messages on the path that set Latency.
 	Hops int `json:"hops,omitempty"`
 	// Failover runs from the last entry of [Trial.Faults] until the last

@@ -1,4 +1,4 @@
-# Fails a pull request that makes a protocol surely more than 10% slower.
+# Fails a pull request that makes any result of a protocol more than 10% worse.
 # Copy it to .github/workflows/. For a protocol of your own, set PACKAGE to the
 # main package that calls bench.Main, and name its workload in SWEEP.
 name: Performance gate
@@ -52,7 +52,7 @@ jobs:
             order=("${order[1]}" "${order[0]}")
           done
 
-      # Status 1 is a regression. Status 2 is inconclusive, as on a busy runner: run the job again.
+      # Status 1 is a regression. Status 2 is inconclusive, as on a busy runner or with too few trials.
       - name: Compare
         run: bin/head compare base.txt head.txt --fail-above 10% --format markdown | tee -a "$GITHUB_STEP_SUMMARY"
 

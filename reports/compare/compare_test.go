@@ -73,7 +73,7 @@ func TestCaveats(t *testing.T) {
 		run := fixture.Run(around(tcp, 10), around(quic, 20))
 		run.Trials[0].HostBound = new(true)
 		f := must(Within(run, Options{})).Findings[0]
-		if !slices.EqualFunc(f.Caveats, want, strings.HasPrefix) || f.Winner() != "tcp" || !strings.Contains(f.String(), want[0]) {
+		if !slices.EqualFunc(f.Caveats, want, strings.HasPrefix) || f.Verdict != NotJudged || !strings.Contains(f.String(), want[0]) {
 			t.Errorf("%s: %v", fault, f)
 		}
 	}
@@ -109,13 +109,14 @@ func TestGate(t *testing.T) {
 		{"the same", around(large, 90), "", 0},
 		{"faster", around(large, 45), "", 0},
 		{"slower within the threshold", around(large, 98), "", 0},
-		{"slower, but not surely by that much", fixture.Elections(large, 92, 95, 110, 112, 115, 120), "", 0},
+		{"slower, but not surely by that much", fixture.Elections(large, 92, 95, 110, 112, 115, 120), "ring nodes=9 is worse", 0},
+		{"over the limit, but perhaps by chance", fixture.Elections(large, 80, 85, 110, 112, 115, 120), "", 1},
 		{"slower", around(large, 101), "ring nodes=9 is worse", 0},
 		{"absent", around(fixture.Cell("bully", 9, "tcp"), 90), "ring nodes=9 is missing", 0},
-		{"one timeout", fixture.Elections(large, 90, 90, 90, 90, 90, math.Inf(1)), "ring nodes=9 is newly failing", 0},
+		{"one timeout in six", fixture.Elections(large, 90, 90, 90, 90, 90, math.Inf(1)), "", 0},
 		{"too few", around(large, 900)[:5], "", 1},
 	} {
-		g := must(Runs(base, fixture.Run(around(small, 50), c.head), Options{})).FailAbove(0.1)
+		g := must(Runs(base, fixture.Run(around(small, 50), c.head), Options{Metric: "latency"})).FailAbove(0.1)
 		if got := strings.Join(g.Failures, "\n"); !strings.HasPrefix(got, c.failure) || (got == "") != (c.failure == "") || len(g.Unjudged) != c.unjudged {
 			t.Errorf("%s: %+v", c.name, g)
 		}
@@ -134,7 +135,7 @@ func TestGateSeesFailuresGrowWhereTheBaseHadSome(t *testing.T) {
 	c := must(Runs(withErrors(1), withErrors(9), Options{}))
 	wantLines(t, c.FailAbove(0.1).Failures, "ring nodes=5 is newly failing: head failed 9 of 20 trials, and base 1 of 20")
 	// In R: fisher.test(matrix(c(9, 11, 1, 19), 2), alternative = "greater")
-	wantLines(t, []string{fmt.Sprintf("%.6f", chanceOfFailures(c.Findings[0].Base, c.Findings[0].Other))}, "0.004181")
+	wantLines(t, []string{fmt.Sprintf("%.6f", chanceOfExcess(c.Findings[0].Base, c.Findings[0].Other, failed))}, "0.004181")
 }
 
 func TestGateOnThroughputFailsWhenItFalls(t *testing.T) {
@@ -162,12 +163,14 @@ func TestGateCorrectsForTheNumberOfCells(t *testing.T) {
 		}
 		return fixture.Run(all...)
 	}
-	rate := share(rounds, func() bool { return len(must(Runs(draw(12, 10), draw(12, 10), Options{})).FailAbove(0).Failures) > 0 })
+	rate := share(rounds, func() bool {
+		return len(must(Runs(draw(12, 10), draw(12, 10), Options{Metric: "latency"})).FailAbove(0).Failures) > 0
+	})
 	if t.Logf("12 unchanged cells failed a gate at 0%% in %.2f", rate); rate > nominalWithin(rounds) {
 		t.Fail()
 	}
 	// Six trials a side give no p below 2/924, which is above 0.05/24.
-	if g := must(Runs(draw(24, 6), draw(24, 6), Options{})).FailAbove(0.1); len(g.Unjudged) != 24 {
+	if g := must(Runs(draw(24, 6), draw(24, 6), Options{Metric: "latency"})).FailAbove(0.1); len(g.Unjudged) != 24 {
 		t.Errorf("a gate that cannot fail left %d cells unjudged", len(g.Unjudged))
 	}
 }
@@ -209,7 +212,7 @@ func TestBenchmarkFormatComparesAsTheRunsDo(t *testing.T) {
 	}
 	figures := func(c *Comparison) string {
 		f := c.Findings[0]
-		return fmt.Sprintf("%.6f %.6f %.6f %.6f %v", f.Ratio, f.Low, f.High, f.P, f.newlyFailing)
+		return fmt.Sprintf("%.6f %.6f %.6f %.6f %v", f.Ratio, f.Low, f.High, f.P, f.describeFailures())
 	}
 	wantLines(t, []string{figures(must(Files(file(base), file(head), Options{})))}, figures(must(Runs(base, head, Options{}))))
 }

@@ -31,19 +31,20 @@ func TestGateIsInconclusive(t *testing.T) {
 		base, head   []reports.Trial
 		want         string
 	}{
-		{"a stall on each side", "mean", stalled(1000), stalled(9000), "Not judged: ring nodes=5: its interval, 0 to inf, is unbounded"},
+		{"a stall on each side", "mean", stalled(1000), stalled(9000), "Not judged: ring nodes=5: head has 8.619 times the mean latency of base, which may be chance"},
 		{"timeouts on each side", "latency", twoTimeouts, twoTimeouts, "is unbounded"},
 		{"only timeouts", "latency", steady(never), steady(never), "neither side finished"},
 		{"a busy head", "latency", around(c, 50), busy(around(c, 90), 6), "Not judged: ring nodes=5: head had host-bound"},
-		{"a busy head that times out", "latency", around(c, 50), busy(stalled(never), 6), "Not judged: ring nodes=5: head failed 1 of 6"},
+		{"a busy head that times out", "latency", around(c, 50), busy(steady(never), 20), "Not judged: ring nodes=5: head failed 20 of 20"},
 		{"a busy head that is wrong", "latency", around(c, 50), broken, "FAILED: ring nodes=5 is newly failing"},
 		{"a busy base that may hide a loss", "latency", busy(around(c, 90), 6), around(c, 90), "Not judged: ring nodes=5: base had host-bound"},
 		{"slower than a busy base", "latency", busy(around(c, 50), 6), around(c, 90), "FAILED: ring nodes=5 is worse"},
 		{"one busy trial beside a median", "latency", steady(50), busy(steady(90), 1), "FAILED: ring nodes=5 is worse"},
-		{"one busy trial in a mean", "mean", steady(50), busy(steady(90), 1), "head had host-bound"},
+		{"one busy trial in a mean", "mean", steady(50), busy(steady(90), 1), "FAILED: ring nodes=5 is worse"},
+		{"three busy trials in a mean", "mean", steady(50), busy(steady(90), 3), "head had host-bound"},
 		{"a count on a busy host", "messages", around(c, 50), busy(around(c, 90), 6), "passed"},
 		{"too few for a tail", "p99", steady(50), steady(50), "needs at least 368 measured trials"},
-		{"a timeout in each mean", "mean", stalled(never), stalled(never), "since it reaches timeouts"},
+		{"a timeout in each mean", "mean", stalled(never), stalled(never), "needs at least 6 measured trials"},
 	} {
 		g := must(Runs(fixture.Run(test.base), fixture.Run(test.head), Options{Metric: test.metric})).FailAbove(0.1)
 		if lines := g.lines(); len(lines) > 2 || !strings.Contains(lines[len(lines)-1], test.want) {

@@ -6,66 +6,12 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
+	"github.com/lossybench/lossybench/reports/internal/texttable"
 )
-
-// Options chooses what is compared.
-type Options struct {
-	// Metric is a list, with commas, of built-in metrics, percentiles such as p95, and
-	// the workloads' own figures. The default is latency.
-	Metric string
-	// By is the axis that [Within] compares along. The default is transport.
-	By string
-	// Baseline is the value of that axis which the others are compared with.
-	// By default two or three values are all compared with each other, and
-	// more with the first.
-	Baseline string
-}
-
-// A Comparison is the findings on one metric, or on a list of them.
-type Comparison struct {
-	Metric string
-	// Findings holds one for each pair of cells and each metric.
-	Findings []Finding
-	// Missing names the base's cells that have no partner, and Added the other's.
-	Missing, Added []string
-	// Notes says what else differs between two runs.
-	Notes []string
-	// Gate is set by [Comparison.FailAbove].
-	Gate *Gate
-
-	// unmeasured holds the pairs that lack the metric, whose failures still close a gate.
-	unmeasured []Finding
-}
-
-func (c *Comparison) add(f Finding, measured bool) {
-	if measured {
-		c.Findings = append(c.Findings, f)
-	} else {
-		c.unmeasured = append(c.unmeasured, f)
-	}
-}
-
-// checkMeasured refuses a metric that no pair has. With no pair at all, the missing cells say more.
-func (c *Comparison) checkMeasured(chosen summary.Selection, refusal func(summary.Metric) error) error {
-	for _, m := range chosen {
-		has := slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.described == m })
-		if !has && (len(c.Missing) == 0 || len(c.Findings) > 0) {
-			return refusal(m)
-		}
-	}
-	return nil
-}
-
-func (c *Comparison) noteDifference(setting, base, head string) {
-	if note := fmt.Sprintf("%s is %s in base and %s in head", setting, base, head); !slices.Contains(c.Notes, note) {
-		c.Notes = append(c.Notes, note)
-	}
-}
 
 // A Finding compares two cells.
 type Finding struct {
@@ -78,29 +24,27 @@ type Finding struct {
 	// where the samples cannot give them.
 	Ratio, Low, High float64
 	P                float64
-	Verdict          Verdict
+	// Exact says that more trials would only repeat both values. There is then no interval and no P.
+	Exact   bool
+	Verdict Verdict
 	// Caveats are reasons to doubt the verdict, each a clause.
 	Caveats []string
 	// Deciding lists the transport parameters that the verdict depends on.
 	Deciding []string
-	// HostBound says that host-bound trials may have decided the verdict.
+	// HostBound says that host-bound trials may have decided the ratio, which is then not judged.
 	HostBound bool
 
 	described summary.Metric
 	contrast  contrast
-	// negative says that a side has values below zero, of which a ratio means nothing.
-	negative bool
-	// newlyFailing says that Other fails in a way that Base does not.
-	newlyFailing bool
-	// moreErrors says that Other has more violations and errors than Base. A busy
-	// host is no excuse for those, as it is for timeouts.
-	moreErrors bool
-	// baseBusy and otherBusy are the shares of each side's trials that were host-bound.
-	baseBusy, otherBusy float64
-	// needed is the number of trials a side that give the metric an interval.
+	// needed is the number of trials a side that would give the ratio an interval, if a side has fewer.
 	needed int
 	// changedInput says which input file differs between the sides, if one does.
 	changedInput string
+	// withoutStrays is the finding without the few trials that timed out or were host-bound,
+	// for a figure that one such trial decides. It is nil if there are none.
+	withoutStrays *Finding
+	// means is a gate's test of the means over the trials, if it has one.
+	means contrast
 }
 
 // metric also serves a finding that a program put together from its exported fields.
@@ -121,6 +65,27 @@ type Side struct {
 	// never finished, and NaN if unknown.
 	Value          float64
 	Trials, Failed int
+
+	// sample has the metric of each trial that measured it, in the order of the trials.
+	sample summary.Sample
+	// violations and errors are the failures that are no timeouts.
+	violations, errors int
+	// undelivering counts the trials that left messages undelivered.
+	undelivering int
+	// busy is the share of the trials that were host-bound.
+	busy float64
+}
+
+func sideOf(name string, c *summary.Cell, m summary.Metric, value float64) Side {
+	s := Side{Name: name, Cell: c.Cell, Value: value, Trials: len(c.Trials), Failed: c.Failed(), sample: c.InOrder(m),
+		violations: c.Violations, errors: c.Errors, busy: float64(c.HostBound) / float64(max(1, len(c.Trials)))}
+	for _, t := range c.Trials {
+		undelivered, _ := summary.Undelivered.Of(t)
+		if undelivered > 0 {
+			s.undelivering++
+		}
+	}
+	return s
 }
 
 // A Verdict is how the other side stands to the base.
@@ -135,65 +100,82 @@ const (
 	// Higher and Lower are for a metric of which neither direction is better.
 	Higher Verdict = "higher"
 	Lower  Verdict = "lower"
-	// NotJudged is for two sides that did not measure the same thing, or that have no ratio.
+	// NotJudged is for sides that failed unequally often, were host-bound, read
+	// different input or have no ratio.
 	NotJudged Verdict = "not judged"
 )
 
-// negligible is the least difference that gets a verdict. In virtual time, equal
-// latencies can differ by a few nanoseconds in every trial.
-const negligible = 1e-5
-
 const hasNegativeValues = "some values are negative, so a ratio means nothing"
 
-// judge fills in the figures and the verdict, which needs both the interval and the test.
+// judge fills in the figures and the verdict. It alone decides what is not judged.
 func (f *Finding) judge(c contrast) {
-	f.Ratio, f.Low, f.High, f.P, f.Verdict = math.NaN(), math.NaN(), math.NaN(), math.NaN(), Undecided
-	f.HostBound = f.hostMayDecide(f.baseBusy) || f.hostMayDecide(f.otherBusy)
-	if f.negative {
-		f.Verdict, f.Caveats = NotJudged, append(f.Caveats, hasNegativeValues)
+	f.Ratio, f.Low, f.High, f.P, f.Verdict = math.NaN(), math.NaN(), math.NaN(), math.NaN(), NotJudged
+	f.HostBound = f.hostMayDecide(f.Base, c) || f.hostMayDecide(f.Other, c)
+	if f.hasNegative() {
+		f.Caveats = append(f.Caveats, hasNegativeValues)
 		return
 	}
-	if f.contrast = c; c != nil {
-		f.Ratio = c.ratio()
+	f.contrast = c
+	f.Verdict = f.weigh()
+	if f.failuresMayDecide() {
+		f.Verdict, f.Caveats = NotJudged, append(f.Caveats, f.describeFailures()+", so the trials that remain are not comparable")
 	}
-	low, high, ok := f.interval(summary.Confidence)
-	if !ok {
-		f.Caveats = append(f.Caveats, f.shortfall(summary.Confidence))
-		return
-	}
-	f.Low, f.High, f.P = low, high, c.pValue()
-	switch {
-	case f.P > 1-summary.Confidence || low <= 1+negligible && 1-negligible <= high:
-		f.Verdict = NoDifference
-	case f.metric().Better() == "" && low > 1:
-		f.Verdict = Higher
-	case f.metric().Better() == "":
-		f.Verdict = Lower
-	case (low > 1) == (f.metric().Better() == reports.Higher):
-		f.Verdict = Better
-	default:
-		f.Verdict = Worse
+	if f.HostBound {
+		f.Verdict = NotJudged
 	}
 }
 
-func (f Finding) interval(confidence float64) (low, high float64, ok bool) {
-	if f.contrast == nil {
+// weigh fills in the figures. A difference needs both the interval and the test.
+func (f *Finding) weigh() Verdict {
+	if f.contrast != nil {
+		f.Ratio = f.contrast.ratio()
+	}
+	low, high, ok := intervalOf(f.contrast, summary.Confidence)
+	if !ok || f.needed > 0 {
+		f.Caveats = append(f.Caveats, f.shortfall(summary.Confidence))
+		return Undecided
+	}
+	p := f.contrast.pValue()
+	_, f.Exact = f.contrast.(exactContrast)
+	if !f.Exact {
+		f.Low, f.High, f.P = low, high, p
+	}
+	better := f.metric().Better()
+	switch {
+	case p > 1-summary.Confidence || holdsOne(low, high):
+		return NoDifference
+	case better == "" && low > 1:
+		return Higher
+	case better == "":
+		return Lower
+	case (low > 1) == (better == reports.Higher):
+		return Better
+	default:
+		return Worse
+	}
+}
+
+func holdsOne(low, high float64) bool {
+	return low <= 1+summary.Negligible && 1-summary.Negligible <= high
+}
+
+func intervalOf(c contrast, confidence float64) (low, high float64, ok bool) {
+	if c == nil {
 		return 0, 0, false
 	}
-	return f.contrast.interval(confidence)
+	return c.interval(confidence)
 }
 
 // shortfall says what a finding needs to have an interval of some confidence.
 func (f Finding) shortfall(confidence float64) string {
-	title, needed := f.metric().Title(), max(f.needed, summary.MinTrials)
-	byError, usesErrors := f.contrast.(errorContrast)
+	title, needed := f.metric().Title(), f.needed
 	switch {
-	case !usesErrors:
+	case f.contrast == nil || byRank(f.contrast):
 		needed = trialsForRanks(confidence)
-	case min(byError.base.Trials, byError.other.Trials) < needed:
-	case !byError.base.Known() || !byError.other.Known():
-		return fmt.Sprintf("the %s needs at least %d messages a side", title, f.metric().SamplesNeeded())
-	case byError.base.Value == 0 || byError.other.Value == 0:
+	case needed > 0:
+	case math.IsNaN(f.Base.Value + f.Other.Value):
+		return "the " + title + " was not measured on both sides"
+	case f.Base.Value == 0 || f.Other.Value == 0:
 		return "the " + title + " has no ratio, since it is zero on one side"
 	default:
 		return "the " + title + " has no interval, since it reaches timeouts or undelivered messages"
@@ -204,11 +186,10 @@ func (f Finding) shortfall(confidence float64) string {
 // toleratedBusyShare is the share of host-bound trials that moves a median little.
 const toleratedBusyShare = 0.1
 
-// hostMayDecide takes the share of a side's trials that were host-bound. A
-// single stall can set a mean or a tail.
-func (f Finding) hostMayDecide(share float64) bool {
+// hostMayDecide is stricter for a mean or a tail, which a single stall can set.
+func (f Finding) hostMayDecide(s Side, c contrast) bool {
 	m := f.metric()
-	return m.DependsOnHost() && (share > toleratedBusyShare || share > 0 && !m.IsMedian())
+	return m.DependsOnHost() && (s.busy > toleratedBusyShare || s.busy > 0 && !m.IsMedian() && !byRank(c))
 }
 
 // inputChanged withdraws the verdict, since the file may be the whole difference.
@@ -241,6 +222,9 @@ func (f Finding) Winner() string {
 func (f Finding) String() string {
 	metric := f.metric()
 	values := fmt.Sprintf("%s %s against %s", metric.Title(), metric.Format(f.Other.Value), metric.Format(f.Base.Value))
+	if f.Exact {
+		values += "; ratio " + formatRatio(f.Ratio) + ", " + texttable.Exact
+	}
 	if !math.IsNaN(f.Low) {
 		values += fmt.Sprintf("; ratio %s, 95%% interval %s, p %s", formatRatio(f.Ratio), f.formatInterval(), formatP(f.P))
 	}
@@ -258,6 +242,9 @@ func (f Finding) String() string {
 }
 
 func (f Finding) formatInterval() string {
+	if f.Exact {
+		return texttable.Exact
+	}
 	if math.IsNaN(f.Low) {
 		return "-"
 	}
@@ -272,6 +259,8 @@ func formatRatio(ratio float64) string {
 		return "inf"
 	case ratio >= 100 || ratio == 0:
 		return fmt.Sprintf("%.0f", ratio)
+	case math.Abs(ratio-1) < 0.0005 && !holdsOne(ratio, ratio):
+		return fmt.Sprintf("%.5f", ratio) // A verdict beside 1.000 would look wrong.
 	case ratio < 0.01:
 		return fmt.Sprintf("%.2g", ratio)
 	default:
@@ -290,10 +279,10 @@ func formatP(p float64) string {
 	}
 }
 
-// hasNegative takes sorted samples.
-func hasNegative(samples ...summary.Sample) bool {
-	return slices.ContainsFunc(samples, func(s summary.Sample) bool { return len(s) > 0 && s[0] < 0 })
-}
+func (f Finding) hasNegative() bool { return f.Base.sample.Min() < 0 || f.Other.sample.Min() < 0 }
+
+// worst is the value of a side's worst trial.
+func (f Finding) worst(s Side) float64 { return s.sample.Worst(f.metric().Better()) }
 
 // ofCells compares two cells, whose names and label the caller chooses.
 func ofCells(label string, m summary.Metric, baseName string, base *summary.Cell, otherName string, other *summary.Cell) Finding {
@@ -301,24 +290,51 @@ func ofCells(label string, m summary.Metric, baseName string, base *summary.Cell
 	f := Finding{
 		Label:  cmp.Or(label, base.Workload),
 		Metric: m.String(),
-		Base:   Side{Name: baseName, Cell: base.Cell, Value: a.Value, Trials: len(base.Trials), Failed: base.Failed()},
-		Other:  Side{Name: otherName, Cell: other.Cell, Value: b.Value, Trials: len(other.Trials), Failed: other.Failed()},
+		Base:   sideOf(baseName, base, m, a.Value),
+		Other:  sideOf(otherName, other, m, b.Value),
 
-		described:  m,
-		negative:   hasNegative(base.Sample(m), other.Sample(m)),
-		moreErrors: other.Violations+other.Errors > base.Violations+base.Errors,
-		baseBusy:   float64(base.HostBound) / float64(max(1, len(base.Trials))),
-		otherBusy:  float64(other.HostBound) / float64(max(1, len(other.Trials))),
-		needed:     max(base.TrialsNeeded(m), other.TrialsNeeded(m)),
+		described: m,
+		needed:    max(a.Needed, b.Needed),
 	}
-	if m.IsMedian() {
+	switch {
+	case a.Exact && b.Exact:
+		f.judge(exactContrast(quotient(b.Value, a.Value)))
+	case m.IsMedian():
 		f.judge(medianContrast(m, base, other))
-	} else {
+	case m.IsRate():
 		f.judge(errorContrast{a, b})
+	case m.IsPercentile():
+		f.judge(contrastOfPercentiles(a, b))
+	default:
+		f.judge(contrastOfMeans(a, b))
+	}
+	if !f.Exact {
+		f.means = f.meansForGate()
 	}
 	f.addCaveats(base, other)
 	f.Deciding = transportParams(base, other)
-	f.newlyFailing = other.Timeouts > 0 && base.Timeouts == 0 || other.Violations > 0 && base.Violations == 0 ||
-		other.Errors > 0 && base.Errors == 0 || other.Undelivered > 0 && base.Undelivered == 0 || other.OK == 0 && base.OK > 0
+	if !m.IsMedian() && !f.unequalFailures() {
+		steadyBase, steadyOther := base.Keeping(f.Base.isSteady), other.Keeping(f.Other.isSteady)
+		if len(steadyBase.Trials)+len(steadyOther.Trials) < f.Base.Trials+f.Other.Trials {
+			f.withoutStrays = new(ofCells(label, m, baseName, steadyBase, otherName, steadyOther))
+		}
+	}
 	return f
+}
+
+// isSteady is false for a trial that timed out, and for one of a few that were host-bound.
+func (s Side) isSteady(t *reports.Trial) bool {
+	hostBound := t.HostBound != nil && *t.HostBound
+	return t.Status != reports.StatusTimeout && (!hostBound || s.busy > toleratedBusyShare)
+}
+
+// meansForGate is for the mean latency, and for a median that may hide rare events:
+// that of a workload's own figure, or of one that is zero in most trials of the base.
+func (f Finding) meansForGate() contrast {
+	m := f.metric()
+	hidesEvents := m.IsMedian() && (m.IsOwn() || f.Base.Value == 0)
+	if hidesEvents || m == summary.Mean {
+		return meansOf(f.Base.sample, f.Other.sample)
+	}
+	return nil
 }

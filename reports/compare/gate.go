@@ -1,10 +1,10 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"math"
-
-	"github.com/aclements/go-moremath/stats"
+	"slices"
 
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
@@ -14,7 +14,7 @@ import (
 type Gate struct {
 	// Threshold is the share by which a cell may be worse.
 	Threshold float64 `json:"threshold"`
-	// Confidence is that of each interval, raised so that 95% holds for all together.
+	// Confidence is that of each test, raised so that 95% holds for all together.
 	Confidence float64 `json:"confidence"`
 	// Failures gives each cell that is worse, missing or newly failing.
 	Failures []string `json:"failures"`
@@ -25,13 +25,23 @@ type Gate struct {
 	Reasons []string `json:"reasons"`
 }
 
-// FailAbove sets and returns the gate. A cell fails it when its interval, with
-// Bonferroni's correction for the number of cells, lies wholly more than
-// threshold to the worse side of 1. For a metric without a direction, both sides are worse.
+// FailAbove sets and returns the gate. Unless [Options.Metric] chose some, it first replaces
+// the findings with those on every result that has a direction.
+//
+// A figure passes only if its ratio is at most threshold to the worse side of 1. Beyond that, it
+// fails if it is significantly worse, with Bonferroni's correction for the number of tests,
+// and is otherwise inconclusive. For a metric without a direction, both sides are worse.
 func (c *Comparison) FailAbove(threshold float64) *Gate {
+	if c.byDefault {
+		c.findResults()
+	}
+	tests := 0
+	for _, f := range c.Findings {
+		tests += f.tests()
+	}
 	g := &Gate{
 		Threshold:  threshold,
-		Confidence: 1 - (1-summary.Confidence)/float64(max(1, len(c.Findings))),
+		Confidence: 1 - (1-summary.Confidence)/float64(max(1, tests)),
 		Failures:   []string{},
 		Unjudged:   []string{},
 		Reasons:    []string{},
@@ -53,81 +63,173 @@ func (c *Comparison) FailAbove(threshold float64) *Gate {
 	}
 	for _, f := range c.Findings {
 		alreadyFailing := fails(f)
+		f = f.forGate()
 		if f.Metric != c.Metric {
 			f.Label += " (" + f.Metric + ")"
 		}
-		g.judge(f, alreadyFailing)
+		failure, doubt := g.judge(f)
+		if !c.byDefault && threshold >= 1 && f.metric().Better() == reports.Higher {
+			doubt = fmt.Sprintf("%s cannot fall by more than %.4g%%, so this gate could never fail", f.Metric, threshold*100)
+		}
+		if failure != "" {
+			g.Failures = append(g.Failures, f.Label+" "+failure)
+		} else if doubt != "" && !alreadyFailing {
+			g.abstain(f, doubt)
+		}
 	}
 	c.Gate = g
 	return g
 }
 
-// chanceOfFailures is Fisher's exact test: how likely it is that so many of the
-// failures are the other side's, if both sides fail equally often.
-func chanceOfFailures(base, other Side) float64 {
-	if other.Failed == 0 {
-		return 1
+func (f Finding) forGate() Finding {
+	if f.withoutStrays == nil {
+		return f
 	}
-	failures := stats.HypergeometicDist{N: base.Trials + other.Trials, K: base.Failed + other.Failed, Draws: other.Trials}
-	return 1 - failures.CDF(float64(other.Failed-1))
+	steady := *f.withoutStrays
+	steady.changedInput = f.changedInput
+	return steady
 }
 
-// judgeFailures says whether the other side fails more than the base does.
-func (g *Gate) judgeFailures(f Finding) (failing bool) {
-	if !f.newlyFailing && chanceOfFailures(f.Base, f.Other) > (1-g.Confidence)/2 {
-		return false
-	}
-	how := fmt.Sprintf("%s failed %d of %d trials, and %s %d of %d",
-		f.Other.Name, f.Other.Failed, f.Other.Trials, f.Base.Name, f.Base.Failed, f.Base.Trials)
-	if f.Other.Failed == 0 {
-		how = f.Other.Name + " left messages undelivered"
-	}
+// isFlat says that all trials of both sides have one value, so that no test can fail them.
+func (f Finding) isFlat() bool { return slices.Concat(f.Base.sample, f.Other.sample).Identical() }
+
+// tests counts the finding's tests that chance could fail.
+func (f Finding) tests() int {
 	switch {
-	case !f.moreErrors && f.changedInput != "":
+	case f.Exact || f.isFlat():
+		return 0
+	case f.means != nil && f.metric().IsMedian():
+		return 2
+	default:
+		return 1
+	}
+}
+
+// judgeFailures says whether the other side fails more than the base does, beyond a stray timeout.
+func (g *Gate) judgeFailures(f Finding) (failing bool) {
+	significant := func(count func(Side) int) bool { return chanceOfExcess(f.Base, f.Other, count) <= (1-g.Confidence)/2 }
+	how, sure := f.describeFailures(), f.failsAnew() || significant(failed)
+	if !sure && !f.Other.failsMoreThan(f.Base) {
+		how, sure = f.describeUndelivered(), significant(undelivering)
+		if !sure && (f.Other.undelivering == 0 || f.Base.undelivering > 0) {
+			return false
+		}
+	}
+	// A busy host or another input may explain a timeout, but not a wrong result.
+	excusable := f.Other.violations+f.Other.errors <= f.Base.violations+f.Base.errors
+	switch {
+	case excusable && f.changedInput != "":
 		g.abstain(f, how+", but "+f.changedInput)
-	case !f.moreErrors && f.otherBusy > toleratedBusyShare:
+	case excusable && f.Other.busy > toleratedBusyShare:
 		g.abstain(f, how+", but "+f.Other.Name+" "+hadHostBound)
+	case !sure:
+		g.abstain(f, how+mayBeChance)
 	default:
 		g.Failures = append(g.Failures, f.Label+" is newly failing: "+how)
 	}
 	return true
 }
 
-// judge gives no reason to abstain from a cell that is already listed as failing.
-func (g *Gate) judge(f Finding, failing bool) {
-	low, high, ok := f.interval(g.Confidence)
-	// Ratios from least to most are acceptable.
-	least, most, fault := 1-g.Threshold, 1+g.Threshold, "is worse"
-	switch f.metric().Better() {
-	case reports.Lower:
-		least = 0
-	case reports.Higher:
-		most = math.Inf(1)
-	default:
-		fault = "has changed"
-	}
-	worse, acceptable := low > most || high < least, low >= least && high <= most
+const mayBeChance = ", which may be chance: run more trials"
+
+// exceeds says that a ratio is worse than the gate allows.
+func (g *Gate) exceeds(m summary.Metric, ratio float64) bool {
+	limit := g.Threshold + summary.Negligible
+	return m.Better() != reports.Higher && ratio > 1+limit || m.Better() != reports.Lower && ratio < 1-limit
+}
+
+// judge says why a finding fails the gate, or else why it does not pass. Both are empty if it passes.
+func (g *Gate) judge(f Finding) (failure, doubt string) {
 	switch {
-	// A busy host only slows a side down, so a busy base cannot cause a failure.
-	case ok && worse && f.changedInput == "" && !f.hostMayDecide(f.otherBusy):
-		g.Failures = append(g.Failures, fmt.Sprintf("%s %s: %s has %s to %s times the %s of %s",
-			f.Label, fault, f.Other.Name, formatRatio(low), formatRatio(high), f.Metric, f.Base.Name))
-	case failing:
 	case f.changedInput != "":
-		g.abstain(f, f.changedInput)
-	case f.negative:
-		g.abstain(f, hasNegativeValues)
-	case least <= 0 && math.IsInf(most, 1):
-		g.abstain(f, fmt.Sprintf("%s cannot fall by more than %.4g%%, so this gate could never fail", f.Metric, g.Threshold*100))
-	case f.HostBound:
-		g.abstain(f, f.whichSides(f.hostMayDecide(f.baseBusy), f.hostMayDecide(f.otherBusy))+" "+hadHostBound)
-	case !ok:
-		g.abstain(f, fmt.Sprintf("%s: %s", Undecided, f.shortfall(g.Confidence)))
-	case math.IsInf(f.Base.Value, 1) && math.IsInf(f.Other.Value, 1):
-		g.abstain(f, "neither side finished, so there is nothing to compare")
-	case !acceptable && (low == 0 || math.IsInf(high, 1)):
-		g.abstain(f, fmt.Sprintf("its interval, %s to %s, is unbounded: run more trials", formatRatio(low), formatRatio(high)))
+		return "", f.changedInput
+	case f.hasNegative():
+		return "", hasNegativeValues
 	}
+	excess, sure := g.excess(f)
+	baseBusy, otherBusy := f.hostMayDecide(f.Base, f.contrast), f.hostMayDecide(f.Other, f.contrast)
+	// A busy host only slows a side down, so a busy base cannot cause a failure. A base of survivors can.
+	fails := sure && !otherBusy && !f.Base.failsMoreThan(f.Other)
+	switch {
+	case fails && f.metric().Better() == "":
+		return "has changed: " + excess, ""
+	case fails:
+		return "is worse: " + excess, ""
+	case f.HostBound:
+		return "", f.whichSides(baseBusy, otherBusy) + " " + hadHostBound
+	case sure:
+		return "", excess + ", but " + f.describeFailures()
+	}
+	return "", cmp.Or(g.blindness(f), unsure(excess), g.outlier(f))
+}
+
+func unsure(excess string) string {
+	if excess == "" {
+		return ""
+	}
+	return excess + mayBeChance
+}
+
+// excess describes a ratio that is over the limit, and is empty if none is.
+// It is sure if that ratio's interval leaves out 1.
+func (g *Gate) excess(f Finding) (text string, sure bool) {
+	m := f.metric()
+	test := func(c contrast, figure string) {
+		if sure || c == nil || !g.exceeds(m, c.ratio()) {
+			return
+		}
+		low, high, ok := c.interval(g.Confidence)
+		sure = ok && !holdsOne(low, high)
+		text = fmt.Sprintf("%s has %s times the %s of %s", f.Other.Name, formatRatio(c.ratio()), figure, f.Base.Name)
+	}
+	test(f.contrast, m.Title())
+	if m == summary.Mean {
+		test(f.means, m.Title())
+	} else {
+		test(f.means, "mean "+m.Label())
+	}
+	if text != "" && f.means != nil && m.IsMedian() {
+		text += " (" + f.describeWorst() + ")"
+	}
+	return text, sure
+}
+
+func (f Finding) describeWorst() string {
+	m := f.metric()
+	return fmt.Sprintf("its worst trial has %s against %s", m.Format(f.worst(f.Other)), m.Format(f.worst(f.Base)))
+}
+
+// blindness says why a finding could not have shown a regression, if it could not.
+func (g *Gate) blindness(f Finding) string {
+	confidence := g.Confidence
+	if f.isFlat() {
+		confidence = summary.Confidence
+	}
+	low, high, ok := intervalOf(f.contrast, confidence)
+	baseNever, otherNever := math.IsInf(f.Base.Value, 1), math.IsInf(f.Other.Value, 1)
+	open := low == 0 || math.IsInf(high, 1)
+	switch {
+	case baseNever && otherNever:
+		return "neither side finished, so there is nothing to compare"
+	case baseNever && !math.IsNaN(f.Other.Value):
+		return ""
+	case !ok:
+		return fmt.Sprintf("%s: %s", Undecided, f.shortfall(confidence))
+	case open && byRank(f.contrast) && max(f.Base.Failed, f.Other.Failed) > 1 && (g.exceeds(f.metric(), low) || g.exceeds(f.metric(), high)):
+		return fmt.Sprintf("its interval, %s to %s, is unbounded: run more trials", formatRatio(low), formatRatio(high))
+	}
+	return ""
+}
+
+// outlier describes a trial of a workload's own figure that is worse than the base's worst
+// by more than the limit, and by more than the base's trials differ from each other.
+func (g *Gate) outlier(f Finding) string {
+	base, other := f.worst(f.Base), f.worst(f.Other)
+	spread := f.Base.sample.Max() - f.Base.sample.Min()
+	if f.metric().IsOwn() && g.exceeds(f.metric(), quotient(other, base)) && math.Abs(other-base) > spread {
+		return f.Other.Name + " is within the limit on average, but " + f.describeWorst() + mayBeChance
+	}
+	return ""
 }
 
 func (g *Gate) abstain(f Finding, reason string) {
@@ -141,7 +243,7 @@ func (g *Gate) lines() []string {
 	} else if len(g.Unjudged) > 0 {
 		outcome = "is inconclusive"
 	}
-	lines := []string{fmt.Sprintf("The gate at %.4g%% %s, on intervals of %.6g%% confidence.", g.Threshold*100, outcome, g.Confidence*100)}
+	lines := []string{fmt.Sprintf("The gate at %.4g%% %s, with tests at %.6g%% confidence.", g.Threshold*100, outcome, g.Confidence*100)}
 	for _, failure := range g.Failures {
 		lines = append(lines, "FAILED: "+failure+".")
 	}

@@ -24,6 +24,8 @@ type benchmarkLine struct {
 	name   string
 	config map[string]string
 	values summary.BenchmarkResult
+	// exact holds the units that the line's file declares to be free of chance.
+	exact map[string]bool
 }
 
 // A benchmark is all the lines of one name in one file.
@@ -32,20 +34,15 @@ type benchmark []benchmarkLine
 // Files compares two files of Go benchmark output, taking each line as a trial.
 func Files(basePath, headPath string, o Options) (*Comparison, error) {
 	c := &Comparison{}
-	own := ownUnits{}
-	baseLines, err := c.readBenchmarks(basePath, own)
+	units := benchmarkUnits{}
+	baseLines, err := c.readBenchmarks(basePath, units)
 	if err != nil {
 		return nil, err
 	}
-	headLines, err := c.readBenchmarks(headPath, own)
+	headLines, err := c.readBenchmarks(headPath, units)
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := summary.Select(o.Metric, own.metrics())
-	if err != nil {
-		return nil, err
-	}
-	c.Metric = chosen.String()
 	var grouping []string
 	for _, key := range groupingKeys() {
 		before, after := baseLines[0].config[key], headLines[0].config[key]
@@ -64,37 +61,27 @@ func Files(basePath, headPath string, o Options) (*Comparison, error) {
 			continue
 		}
 		before, after := base[label][0].config[summary.InputFilesKey], head[label][0].config[summary.InputFilesKey]
-		for _, m := range chosen {
-			f, measured := ofBenchmarks(label, m, base[label], head[label])
+		was, is := base[label], head[label]
+		c.pairs = append(c.pairs, pair{was.results(units), func(m summary.Metric) (Finding, bool) {
+			f, measured := ofBenchmarks(label, m, was, is)
+			if c.byDefault && m == summary.Latency && was.isOfElections() {
+				f.means = meansOf(was.steady().sample(m), is.steady().sample(m))
+			}
 			for _, name := range changedDigests(before, after) {
 				f.inputChanged(fileChanged(name))
 			}
-			c.add(f, measured)
-		}
+			return f, measured
+		}})
 		delete(head, label)
 	}
 	c.Added = slices.Sorted(maps.Keys(head))
-	if err := c.checkMeasured(chosen, func(m summary.Metric) error {
+	o.Metric = units.asNames(o.Metric)
+	if err := c.find(o, units.metrics(), func(m summary.Metric) error {
 		return fmt.Errorf("no benchmark in these files reports %s", m.BenchmarkUnit())
 	}); err != nil {
 		return nil, err
 	}
 	return c, nil
-}
-
-// ownUnits holds each unit that some files use, with the direction that they give it, if any.
-type ownUnits map[string]reports.Direction
-
-// metrics describes the units that are no built-in metric's.
-func (u ownUnits) metrics() []reports.Metric {
-	var all []reports.Metric
-	for _, unit := range slices.Sorted(maps.Keys(u)) {
-		if m, ok := summary.OfBenchmarkUnit(unit); ok {
-			m.Better = u[unit]
-			all = append(all, m)
-		}
-	}
-	return all
 }
 
 // changedDigests names the files that two lists of NAME#DIGEST both have, with different digests.
@@ -109,12 +96,13 @@ func changedDigests(before, after string) (names []string) {
 	return names
 }
 
-func (c *Comparison) readBenchmarks(path string, own ownUnits) ([]benchmarkLine, error) {
+func (c *Comparison) readBenchmarks(path string, units benchmarkUnits) ([]benchmarkLine, error) {
 	text, err := textfile.Read(path, benchmarkFileLimit)
 	if err != nil {
 		return nil, err
 	}
 	var lines []benchmarkLine
+	exact := map[string]bool{"B/op": true, "allocs/op": true}
 	reader := benchfmt.NewReader(strings.NewReader(text), path)
 	for reader.Scan() {
 		switch record := reader.Result().(type) {
@@ -122,10 +110,13 @@ func (c *Comparison) readBenchmarks(path string, own ownUnits) ([]benchmarkLine,
 			c.Notes = append(c.Notes, "a line is left out: "+record.Error())
 		case *benchfmt.UnitMetadata:
 			if record.Key == "better" {
-				own[record.OrigUnit] = reports.Direction(record.Value)
+				units[record.OrigUnit] = reports.Direction(record.Value)
+			}
+			if record.Key == "assume" {
+				exact[record.OrigUnit] = record.Value == "exact"
 			}
 		case *benchfmt.Result:
-			line := benchmarkLine{name: record.Name.String(), config: map[string]string{}, values: map[string]float64{}}
+			line := benchmarkLine{name: record.Name.String(), config: map[string]string{}, values: summary.BenchmarkResult{}, exact: exact}
 			for _, key := range append(groupingKeys(), summary.InputFilesKey) {
 				line.config[key] = strings.TrimSpace(record.GetConfig(key))
 			}
@@ -134,9 +125,7 @@ func (c *Comparison) readBenchmarks(path string, own ownUnits) ([]benchmarkLine,
 					v.Unit, v.Value = v.OrigUnit, v.OrigValue
 				}
 				line.values.Add(v.Value, v.Unit)
-				if _, known := own[v.Unit]; !known {
-					own[v.Unit] = ""
-				}
+				units.add(v.Unit)
 			}
 			lines = append(lines, line)
 		}
@@ -198,7 +187,6 @@ func (b benchmark) sample(m summary.Metric) summary.Sample {
 			sample = append(sample, value)
 		}
 	}
-	slices.Sort(sample)
 	return sample
 }
 
@@ -212,10 +200,12 @@ func (b benchmark) count(unit string) (n int) {
 	return n
 }
 
-// errorCount counts the failed lines without a latency. A timeout has one, of +Inf.
+// errorCount counts the failed lines that are no timeouts. A timeout has a time, of +Inf.
 func (b benchmark) errorCount() (n int) {
 	for _, line := range b {
-		if _, timed := line.values.Of(summary.Latency); !timed && line.values[summary.FailedUnit] > 0 {
+		_, hasLatency := line.values.Of(summary.Latency)
+		_, hasRunTime := line.values.Of(summary.RunTime)
+		if !hasLatency && !hasRunTime && line.values[summary.FailedUnit] > 0 {
 			n++
 		}
 	}
@@ -230,23 +220,44 @@ func (b benchmark) hostBoundShare() (share float64) {
 	return share / float64(len(b))
 }
 
-func ofBenchmarks(label string, m summary.Metric, base, head benchmark) (f Finding, measured bool) {
-	ranks := rankContrast{base.sample(m), head.sample(m)}
-	f = Finding{
-		Label:  label,
-		Metric: m.String(),
-		Base:   Side{Name: baseName, Value: ranks.base.Median(), Trials: len(base), Failed: base.count(summary.FailedUnit)},
-		Other:  Side{Name: headName, Value: ranks.other.Median(), Trials: len(head), Failed: head.count(summary.FailedUnit)},
+// results lists the benchmark's figures that have a direction.
+func (b benchmark) results(units benchmarkUnits) []summary.Metric {
+	results := slices.DeleteFunc(units.all(), func(m summary.Metric) bool { return !m.IsResult() || len(b.sample(m)) == 0 })
+	return orRunTime(results, len(b.sample(summary.RunTime)) > 0)
+}
 
-		described:  m,
-		negative:   hasNegative(ranks.base, ranks.other),
-		moreErrors: head.errorCount() > base.errorCount(),
-		baseBusy:   base.hostBoundShare(),
-		otherBusy:  head.hostBoundShare(),
+// isOfElections says that the lines are lossybench's trials, and that each has one latency and so no mean.
+func (b benchmark) isOfElections() bool {
+	return b[0].config["network"] != "" && len(b.sample(summary.Mean)) == 0
+}
+
+// steady leaves out the lines that were host-bound.
+func (b benchmark) steady() benchmark {
+	return slices.DeleteFunc(slices.Clone(b), func(line benchmarkLine) bool {
+		return benchmark{line}.hostBoundShare() > toleratedBusyShare
+	})
+}
+
+func (b benchmark) isExact(m summary.Metric) bool {
+	sample := b.sample(m)
+	return b[0].exact[m.BenchmarkUnit()] && len(sample) == len(b) && len(b) >= summary.MinTrials && sample.Identical()
+}
+
+func (b benchmark) side(name string, m summary.Metric) Side {
+	sample := b.sample(m)
+	return Side{Name: name, Value: sample.Median(), Trials: len(b), Failed: b.count(summary.FailedUnit),
+		sample: sample, errors: b.errorCount(), busy: b.hostBoundShare()}
+}
+
+func ofBenchmarks(label string, m summary.Metric, base, head benchmark) (f Finding, measured bool) {
+	f = Finding{Label: label, Metric: m.String(), Base: base.side(baseName, m), Other: head.side(headName, m), described: m}
+	if base.isExact(m) && head.isExact(m) {
+		f.judge(exactContrast(quotient(f.Other.Value, f.Base.Value)))
+	} else {
+		f.judge(rankContrast{f.Base.sample.Sorted(), f.Other.sample.Sorted()}.orNil())
+		f.means = f.meansForGate()
 	}
-	f.judge(ranks.orNil())
-	f.caveat(f.baseBusy > 0, f.otherBusy > 0, hadHostBound)
+	f.caveat(f.Base.busy > 0, f.Other.busy > 0, hadHostBound)
 	f.caveat(f.Base.Failed > 0, f.Other.Failed > 0, "had failed trials")
-	f.newlyFailing = f.Other.Failed > 0 && f.Base.Failed == 0
-	return f, len(ranks.base)+len(ranks.other) > 0
+	return f, len(f.Base.sample)+len(f.Other.sample) > 0
 }

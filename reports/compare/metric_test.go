@@ -51,7 +51,7 @@ func TestAWorkloadsOwnFigureIsJudgedByItsDirection(t *testing.T) {
 func TestAGateCoversAListOfMetrics(t *testing.T) {
 	cell := fixture.Cell("ring", 5, "tcp")
 	c := must(Runs(fixture.Run(around(cell, 10)), fixture.Run(around(cell, 20)), Options{Metric: "messages,latency"}))
-	if g := c.FailAbove(0.1); len(c.Findings) != 2 || g.Confidence != 0.975 || len(g.Failures) != 1 || !strings.Contains(g.Failures[0], "(latency) is worse") {
+	if g := c.FailAbove(0.1); len(c.Findings) != 2 || g.Confidence != 0.95 || len(g.Failures) != 1 || !strings.Contains(g.Failures[0], "(latency) is worse") {
 		t.Errorf("got %v and %+v", c.Findings, g)
 	}
 	if _, err := Runs(fixture.Run(around(cell, 10)), fixture.Run(around(cell, 20)), Options{Metric: "latency,failover"}); err == nil {

@@ -19,10 +19,6 @@ const allPairsLimit = 3
 // Within compares the cells of a run that differ on one axis only. An axis
 // that only one of two cells has, such as a parameter of TCP, does not separate them.
 func Within(run *reports.Run, o Options) (*Comparison, error) {
-	chosen, err := summary.Select(o.Metric, summary.Declared(run))
-	if err != nil {
-		return nil, err
-	}
 	s := summary.Of(run)
 	axis := strings.ToLower(strings.TrimSpace(cmp.Or(o.By, summary.Transport)))
 	if len(s.Axes) == 0 {
@@ -39,8 +35,7 @@ func Within(run *reports.Run, o Options) (*Comparison, error) {
 	if baseline < 0 && len(values) > allPairsLimit {
 		baseline = 0
 	}
-	c := &Comparison{Metric: chosen.String()}
-	paired := false
+	c := &Comparison{}
 	for _, group := range groups {
 		for _, base := range group {
 			if baseline >= 0 && base.value != baseline {
@@ -51,20 +46,20 @@ func Within(run *reports.Run, o Options) (*Comparison, error) {
 					continue
 				}
 				shared, ok := union(base.rest, other.rest)
-				paired = paired || ok
-				for _, m := range chosen {
-					if ok && applies(m, base.Cell, other.Cell) {
-						c.Findings = append(c.Findings,
-							ofCells(summary.Label(shared), m, values[base.value], base.Cell, values[other.value], other.Cell))
-					}
+				if !ok {
+					continue
 				}
+				c.pairs = append(c.pairs, pair{resultsOf(base.Cell), func(m summary.Metric) (Finding, bool) {
+					f := ofCells(summary.Label(shared), m, values[base.value], base.Cell, values[other.value], other.Cell)
+					return f, applies(m, base.Cell, other.Cell)
+				}})
 			}
 		}
 	}
-	if !paired {
+	if len(c.pairs) == 0 {
 		return nil, fmt.Errorf("no two cells of this run differ in %s alone", axis)
 	}
-	if err := c.checkMeasured(chosen, func(m summary.Metric) error { return fmt.Errorf("no trial of this run measures %s", m) }); err != nil {
+	if err := c.find(o, summary.Declared(run), func(m summary.Metric) error { return fmt.Errorf("no trial of this run measures %s", m) }); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -135,10 +130,6 @@ const (
 // Runs compares the cells of two runs that have the same workload, size and
 // place on every axis. Whatever else differs between the runs is noted.
 func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
-	chosen, err := summary.Select(o.Metric, summary.Declared(base, head))
-	if err != nil {
-		return nil, err
-	}
 	before, after := summary.Of(base), summary.Of(head)
 	identity := summary.Layout{Axes: []string{summary.Workload, summary.Nodes}}
 	for _, axis := range slices.Concat(before.Axes, after.Axes) {
@@ -152,7 +143,7 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 			partners[identity.Label(cell.Cell)] = cell
 		}
 	}
-	c := &Comparison{Metric: chosen.String(), Notes: hostDifference(base, head)}
+	c := &Comparison{Notes: hostDifference(base, head)}
 	changed := changedFiles(base, head)
 	for _, name := range changed {
 		c.Notes = append(c.Notes, fileChanged(name))
@@ -170,22 +161,22 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 				c.noteDifference(was.Name, was.Text, is.Text)
 			}
 		}
-		for _, m := range chosen {
+		c.pairs = append(c.pairs, pair{resultsOf(cell), func(m summary.Metric) (Finding, bool) {
 			f := ofCells(label, m, baseName, cell, headName, partner)
 			for _, name := range changed {
 				if readsFile(cell, name) {
 					f.inputChanged(fileChanged(name))
 				}
 			}
-			c.add(f, applies(m, cell, partner))
-		}
+			return f, applies(m, cell, partner)
+		}})
 	}
 	for _, cell := range after.Cells {
 		if label := identity.Label(cell.Cell); partners[label] != nil {
 			c.Added = append(c.Added, label)
 		}
 	}
-	if err := c.checkMeasured(chosen, func(m summary.Metric) error { return fmt.Errorf("no trial of these runs measures %s", m) }); err != nil {
+	if err := c.find(o, summary.Declared(base, head), func(m summary.Metric) error { return fmt.Errorf("no trial of these runs measures %s", m) }); err != nil {
 		return nil, err
 	}
 	return c, nil

@@ -18,6 +18,24 @@ type contrast interface {
 	pValue() float64
 }
 
+// exactContrast is the ratio of two values that more trials would only repeat.
+type exactContrast float64
+
+func (c exactContrast) ratio() float64  { return float64(c) }
+func (c exactContrast) pValue() float64 { return 0 }
+
+func (c exactContrast) interval(float64) (low, high float64, ok bool) {
+	return float64(c), float64(c), true
+}
+
+func byRank(c contrast) bool {
+	switch c.(type) {
+	case rankContrast, seedContrast:
+		return true
+	}
+	return false
+}
+
 // rankContrast compares two sorted samples by rank alone, so that a timeout
 // counts as the worst result and a stall cannot outweigh the other trials. Its
 // ratio is the median over all pairs of trials (Hodges and Lehmann), and its
@@ -87,6 +105,10 @@ func (c rankContrast) interval(confidence float64) (low, high float64, ok bool) 
 		normal := distuv.Normal{Mu: float64(c.pairs()) / 2, Sigma: math.Sqrt(float64(c.pairs()) * float64(n+m+1) / 12)}
 		cdf = func(u float64) float64 { return normal.CDF(u + 0.5) }
 	}
+	if c.base[0] == c.base[n-1] && c.other[0] == c.other[m-1] {
+		// All ranks have the same ratio, and the search is slow.
+		return c.ratio(), c.ratio(), cdf(0) <= (1-confidence)/2
+	}
 	rank := sort.Search(c.pairs()/2, func(u int) bool { return cdf(float64(u)) > (1-confidence)/2 })
 	if rank == 0 {
 		return 0, 0, false
@@ -118,7 +140,7 @@ func (c rankContrast) pValue() float64 {
 	return min(1, 2*min(less.P, more.P))
 }
 
-// errorContrast compares two means or percentiles by their standard errors,
+// errorContrast compares two rates, or two means that may be zero, by their standard errors,
 // with Fieller's interval for a ratio. A t test on their logarithms would be
 // simpler, but calls one pair in five different when six trials hold rare stalls.
 type errorContrast struct{ base, other summary.Estimate }
@@ -156,4 +178,46 @@ func (c errorContrast) pValue() float64 {
 		return 0
 	}
 	return 2 * distuv.StudentsT{Sigma: 1, Nu: c.freedom()}.CDF(-math.Abs(c.other.Value-c.base.Value)/deviation)
+}
+
+// boundsContrast compares two means or percentiles of latency by their own intervals,
+// which may be far from symmetric. It joins their reaches on a logarithmic scale.
+type boundsContrast struct {
+	base, other summary.Estimate
+	join        func(a, b float64) float64
+}
+
+// contrastOfMeans joins the reaches as independent errors (Zou and Donner's method).
+func contrastOfMeans(base, other summary.Estimate) contrast {
+	return boundsContrast{base, other, math.Hypot}
+}
+
+// contrastOfPercentiles adds the reaches in full. A percentile at the edge of the stalls
+// jumps from one end of its interval to the other, and both sides often do so at once.
+func contrastOfPercentiles(base, other summary.Estimate) contrast {
+	return boundsContrast{base, other, func(a, b float64) float64 { return a + b }}
+}
+
+func (c boundsContrast) ratio() float64 { return quotient(c.other.Value, c.base.Value) }
+
+func (c boundsContrast) interval(confidence float64) (low, high float64, ok bool) {
+	bounded := func(e summary.Estimate) bool { return e.Bounds != nil && e.Value > 0 && !math.IsInf(e.Value, 1) }
+	if !bounded(c.base) || !bounded(c.other) {
+		return 0, 0, false
+	}
+	baseLow, baseHigh := c.base.Bounds(confidence)
+	otherLow, otherHigh := c.other.Bounds(confidence)
+	down := c.join(math.Log(c.other.Value/otherLow), math.Log(baseHigh/c.base.Value))
+	up := c.join(math.Log(otherHigh/c.other.Value), math.Log(c.base.Value/baseLow))
+	return c.ratio() * math.Exp(-down), c.ratio() * math.Exp(up), true
+}
+
+// pValue is the least risk, to four decimals, at which the interval leaves out 1.
+func (c boundsContrast) pValue() float64 {
+	const steps = 10_000
+	step := sort.Search(steps-1, func(step int) bool {
+		low, high, _ := c.interval(1 - float64(step+1)/steps)
+		return !holdsOne(low, high)
+	})
+	return float64(step+1) / steps
 }

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"math"
 	"slices"
 	"sort"
 
@@ -77,4 +78,26 @@ func (c seedContrast) pValue() float64 {
 	below := sort.Search(n, func(i int) bool { return c.ratios[i] >= 1 })
 	above := n - sort.Search(n, func(i int) bool { return c.ratios[i] > 1 })
 	return min(1, 2*c.chance(n-max(below, above)))
+}
+
+// meansOf compares the means of two sides' values, which are in the order of their trials.
+// Trials of the same number tend to share a seed, and so to meet the same losses. To
+// pair them removes that noise, and does no harm where they have nothing in common.
+func meansOf(base, other summary.Sample) contrast {
+	finished := func(s summary.Sample) summary.Estimate {
+		return slices.DeleteFunc(slices.Clone(s), func(value float64) bool { return math.IsInf(value, 1) }).EstimateMean()
+	}
+	means := errorContrast{finished(base), finished(other)}
+	n := len(base)
+	allFinished := means.base.Trials == n && means.other.Trials == n
+	if n < summary.MinTrials || len(other) != n || !allFinished || means.other.Value == 0 {
+		return means
+	}
+	differences := make(summary.Sample, n)
+	for i := range differences {
+		differences[i] = other[i] - base[i]
+	}
+	// One side takes all the error, so the interval serves only to tell the ratio from 1.
+	means.base.RelativeError, means.other.RelativeError = 0, differences.StandardError()/means.other.Value
+	return means
 }

@@ -61,7 +61,7 @@ func (c *Comparison) document() texttable.Document {
 		for _, setting := range f.Deciding {
 			footnote(&deciding, setting)
 		}
-		byTitle[title].Rows = append(byTitle[title].Rows, []string{f.Label, metric.Format(f.Base.Value), metric.Format(f.Other.Value),
+		byTitle[title].Rows = append(byTitle[title].Rows, []string{f.Label, f.formatValue(f.Base), f.formatValue(f.Other),
 			formatRatio(f.Ratio), strings.Replace(f.formatInterval(), " to ", "..", 1), formatP(f.P), verdict,
 			cmp.Or(strings.Join(marks, ","), texttable.Blank)})
 	}
@@ -76,6 +76,18 @@ func (c *Comparison) document() texttable.Document {
 	}
 	d.Notes = append(d.Notes, c.remarks()...)
 	return d
+}
+
+// formatValue adds the worst trial of a workload's own figure, which its median may hide.
+func (f Finding) formatValue(s Side) string {
+	m := f.metric()
+	switch {
+	case !m.IsOwn() || len(s.sample) == 0 || s.sample.Identical():
+		return m.Format(s.Value)
+	case m.Better() == "":
+		return fmt.Sprintf("%s (worst %s or %s)", m.Format(s.Value), m.Format(s.sample.Min()), m.Format(s.sample.Max()))
+	}
+	return fmt.Sprintf("%s (worst %s)", m.Format(s.Value), m.Format(f.worst(s)))
 }
 
 // heading gives way to a short stand-in when a name would widen the table. The title has it in full.
@@ -103,8 +115,12 @@ func (c *Comparison) remarks() []string {
 	if slices.ContainsFunc(c.Findings, Finding.bySeed) {
 		lines = append(lines, "Paired: the seed changes this cell's ideal, so each trial is compared with the one of the same seed.")
 	}
-	if len(c.Findings) > 1 {
-		lines = append(lines, fmt.Sprintf("Each of these %d verdicts has its own chance, of up to 5%%, of showing a difference where there is none.", len(c.Findings)))
+	if slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.Exact }) {
+		lines = append(lines, texttable.ExactNote)
+	}
+	tested := slices.DeleteFunc(slices.Clone(c.Findings), func(f Finding) bool { return math.IsNaN(f.P) })
+	if len(tested) > 1 {
+		lines = append(lines, fmt.Sprintf("Each of these %d tests has its own chance, of up to 5%%, of showing a difference where there is none.", len(tested)))
 	}
 	if len(c.Missing) > 0 {
 		lines = append(lines, "Only in base: "+strings.Join(c.Missing, "; "))
@@ -135,6 +151,7 @@ type jsonFinding struct {
 	Ratio     summary.Number   `json:"ratio"`
 	Interval  []summary.Number `json:"interval,omitempty"`
 	P         summary.Number   `json:"p"`
+	Exact     bool             `json:"exact"`
 	Paired    bool             `json:"paired"`
 	Verdict   Verdict          `json:"verdict"`
 	HostBound bool             `json:"host_bound"`
@@ -144,20 +161,26 @@ type jsonFinding struct {
 }
 
 type jsonSide struct {
-	Name   string         `json:"name"`
-	Value  summary.Number `json:"value"`
-	Trials int            `json:"trials"`
-	Failed int            `json:"failed"`
+	Name   string          `json:"name"`
+	Value  summary.Number  `json:"value"`
+	Worst  *summary.Number `json:"worst,omitempty"`
+	Trials int             `json:"trials"`
+	Failed int             `json:"failed"`
 }
 
 func (c *Comparison) writeJSON(w io.Writer) error {
 	side := func(f Finding, s Side) jsonSide {
-		return jsonSide{Name: s.Name, Value: f.metric().Unit().Stored(s.Value), Trials: s.Trials, Failed: s.Failed}
+		unit := f.metric().Unit()
+		out := jsonSide{Name: s.Name, Value: unit.Stored(s.Value), Trials: s.Trials, Failed: s.Failed}
+		if f.metric().IsOwn() {
+			out.Worst = new(unit.Stored(f.worst(s)))
+		}
+		return out
 	}
 	out := jsonComparison{Metric: c.Metric, Findings: []jsonFinding{}, Missing: c.Missing, Added: c.Added, Notes: c.Notes, Gate: c.Gate}
 	for _, f := range c.Findings {
 		finding := jsonFinding{Cell: f.Label, Metric: f.Metric, Base: side(f, f.Base), Other: side(f, f.Other), Ratio: summary.Number(f.Ratio),
-			P: summary.Number(f.P), Paired: f.bySeed(), Verdict: f.Verdict, HostBound: f.HostBound, Winner: f.Winner(), Caveats: f.Caveats, Deciding: f.Deciding}
+			P: summary.Number(f.P), Exact: f.Exact, Paired: f.bySeed(), Verdict: f.Verdict, HostBound: f.HostBound, Winner: f.Winner(), Caveats: f.Caveats, Deciding: f.Deciding}
 		if !math.IsNaN(f.Low) {
 			finding.Interval = []summary.Number{summary.Number(f.Low), summary.Number(f.High)}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/compare"
 	"github.com/lossybench/lossybench/reports/internal/summary"
+	"github.com/lossybench/lossybench/reports/internal/texttable"
 )
 
 const (
@@ -69,11 +70,6 @@ func transportComparisons(run *reports.Run, s *summary.Summary, chosen summary.S
 			return // The run has no two transports with this metric.
 		}
 		findings := where(comparison.Findings, func(f compare.Finding) bool { return applies(cells[f.Base.Cell.Key()]) })
-		for i, f := range findings {
-			if f.HostBound {
-				findings[i].Verdict = compare.NotJudged
-			}
-		}
 		for _, pair := range groupBy(findings, func(f compare.Finding) string { return f.Base.Name + "\n" + f.Other.Name }) {
 			rows += len(pair)
 			all = append(all, newTransportComparison(m, pair, rows > openFindings))
@@ -133,6 +129,9 @@ func (c *transportComparison) table(m summary.Metric, findings []compare.Finding
 			Label: f.Label, Winner: f.Winner(), Verdict: string(f.Verdict),
 			Values: m.Format(f.Other.Value) + " against " + m.Format(f.Base.Value),
 		}
+		if f.Exact {
+			row.Change, row.Certainty = change(f.Ratio), texttable.Exact
+		}
 		if !math.IsNaN(f.Low) {
 			row.Change = change(f.Ratio)
 			row.Certainty = fmt.Sprintf("%s to %s, %s", change(f.Low), change(f.High), chance(f.P))
@@ -161,7 +160,7 @@ func outcome(findings []compare.Finding) string {
 		if len(clauses) == 0 {
 			places += " of " + summary.Plural(len(findings), "cell")
 		}
-		if verdict == compare.NotJudged && alike[0].HostBound {
+		if verdict == compare.NotJudged && !slices.ContainsFunc(alike, func(f compare.Finding) bool { return !f.HostBound }) {
 			places += " (host-bound)"
 		}
 		if winner := alike[0].Winner(); winner != "" {

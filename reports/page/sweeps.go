@@ -10,6 +10,8 @@ import (
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
+const barsMeaning = "Bars are 95% intervals. A point without one is exact, or has too few trials."
+
 const lossAxis = "loss"
 
 // sweepFigures plots the chosen metrics against one numeric axis. With latency alone go the
@@ -47,8 +49,8 @@ func sweepFigures(s *summary.Summary, axis string, chosen summary.Selection) []f
 		})
 	}
 	add(summary.Outage, "The time without service in a trial, all its faults together.", hasOutage)
-	add(summary.Latency, "Bars are 95% intervals, from six trials up. The ideal is the same protocol in the simulator, with delay only.",
-		always)
+	add(summary.Latency, barsMeaning+" The ideal is the same protocol in the simulator, with delay only.", always)
+	add(summary.RunTime, "The programs report no operations, so they have no latency.", always)
 	add(summary.Mean, "A median hides the trials that waited for a retransmission; a mean does not.",
 		func(c *summary.Cell) bool { return axis == lossAxis && !isLoad(c) })
 	add(summary.Messages, "Protocol messages in a trial, without heartbeats or retransmissions.",
@@ -62,7 +64,7 @@ func sweepFigures(s *summary.Summary, axis string, chosen summary.Selection) []f
 		others = append(others, c.OwnMetrics()...)
 	}
 	for _, m := range others {
-		add(m, "Bars are 95% intervals, where there are enough trials.", always)
+		add(m, barsMeaning, always)
 	}
 	return all
 }

@@ -35,6 +35,9 @@ func writeBenchmarks(w io.Writer, run *reports.Run, s *summary.Summary, chosen s
 	}
 	for _, m := range written {
 		fmt.Fprint(out, unitLine(m))
+		if !slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.Has(m) && !c.IsExact(m) }) {
+			fmt.Fprintf(out, "Unit %s assume=exact\n", m.BenchmarkUnit())
+		}
 	}
 	if files := summary.InputFiles(run); len(files) > 0 {
 		var digests []string
@@ -82,7 +85,7 @@ func unitLine(m summary.Metric) string {
 }
 
 func benchmarkMetrics(c *summary.Cell, chosen summary.Selection) []summary.Metric {
-	metrics := []summary.Metric{summary.Latency, summary.Messages}
+	metrics := []summary.Metric{summary.Latency, summary.RunTime, summary.Messages}
 	if c.Loads > 0 {
 		metrics = append(metrics, summary.Throughput, summary.Mean, summary.P99)
 	}
@@ -111,7 +114,7 @@ func BenchmarkFigures(run *reports.Run, metrics string) ([]BenchmarkFigure, erro
 	}
 	var figures []BenchmarkFigure
 	for _, c := range summary.Of(run).Cells {
-		for _, m := range withNew(c.OwnMetrics(), chosen) {
+		for _, m := range withNew(append(c.OwnMetrics(), summary.RunTime), chosen) {
 			value := c.Sample(m).Mean()
 			if !m.IsMedian() {
 				value = c.Value(m)

@@ -151,6 +151,7 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 	r.outages(t, keys.outages)
 	r.add("cut_short", strconv.FormatBool(t.CutShort))
 	r.linkColumns(t.Link, laterLinkColumns)
+	r.time("run_time_ns", t.RunTime)
 }
 
 // metric is empty for what never finished, as latency_ns is.

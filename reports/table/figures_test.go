@@ -91,7 +91,7 @@ func TestEachFaultHasItsOwnOutage(t *testing.T) {
 	}
 	run := fixture.Run(trials)
 	wantText(t, write(t, run, Options{Metric: "outage"}), "1s crash 4 1.00s 2/3 1/3 ring 1s crash 5 2.00s - 1/3 ring all faults 3.00s")
-	wantText(t, write(t, run, Options{Format: "json"}), `"fault": "1s crash 5", "outage_ns": { "value": 2000000000, "trials": 3 }`)
+	wantText(t, write(t, run, Options{Format: "json"}), `"fault": "1s crash 5", "outage_ns": { "value": 2000000000, "trials": 3, "trials_needed": 6 }`)
 	column := readCSV(t, run)
 	if got := slices.Concat(column("outage_ns"), column("outage_2_ns"), column("outage_1_unrecovered")); strings.Join(got, ",") != "3000000000,3000000000,,2000000000,2000000000,,true,true," {
 		t.Errorf("got %q", got)
@@ -120,7 +120,7 @@ func TestAnUnsettledRoundTripIsShown(t *testing.T) {
 	trials[1].RoundTrip = &reports.RoundTripEstimate{Link: 10 * time.Millisecond, Smoothed: 25 * time.Millisecond, Variation: 8 * time.Millisecond}
 	run := fixture.Run(trials)
 	wantText(t, write(t, run, Options{}), "In trial 1 of ring it was 25.0ms ± 8.00ms, on a link of 10.0ms.")
-	wantText(t, write(t, run, Options{Format: "json"}), `"rtt_smoothed_ns": { "value": 25000000, "trials": 1 }`)
+	wantText(t, write(t, run, Options{Format: "json"}), `"rtt_smoothed_ns": { "value": 25000000, "trials": 1, "trials_needed": 6 }`)
 	column := readCSV(t, run)
 	if got := slices.Concat(column("rtt_smoothed_ns"), column("rtt_settled")); strings.Join(got, ",") != ",25000000,,false" {
 		t.Errorf("got %q", got)

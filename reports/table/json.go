@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/json"
 	"io"
+	"math"
 
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
@@ -60,15 +61,19 @@ type jsonOutage struct {
 type jsonEstimate struct {
 	Value    summary.Number   `json:"value"`
 	Interval []summary.Number `json:"interval,omitempty"`
+	Exact    bool             `json:"exact,omitempty"`
+	Worst    *summary.Number  `json:"worst,omitempty"`
 	Trials   int              `json:"trials"`
+	Needed   int              `json:"trials_needed,omitempty"`
 }
 
 type jsonFit struct {
-	Series    string     `json:"series"`
-	Metric    string     `json:"metric"`
-	Exponent  float64    `json:"exponent"`
-	Interval  [2]float64 `json:"interval"`
-	HostBound bool       `json:"host_bound"`
+	Series    string    `json:"series"`
+	Metric    string    `json:"metric"`
+	Exponent  float64   `json:"exponent"`
+	Interval  []float64 `json:"interval,omitempty"`
+	Exact     bool      `json:"exact,omitempty"`
+	HostBound bool      `json:"host_bound"`
 }
 
 func writeJSON(w io.Writer, run *reports.Run, s *summary.Summary, chosen summary.Selection) error {
@@ -82,13 +87,20 @@ func writeJSON(w io.Writer, run *reports.Run, s *summary.Summary, chosen summary
 	}
 	for _, m := range texttable.GrowthMetrics(chosen) {
 		for _, fit := range s.Growth(m) {
-			report.Growth = append(report.Growth, jsonFit{Series: fit.Label, Metric: m.String(),
-				Exponent: fit.Exponent, Interval: [2]float64{fit.Low, fit.High}, HostBound: fit.HostBound})
+			report.Growth = append(report.Growth, newJSONFit(fit))
 		}
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(report)
+}
+
+func newJSONFit(fit summary.Fit) jsonFit {
+	out := jsonFit{Series: fit.Label, Metric: fit.Metric.String(), Exponent: fit.Exponent, Exact: fit.Exact, HostBound: fit.HostBound}
+	if !math.IsNaN(fit.Low) {
+		out.Interval = []float64{fit.Low, fit.High}
+	}
+	return out
 }
 
 // newJSONEstimate is nil for an unknown value.
@@ -97,7 +109,10 @@ func newJSONEstimate(c *summary.Cell, m summary.Metric) *jsonEstimate {
 	if !e.Known() {
 		return nil
 	}
-	out := &jsonEstimate{Value: m.Unit().Stored(e.Value), Trials: e.Trials}
+	out := &jsonEstimate{Value: m.Unit().Stored(e.Value), Exact: e.Exact, Trials: e.Trials, Needed: e.Needed}
+	if m.IsOwn() {
+		out.Worst = new(m.Unit().Stored(c.Sample(m).Worst(m.Better())))
+	}
 	if e.HasInterval() {
 		out.Interval = []summary.Number{m.Unit().Stored(e.Low), m.Unit().Stored(e.High)}
 	}

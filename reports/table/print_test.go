@@ -18,7 +18,7 @@ func TestAListOfPercentilesIsOneTableAfterWhatItLacks(t *testing.T) {
 		}
 	}
 	// The ranks are those of the binomial tables for 100 samples.
-	wantText(t, write(t, run, Options{Metric: "p50,p95,p99"}), "ring 50.0ms 40.0ms..61.0ms 95.0ms 90.0ms..100ms 99.0ms 0/100")
+	wantText(t, write(t, run, Options{Metric: "p50,p95,p99"}), "ring 50.0ms 40.0ms..61.0ms 95.0ms 90.0ms..100ms 99.0ms needs 368 trials 0/100")
 	wantText(t, write(t, run, Options{Metric: "p95", Format: "latex"}), `ring & 95.0ms & {}[90.0ms, 100ms] & 0/100 \\`, `\toprule`)
 	wantText(t, write(t, run, Options{Metric: "p95", Format: "json"}), `"p95_ns": { "value": 95000000, "interval": [ 90000000, 100000000 ]`)
 	if text := write(t, run, Options{Metric: "p95", Format: "benchfmt"}); strings.Contains(text, "p95") {

@@ -26,10 +26,11 @@ func newCompareCommand(app *app) *cobra.Command {
 files of Go benchmark output. Each pair of cells gets a ratio, its 95% interval,
 a p-value and a verdict. A verdict needs at least six trials a side.
 
-With --fail-above, the exit status is 1 if a cell is significantly worse by more than
-that, is missing or is newly failing. It is 2 if the gate is inconclusive: a cell
-has too few trials or an unbounded interval, was host-bound, or read an input file
-that differs between the runs.`,
+With --fail-above, every result that has a direction is compared, unless --metric names
+some. The exit status is 1 if a figure is over the limit and significantly worse, or if a
+cell is missing or newly failing. It is 2 if the gate is inconclusive: a figure is over the
+limit but may be so by chance, or a cell has too few trials, was host-bound, or read an
+input file that differs between the runs.`,
 		Example: `  lossybench compare results --by transport
   lossybench compare results --by loss --metric p99
   lossybench compare base head --fail-above 10%
@@ -62,10 +63,10 @@ that differs between the runs.`,
 	flags := cmd.Flags()
 	flags.StringVar(&options.By, "by", "", "the `AXIS` to compare along within one run (default transport)")
 	flags.StringVar(&options.Baseline, "baseline", "", "the `VALUE` of that axis to compare the others with")
-	flags.StringVar(&options.Metric, "metric", "latency", "`NAMES` of the figures to compare"+metricHelp)
+	flags.StringVar(&options.Metric, "metric", "", "`NAMES` of the figures to compare"+metricHelp+" (default latency, or all results in a gate)")
 	flags.BoolVar(&pool, "pool", false, "within each DIR, "+poolHelp)
 	flags.StringVar(&format, "format", "table", "`NAME` of the output format: "+strings.Join(compare.Formats(), ", "))
-	flags.StringVar(&failAbove, "fail-above", "", "fail if a cell is significantly worse by more than this `PERCENT`, such as 10%")
+	flags.StringVar(&failAbove, "fail-above", "", "fail if a figure is worse by more than this `PERCENT`, such as 10%")
 	return cmd
 }
 

@@ -166,8 +166,8 @@ func TestOutagesWithoutOperations(t *testing.T) {
 			r.leads(3, c.successor)
 		}
 		got := r.run(t, c.fault)
-		if got.Status != reports.StatusOK || !is(got.Latency, 9*time.Second) {
-			t.Fatalf("%s: latency %v, error %q", c.fault, got.Latency, got.Error)
+		if got.Status != reports.StatusOK || got.Latency != nil || !is(got.RunTime, 9*time.Second) {
+			t.Fatalf("%s: latency %v, run time %v, error %q", c.fault, got.Latency, got.RunTime, got.Error)
 		}
 		if (c.failover == 0) != (got.Failover == nil) || c.failover > 0 && *got.Failover != c.failover ||
 			got.Outages[0].Length != c.outage || got.Outages[0].Unrecovered != c.unrecovered {

@@ -70,7 +70,7 @@ func (c *checker) measure() (node.Outcome, error) {
 		return node.Outcome{}, err
 	}
 	started := c.trial.Started()
-	outcome := node.Outcome{Latency: new(max(c.endedAt-c.readyAt, 0))}
+	outcome := node.Outcome{RunTime: new(max(c.endedAt-c.readyAt, 0))}
 	if c.operationCount > 0 {
 		log := c.measureOperations(extra)
 		outcome = log.Outcome()

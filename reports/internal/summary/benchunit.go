@@ -45,6 +45,9 @@ func (m Metric) BenchmarkUnit() string {
 	case CPU:
 		return "cpu-ns/op"
 	}
+	if m.kind == ownFigure && isRateUnit(m.own.Name) && m.own.Unit == m.own.Name {
+		return m.own.Name
+	}
 	unit := strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || unicode.IsControl(r) {
 			return '_'
@@ -125,6 +128,11 @@ func (r BenchmarkResult) Of(m Metric) (value float64, ok bool) {
 	return 0, false
 }
 
+// isRateUnit is true of a unit that is per something other than an operation, as MB/s is.
+func isRateUnit(unit string) bool {
+	return strings.Contains(unit, "/") && !strings.HasSuffix(unit, countEnding) && !strings.HasSuffix(unit, timeEnding)
+}
+
 func isBuiltInUnit(unit string) bool {
 	return unit == HostBoundUnit+countEnding ||
 		slices.ContainsFunc(descriptions(), func(d description) bool { return d.metric.BenchmarkUnit() == unit })
@@ -132,6 +140,9 @@ func isBuiltInUnit(unit string) bool {
 
 // OfBenchmarkUnit describes the workload's own figure that a unit stands for, if it stands for one.
 func OfBenchmarkUnit(unit string) (m reports.Metric, ok bool) {
+	if isRateUnit(unit) {
+		return reports.Metric{Name: unit, Unit: unit}, !slices.Contains(Throughput.BenchmarkUnits(), unit)
+	}
 	if m.Name, ok = strings.CutSuffix(unit, timeEnding); ok {
 		m.Unit = "ns"
 	} else {

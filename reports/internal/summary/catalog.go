@@ -16,6 +16,7 @@ var (
 	Latency        = Metric{name: "latency"}
 	Mean           = Metric{name: "mean"}
 	P99            = Metric{kind: percentile, name: "p99", share: 0.99}
+	RunTime        = Metric{name: "run time"}
 	Messages       = Metric{name: "messages"}
 	Retransmits    = Metric{name: "retransmits"}
 	Ideal          = Metric{name: "ideal"}
@@ -112,18 +113,20 @@ func trialMetrics() []description {
 	return []description{
 		{metric: Latency, key: "latency_ns", unit: Seconds, timeout: ranksWorst, scope: everyCell, read: medianLatency},
 		{metric: Mean, key: "mean_ns", unit: Seconds, timeout: ranksWorst, scope: everyCell, read: ofDeliveries(Histogram.Mean)},
+		{metric: RunTime, key: "run_time_ns", unit: Seconds, explains: true, timeout: ranksWorst,
+			read: func(t *reports.Trial) (float64, bool) { return seconds(t.RunTime) }},
 		{metric: Messages, key: "messages", unit: Count, timeout: ranksWorst, scope: everyCell,
 			read: func(t *reports.Trial) (float64, bool) { return float64(t.TotalMessages()), true }},
-		{metric: Retransmits, key: "retransmits", unit: Count, timeout: ranksWorst, scope: everyCell,
+		{metric: Retransmits, key: "retransmits", unit: Count, explains: true, timeout: ranksWorst, scope: everyCell,
 			read: func(t *reports.Trial) (float64, bool) { return float64(t.Retransmits), true }},
-		{metric: Ideal, key: "ideal_ns", unit: Seconds, timeout: measuredAnyway,
+		{metric: Ideal, key: "ideal_ns", unit: Seconds, explains: true, timeout: measuredAnyway,
 			read: func(t *reports.Trial) (float64, bool) { return seconds(t.Ideal) }},
-		{metric: Lateness, key: "mean_lateness_ns", unit: Seconds, timeout: measuredAnyway,
+		{metric: Lateness, key: "mean_lateness_ns", unit: Seconds, explains: true, timeout: measuredAnyway,
 			read: ofPart(host, func(h *reports.HostLoad) float64 { return h.MeanLateness.Seconds() })},
-		{metric: TailDelay, key: "tail_delay_ns", unit: Seconds, timeout: leftOut, read: tailDelay},
-		{metric: RoundTrip, key: "rtt_smoothed_ns", unit: Seconds, timeout: measuredAnyway,
+		{metric: TailDelay, key: "tail_delay_ns", unit: Seconds, explains: true, timeout: leftOut, read: tailDelay},
+		{metric: RoundTrip, key: "rtt_smoothed_ns", unit: Seconds, explains: true, timeout: measuredAnyway,
 			read: ofPart(roundTrip, func(r *reports.RoundTripEstimate) float64 { return r.Smoothed.Seconds() })},
-		{metric: Metric{name: "hops"}, key: "hops", unit: Count, timeout: leftOut,
+		{metric: Metric{name: "hops"}, key: "hops", unit: Count, explains: true, timeout: leftOut,
 			read: func(t *reports.Trial) (float64, bool) { return float64(t.Hops), t.Hops > 0 }},
 	}
 }
@@ -132,7 +135,7 @@ func trialMetrics() []description {
 func costMetrics() []description {
 	count := func(name string, read func(*reports.Trial) int64) description {
 		return description{metric: Metric{name: name}, key: strings.ReplaceAll(name, " ", "_"), unit: Count, timeout: ranksWorst, scope: everyCell,
-			read: func(t *reports.Trial) (float64, bool) { return float64(read(t)), true }}
+			explains: name != Bytes.name, read: func(t *reports.Trial) (float64, bool) { return float64(read(t)), true }}
 	}
 	return []description{
 		count(Bytes.name, func(t *reports.Trial) int64 { return t.Bytes }),
@@ -143,15 +146,15 @@ func costMetrics() []description {
 		count("host drops", func(t *reports.Trial) int64 { return t.Packets.HostDrops }),
 		count("fault drops", func(t *reports.Trial) int64 { return t.Packets.FaultDrops }),
 		count("broken links", func(t *reports.Trial) int64 { return t.BrokenLinks }),
-		{metric: Metric{name: "setup"}, key: "setup_ns", unit: Seconds, timeout: leftOut,
+		{metric: Metric{name: "setup"}, key: "setup_ns", unit: Seconds, explains: true, timeout: leftOut,
 			read: func(t *reports.Trial) (float64, bool) { return t.Setup.Seconds(), t.Setup > 0 }},
-		{metric: Metric{name: "elapsed"}, key: "elapsed_ns", unit: Seconds, timeout: ranksWorst, scope: everyCell,
+		{metric: Metric{name: "elapsed"}, key: "elapsed_ns", unit: Seconds, explains: true, timeout: ranksWorst, scope: everyCell,
 			read: func(t *reports.Trial) (float64, bool) { return t.Elapsed.Seconds(), true }},
-		{metric: CPU, key: "cpu_ns", unit: Seconds, timeout: ranksWorst,
+		{metric: CPU, key: "cpu_ns", unit: Seconds, explains: true, timeout: ranksWorst,
 			read: ofTime(host, func(h *reports.HostLoad) *time.Duration { return h.CPU })},
-		{metric: Metric{name: "cpu wait"}, key: "cpu_wait_ns", unit: Seconds, timeout: leftOut,
+		{metric: Metric{name: "cpu wait"}, key: "cpu_wait_ns", unit: Seconds, explains: true, timeout: leftOut,
 			read: ofTime(host, func(h *reports.HostLoad) *time.Duration { return h.CPUWait })},
-		{metric: Metric{name: "max lateness"}, key: "max_lateness_ns", unit: Seconds, timeout: measuredAnyway,
+		{metric: Metric{name: "max lateness"}, key: "max_lateness_ns", unit: Seconds, explains: true, timeout: measuredAnyway,
 			read: ofPart(host, func(h *reports.HostLoad) float64 { return h.MaxLateness.Seconds() })},
 	}
 }

@@ -2,9 +2,7 @@ package summary
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
-	"sort"
 
 	"github.com/montanaflynn/stats"
 	"golang.org/x/perf/benchmath"
@@ -21,8 +19,10 @@ const (
 
 	// risk is the chance that one end of an interval misses.
 	risk = (1 - Confidence) / 2
-	// resamples puts the error of a standard error at about 4%.
-	resamples = 400
+
+	// Negligible is the share by which equal values may differ. In virtual time,
+	// equal latencies can differ by a few nanoseconds.
+	Negligible = 1e-5
 )
 
 // A Sample holds a value for each trial. Its figures are NaN if it is empty.
@@ -40,6 +40,27 @@ func (s Sample) Sum() float64 { return orNaN(stats.Sum(stats.Float64Data(s))) }
 // Max is the largest value.
 func (s Sample) Max() float64 { return orNaN(stats.Max(stats.Float64Data(s))) }
 
+// Min is the smallest value.
+func (s Sample) Min() float64 { return orNaN(stats.Min(stats.Float64Data(s))) }
+
+// Worst is the lowest value where higher is better, and otherwise the highest.
+func (s Sample) Worst(better reports.Direction) float64 {
+	if better == reports.Higher {
+		return s.Min()
+	}
+	return s.Max()
+}
+
+// Identical says that all values are the same finite number.
+func (s Sample) Identical() bool {
+	return finite(s.Min()) && s.Max()-s.Min() <= Negligible*math.Abs(s.Min())
+}
+
+// StandardError is that of the mean.
+func (s Sample) StandardError() float64 {
+	return orNaN(stats.StandardDeviationSample(stats.Float64Data(s))) / math.Sqrt(float64(len(s)))
+}
+
 func orNaN(value float64, err error) float64 {
 	if err != nil {
 		return math.NaN()
@@ -48,14 +69,19 @@ func orNaN(value float64, err error) float64 {
 }
 
 // Sample returns the metric of each trial that has it, in rising order.
-func (c *Cell) Sample(m Metric) Sample {
+func (c *Cell) Sample(m Metric) Sample { return c.InOrder(m).Sorted() }
+
+// Sorted returns the values in rising order.
+func (s Sample) Sorted() Sample { return slices.Sorted(slices.Values(s)) }
+
+// InOrder is like [Cell.Sample], but keeps the order of the trials.
+func (c *Cell) InOrder(m Metric) Sample {
 	sample, d := make(Sample, 0, len(c.Trials)), m.describe()
 	for _, t := range c.Trials {
 		if value, ok := d.of(t); ok {
 			sample = append(sample, value)
 		}
 	}
-	slices.Sort(sample)
 	return sample
 }
 
@@ -73,18 +99,6 @@ func (c *Cell) Has(m Metric) bool {
 	})
 }
 
-// TrialsNeeded is the least number of trials that give the metric an interval.
-func (c *Cell) TrialsNeeded(m Metric) int {
-	if m.IsPercentile() && c.Loads == 0 {
-		// The chance that every trial falls on one side of the true percentile must be within the risk.
-		return int(math.Ceil(math.Log(risk) / math.Log(max(m.share, 1-m.share))))
-	}
-	return MinTrials
-}
-
-// SamplesNeeded is the least number of latencies that give a percentile a value.
-func (m Metric) SamplesNeeded() int { return int(math.Ceil((1 - rankSlack) / (1 - m.share))) }
-
 // An Estimate is a cell's value of a metric, and how sure that is.
 type Estimate struct {
 	// Value is NaN if the cell lacks the metric, or has too few samples for it.
@@ -92,11 +106,17 @@ type Estimate struct {
 	// Low and High bound the 95% interval, and are NaN if there is none. High
 	// is +Inf when the interval reaches what never finished.
 	Low, High float64
-	// Trials is the number that the estimate rests on.
-	Trials int
-	// RelativeError is the standard error over Value, for a mean or a percentile
-	// that has a finite interval. Medians are compared by rank instead.
+	// Exact says that every trial gave this value, and that no chance was at work
+	// on the link. There is then no interval.
+	Exact bool
+	// Trials is the number that the estimate rests on. Needed is the number that
+	// would give it an interval, and is 0 unless more trials are what it lacks.
+	Trials, Needed int
+	// RelativeError is the standard error over Value, for a mean or a rate.
 	RelativeError float64
+	// Bounds gives the interval of a mean or a percentile at any confidence, and is otherwise nil.
+	// Like RelativeError, it also serves to test two cells that have too few stalls for an interval.
+	Bounds func(confidence float64) (low, high float64)
 }
 
 // Known says that there is a value, which may be +Inf.
@@ -109,17 +129,36 @@ func point(value float64, trials int) Estimate {
 	return Estimate{Value: value, Low: math.NaN(), High: math.NaN(), Trials: trials, RelativeError: math.NaN()}
 }
 
-// Estimate gives the cell's value of a metric, with an interval from six trials up.
+// needing withholds the interval of an estimate that rests on fewer trials.
+func (e Estimate) needing(trials int) Estimate {
+	if e.Trials < trials {
+		e.Low, e.High, e.Needed = math.NaN(), math.NaN(), max(e.Needed, trials)
+	}
+	return e
+}
+
+// Estimate gives the cell's value of a metric, with an interval where the trials support one.
 func (c *Cell) Estimate(m Metric) Estimate {
-	switch {
-	case !c.Has(m):
+	if !c.Has(m) {
 		return point(math.NaN(), 0)
+	}
+	e := c.estimate(m)
+	if e.Known() && c.IsExact(m) {
+		e.Low, e.High, e.Needed, e.Exact = math.NaN(), math.NaN(), 0, true
+		e.Bounds = func(float64) (low, high float64) { return e.Value, e.Value }
+	}
+	return e
+}
+
+func (c *Cell) estimate(m Metric) Estimate {
+	switch {
 	case m == Mean:
-		return c.Sample(m).EstimateMean()
+		sample := c.Sample(m)
+		return sample.EstimateMean().needing(c.trialsToMeetLoss(sample))
 	case m.IsPercentile() && c.Loads > 0:
-		return estimateTailOfMessages(m.share, c.histograms())
+		return estimateTailOfMessages(m.share, c.histograms()).needing(c.trialsToMeetLoss(c.Sample(Mean)))
 	case m.IsPercentile():
-		return estimateTailOfTrials(m.share, c.Percentile(m.share), c.Sample(Latency))
+		return estimateTailOfTrials(m.share, c.Histogram())
 	case m.IsRate():
 		return c.estimateRate(m.describe())
 	default:
@@ -147,7 +186,7 @@ func (c *Cell) estimateRate(d *description) Estimate {
 	}
 	e := point(events/times.Sum(), len(rates))
 	if len(rates) < MinTrials {
-		return e
+		return e.needing(MinTrials)
 	}
 	if events == 0 {
 		e.Low, e.High = 0, -math.Log(risk)/times.Sum() // the highest Poisson rate that may well give no event
@@ -159,103 +198,52 @@ func (c *Cell) estimateRate(d *description) Estimate {
 		squares += excess * excess
 	}
 	n := float64(len(rates))
-	return e.within(math.Sqrt(squares*n/(n-1)) / events)
+	e.RelativeError = math.Sqrt(squares*n/(n-1)) / events
+	factor := math.Exp(StudentT(Confidence, n-1) * e.RelativeError)
+	e.Low, e.High = e.Value/factor, e.Value*factor
+	return e
 }
 
 // EstimateMedian bounds the median by two of the values, and so assumes
 // nothing of their distribution.
 func (s Sample) EstimateMedian() Estimate {
 	e := point(s.Median(), len(s))
-	if len(s) >= MinTrials {
-		interval := benchmath.AssumeNothing.Summary(benchmath.NewSample(slices.Clone(s), &benchmath.DefaultThresholds), Confidence)
-		e.Low, e.High = interval.Lo, interval.Hi
+	if len(s) < MinTrials {
+		return e.needing(MinTrials)
 	}
+	interval := benchmath.AssumeNothing.Summary(benchmath.NewSample(slices.Clone(s), &benchmath.DefaultThresholds), Confidence)
+	e.Low, e.High = interval.Lo, interval.Hi
 	return e
 }
 
-// EstimateMean uses Student's t on the logarithm of the mean, which keeps the
-// interval positive and longer on the side of the stalls.
+// EstimateMean uses Student's t. A sample that is short of stalls has both a low mean and
+// a small error, so each end of the interval counts the most extreme value on its side twice.
 func (s Sample) EstimateMean() Estimate {
 	e := point(s.Mean(), len(s))
-	if len(s) < MinTrials || !finite(e.Value) {
+	if !finite(e.Value) {
 		return e
 	}
-	deviation := orNaN(stats.StandardDeviationSample(stats.Float64Data(s)))
-	if s.Max() == slices.Min(s) {
-		return e.within(0)
+	if len(s) < MinTrials {
+		return e.needing(MinTrials)
 	}
-	return e.within(deviation / math.Sqrt(float64(len(s))) / e.Value)
-}
-
-func (e Estimate) within(relativeError float64) Estimate {
-	factor := math.Exp(StudentT(Confidence, float64(e.Trials-1)) * relativeError)
-	e.Low, e.High, e.RelativeError = e.Value/factor, e.Value*factor, relativeError
+	lower, upper := s.with(s.Min()), s.with(s.Max())
+	least, lowError, highError := s.Min(), lower.StandardError(), upper.StandardError()
+	lowMean, highMean := lower.Mean(), upper.Mean()
+	e.Bounds = func(confidence float64) (low, high float64) {
+		t := StudentT(confidence, float64(len(s)-1))
+		return max(least, lowMean-t*lowError), highMean + t*highError
+	}
+	e.Low, e.High = e.Bounds(Confidence)
+	e.RelativeError = 0
+	if s.Max() > s.Min() {
+		e.RelativeError = s.StandardError() / e.Value
+	}
 	return e
 }
+
+func (s Sample) with(value float64) Sample { return append(slices.Clip(s), value) }
 
 // StudentT is how many standard errors a two-sided interval reaches each way.
 func StudentT(confidence, freedom float64) float64 {
 	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1 + confidence) / 2)
-}
-
-// estimateTailOfTrials bounds a percentile by two of the sorted values, which
-// takes some hundreds of them for p99.
-func estimateTailOfTrials(share, value float64, sorted Sample) Estimate {
-	e := point(value, len(sorted))
-	if !e.Known() {
-		return e
-	}
-	// The trials below the true percentile are binomial; each end may miss by half the risk.
-	below := distuv.Binomial{N: float64(len(sorted)), P: share}
-	low := sort.Search(len(sorted), func(k int) bool { return below.CDF(float64(k)) > risk }) - 1
-	high := sort.Search(len(sorted), func(k int) bool { return below.CDF(float64(k)) >= 1-risk })
-	if low < 0 || high == len(sorted) {
-		return e
-	}
-	e.Low, e.High = sorted[low], sorted[high]
-	if reach := max(math.Log(e.High/value), math.Log(value/e.Low)); finite(reach) {
-		e.RelativeError = reach / distuv.UnitNormal.Quantile(1-risk)
-	}
-	return e
-}
-
-// estimateTailOfMessages resamples whole trials. One stall delays many
-// messages, so treating messages as independent would give far too short an interval.
-func estimateTailOfMessages(share float64, trials []Histogram) Estimate {
-	merged := merge(trials)
-	value, _ := merged.Quantile(share)
-	e := point(value, len(trials))
-	if len(trials) < MinTrials || !finite(value) || value <= 0 {
-		return e
-	}
-	buckets := make([][]int, len(trials))
-	for i, h := range trials {
-		for _, latency := range h.Values {
-			bucket, _ := slices.BinarySearch(merged.Values, latency)
-			buckets[i] = append(buckets[i], bucket)
-		}
-	}
-	random := rand.New(rand.NewPCG(1, 2)) // the same results always give the same report
-	var tails Sample
-	for range resamples {
-		clear(merged.Counts)
-		merged.Never = 0
-		for range trials {
-			pick := random.IntN(len(trials))
-			merged.Never += trials[pick].Never
-			for i, bucket := range buckets[pick] {
-				merged.Counts[bucket] += trials[pick].Counts[i]
-			}
-		}
-		if tail, ok := merged.Quantile(share); ok {
-			tails = append(tails, math.Log(tail))
-		}
-	}
-	// Resampling n trials understates their variance by (n-1)/n.
-	n := float64(len(trials))
-	spread := orNaN(stats.StandardDeviationSample(stats.Float64Data(tails))) * math.Sqrt(n/(n-1))
-	if !finite(spread) {
-		return e // some resamples end among the undelivered
-	}
-	return e.within(spread)
 }

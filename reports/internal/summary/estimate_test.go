@@ -123,8 +123,8 @@ func TestTailIntervalsHoldTheTruth(t *testing.T) {
 			t.Errorf("p99 of %d loads: coverage %.3f", trials, got)
 		}
 	}
-	got := coverage(300, 10*math.Exp(0.23263), func() Estimate {
-		return estimateTailOfTrials(0.99, 1, slices.Sorted(slices.Values(fixture.Shape(fixture.Smooth).Draw(random, 400, 1))))
+	got := coverage(300, 0.010*math.Exp(0.23263), func() Estimate {
+		return ring(fixture.Shape(fixture.Smooth).Draw(random, 400, 1)...).Estimate(P99)
 	})
 	t.Logf("p99 of 400 elections: coverage %.3f", got)
 	if got < 0.935 {

@@ -16,8 +16,10 @@ type Fit struct {
 	Metric           Metric
 	Factor, Exponent float64
 	// Low and High bound the exponent's 95% interval, which comes from how far
-	// the cells lie from the line.
+	// the cells lie from the line. They are NaN if a cell has too few stalls or samples for its own.
 	Low, High float64
+	// Exact says that every cell is. There is then no interval.
+	Exact bool
 	// HostBound says that the host set some of the trials.
 	HostBound bool
 }
@@ -36,16 +38,19 @@ func (s *Summary) Growth(m Metric) []Fit {
 }
 
 func fitGrowth(series Series, m Metric) (Fit, bool) {
-	fit := Fit{Series: Series{Label: series.Label}, Metric: m}
+	fit := Fit{Series: Series{Label: series.Label}, Metric: m, Exact: true}
 	var x, y []float64
+	bounded := true
 	for _, c := range series.Cells {
-		value := c.Estimate(m).Value
+		e := c.Estimate(m)
+		value := e.Value
 		if math.IsInf(value, 1) {
 			return fit, false
 		}
 		if value > 0 && c.Nodes > 1 { // a lone node sends nothing, and lies on no such line
 			x, y = append(x, math.Log(float64(c.Nodes))), append(y, math.Log(value))
 			fit.Cells = append(fit.Cells, c)
+			fit.Exact, bounded = fit.Exact && e.Exact, bounded && e.Needed <= MinTrials
 			fit.HostBound = fit.HostBound || c.HostBound > 0
 		}
 	}
@@ -60,6 +65,9 @@ func fitGrowth(series Series, m Metric) (Fit, bool) {
 	}
 	n := float64(len(x))
 	reach := StudentT(Confidence, n-2) * math.Sqrt(residual/(n-2)/(stat.Variance(x, nil)*(n-1)))
+	if fit.Exact || !bounded {
+		reach = math.NaN()
+	}
 	fit.Factor, fit.Exponent, fit.Low, fit.High = math.Exp(intercept), slope, slope-reach, slope+reach
 	return fit, true
 }

@@ -55,12 +55,18 @@ func (h Histogram) Quantile(q float64) (seconds float64, ok bool) {
 	if rank >= total {
 		return math.NaN(), false
 	}
+	return h.ranked(rank), true
+}
+
+// ranked is the sample of a rank, which counts from 1.
+func (h Histogram) ranked(rank int64) (seconds float64) {
 	for i, count := range h.Counts {
-		if rank -= count; rank <= 0 && count > 0 {
-			return h.Values[i].Seconds(), true
+		rank -= count
+		if rank <= 0 && count > 0 {
+			return h.Values[i].Seconds()
 		}
 	}
-	return never(), true
+	return never()
 }
 
 // Mean is not ok for an empty histogram.

@@ -52,8 +52,8 @@ func TestAPercentileHasAnIntervalFromTheTrialsThatItAsksFor(t *testing.T) {
 	for percent, needed := range map[float64]int{5: 72, 50: 6, 90: 36, 95: 72, 99: 368} {
 		m, latencies := Percentile(percent), fixture.Shape(fixture.Smooth).Draw(random, needed, 1)
 		enough, short := ring(latencies...), ring(latencies[1:]...)
-		if short.TrialsNeeded(m) != needed || !enough.Estimate(m).HasInterval() || short.Estimate(m).HasInterval() {
-			t.Errorf("%s asks for %d trials, want %d; with those %+v, with one fewer %+v", m, short.TrialsNeeded(m), needed, enough.Estimate(m), short.Estimate(m))
+		if short.Estimate(m).Needed != needed || !enough.Estimate(m).HasInterval() || short.Estimate(m).HasInterval() {
+			t.Errorf("%s asks for %d trials, want %d; with those %+v, with one fewer %+v", m, short.Estimate(m).Needed, needed, enough.Estimate(m), short.Estimate(m))
 		}
 		truth := 0.010 * math.Exp(0.1*distuv.UnitNormal.Quantile(percent/100))
 		if got := coverage(100, truth, func() Estimate { return ring(fixture.Shape(fixture.Smooth).Draw(random, needed, 1)...).Estimate(m) }); got < 0.9 {

@@ -47,8 +47,11 @@ type description struct {
 	key                        string
 	unit                       Unit
 	higherIsBetter, undirected bool
-	timeout                    timeoutRule
-	scope                      scope
+	// explains marks a figure that describes the host, the link's draws or the trial's frame.
+	// It helps to explain a result, but changes when the protocol does not.
+	explains bool
+	timeout  timeoutRule
+	scope    scope
 	// read is not ok if the trial lacks the metric.
 	read func(*reports.Trial) (value float64, ok bool)
 	// exposure is the time over which a trial counted a rate, and is nil for any other metric.
@@ -96,7 +99,7 @@ func (m Metric) Name() string { return m.name }
 
 // Label is the name, with the unit of a workload's own figure.
 func (m Metric) Label() string {
-	if m.own.Unit == "" || m.Unit() == Seconds {
+	if m.own.Unit == "" || m.own.Unit == m.name || m.Unit() == Seconds {
 		return m.name
 	}
 	return m.name + " (" + m.own.Unit + ")"
@@ -149,6 +152,9 @@ func (m Metric) Better() reports.Direction {
 		return reports.Lower
 	}
 }
+
+// IsResult says that the metric has a direction, and measures the protocol rather than its surroundings.
+func (m Metric) IsResult() bool { return m.Better() != "" && !m.describe().explains }
 
 // RanksTimeouts says that a trial which timed out counts as the worst value.
 func (m Metric) RanksTimeouts() bool { return m.describe().timeout == ranksWorst }

@@ -125,6 +125,11 @@ func NewCell(c reports.Cell, trials []reports.Trial, declared ...reports.Metric)
 
 // Add takes one more trial of the cell.
 func (c *Cell) Add(t *reports.Trial) {
+	if c.RunsPrograms && t.Load == nil && t.Latency != nil {
+		// Older results stored the run time of programs as their latency.
+		t = new(*t)
+		t.RunTime, t.Latency = t.Latency, nil
+	}
 	c.Trials = append(c.Trials, t)
 	switch t.Status {
 	case reports.StatusOK:
@@ -155,6 +160,17 @@ func (c *Cell) Add(t *reports.Trial) {
 			c.Saturated++
 		}
 	}
+}
+
+// Keeping returns the cell with only some of its trials.
+func (c *Cell) Keeping(keep func(*reports.Trial) bool) *Cell {
+	kept := &Cell{Cell: c.Cell, Settings: c.Settings, RunsPrograms: c.RunsPrograms, declared: c.declared}
+	for _, t := range c.Trials {
+		if keep(t) {
+			kept.Add(t)
+		}
+	}
+	return kept
 }
 
 // Failed counts the trials that did not end well.

@@ -68,10 +68,28 @@ func percentile(heading string, q float64) column {
 func interval(m summary.Metric) column {
 	return column{IntervalHeading, func(c *summary.Cell) string {
 		e := c.Estimate(m)
-		if !e.HasInterval() {
+		switch {
+		case e.Exact:
+			return Exact
+		case e.Needed > summary.MinTrials:
+			return fmt.Sprintf("needs %d trials", e.Needed)
+		case !e.HasInterval():
 			return Blank
 		}
 		return format(c, m.Unit(), e.Low) + rangeMark + format(c, m.Unit(), e.High)
+	}}
+}
+
+const worstHeading = "worst trial"
+
+// worst shows the rare bad trial that a median hides. Without a direction, either end may be the bad one.
+func worst(m summary.Metric) column {
+	return column{worstHeading, func(c *summary.Cell) string {
+		sample := c.Sample(m)
+		if m.Better() == "" && sample.Min() < sample.Max() {
+			return format(c, m.Unit(), sample.Min()) + " or " + format(c, m.Unit(), sample.Max())
+		}
+		return format(c, m.Unit(), sample.Worst(m.Better()))
 	}}
 }
 

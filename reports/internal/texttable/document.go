@@ -33,6 +33,12 @@ const (
 	rangeMark       = ".."
 )
 
+// Exact takes the place of an interval where more trials would only repeat a value, and ExactNote says so.
+const (
+	Exact     = "exact"
+	ExactNote = "Exact: every trial gave the same value, on a link without loss or jitter, so there is no interval."
+)
+
 // Add appends a table that has rows, less any column that is blank throughout.
 func (d *Document) Add(t Table) {
 	if len(t.Rows) == 0 {

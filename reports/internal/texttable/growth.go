@@ -2,6 +2,7 @@ package texttable
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/lossybench/lossybench/reports/internal/summary"
@@ -35,7 +36,7 @@ func (d *Document) addGrowth(s *summary.Summary, chosen summary.Selection) {
 				continue
 			}
 			fitted = true
-			row = append(row, "n^"+exponent(fit.Exponent), exponent(fit.Low)+rangeMark+exponent(fit.High))
+			row = append(row, "n^"+exponent(fit.Exponent), exponentInterval(fit))
 			if fit.HostBound {
 				mark = markHostBound
 			}
@@ -45,6 +46,16 @@ func (d *Document) addGrowth(s *summary.Summary, chosen summary.Selection) {
 		}
 	}
 	d.Add(t)
+}
+
+func exponentInterval(fit summary.Fit) string {
+	switch {
+	case fit.Exact:
+		return Exact
+	case math.IsNaN(fit.Low):
+		return Blank
+	}
+	return exponent(fit.Low) + rangeMark + exponent(fit.High)
 }
 
 func exponent(k float64) string {

@@ -38,6 +38,9 @@ func Of(s *summary.Summary, chosen summary.Selection) Document {
 	if d.leavesTrialsOut() {
 		d.Notes = append(d.Notes, "A figure followed by (k/n) rests on only k of the n trials. The other trials failed, or did not measure it.")
 	}
+	if d.showsExact() {
+		d.Notes = append(d.Notes, ExactNote)
+	}
 	d.Notes = append(d.Notes, notes(s, chosen)...)
 	d.addRepeatInVirtualTime(s)
 	return d
@@ -50,6 +53,9 @@ func (d *Document) addChosen(s *summary.Summary, chosen summary.Selection) {
 	var tests []func(*summary.Cell) bool
 	for _, m := range chosen {
 		titles, columns, tests = append(titles, m.Title()), append(columns, median(m), interval(m)), append(tests, having(s, m))
+		if m.IsOwn() {
+			columns = append(columns, worst(m))
+		}
 	}
 	d.addCells(s, "By "+strings.Join(titles, ", "), func(c *summary.Cell) bool {
 		return slices.ContainsFunc(tests, func(belongs func(*summary.Cell) bool) bool { return belongs(c) })
@@ -62,6 +68,12 @@ func (d *Document) leavesTrialsOut() bool {
 		return slices.ContainsFunc(t.Rows, func(row []string) bool {
 			return slices.ContainsFunc(row[t.Labels:], func(text string) bool { return strings.HasSuffix(text, ")") })
 		})
+	})
+}
+
+func (d *Document) showsExact() bool {
+	return slices.ContainsFunc(d.Tables, func(t Table) bool {
+		return slices.ContainsFunc(t.Rows, func(row []string) bool { return slices.Contains(row[t.Labels:], Exact) })
 	})
 }
 
@@ -82,7 +94,10 @@ func (d *Document) addOverview(s *summary.Summary) {
 	slowest := figure("max", summary.Seconds, (*summary.Cell).MaxLatency)
 
 	d.addOutages(s)
-	d.addCells(s, "Latency", func(c *summary.Cell) bool { return !isLoad(c) },
+	hasRunTime := having(s, summary.RunTime)
+	d.addCells(s, "Run time of programs that report no operations", hasRunTime,
+		estimate("median", summary.RunTime), interval(summary.RunTime), worst(summary.RunTime), packetsLost(), failed(), marks())
+	d.addCells(s, "Latency", func(c *summary.Cell) bool { return !isLoad(c) && !hasRunTime(c) },
 		estimate("median", summary.Latency), interval(summary.Latency), median(summary.Mean), slowest,
 		median(summary.Ideal), median(summary.Messages), packetsLost(), failed(), marks())
 	d.addCells(s, "Latency under load", isLoad,
@@ -156,10 +171,10 @@ func someOf(trials int, c *summary.Cell) string {
 // addOwnMetrics gives each of a workload's own figures a row, since there may be any number.
 func (d *Document) addOwnMetrics(s *summary.Summary) {
 	axes := cellLabels(s)
-	t := Table{Title: "The workloads' own figures", Columns: slices.Concat(axes, []string{"figure", "median", IntervalHeading, "marks"}), Labels: len(axes) + 1}
+	t := Table{Title: "The workloads' own figures", Columns: slices.Concat(axes, []string{"figure", "median", IntervalHeading, worstHeading, "marks"}), Labels: len(axes) + 1}
 	for _, c := range s.Cells {
 		for _, m := range c.OwnMetrics() {
-			t.Rows = append(t.Rows, append(labels(c, axes), m.Label(), median(m).text(c), interval(m).text(c), marks().text(c)))
+			t.Rows = append(t.Rows, append(labels(c, axes), m.Label(), median(m).text(c), interval(m).text(c), worst(m).text(c), marks().text(c)))
 		}
 	}
 	d.Add(t)

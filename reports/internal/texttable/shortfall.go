@@ -7,20 +7,19 @@ import (
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
-// shortfalls says what the chosen percentiles need, where a cell has too little.
+// shortfalls says what the chosen means and percentiles need, where a cell has too little.
 func shortfalls(s *summary.Summary, chosen summary.Selection) []string {
 	var ofTrials, ofMessages []string
 	mostNeeded := 0
 	for _, m := range chosen {
+		if m.IsMedian() {
+			continue
+		}
 		trials, fewMessages := 0, false
 		for _, c := range s.Cells {
-			if !m.IsPercentile() || !c.Has(m) {
-				continue
-			}
-			if needed := c.TrialsNeeded(m); c.OK+c.Timeouts < needed {
-				trials = max(trials, needed)
-			}
-			fewMessages = fewMessages || c.Loads > 0 && c.Histogram().Total() < int64(m.SamplesNeeded())
+			e := c.Estimate(m)
+			trials = max(trials, e.Needed*len(c.Trials)/max(1, e.Trials)) // Some trials may not measure it.
+			fewMessages = fewMessages || m.IsPercentile() && c.Loads > 0 && !e.Known()
 		}
 		if trials > 0 {
 			ofTrials, mostNeeded = append(ofTrials, fmt.Sprintf("%d for %s", trials, m)), max(mostNeeded, trials)
