@@ -12,9 +12,10 @@ SEQUENTIAL := ./bench/internal/scenario ./internal/engine/sim ./node/ftps ./node
 MODULES := $(patsubst %/go.mod,%,$(wildcard bench/examples/*/go.mod monitoring/*/go.mod scripts/peers/*/go.mod))
 SEEDS ?= 100000
 VIRTUAL_SEEDS ?= 2000
+POOL_TRIALS ?= 2000
 STORE_SEEDS ?= 200
 
-.PHONY: run build install test test-modules test-programs test-monitoring test-slurm soak lint bench peers monitor dashboards dist clean
+.PHONY: run build install test test-modules test-programs test-monitoring test-slurm soak soak-intervals lint bench peers monitor dashboards dist clean
 
 run: build
 	$(BINARY) run --workload bully,ring,yoyo --nodes 5 --transport tcp,quic --delay 20ms --loss 1% --trials 6
@@ -44,10 +45,18 @@ test-monitoring:
 test-slurm: build
 	scripts/slurm/test.sh
 
-soak:
+soak: soak-intervals
 	LOSSYBENCH_SOAK=$(SEEDS) $(GO) test -count=1 -timeout 0 -run Soak ./node/...
 	LOSSYBENCH_SOAK=$(VIRTUAL_SEEDS) $(GO) test -count=1 -timeout 0 -run Soak ./bench
 	LOSSYBENCH_SOAK=$(STORE_SEEDS) $(GO) test -count=1 -timeout 0 -parallel 8 -run Soak ./bench/internal/cli
+
+# Large pools of real trials give the truth that the intervals of small runs must cover.
+soak-intervals: build
+	rm -rf bin/pools
+	for workload in ring echo; do for transport in tcp quic; do \
+		$(BINARY) run --workload $$workload --transport $$transport --network virtual --delay 20ms --loss 0.1%,0.5%,1%,3% \
+			--trials $(POOL_TRIALS) --out bin/pools/$$workload-$$transport || exit 1; done; done
+	LOSSYBENCH_POOLS="$(CURDIR)/bin/pools" $(GO) test -count=1 -timeout 0 -v -run Soak ./reports/compare
 
 lint: $(LINTER)
 	$(GO) vet ./...

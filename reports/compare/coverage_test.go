@@ -190,11 +190,11 @@ func TestIntervalsCoverAndTheGateHoldsUnderLoss(t *testing.T) {
 	}
 }
 
-// TestSoakCoverage is the same check on real trials. make soak runs them, into a folder for each transport and workload.
+// TestSoakCoverage is the same check on real trials. make soak-intervals runs them, into a folder for each transport and workload.
 func TestSoakCoverage(t *testing.T) {
 	root := os.Getenv("LOSSYBENCH_POOLS")
 	if root == "" {
-		t.Skip("make soak runs this test")
+		t.Skip("make soak-intervals runs this test")
 	}
 	const rounds = 500
 	for _, workload := range []string{"ring", "echo"} {
