@@ -131,7 +131,8 @@ func (q quantity) doubt(text string) error {
 			return fmt.Errorf("%q could mean %[1]s%% or %[2]s%%: write one of these", text, tidyNumber(100*amount))
 		}
 	case rate:
-		if match := lowerCaseBps().FindStringSubmatch(text); match != nil {
+		match := lowerCaseBps().FindStringSubmatch(text)
+		if match != nil {
 			number, _ := strconv.ParseFloat(match[1], 64)
 			return fmt.Errorf("%q could mean bits or, as in tc, bytes: write %s%sbit or %s%[3]sbit", text, match[1], match[2], tidyNumber(8*number))
 		}

@@ -66,7 +66,8 @@ func gluedRuns(values []value) (runs [][]value) {
 func commaDoubt(key string, run []value, takesFractions bool) error {
 	const list = "If you mean a list, put a space after each comma"
 	text := strings.Join(texts(run), ",")
-	if written, one := asOneNumber(key, text, takesFractions); one != "" {
+	written, one := asOneNumber(key, text, takesFractions)
+	if one != "" {
 		return fmt.Errorf("%.60q could be one number or a list. If you mean one number, write %.60s. %s", written, one, list)
 	}
 	// In "node.py --peers a,b" the b is no command of its own.
@@ -90,10 +91,12 @@ func asOneNumber(key, text string, takesFractions bool) (written, one string) {
 	if thousands().MatchString(text) && (key != "nodes" || nodes <= maxNodes) {
 		return text, joined
 	}
-	if match := zeroGroup().FindStringSubmatch(text); match != nil {
+	match := zeroGroup().FindStringSubmatch(text)
+	if match != nil {
 		return match[1], strings.ReplaceAll(match[1], ",", "")
 	}
-	if match := decimalWithUnit().FindStringSubmatch(text); match != nil {
+	match = decimalWithUnit().FindStringSubmatch(text)
+	if match != nil {
 		written = match[1] + match[2]
 	} else if takesFractions {
 		written = bareDecimal().FindString(text)

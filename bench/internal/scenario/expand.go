@@ -28,7 +28,7 @@ type resolver struct {
 	keptDefaults storedDefaults
 	// graphSizes is the default of nodes, if files lay out the nodes.
 	graphSizes []value
-	// resumed is the manifest of the folder that the run continues, if it does.
+	// resumed is the scenario of the folder that the run continues, or nil.
 	resumed *Draft
 	remarks []string
 	// effective holds the given link settings that need another, and whether any cell has it.

@@ -101,7 +101,7 @@ func (r *resolver) checkIdleSettings(s *Scenario) error {
 			continue
 		}
 		if err := r.refuseIfNew(v, fmt.Errorf("%s has several values, but no effect %s", idle.key, idle.why)); err != nil {
-			return err
+			return v.wrap(err)
 		}
 	}
 	return nil
@@ -115,8 +115,12 @@ func (r *resolver) sweeps(key string, cells []Cell) (value, bool) {
 	}
 	isKey := func(s Setting) bool { return s.Key == key || strings.HasSuffix(s.Key, "."+key) }
 	varies := slices.ContainsFunc(cells, func(c Cell) bool { return slices.ContainsFunc(c.Varying, isKey) })
-	if r.flags.values[key] != nil {
-		return r.flags.values[key][0], varies
+	if !varies {
+		return value{}, false
 	}
-	return value{where: key, source: r.source}, varies
+	values = r.get(key)
+	if len(values) > 1 {
+		return values[0], true
+	}
+	return value{where: r.source.path, source: r.source}, true // It varies in links or networks.
 }

@@ -107,48 +107,73 @@ func labelColumn(rows []textfile.Row) (column int, found bool) {
 	return 0, false
 }
 
-// without leaves out one column, and some more on the left.
-func without(cells []string, column, margin int) []string {
-	n := len(cells)
-	return slices.Concat(cells[min(margin, n):min(column, n)], cells[min(column+1, n):])
+// addColumns returns the region of each column that holds times. The regions are in
+// the order of the columns, or of the rows if the columns are shuffled.
+func (s *sheet) addColumns(header textfile.Row, rows []textfile.Row, labels int) (map[int]int, error) {
+	var columns []int
+	for column, name := range header.Cells {
+		isText := func(row textfile.Row) bool { return isName(row.Cell(column)) }
+		isUsed := func(row textfile.Row) bool {
+			return isTime(row.Cell(column)) || name != "" && strings.EqualFold(row.Cell(labels), name)
+		}
+		// A margin or a column of remarks is no region.
+		if column != labels && (slices.ContainsFunc(rows, isUsed) || name != "" && !slices.ContainsFunc(rows, isText)) {
+			columns = append(columns, column)
+		}
+	}
+	if len(columns) > 0 && columns[0] < labels {
+		rowOf := func(column int) uint { // The largest value stands for none.
+			return uint(slices.IndexFunc(rows, func(row textfile.Row) bool { return strings.EqualFold(row.Cell(labels), header.Cells[column]) }))
+		}
+		slices.SortStableFunc(columns, func(a, b int) int { return cmp.Compare(rowOf(a), rowOf(b)) })
+	}
+	regions := map[int]int{}
+	for i, column := range columns {
+		region, err := s.addRegion(header.Cells[column])
+		if err == nil && region != i {
+			err = fmt.Errorf("region %q has two columns", header.Cells[column])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d, column %d: %w", header.Line, column+1, err)
+		}
+		regions[column] = region
+	}
+	return regions, nil
 }
 
 func (s *sheet) readSquare(header textfile.Row, rows []textfile.Row, labels int) error {
 	s.heading = header.Cell(labels)
-	// A title may start further left than the table.
-	margin := min(labels, slices.IndexFunc(header.Cells, func(cell string) bool { return cell != "" }))
-	regions := textfile.Row{Cells: without(header.Cells, labels, margin)}.Filled()
-	for i, region := range regions {
-		at, err := s.addRegion(region)
-		if err == nil && at != i {
-			err = fmt.Errorf("region %q has two columns", region)
-		}
-		if err != nil {
-			return fmt.Errorf("line %d, column %d: %w", header.Line, i+2, err)
-		}
+	regionOf, err := s.addColumns(header, rows, labels)
+	if err != nil {
+		return err
 	}
-	hasRow := make([]bool, len(regions))
+	width := len(header.Filled())
+	hasRow := make([]bool, len(s.regions))
 	var extra []textfile.Row
 	for _, row := range rows {
-		label, cells := row.Cell(labels), without(row.Cells, labels, margin)
-		from := indexOfRegion(regions, label)
+		label := row.Cell(labels)
+		from, known := s.indexes[strings.ToLower(label)]
+		// Only a triangle's rows, which stop at the diagonal, may be short.
+		times := len(row.Cells) - labels - 1
+		isShort := len(row.Cells) < width && times != from && times != from+1
 		switch {
-		case from < 0 && slices.ContainsFunc(cells, isTime):
+		case !known && slices.ContainsFunc(row.Cells[1:], isTime):
 			extra = append(extra, row)
 			continue
-		case from < 0:
+		case !known:
 			s.notes = append(s.notes, row)
 			continue
 		case hasRow[from]:
 			return fmt.Errorf("line %d: region %q has two rows", row.Line, label)
-		case len(textfile.Row{Cells: cells}.Filled()) > len(regions),
-			// Only a triangle's rows, which stop at the diagonal, may be short.
-			len(cells) < len(regions) && len(cells) != from && len(cells) != from+1:
-			return fmt.Errorf("line %d: %q has %d cells for %d regions", row.Line, label, len(cells), len(regions))
+		case isShort || len(row.Filled()) > max(width, labels+1):
+			return fmt.Errorf("line %d: %q has %d cells for %d regions", row.Line, label, len(row.Cells)-1, len(s.regions))
 		}
 		hasRow[from] = true
-		for to, cell := range cells {
-			s.addEntry(entry{row.Line, from, to, cell})
+		for column, cell := range row.Cells {
+			to, isRegion := regionOf[column]
+			if isRegion {
+				s.addEntry(entry{row.Line, from, to, cell})
+			}
 		}
 	}
 	if extra == nil {
@@ -157,7 +182,7 @@ func (s *sheet) readSquare(header textfile.Row, rows []textfile.Row, labels int)
 	// If a column also lacks its row, one of the two names may be misspelt.
 	label := extra[0].Cell(labels)
 	if slices.Contains(hasRow, false) {
-		return fmt.Errorf("line %d: %w", extra[0].Line, suggest.Unknown("region", label, regions))
+		return fmt.Errorf("line %d: %w", extra[0].Line, suggest.Unknown("region", label, s.regions))
 	}
 	s.remarks = append(s.remarks, fmt.Sprintf("rows that have no column, such as %.60q, are left out", label))
 	return nil
@@ -226,15 +251,22 @@ func checkSquare(body []textfile.Row) error {
 	return nil
 }
 
-// isPair says that a row is two names and a time, which may be blank.
-func isPair(row textfile.Row) bool {
-	return !isNote(row) && len(row.Cells) >= 3 && len(row.Filled()) <= 3 && isName(row.Cell(0)) && isName(row.Cell(1)) && !isName(row.Cell(2))
+// startsWithPair says that the first row is two names and a time. If the time is
+// mistyped, another row must show that the first name is a region.
+func startsWithPair(rows []textfile.Row) bool {
+	first := rows[0]
+	if isNote(first) || len(first.Cells) < 3 || len(first.Filled()) > 3 || !isName(first.Cell(0)) || !isName(first.Cell(1)) {
+		return false
+	}
+	return !isName(first.Cell(2)) || slices.ContainsFunc(rows[1:], func(row textfile.Row) bool {
+		return isTime(row.Cell(2)) && slices.Contains(row.Cells, first.Cell(0))
+	})
 }
 
 // startsPairs says that the first row is a pair, or the header of pairs.
 func startsPairs(rows []textfile.Row) bool {
 	header := rows[0]
-	if isPair(header) {
+	if startsWithPair(rows) {
 		// In a square table, the second column has times.
 		return !slices.ContainsFunc(rows, func(row textfile.Row) bool { return isTime(row.Cell(1)) && !isNote(row) })
 	}
@@ -244,19 +276,19 @@ func startsPairs(rows []textfile.Row) bool {
 	}
 	_, _, namesEnds := header.EndColumns()
 	isThreeNames := len(header.Filled()) == 3 && isName(header.Cell(0)) && isName(header.Cell(1)) && isName(header.Cell(2))
-	if !namesEnds && !(isThreeNames && (namesTime(header.Cell(2)) || isPair(rows[1]) && !isNote(header))) {
+	if !namesEnds && !(isThreeNames && (namesTime(header.Cell(2)) || startsWithPair(rows[1:]) && !isNote(header))) {
 		return false
 	}
 	// A title may have the words of a header, but the real header then follows it.
 	_, isSquare = labelColumn(rows[1:])
 	_, _, namesEnds = rows[1].EndColumns()
-	return isPair(rows[1]) || slices.ContainsFunc(rows[1].Cells, isTime) || !isSquare && !namesEnds
+	return startsWithPair(rows[1:]) || slices.ContainsFunc(rows[1].Cells, isTime) || !isSquare && !namesEnds
 }
 
 func (s *sheet) readPairs(rows []textfile.Row) error {
 	var header textfile.Row
 	from, to, times := 0, 1, 2
-	if !isPair(rows[0]) {
+	if !startsWithPair(rows) {
 		header, rows = rows[0], rows[1:]
 		source, destination, found := header.EndColumns()
 		if found {
@@ -310,7 +342,7 @@ func timeColumn(header textfile.Row, from, to int) (int, error) {
 		func(h string) bool { return h != "" },
 		func(h string) bool { return namesTime(h) && isTypical(h) && !isOther(h) },
 		func(h string) bool { return namesTime(h) && !isOther(h) },
-		func(h string) bool { return isTypical(h) && len(textfile.Words(h)) == 1 },
+		func(h string) bool { return isTypical(h) && isUnderstood(h) },
 	} {
 		var fitting []int
 		for column, heading := range header.Cells {

@@ -64,8 +64,8 @@ func cutUnits(text string) (units []string, rest string) {
 // unit is that of the entries that have none, or empty if the file names none. Only
 // the heading and a line such as "# unit: ms" state it for certain.
 func (s *sheet) unit() (unit string, doubt error) {
-	stated, rest := cutUnits(s.heading)
-	if !isPlain(rest) {
+	stated, _ := cutUnits(s.heading)
+	if !isUnderstood(s.heading) {
 		doubt = fmt.Errorf("the heading %.60q is not understood, and could name a unit: %s", s.heading, unitAdvice)
 	}
 	var mentioned []string
@@ -94,8 +94,9 @@ func (s *sheet) unit() (unit string, doubt error) {
 	return stated[0], fmt.Errorf("the file states two units, %s and %s: keep one", stated[0], stated[1])
 }
 
-func isPlain(heading string) bool {
-	words := textfile.Words(strings.ReplaceAll(heading, "(s)", ""))
+func isUnderstood(heading string) bool {
+	_, rest := cutUnits(heading)
+	words := textfile.Words(strings.ReplaceAll(rest, "(s)", ""))
 	return !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(strings.Fields(plainWords), word) })
 }
 
