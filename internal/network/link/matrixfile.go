@@ -276,7 +276,9 @@ func startsPairs(rows []textfile.Row) bool {
 	}
 	_, _, namesEnds := header.EndColumns()
 	isThreeNames := len(header.Filled()) == 3 && isName(header.Cell(0)) && isName(header.Cell(1)) && isName(header.Cell(2))
-	if !namesEnds && !(isThreeNames && (namesTime(header.Cell(2)) || startsWithPair(rows[1:]) && !isNote(header))) {
+	isAbovePair := startsWithPair(rows[1:]) && !isNote(header)
+	isHeader := namesEnds || isThreeNames && (namesTime(header.Cell(2)) || isAbovePair)
+	if !isHeader {
 		return false
 	}
 	// A title may have the words of a header, but the real header then follows it.
