@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -19,8 +20,7 @@ const (
 	segmentBytes = 1448
 )
 
-// A delayLine carries one node's packets in virtual time. It delivers them one by
-// one, so that each is acknowledged on its own.
+// A delayLine carries one node's packets in virtual time. It delivers them one by one.
 type delayLine struct {
 	node     *VirtualStack
 	inFlight chan timedPacket
@@ -29,6 +29,8 @@ type delayLine struct {
 	// fate is asked about each packet. Its numbers start at 1 when it is set.
 	fate func(number int) (late time.Duration, lost bool)
 	sent int
+	// Packets arrive at least spacing apart.
+	spacing atomic.Int64
 }
 
 type timedPacket struct {
@@ -57,6 +59,8 @@ func (l *delayLine) impair(fate func(number int) (late time.Duration, lost bool)
 	l.fate, l.sent = fate, 0
 }
 
+func (l *delayLine) paceAt(spacing time.Duration) { l.spacing.Store(int64(spacing)) }
+
 func (l *delayLine) lose(chosen func(number int) bool) {
 	l.impair(func(number int) (time.Duration, bool) { return 0, chosen(number) })
 }
@@ -69,7 +73,7 @@ func (l *delayLine) carry(peer *delayLine, stop <-chan struct{}) {
 		case p := <-l.inFlight:
 			time.Sleep(time.Until(p.due))
 			peer.node.Deliver(p.ip)
-			time.Sleep(time.Microsecond)
+			time.Sleep(max(time.Duration(l.spacing.Load()), time.Microsecond))
 		}
 	}
 }

@@ -49,6 +49,7 @@ type flow struct {
 	firstTimestamp uint32
 	hasTimestamp   bool
 
+	acks  ackDelay
 	timer *time.Timer
 	// timerDue is 0 if the timer is not running.
 	timerDue time.Duration
@@ -78,13 +79,22 @@ func (f *flow) write(ip header.IPv4) {
 	}
 	news := segment.AckNumber() != f.template().AckNumber() || segment.WindowSize() > f.template().WindowSize()
 	copy(f.headers[:], ip)
-	if !f.queue(segment) {
+	switch {
+	case f.queue(segment):
+		// If the data has to wait, the acknowledgement that it carried must not.
+		if !f.flush() && news {
+			f.sendAck()
+		}
+	case len(segment) == tcpHeaderBytes && f.acks.hold(f.now(), segment.AckNumber()):
+		f.setTimer()
+	default:
 		f.sendSegment(ip, f.sender.Unacknowledged().End)
-	} else if !f.flush() && news {
-		// The data has to wait, but the acknowledgement that it carried must not.
-		sent := f.sender.Unacknowledged().End
-		f.sendBytes(tcpsender.Range{Start: sent, End: sent})
 	}
+}
+
+func (f *flow) sendAck() {
+	sent := f.sender.Unacknowledged().End
+	f.sendBytes(tcpsender.Range{Start: sent, End: sent})
 }
 
 func (f *flow) template() header.TCP { return f.headers[header.IPv4MinimumSize:] }
@@ -149,6 +159,7 @@ func (f *flow) sendSegment(ip header.IPv4, position int64) {
 	segment := header.TCP(ip[header.IPv4MinimumSize:])
 	segment.SetSequenceNumber(f.sequence(position))
 	binary.BigEndian.PutUint32(segment[timestampAt:], f.firstTimestamp+f.ticks())
+	f.acks.sent(segment.AckNumber())
 	f.link.sendTCP(ip)
 }
 
@@ -159,6 +170,7 @@ func timestamp(segment header.TCP) uint32 { return binary.BigEndian.Uint32(segme
 
 // read takes the acknowledgement in a packet from the peer, and hides its selective part from gVisor.
 func (f *flow) read(segment header.TCP) {
+	f.acks.received(segment, f.link.segmentBytes())
 	options := segment.ParsedOptions()
 	ticks := f.ticks()
 	age := int32(f.firstTimestamp + ticks - options.TSEcr)
@@ -202,6 +214,9 @@ func (f *flow) resume() {
 // setTimer leaves a timer alone that is too early, since most deadlines only move later.
 func (f *flow) setTimer() {
 	deadline, pending := f.sender.Deadline()
+	if f.acks.due != 0 && (!pending || f.acks.due < deadline) {
+		deadline, pending = f.acks.due, true
+	}
 	if !pending || f.timerDue != 0 && f.timerDue <= deadline {
 		return
 	}
@@ -221,6 +236,9 @@ func (f *flow) expire() {
 		err = f.sender.Expire(f.now())
 	}
 	if !f.ended && err == nil {
+		if f.acks.expired(f.now()) {
+			f.sendAck()
+		}
 		f.flush()
 	}
 	f.link.mu.Unlock()

@@ -58,7 +58,7 @@ func TestAThinStreamIsRepairedWithinRoundTrips(t *testing.T) {
 		want time.Duration
 	}{
 		"the second packet shows that the first is lost": {1, 2*oneWay + oneWay/2 + 2*time.Millisecond},
-		"nothing shows that the last is lost":            {2, 2*oneWay + 220*time.Millisecond},
+		"a probe repeats the last":                       {2, 4*oneWay + 2*time.Millisecond},
 	} {
 		eachDirection(t, transport.TCPOptions{}, func(t *testing.T, f direction) {
 			f.warmUp()
@@ -220,4 +220,34 @@ func TestAGVisorWithOtherFieldsIsRefused(t *testing.T) {
 			t.Errorf("%T: got %v", endpoint, err)
 		}
 	}
+}
+
+// One recovery follows another here, while repairs of the first are still on their way.
+// If their acknowledgements counted as signs of a needless recovery, the window would never fall.
+func TestOverlappingRecoveriesEachLowerTheWindow(t *testing.T) {
+	eachDirection(t, transport.TCPOptions{Congestion: "cubic"}, func(t *testing.T, f direction) {
+		const segments, lossEvery = 600, 15
+		f.paceAt(oneWay / 20)
+		f.lose(func(number int) bool { return number > 30 && number%lossEvery == 0 })
+		got := segments * float64(2*oneWay) / float64(f.transfer(segments))
+		// The first flights are larger than the model's.
+		if got > 2*math.Sqrt(1.5*lossEvery) {
+			t.Errorf("%.1f packets in a round trip", got)
+		}
+	})
+}
+
+func TestOneAcknowledgementCoversTwoFullPackets(t *testing.T) {
+	eachDirection(t, transport.TCPOptions{}, func(t *testing.T, f direction) {
+		f.warmUp()
+		var acks atomic.Int64
+		f.back.lose(func(number int) bool {
+			acks.Store(int64(number))
+			return false
+		})
+		f.transfer(30)
+		if acks.Load() != 15 {
+			t.Errorf("30 packets got %d acknowledgements", acks.Load())
+		}
+	})
 }

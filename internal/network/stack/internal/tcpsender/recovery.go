@@ -24,7 +24,12 @@ func (r *recovery) noteRetransmission(now time.Duration) {
 }
 
 func (s *Sender) beginRecovery() {
+	earlier := s.recovery
 	s.recovery = recovery{end: s.sent, priorWindow: s.congestion.size, priorThreshold: s.congestion.remembered()}
+	if s.flight.hasRepairs() {
+		// Their acknowledgements must not pass for those of late originals.
+		s.recovery.firstRepairAt = earlier.firstRepairAt
+	}
 	s.congestion.lowerThreshold()
 	s.probe = tailProbe{}
 }

@@ -54,6 +54,10 @@ type delivery struct {
 
 func (b *scoreboard) inFlight() int { return len(b.segments) - b.arrived - b.lost }
 
+func (b *scoreboard) hasRepairs() bool {
+	return slices.ContainsFunc(b.segments, func(g segment) bool { return g.retransmitted })
+}
+
 // after is the index of the first segment that ends after a position.
 func (b *scoreboard) after(position int64) int {
 	return sort.Search(len(b.segments), func(i int) bool { return b.segments[i].End > position })
