@@ -45,6 +45,7 @@ linters:
             - github.com/lossybench/lossybench/reports$
             - github.com/lossybench/lossybench/transport
             - github.com/lossybench/lossybench/internal/network/link
+            - github.com/lossybench/lossybench/internal/network/stack/internal
         namespace:
           files: ["${base-path}/internal/network/namespace/**", "!$test"]
           list-mode: lax

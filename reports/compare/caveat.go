@@ -39,7 +39,7 @@ func (f *Finding) addCaveats(base, other *summary.Cell) {
 		f.Caveats = append(f.Caveats, "the backends differ: "+base.Network+" and "+other.Network)
 	}
 	f.caveat(recoversOnGVisor(base), recoversOnGVisor(other),
-		"recovered from loss with gVisor's TCP, which does so differently from Linux's (use --network kernel for Linux)")
+		"recovered from loss with gVisor's TCP as an earlier release had it, which was slower than Linux's (measure again)")
 	if a, b := packetSize(base), packetSize(other); base.Link.MTU == other.Link.MTU && min(a, b) > 0 && float64(max(a, b)) > alikeSizes*float64(min(a, b)) {
 		f.Caveats = append(f.Caveats, fmt.Sprintf("the packet sizes differ, and loss is drawn for each packet: %s sends up to %d bytes and %s up to %d",
 			f.Base.Name, a, f.Other.Name, b))
@@ -77,8 +77,12 @@ func resetsPeers(c *summary.Cell) bool {
 	return (c.Network == "kernel" || c.Network == "virtual") && c.HasFault("kill")
 }
 
-// recoversOnGVisor says that a cell's TCP is not the kernel's, and met loss.
+// recoversOnGVisor says that a cell met loss with gVisor's own sender. The releases
+// that used it recorded no initial window.
 func recoversOnGVisor(c *summary.Cell) bool {
+	if !slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool { return t.Transports != nil && t.Transports.TCPInitialWindow == 0 }) {
+		return false
+	}
 	packets := c.Packets()
 	// Only TCP counts the retransmissions of a workload that has its own sockets.
 	ownTCP := c.OwnSockets() && slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool { return t.Retransmits > 0 })

@@ -77,19 +77,21 @@ func TestCaveatsOfTheStacks(t *testing.T) {
 		network string
 		mtu     int
 		loss    float64
+		window  int
 		want    []string
 	}{
-		{"kernel", 1500, 0.01, nil},
-		{"kernel", 9000, 0.01, []string{"the packet sizes differ, and loss is drawn for each packet: tcp sends up to 9000 bytes and quic up to 1480"}},
-		{"userspace", 1500, 0, nil},
-		{"userspace", 1500, 0.01, []string{"tcp recovered from loss with gVisor's TCP"}},
+		{"kernel", 1500, 0.01, 0, nil},
+		{"kernel", 9000, 0.01, 0, []string{"the packet sizes differ, and loss is drawn for each packet: tcp sends up to 9000 bytes and quic up to 1480"}},
+		{"userspace", 1500, 0, 0, nil},
+		{"userspace", 1500, 0.01, 10, nil},
+		{"userspace", 1500, 0.01, 0, []string{"tcp recovered from loss with gVisor's TCP"}},
 	} {
 		side := func(transport string, packetSize int) []reports.Trial {
 			c := fixture.Cell("stream", 2, transport)
 			c.Network, c.Link.MTU, c.Link.Loss = test.network, test.mtu, test.loss
 			trials := around(c, 10)
 			for i := range trials {
-				trials[i].Packets.Lost, trials[i].Transports = 0, &reports.TransportSettings{PacketSize: packetSize}
+				trials[i].Packets.Lost, trials[i].Transports = 0, &reports.TransportSettings{PacketSize: packetSize, TCPInitialWindow: test.window}
 			}
 			return trials
 		}
