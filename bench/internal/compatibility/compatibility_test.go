@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/lossybench/lossybench/bench"
@@ -69,12 +70,19 @@ func TestStoredResultsReportTheSameValues(t *testing.T) {
 				t.Fatalf("%s.%s holds only %v", folder, format, want)
 			}
 			for path, value := range want {
-				if got[path] != value {
+				if got[path] != value && !isReplacedInterval(path, got) {
 					t.Errorf("%s %s was %q, and is now %q", format, path, value, got[path])
 				}
 			}
 		}
 	})
+}
+
+// isReplacedInterval is true of an end of the interval of a mean, a percentile or
+// an exact figure. The release's intervals of these did not cover the truth.
+func isReplacedInterval(path string, today map[string]string) bool {
+	figure, _, isEnd := strings.Cut(path, ".interval[")
+	return isEnd && (today[figure+".exact"] == "true" || strings.HasSuffix(figure, ".mean_ns") || strings.HasSuffix(figure, ".p99_ns"))
 }
 
 // jsonValues lists the leaves of a document by their paths.
