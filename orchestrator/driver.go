@@ -283,7 +283,7 @@ func (d *driver) annotate(result *reports.Result) (suspended bool) {
 			tailDelay(slices.DeleteFunc([]time.Duration{d.judged.MaxLateness}, isBrief), result.Elapsed))
 	}
 	result.HostBound = hostBound(*result, received, worstWait, d.floor())
-	if d.needsPriming() && d.estimate != nil && !d.estimate.Settled {
+	if hostFilledQueue(d.judged) || d.needsPriming() && d.estimate != nil && !d.estimate.Settled {
 		result.HostBound = new(true)
 	}
 	if d.spec.Programs != nil {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 )
@@ -77,6 +78,12 @@ func hostSetTail(result reports.Result) bool {
 		return false
 	}
 	return min(result.Host.TailDelay, *result.P99-*result.Latency) > *result.P99/hostShare
+}
+
+// hostFilledQueue says that a stall may have caused an overflow. After a stall, the
+// acknowledgements arrive together, and in slow start they release twice as much data.
+func hostFilledQueue(stats fabric.Stats) bool {
+	return stats.BriefestOverflow > 0 && 2*stats.MaxLateness > stats.BriefestOverflow
 }
 
 // hostLoad also returns the longest wait of one node.

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -58,6 +59,19 @@ func TestTheHostExplainsNoMoreThanTheExcessOverTheIdeal(t *testing.T) {
 	got := [...]bool{*hostBound(finished, 1, 0, 95*ms), *hostBound(finished, 1, 0, 85*ms), *hostBound(timedOut, 1, 0, 95*ms)}
 	if got != [...]bool{false, true, true} {
 		t.Errorf("near the ideal, far from it and timed out: got %v", got)
+	}
+}
+
+func TestAStallThatCanOverflowAQueueIsTheHosts(t *testing.T) {
+	const ms = time.Millisecond
+	for stats, want := range map[fabric.Stats]bool{
+		{MaxLateness: 7 * ms, BriefestOverflow: 4 * ms}:  true,
+		{MaxLateness: 7 * ms, BriefestOverflow: 40 * ms}: false,
+		{MaxLateness: 7 * ms}:                            false,
+	} {
+		if hostFilledQueue(stats) != want {
+			t.Errorf("%+v: want %v", stats, want)
+		}
 	}
 }
 

@@ -6,6 +6,7 @@
 #
 # It takes about five minutes, and needs Linux, the kernel backend and an idle machine.
 # The exit status is 1 unless the means agree within 15% in nine cells of ten, and within 30% in all.
+# Host-bound trials are left out, and may leave at most one cell in ten without a figure.
 
 cd "$(dirname "$0")/../.." || exit
 # shellcheck source=scripts/peers/harness.bash
@@ -44,7 +45,7 @@ measure() {
 	transfer kernel 4 50mbit 24KiB
 }
 
-# A cell whose kernel trials were all host-bound has no ratio, and counts as a miss.
+# A cell whose kernel trials were all host-bound has no ratio.
 cells() {
 	jq -s 'def mean(network): map(select(.network == network and (.host_bound | not)) | .latency_ns / 1e6) | if length > 0 then add / length else null end;
 		group_by([.link.rate_bps, .link.queue_bytes, .link.delay_ns, (.params.bytes | tonumber), .params["tcp-congestion"]])
@@ -60,8 +61,11 @@ compare_transfers() {
 	printf 'Mbit/s\tqueue\tdelay\tKiB\tcontrol\tvirtual\tkernel\tratio\n'
 	jq -r '.[] | [.link.rate_bps / 1e6, .link.queue_bytes // "default", .link.delay_ns / 1e6, (.params.bytes | tonumber) / 1024, .params["tcp-congestion"],
 		(.virtual | round), if .kernel then (.kernel | round), (.ratio * 100 | round) / 100 else "host-bound" end] | @tsv' /run/cells.json
-	judge "Transfer times within 15%" cells "$(within 0.15)" all "$(jq length /run/cells.json)" 0.9 -
-	judge "Transfer times within 30%" cells "$(within 0.3)" all "$(jq length /run/cells.json)" 1 -
+	local measured
+	measured=$(within infinite)
+	judge "Cells that are not host-bound" cells "$measured" all "$(jq length /run/cells.json)" 0.9 -
+	judge "Transfer times within 15%" cells "$(within 0.15)" measured "$measured" 0.9 -
+	judge "Transfer times within 30%" cells "$(within 0.3)" measured "$measured" 1 -
 }
 
 compare transfers "$@"

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/network/link"
@@ -123,7 +124,7 @@ func (f *Fabric) advance(now time.Duration) {
 	for departures := f.paths.departures; departures.Next() <= now; {
 		event := departures.Pop()
 		if b := event.leaving; b == nil {
-			f.reachDownlink(event)
+			f.enqueue(event, event.path.downlink, event.due)
 		} else if event.order == b.departure {
 			f.forward(b.pop(), b, event.due)
 		}
@@ -150,9 +151,16 @@ func (f *Fabric) forward(p packet, left *bottleneck, now time.Duration) {
 		f.launch(p, now)
 		return
 	}
-	if !next.push(p, now) {
-		f.drop(p, &f.stats.Packets.QueueDrops, reports.DropQueue, now)
+	f.enqueue(p, next, now)
+}
+
+func (f *Fabric) enqueue(p packet, b *bottleneck, now time.Duration) {
+	if b.push(p, now) {
+		return
 	}
+	f.drop(p, &f.stats.Packets.QueueDrops, reports.DropQueue, now)
+	drain := time.Duration(b.queueBytes * b.perByte)
+	f.stats.BriefestOverflow = min(cmp.Or(f.stats.BriefestOverflow, drain), drain)
 }
 
 // fly holds a packet until its delay is over. If a downlink is next, the packet waits
@@ -162,11 +170,5 @@ func (f *Fabric) fly(p packet) {
 		f.paths.departures.push(p)
 	} else {
 		f.schedule.push(p)
-	}
-}
-
-func (f *Fabric) reachDownlink(p packet) {
-	if !p.path.downlink.push(p, p.due) {
-		f.drop(p, &f.stats.Packets.QueueDrops, reports.DropQueue, p.due)
 	}
 }

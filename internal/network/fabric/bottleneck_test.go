@@ -52,6 +52,7 @@ func TestRateSpacesPacketsAndBoundsTheQueue(t *testing.T) {
 	inVirtualTime(t, link.Network{Model: link.Model{Delay: 5 * ms, Rate: 10e6, Queue: 5000}}, func(n timedNetwork) {
 		n.send(1, 2, 9, 0)
 		n.expect(5, 6, 7, 8, 9)
+		near(n.t, "the time in which the queue drains", float64(n.Stats().BriefestOverflow), float64(4*ms), 0)
 	})
 	long := link.Network{Model: link.Model{Delay: 100 * ms, Rate: 10e6}}
 	inVirtualTime(t, long, func(n timedNetwork) {
@@ -61,6 +62,18 @@ func TestRateSpacesPacketsAndBoundsTheQueue(t *testing.T) {
 	inVirtualTime(t, long, func(n timedNetwork) {
 		n.send(1, 2, 10_000, ms/2)
 		near(n.t, "what passed in five seconds at twice the rate", float64(10_000-n.Stats().Packets.QueueDrops), 5000+200, 1)
+	})
+}
+
+func TestAPacketThatAlmostFitsHasAChance(t *testing.T) {
+	const rounds = 400
+	// A quarter of the fifth packet does not fit.
+	inVirtualTime(t, link.Network{Model: link.Model{Rate: 10e6, Queue: 5937}}, func(n timedNetwork) {
+		for range rounds {
+			n.send(1, 2, 5, 0)
+			time.Sleep(10 * ms)
+		}
+		near(n.t, "the drops", float64(n.Stats().Packets.QueueDrops), rounds/4, 25)
 	})
 }
 

@@ -48,6 +48,8 @@ type Stats struct {
 	// A packet's lateness is the time that it waited to be read, as far as that
 	// can be seen, and the time from when it was due to its delivery.
 	MeanLateness, MaxLateness time.Duration
+	// BriefestOverflow is the least time in which a queue that overflowed can drain, or 0.
+	BriefestOverflow time.Duration
 	// Offloaded says that a node handed over a batch.
 	Offloaded bool
 }
