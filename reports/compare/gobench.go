@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -103,6 +104,8 @@ func (c *Comparison) readBenchmarks(path string, units benchmarkUnits) ([]benchm
 	}
 	var lines []benchmarkLine
 	exact := map[string]bool{"B/op": true, "allocs/op": true}
+	// The reader would pass over a result that was indented when it was pasted.
+	text = regexp.MustCompile(`(?m)^[ \t]+(Benchmark\S*\s+\d)`).ReplaceAllString(text, "$1")
 	reader := benchfmt.NewReader(strings.NewReader(text), path)
 	for reader.Scan() {
 		switch record := reader.Result().(type) {
