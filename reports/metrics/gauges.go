@@ -74,7 +74,7 @@ func estimates(of reports.Cell, trials []reports.Trial, declared []reports.Metri
 			set(&metricHigh, name, e.High)
 		}
 	}
-	// These have no intervals, since resampling a load at each scrape would disturb its trials.
+	// These have no intervals, since testing each latency of a load at each scrape would disturb its trials.
 	latencies := c.Histogram()
 	for _, percent := range []float64{50, 90, 95, 99, 99.9} {
 		value, _ := latencies.Quantile(percent / 100)

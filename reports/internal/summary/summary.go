@@ -50,7 +50,7 @@ func Of(run *reports.Run) *Summary {
 		find(run.Trials[i].Cell).Add(&run.Trials[i])
 	}
 	for _, c := range s.Cells {
-		// Resampling then gives the same interval however the trials were stored.
+		// Comparisons pair trials by their place, however they were stored.
 		slices.SortStableFunc(c.Trials, func(a, b *reports.Trial) int { return a.Number - b.Number })
 	}
 	s.Layout = NewLayout(plain)
