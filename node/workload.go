@@ -67,6 +67,9 @@ type Setup struct {
 	Params Params
 	// Faults says whether the trial has a fault schedule.
 	Faults bool
+	// MinRate is the bits per second that a node can always send, spread evenly over
+	// the other Nodes. It is 0 if no link or node has a rate limit.
+	MinRate int64
 }
 
 // A Link joins two nodes, both ways.

@@ -134,7 +134,7 @@ func configure(setup node.Setup) (c load.Config, err error) {
 		Topics: p.Int("topics"), Subscriptions: p.Int("subscriptions"), Groups: p.Int("groups"),
 		Zipf: p.String("popularity") == "zipf", AnyLookups: p.String("lookups") == "any",
 		Size: p.Int("size"), Rate: p.Float("publish-rate"), Duration: p.Duration("duration"),
-		Timing: wire.Timing{Heartbeat: p.Duration("heartbeat"), Timeout: p.Duration("suspect-after")},
+		Timing: wire.Timing{Heartbeat: p.Duration("heartbeat"), Timeout: p.Duration("suspect-after"), MinRate: setup.MinRate},
 	}
 	if c.Subscriptions == 0 {
 		c.Subscriptions = c.Topics

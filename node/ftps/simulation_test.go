@@ -78,6 +78,7 @@ func randomTrialOf(t testing.TB, trialSeed uint64, qos ...string) draw {
 	spec := trialtest.Spec(t, withTraps(withBottlenecks(ftps.Workload(), bottlenecks), traps), clients, lines...)
 	spec.Setup.Seed, spec.Timeout = trialSeed, 10*time.Second
 	options := sim.Options{Disorder: pick[time.Duration](random, 0, 3, 8, 15) * time.Millisecond, LoseTails: true}
+	spec.Setup.MinRate = pick[int64](random, 0, 100_000)
 	return draw{spec, options, lines, traps, bottlenecks}
 }
 

@@ -114,6 +114,7 @@ func (c Cell) Spec(seed uint64) (trial.Spec, error) {
 		return trial.Spec{}, fmt.Errorf("%s with %d nodes: %w", c.Workload.Name, c.Nodes, err)
 	}
 	spec := trial.Spec{Workload: c.Workload, Setup: setup, Plan: plan, Network: c.network.Network, Faults: c.faults(), Timeout: c.Timeout}
+	spec.Setup.MinRate = minRate(spec)
 	if c.programs != nil {
 		spec.Programs = c.programs.Sized(c.Nodes)
 	}

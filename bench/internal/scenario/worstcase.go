@@ -47,6 +47,14 @@ func WorstLink(spec trial.Spec) link.Model {
 	return worst
 }
 
+// minRate is [node.Setup.MinRate].
+func minRate(spec trial.Spec) int64 {
+	network := spec.Network
+	spec.Network.NodeRate, spec.Network.NodeRateIn = 0, 0
+	allLinks := link.Model{Rate: WorstLink(spec).Rate * int64(spec.Setup.Nodes-1)}
+	return allLinks.Worse(link.Model{Rate: network.NodeRate}).Worse(link.Model{Rate: network.NodeRateIn}).Rate
+}
+
 // WorstCase is what a trial's time limit must allow for.
 func WorstCase(spec trial.Spec) node.Sweep {
 	worst := WorstLink(spec)

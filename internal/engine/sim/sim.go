@@ -40,7 +40,7 @@ func Ideal(ctx context.Context, spec trial.Spec, tick func()) *time.Duration {
 	if spec.Plan.NoSimulation != "" {
 		return nil
 	}
-	spec.Trace = false
+	spec.Trace, spec.Setup.MinRate = false, 0
 	if report := Run(ctx, spec, Options{Tick: tick}); report.Status == reports.StatusOK {
 		return report.Latency
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 // Timing is fixed, since processes that are started one by one could not be made to agree on it.
-var Timing = wire.Timing{Heartbeat: 100 * time.Millisecond, Timeout: 2 * time.Second}
+var Timing = wire.Timing{Heartbeat: 100 * time.Millisecond, Timeout: 2 * time.Second, MinRate: 256_000}
 
 // A Journal writes what happens to a member.
 type Journal struct{ Log io.Writer }

@@ -124,7 +124,7 @@ func (g *Group) enter(view wire.View) {
 		g.peers[i].Member = m
 	}
 	g.startLayers()
-	g.out = outbox{batch: g.out.batch[:0], share: g.stack.Window, refused: g.out.refused, spoke: -1}
+	g.out = outbox{batch: g.out.batch[:0], share: g.stack.Window, portion: g.pace(g.peers), refused: g.out.refused, spoke: -1}
 	g.doomed, g.blocked, g.evicted = false, false, false
 	g.leading, g.following, g.prepared = nil, nil, nil
 	g.surveys = surveys{}

@@ -111,6 +111,11 @@ func (h *Hub) Receive(from node.ID, raw node.Message) {
 		}
 		return
 	}
+	if h.Echoes(from, raw) {
+		h.heard[from] = true
+		h.Writable()
+		return
+	}
 	m := &h.in
 	*m = message{kind: raw.Kind}
 	if from == h.self.Node || !h.Decode(raw.Data, m) {
@@ -132,6 +137,7 @@ func (h *Hub) Timer(id node.TimerID) {
 		for _, peer := range h.Tick() {
 			h.lose(peer)
 		}
+		h.Writable()
 		h.each((*Group).tick)
 		clear(h.heard)
 	} else if i := slices.IndexFunc(h.groups, func(g *Group) bool { return workTimer(g.id) == id || layerTimer(g.id) == id }); i >= 0 {

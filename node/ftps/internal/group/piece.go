@@ -1,6 +1,8 @@
 package group
 
 import (
+	"math"
+
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
@@ -13,22 +15,35 @@ const pieceBytes = 16 << 10
 // sendPieces sends a logged batch to those of some peers that are still members.
 func (g *Group) sendPieces(kind node.Kind, origin, number int, to []peer) {
 	h, log := g.hub, &g.peers[origin].log
-	b := log.at(number)
+	g.out.portion = g.pace(to)
+	b, piece := log.at(number), min(pieceBytes, g.out.portion)
 	h.out = message{
 		group: g.id, view: g.view.ID, origin: origin, number: number,
 		stable: log.released, isOrder: b.isOrder, wantsAck: b.wantsAck, size: len(b.body),
 	}
-	for m := &h.out; m.offset < m.size; m.offset += pieceBytes {
-		if m.kind, m.body = kind, b.body[m.offset:]; len(m.body) > pieceBytes {
-			m.kind, m.body = wire.Piece, m.body[:pieceBytes]
+	for m := &h.out; m.offset < m.size; m.offset += piece {
+		m.kind, m.body = kind, b.body[m.offset:]
+		if len(m.body) > piece {
+			m.kind, m.body = wire.Piece, m.body[:piece]
 		}
 		h.piece = h.Encode(h.piece[:0], m)
 		for i := range to {
 			if p := &to[i]; p.Node != h.self.Node && !p.suspected {
-				h.Env.Send(p.Node, node.Message{Kind: m.kind, Stream: g.id.Number(), Data: h.piece})
+				h.Transmit(p.Node, m.kind, g.id, h.piece)
 			}
 		}
 	}
+}
+
+// pace returns the size of message that the links to all of some peers can take.
+func (g *Group) pace(peers []peer) int {
+	h, portion := g.hub, math.MaxInt
+	for i := range peers {
+		if p := &peers[i]; p.Node != h.self.Node && !p.suspected {
+			portion = min(portion, h.Pace(p.Node, g.id, (len(g.peers)-1)*len(h.groups)))
+		}
+	}
+	return portion
 }
 
 // onPiece puts a batch together. A peer sends the pieces of one batch in a row,

@@ -22,6 +22,8 @@ type outbox struct {
 	multicasts, sent int
 	// share is this member's part of the window.
 	share int
+	// portion keeps a batch on a slow link from taking long, since it is delivered whole.
+	portion int
 	// unasked counts the bytes sent since the last request for acks.
 	unasked int
 	// spoke is the tick in which a batch last went out.
@@ -41,7 +43,7 @@ func (g *Group) Multicast(head, body []byte) bool {
 	g.out.batch = append(append(g.out.batch, head...), body...)
 	g.out.multicasts++
 	g.out.sent++
-	if len(g.out.batch) >= min(g.stack.Batch, g.out.share/4) {
+	if len(g.out.batch) >= min(g.stack.Batch, g.out.share/4, g.out.portion) {
 		g.sendBatch()
 	}
 	g.wake()
@@ -100,7 +102,7 @@ func (g *Group) emit(kind node.Kind, body []byte, multicasts int) {
 
 func (g *Group) checkLinks() {
 	g.out.congested = slices.ContainsFunc(g.view.Members, func(m wire.Member) bool {
-		return m != g.hub.self && g.hub.Env.Congested(m.Node)
+		return m != g.hub.self && g.hub.Congested(m.Node, g.id)
 	})
 }
 

@@ -45,6 +45,8 @@ const (
 	Feed                       // from the leading store: publications
 	Audit                      // to a store: how is the log?
 	Account                    // from a store
+	Mark                       // I have sent you this much
+	Echo                       // that much has arrived
 )
 
 // Messages describes each kind, by index.
@@ -91,5 +93,7 @@ func Messages() []node.MessageType {
 		Feed:      {Name: "feed"},
 		Audit:     {Name: "audit", Background: true},
 		Account:   {Name: "account", Background: true},
+		Mark:      {Name: "mark", Background: true},
+		Echo:      {Name: "echo", Background: true},
 	}
 }

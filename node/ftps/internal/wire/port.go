@@ -14,6 +14,9 @@ type Timing struct {
 	Heartbeat time.Duration
 	// Timeout is the silence after which a member is suspected.
 	Timeout time.Duration
+	// MinRate is the bits per second that a process may send before its links have
+	// shown that they carry more. Zero says that no link has a limit.
+	MinRate int64
 }
 
 // Check refuses a timeout that a healthy member could miss: one that has just
@@ -35,8 +38,8 @@ func (t Timing) Ticks(d time.Duration) int { return int((d + t.Heartbeat - 1) / 
 // TickTimer is the timer that a [Port] sets.
 const TickTimer node.TimerID = 0
 
-// A Port is a process's way out. It counts ticks, and stops the redialling of
-// peers that stay away.
+// A Port is a process's way out. It counts ticks, paces slow links (pace.go), and
+// stops the redialling of peers that stay away.
 type Port struct {
 	Env    node.Env
 	Timing Timing
@@ -44,8 +47,11 @@ type Port struct {
 	Ticks, TimeoutTicks int
 
 	Coder
-	down    []downLink
-	scratch []byte
+	down             []downLink
+	scratch, marking []byte
+	// paced holds the routes of pacedOf, in an order that a simulation can repeat.
+	paced   []*pacedRoute
+	pacedOf map[route]*pacedRoute
 }
 
 type downLink struct {
@@ -56,7 +62,7 @@ type downLink struct {
 // Open starts the ticks, at a random phase.
 func Open(env node.Env, timing Timing) *Port {
 	env.SetTimer(TickTimer, 1+time.Duration(env.Rand().Int64N(int64(timing.Heartbeat))))
-	return &Port{Env: env, Timing: timing, TimeoutTicks: timing.Ticks(timing.Timeout)}
+	return &Port{Env: env, Timing: timing, TimeoutTicks: timing.Ticks(timing.Timeout), pacedOf: map[route]*pacedRoute{}}
 }
 
 // Send encodes and sends a message on a group's stream.
@@ -66,12 +72,12 @@ func (p *Port) Send(to node.ID, kind node.Kind, group Group, body Body) {
 		return
 	}
 	p.scratch = p.Encode(p.scratch[:0], body)
-	p.Env.Send(to, node.Message{Kind: kind, Stream: group.Number(), Data: p.scratch})
+	p.Transmit(to, kind, group, p.scratch)
 }
 
 // Repeat sends a message that will be sent again, unless the link is backed up.
 func (p *Port) Repeat(to node.ID, kind node.Kind, group Group, body Body) {
-	if to != 0 && to != p.Env.Self() && !p.Env.Congested(to) {
+	if to != 0 && to != p.Env.Self() && !p.Congested(to, group) {
 		p.Send(to, kind, group, body)
 	}
 }
@@ -83,7 +89,11 @@ func (p *Port) Tick() (dropped []node.ID) {
 	p.Env.SetTimer(TickTimer, p.Timing.Heartbeat)
 	for len(p.down) > 0 && p.Ticks-p.down[0].since > 2*p.TimeoutTicks {
 		p.Env.Disconnect(p.down[0].peer)
+		p.dropPaced(p.down[0].peer)
 		dropped, p.down = append(dropped, p.down[0].peer), p.down[1:]
+	}
+	for _, r := range p.paced {
+		p.drain(r)
 	}
 	return dropped
 }
@@ -95,6 +105,7 @@ func (p *Port) PeerUp(peer node.ID) {
 
 // PeerDown notes that a link is broken.
 func (p *Port) PeerDown(peer node.ID) {
+	p.dropPaced(peer)
 	if !slices.ContainsFunc(p.down, func(l downLink) bool { return l.peer == peer }) {
 		p.down = append(p.down, downLink{peer, p.Ticks})
 	}
