@@ -40,15 +40,13 @@ func (f *Finding) addCaveats(base, other *summary.Cell) {
 	}
 	f.caveat(recoversOnGVisor(base), recoversOnGVisor(other),
 		"recovered from loss with gVisor's TCP as an earlier release had it, which was slower than Linux's (measure again)")
-	if a, b := packetSize(base), packetSize(other); base.Link.MTU == other.Link.MTU && min(a, b) > 0 && float64(max(a, b)) > alikeSizes*float64(min(a, b)) {
+	a, b := granted(base).PacketSize, granted(other).PacketSize
+	if base.Link.MTU == other.Link.MTU && min(a, b) > 0 && float64(max(a, b)) > alikeSizes*float64(min(a, b)) {
 		f.Caveats = append(f.Caveats, fmt.Sprintf("the packet sizes differ, and loss is drawn for each packet: %s sends up to %d bytes and %s up to %d",
 			f.Base.Name, a, f.Other.Name, b))
 	}
 	if m := f.metric(); base.CountsFromRepair(m) || other.CountsFromRepair(m) {
 		f.Caveats = append(f.Caveats, "this time starts when the last fault ends, so it leaves out the time that the fault lasted (compare the outage)")
-	}
-	if (base.Transport == "quic") != (other.Transport == "quic") && (resetsPeers(base) || resetsPeers(other)) {
-		f.Caveats = append(f.Caveats, "after a kill, TCP's reset tells peers at once while QUIC must time out (crash treats both alike)")
 	}
 }
 
@@ -71,12 +69,6 @@ func fateOfTimeouts(m summary.Metric, base, other *summary.Cell) string {
 	}
 }
 
-// resetsPeers says that a killed node's kernel answers for it. A userspace
-// stack dies with its process.
-func resetsPeers(c *summary.Cell) bool {
-	return (c.Network == "kernel" || c.Network == "virtual") && c.HasFault("kill")
-}
-
 // recoversOnGVisor says that a cell met loss with gVisor's own sender. The releases
 // that used it recorded no initial window.
 func recoversOnGVisor(c *summary.Cell) bool {
@@ -92,27 +84,3 @@ func recoversOnGVisor(c *summary.Cell) bool {
 
 // alikeSizes lets QUIC's 1,480 bytes pass for TCP's 1,500 at the default MTU.
 const alikeSizes = 1.05
-
-// packetSize is the largest IP packet of a cell's transport, or 0 if unknown.
-func packetSize(c *summary.Cell) (size int) {
-	for _, t := range c.Trials {
-		if t.Transports != nil {
-			size = max(size, t.Transports.PacketSize)
-		}
-	}
-	return size
-}
-
-// transportParams names the transport parameters of two cells whose transports differ.
-func transportParams(base, other *summary.Cell) []string {
-	if base.Transport == other.Transport {
-		return nil
-	}
-	var names []string
-	for _, s := range slices.Concat(base.Settings, other.Settings) {
-		if s.Kind == summary.OfTransport && !slices.Contains(names, s.String()) {
-			names = append(names, s.String())
-		}
-	}
-	return names
-}

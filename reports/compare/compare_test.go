@@ -53,7 +53,6 @@ func TestParameterOfOneTransportDoesNotPartCells(t *testing.T) {
 		around(fixture.Cell("ring", 9, "quic"), 90))
 	c := must(Within(run, Options{}))
 	wantLines(t, outline(c), "nodes=5 tcp-rto-min=10ms: quic/tcp 2.00 worse", "nodes=5 tcp-rto-min=200ms: quic/tcp 0.25 better")
-	wantLines(t, c.Findings[0].Deciding, "tcp-congestion=reno", "tcp-rto-min=10ms", "quic-streams=single")
 	wantLines(t, outline(must(Within(run, Options{By: "tcp-rto-min", Baseline: "200ms"}))), "nodes=5 tcp: 10ms/200ms 0.12 better")
 	wantLines(t, outline(must(Within(run, Options{By: "nodes", Metric: "messages"}))), "quic: 9/5 1.80 worse")
 }
@@ -67,7 +66,7 @@ func TestBackendsDoNotPairAcrossTransports(t *testing.T) {
 }
 
 func TestCaveats(t *testing.T) {
-	for fault, want := range map[string][]string{"1s kill leader": {"tcp had host-bound", "after a kill"}, "1s crash leader": {"tcp had host-bound"}} {
+	for fault, want := range map[string][]string{"1s kill leader": {"tcp had host-bound"}, "1s crash leader": {"tcp had host-bound"}} {
 		tcp, quic := fixture.Cell("ring", 5, "tcp"), fixture.Cell("ring", 5, "quic")
 		tcp.Schedule, quic.Schedule = []string{fault}, []string{fault}
 		run := fixture.Run(around(tcp, 10), around(quic, 20))
@@ -76,16 +75,6 @@ func TestCaveats(t *testing.T) {
 		if !slices.EqualFunc(f.Caveats, want, strings.HasPrefix) || f.Verdict != NotJudged || !strings.Contains(f.String(), want[0]) {
 			t.Errorf("%s: %v", fault, f)
 		}
-	}
-}
-
-func TestAKillResetsPeersInVirtualTimeToo(t *testing.T) {
-	tcp, quic := fixture.Cell("ring", 5, "tcp"), fixture.Cell("ring", 5, "quic")
-	tcp.Network, quic.Network = "virtual", "virtual"
-	tcp.Schedule, quic.Schedule = []string{"1s kill leader"}, []string{"1s kill leader"}
-	f := must(Within(fixture.Run(around(tcp, 10), around(quic, 20)), Options{})).Findings[0]
-	if !slices.ContainsFunc(f.Caveats, func(caveat string) bool { return strings.HasPrefix(caveat, "after a kill") }) {
-		t.Errorf("the caveats are %q", f.Caveats)
 	}
 }
 

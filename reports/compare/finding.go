@@ -29,7 +29,7 @@ type Finding struct {
 	Verdict Verdict
 	// Caveats are reasons to doubt the verdict, each a clause.
 	Caveats []string
-	// Deciding lists the transport parameters that the verdict depends on.
+	// Deciding lists the settings that can decide a finding between TCP and QUIC, each with its reason.
 	Deciding []string
 	// HostBound says that host-bound trials may have decided the ratio, which is then not judged.
 	HostBound bool
@@ -233,7 +233,7 @@ func (f Finding) String() string {
 		text = fmt.Sprintf("%s is %s than %s (%s).", f.Other.Name, f.Verdict, f.Base.Name, values)
 	}
 	if len(f.Deciding) > 0 {
-		text += " With " + strings.Join(f.Deciding, ", ") + "."
+		text += " It can depend on " + strings.Join(f.Deciding, ", and on ") + "."
 	}
 	if len(f.Caveats) > 0 {
 		text += " Caveat: " + strings.Join(f.Caveats, "; ") + "."
@@ -312,7 +312,7 @@ func ofCells(label string, m summary.Metric, baseName string, base *summary.Cell
 		f.means = f.meansForGate()
 	}
 	f.addCaveats(base, other)
-	f.Deciding = transportParams(base, other)
+	f.Deciding = decidingSettings(base, other)
 	if !m.IsMedian() && !f.unequalFailures() {
 		steadyBase, steadyOther := base.Keeping(f.Base.isSteady), other.Keeping(f.Other.isSteady)
 		if len(steadyBase.Trials)+len(steadyOther.Trials) < f.Base.Trials+f.Other.Trials {

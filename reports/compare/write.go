@@ -38,7 +38,7 @@ func (c *Comparison) document() texttable.Document {
 	d := texttable.Document{Header: c.Notes}
 	var tables []*texttable.Table
 	byTitle := map[string]*texttable.Table{}
-	var caveats, deciding []string
+	var caveats []string
 	for _, f := range c.Findings {
 		metric := f.metric()
 		title := fmt.Sprintf("%s against %s: %s", f.Other.Name, f.Base.Name, metric.Title())
@@ -59,7 +59,7 @@ func (c *Comparison) document() texttable.Document {
 			marks = append(marks, footnote(&caveats, caveat))
 		}
 		for _, setting := range f.Deciding {
-			footnote(&deciding, setting)
+			marks = append(marks, footnote(&caveats, "this can depend on "+setting))
 		}
 		byTitle[title].Rows = append(byTitle[title].Rows, []string{f.Label, f.formatValue(f.Base), f.formatValue(f.Other),
 			formatRatio(f.Ratio), strings.Replace(f.formatInterval(), " to ", "..", 1), formatP(f.P), verdict,
@@ -67,9 +67,6 @@ func (c *Comparison) document() texttable.Document {
 	}
 	for _, t := range tables {
 		d.Add(*t)
-	}
-	if len(deciding) > 0 {
-		d.Header = append(slices.Clone(d.Header), "These findings depend on "+strings.Join(deciding, ", "))
 	}
 	for i, caveat := range caveats {
 		d.Notes = append(d.Notes, fmt.Sprintf("Note %d: %s.", i+1, caveat))

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/compare"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 	"github.com/lossybench/lossybench/reports/internal/texttable"
@@ -16,34 +15,32 @@ import (
 const (
 	// openFindings is as many as are shown unfolded, so that the plots stay near the top.
 	openFindings = 12
-	// leadingWins is as many of each side's wins as stand for a folded comparison.
-	leadingWins = 4
+	// shownWins is as many of each side's wins as stand for a folded comparison.
+	shownWins = 4
 	// A bar's scale, in percent of its width, runs from one end to the other.
 	barMiddle, barReach = 50.0, 46.0
 )
 
-// A transportComparison is two transports' findings on one metric, over all cells.
-type transportComparison struct {
-	Base, Other, Metric string
+// A comparison is what layout/comparison.html shows of an effect.
+type comparison struct {
+	Title, Anchor string
 	// Outcome says who won how often.
 	Outcome string
 	// Shown is every cell, or else the widest wins, with every cell in Folded.
 	Shown, Folded findingTable
-	// Deciding names the parameters that the outcome depends on.
-	Deciding string
-	Caveats  []string
+	// Notes are the caveats, and the settings that can decide a finding.
+	Notes []string
 }
 
 // A findingTable is what layout/findings.html shows.
 type findingTable struct {
-	Base, Other string
-	Rows        []finding
+	Rows []finding
 }
 
 // A finding is one cell of a comparison.
 type finding struct {
 	Label, Winner, Verdict, Values, Change, Certainty string
-	// Notes holds the numbers of its caveats.
+	// Notes holds the numbers of its notes.
 	Notes string
 	Bar   *bar
 }
@@ -51,60 +48,17 @@ type finding struct {
 // A bar is a ratio and its interval on a logarithmic scale with 1 in the middle.
 type bar struct{ Low, At, High float64 }
 
-// transportComparisons compares the transports, and leads with the outage where there are
-// faults. After the median latency go the mean where packets are lost, the
-// throughput where a load runs as fast as it can, and a load's failover.
-func transportComparisons(run *reports.Run, s *summary.Summary, chosen summary.Selection) []transportComparison {
-	cells := map[string]*summary.Cell{}
-	for _, c := range s.Cells {
-		cells[c.Key()] = c
-	}
-	var all []transportComparison
-	rows := 0
-	add := func(m summary.Metric, applies func(*summary.Cell) bool) {
-		if !slices.ContainsFunc(s.Cells, applies) {
-			return
-		}
-		comparison, err := compare.Within(run, compare.Options{Metric: m.String()})
-		if err != nil {
-			return // The run has no two transports with this metric.
-		}
-		findings := where(comparison.Findings, func(f compare.Finding) bool { return applies(cells[f.Base.Cell.Key()]) })
-		for _, pair := range groupBy(findings, func(f compare.Finding) string { return f.Base.Name + "\n" + f.Other.Name }) {
-			rows += len(pair)
-			all = append(all, newTransportComparison(m, pair, rows > openFindings))
-		}
-	}
-	if chosen.IsDefault() && slices.ContainsFunc(s.Cells, hasOutage) {
-		add(summary.Outage, func(c *summary.Cell) bool { return len(c.Schedule) > 0 })
-	}
-	for _, m := range chosen {
-		add(m, func(*summary.Cell) bool { return true })
-	}
-	if chosen.IsDefault() {
-		add(summary.Mean, func(c *summary.Cell) bool { return c.Link.Loss > 0 })
-		add(summary.Throughput, func(c *summary.Cell) bool { return c.Loads > 0 && !c.Has(summary.OfferedRate) })
-		add(summary.Failover, func(c *summary.Cell) bool { return c.Loads > 0 && c.Has(summary.Failover) })
-	}
-	return all
+func newComparison(e effect) comparison {
+	return comparison{Title: e.pair() + ": " + e.metric.Title(), Outcome: outcome(e.findings)}
 }
 
-// hasOutage is false for results that were stored before outages were measured.
-func hasOutage(c *summary.Cell) bool { return c.OK > 0 && c.Has(summary.Outage) }
-
-func newTransportComparison(m summary.Metric, findings []compare.Finding, folded bool) transportComparison {
-	c := transportComparison{Base: findings[0].Base.Name, Other: findings[0].Other.Name, Metric: m.Title(), Outcome: outcome(findings)}
-	var deciding []string
-	for _, f := range findings {
-		for _, setting := range f.Deciding {
-			deciding = appendNew(deciding, setting)
-		}
-	}
-	c.Deciding = strings.Join(deciding, ", ")
-	if listed := findings[:min(mostRows, len(findings))]; folded {
-		c.Shown, c.Folded = c.table(m, widestWins(findings)), c.table(m, listed)
+// withTables shows every cell, or only the widest wins if it is to be folded.
+func (c comparison) withTables(e effect, folded bool) comparison {
+	listed := e.findings[:min(mostRows, len(e.findings))]
+	if folded {
+		c.Shown, c.Folded = c.table(e, widestWins(e.findings)), c.table(e, listed)
 	} else {
-		c.Shown = c.table(m, listed)
+		c.Shown = c.table(e, listed)
 	}
 	return c
 }
@@ -113,7 +67,7 @@ func widestWins(findings []compare.Finding) []compare.Finding {
 	var widest []compare.Finding
 	for _, wins := range groupBy(where(findings, func(f compare.Finding) bool { return f.Winner() != "" }), compare.Finding.Winner) {
 		slices.SortStableFunc(wins, func(a, b compare.Finding) int { return cmp.Compare(factor(b), factor(a)) })
-		widest = append(widest, wins[:min(leadingWins, len(wins))]...)
+		widest = append(widest, wins[:min(shownWins, len(wins))]...)
 	}
 	return widest
 }
@@ -121,9 +75,10 @@ func widestWins(findings []compare.Finding) []compare.Finding {
 // factor is the size of a win, which reads the same from either side.
 func factor(f compare.Finding) float64 { return max(f.Ratio, 1/f.Ratio) }
 
-// table adds the findings' caveats to the comparison's.
-func (c *transportComparison) table(m summary.Metric, findings []compare.Finding) findingTable {
-	table, reach := findingTable{Base: c.Base, Other: c.Other}, widestRatio(findings)
+// table adds the findings' notes to the comparison's.
+func (c *comparison) table(e effect, findings []compare.Finding) findingTable {
+	m, reach := e.metric, widestRatio(findings)
+	var table findingTable
 	for _, f := range findings {
 		row := finding{
 			Label: f.Label, Winner: f.Winner(), Verdict: string(f.Verdict),
@@ -131,6 +86,8 @@ func (c *transportComparison) table(m summary.Metric, findings []compare.Finding
 		}
 		if f.Exact {
 			row.Change, row.Certainty = change(f.Ratio), texttable.Exact
+			f.Low, f.High = f.Ratio, f.Ratio
+			row.Bar = newBar(f, reach)
 		}
 		if !math.IsNaN(f.Low) {
 			row.Change = change(f.Ratio)
@@ -138,9 +95,15 @@ func (c *transportComparison) table(m summary.Metric, findings []compare.Finding
 			row.Bar = newBar(f, reach)
 		}
 		var notes []string
+		note := func(text string) {
+			c.Notes = appendNew(c.Notes, text)
+			notes = append(notes, fmt.Sprint(slices.Index(c.Notes, text)+1))
+		}
 		for _, caveat := range f.Caveats {
-			c.Caveats = appendNew(c.Caveats, caveat)
-			notes = append(notes, fmt.Sprint(slices.Index(c.Caveats, caveat)+1))
+			note("Caveat: " + caveat)
+		}
+		for _, setting := range f.Deciding {
+			note("This can depend on " + setting)
 		}
 		row.Notes = strings.Join(notes, ",")
 		table.Rows = append(table.Rows, row)

@@ -49,12 +49,12 @@ type Options struct {
 type content struct {
 	Title, Scope string
 	// Alerts are what a reader must know before any figure.
-	Alerts      []string
-	Comparisons []transportComparison
-	Figures     []drawnFigure
-	Traces      []tracedTrial
-	Document    texttable.Document
-	Setups      []setup
+	Alerts   []string
+	Findings findings
+	Figures  []drawnFigure
+	Traces   []tracedTrial
+	Document texttable.Document
+	Setups   []setup
 }
 
 type drawnFigure struct {
@@ -88,13 +88,13 @@ func contentOf(run *reports.Run, chosen summary.Selection, traces []reports.Trac
 	s := summary.Of(run)
 	document := texttable.Of(s, chosen)
 	c := content{
-		Title:       title(run, s),
-		Scope:       fmt.Sprintf("%s in %s", summary.Plural(len(run.Trials), "trial"), summary.Plural(len(s.Cells), "cell")),
-		Alerts:      slices.Concat(document.Shortfalls, alerts(s), run.Warnings),
-		Comparisons: transportComparisons(run, s, chosen),
-		Traces:      tracedTrials(s, traces),
-		Document:    document,
-		Setups:      setups(run),
+		Title:    title(run, s),
+		Scope:    fmt.Sprintf("%s in %s", summary.Plural(len(run.Trials), "trial"), summary.Plural(len(s.Cells), "cell")),
+		Alerts:   slices.Concat(document.Shortfalls, alerts(s), run.Warnings),
+		Findings: findingsOf(run, s, chosen),
+		Traces:   tracedTrials(s, traces),
+		Document: document,
+		Setups:   setups(run),
 	}
 	for _, f := range figures(s, chosen) {
 		c.Figures = append(c.Figures, f.draw())

@@ -76,8 +76,8 @@ func TestFindingsLeadAndNameTheWinner(t *testing.T) {
 		around(fixture.Cell("ring", 10, "tcp"), 10), around(fixture.Cell("ring", 10, "quic"), 10),
 		around(fixture.Cell("ring", 15, "tcp"), 10), slow), Options{})
 	wantText(t, page,
-		"quic is better in 1 of 3 cells, by 2.00×; no difference shown in 1; not judged in 1 (host-bound).",
-		"With tcp-congestion=reno, quic-streams=single.", "10.0ms against 20.0ms", "0.50× (0.48× to 0.52×, p = 0.002)",
+		"quic is 2.00× as fast as tcp in 1 of 3 cells.", "quic is better in 1 of 3 cells, by 2.00×; no difference shown in 1; not judged in 1 (host-bound).",
+		"10.0ms against 20.0ms", "0.50× (0.48× to 0.52×, p = 0.002)",
 		"1 trial came out host-bound", "Caveat: quic had host-bound trials")
 	if strings.Contains(page, "tcp is better") {
 		t.Error("a host-bound cell has a winner")
@@ -282,7 +282,8 @@ func TestFoldedFindingsStillShowTheWidestWinsOfEachSide(t *testing.T) {
 	for nodes := 2; nodes < 22; nodes++ {
 		cells = append(cells, around(fixture.Cell("ring", nodes, "tcp"), 600), around(fixture.Cell("ring", nodes, "quic"), 200*float64(nodes)))
 	}
-	unfolded, _, _ := strings.Cut(render(t, fixture.Run(cells...), Options{}), "<details>")
+	_, transports, _ := strings.Cut(render(t, fixture.Run(cells...), Options{}), "<h3>quic against tcp")
+	unfolded, _, _ := strings.Cut(transports, "<details>")
 	got := regexp.MustCompile(`nodes=\d+`).FindAllString(unfolded, -1)
 	if want := "nodes=2 nodes=21 nodes=20 nodes=19 nodes=18"; strings.Join(got, " ") != want {
 		t.Errorf("unfolded are %q, want %s", got, want)
