@@ -171,7 +171,7 @@ func (l *gVisorListener) Accept() (net.Conn, error) {
 	for !l.closed.Load() {
 		endpoint, events, err := l.endpoint.Accept(nil)
 		if err == nil {
-			return l.stack.newConn(endpoint, events, l.options), nil
+			return l.stack.newConn(endpoint, events, l.options)
 		}
 		if _, none := err.(*tcpip.ErrWouldBlock); none {
 			<-changed
@@ -182,9 +182,12 @@ func (l *gVisorListener) Accept() (net.Conn, error) {
 	return nil, net.ErrClosed
 }
 
-func (n *gVisorStack) newConn(endpoint tcpip.Endpoint, events *waiter.Queue, options transport.TCPOptions) net.Conn {
-	n.adopt(endpoint.(*tcp.Endpoint), events, options)
-	return gonet.NewTCPConn(events, endpoint)
+func (n *gVisorStack) newConn(endpoint tcpip.Endpoint, events *waiter.Queue, options transport.TCPOptions) (net.Conn, error) {
+	if err := n.adopt(endpoint.(*tcp.Endpoint), events, options); err != nil {
+		endpoint.Close()
+		return nil, err
+	}
+	return gonet.NewTCPConn(events, endpoint), nil
 }
 
 func (l *gVisorListener) Close() error {
@@ -216,7 +219,7 @@ func (n *gVisorStack) DialTCP(ctx context.Context, remote netip.AddrPort, option
 		endpoint.Close()
 		return nil, stackError("dialling "+remote.String(), failure)
 	}
-	return n.newConn(endpoint, events, options), nil
+	return n.newConn(endpoint, events, options)
 }
 
 func (n *gVisorStack) ListenUDP(local netip.AddrPort) (net.PacketConn, error) {

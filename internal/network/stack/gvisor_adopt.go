@@ -42,7 +42,7 @@ func senderStatePath(endpoint reflect.Type) ([]int, error) {
 }
 
 // adopt hands the sending of a connection to a [flow], before anything is written to it.
-func (n *gVisorStack) adopt(endpoint *tcp.Endpoint, events *waiter.Queue, options transport.TCPOptions) {
+func (n *gVisorStack) adopt(endpoint *tcp.Endpoint, events *waiter.Queue, options transport.TCPOptions) error {
 	f := &flow{
 		link: n.link, endpoint: endpoint, events: events, maxBuffer: n.bufferBytes,
 		id: endpoint.Info().(*stack.TransportEndpointInfo).ID,
@@ -56,7 +56,11 @@ func (n *gVisorStack) adopt(endpoint *tcp.Endpoint, events *waiter.Queue, option
 
 	endpoint.LockUser()
 	defer endpoint.UnlockUser()
-	state := (*tcp.TCPSenderState)(reflect.ValueOf(endpoint).Elem().FieldByIndex(n.senderState).Addr().UnsafePointer())
+	field, err := reflect.ValueOf(endpoint).Elem().FieldByIndexErr(n.senderState)
+	if err != nil {
+		return errors.New("the socket was closed before its connection was established")
+	}
+	state := (*tcp.TCPSenderState)(field.Addr().UnsafePointer())
 	state.SndCwnd, state.RTO = math.MaxInt32, noTimeout
 	n.link.mu.Lock()
 	defer n.link.mu.Unlock()
@@ -68,6 +72,7 @@ func (n *gVisorStack) adopt(endpoint *tcp.Endpoint, events *waiter.Queue, option
 	if !f.closed() {
 		n.link.flows[f.id] = f
 	}
+	return nil
 }
 
 func (f *flow) closed() bool {

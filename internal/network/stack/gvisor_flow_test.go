@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"net/netip"
 	"reflect"
 	"sync/atomic"
 	"testing"
@@ -248,6 +249,17 @@ func TestOneAcknowledgementCoversTwoFullPackets(t *testing.T) {
 		f.transfer(30)
 		if acks.Load() != 15 {
 			t.Errorf("30 packets got %d acknowledgements", acks.Load())
+		}
+	})
+}
+
+func TestANodeCanDieWhileItDials(t *testing.T) {
+	eachDirection(t, transport.TCPOptions{}, func(t *testing.T, f direction) {
+		f.lose(func(int) bool { return true })
+		time.AfterFunc(oneWay, f.node.CloseSockets)
+		_, err := f.node.DialTCP(t.Context(), netip.AddrPortFrom(Address(3), 80), transport.TCPOptions{})
+		if err == nil {
+			t.Error("the dial succeeded")
 		}
 	})
 }
