@@ -73,7 +73,7 @@ linters:
             - github.com/lossybench/lossybench/reports$
             - github.com/lossybench/lossybench/node/internal
         eventloop:
-          files: ["${base-path}/internal/engine/eventloop/**", "${base-path}/internal/engine/stall/**", "${base-path}/internal/engine/subprocess/**", "!$test"]
+          files: ["${base-path}/internal/engine/eventloop/**", "${base-path}/internal/engine/stall/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
@@ -92,7 +92,7 @@ linters:
             - github.com/lossybench/lossybench/internal/network/link
             - github.com/lossybench/lossybench/node$
         program:
-          files: ["${base-path}/internal/engine/program/**", "${base-path}/internal/engine/operations/**", "${base-path}/internal/engine/latency/**", "!$test"]
+          files: ["${base-path}/internal/engine/{program,programcheck,role}/**", "${base-path}/internal/engine/operations/**", "${base-path}/internal/engine/latency/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
@@ -100,6 +100,9 @@ linters:
             - github.com/lossybench/lossybench/reports$
             - github.com/lossybench/lossybench/node$
             - github.com/lossybench/lossybench/internal/engine/latency
+            - github.com/lossybench/lossybench/internal/engine/operations
+            - github.com/lossybench/lossybench/internal/engine/program
+            - github.com/lossybench/lossybench/internal/engine/role
         trial:
           files: ["${base-path}/internal/engine/trial/**", "!$test"]
           list-mode: lax
@@ -112,9 +115,10 @@ linters:
             - github.com/lossybench/lossybench/internal/engine/eventloop
             - github.com/lossybench/lossybench/internal/engine/fault
             - github.com/lossybench/lossybench/internal/engine/program
+            - github.com/lossybench/lossybench/internal/engine/role
             - github.com/lossybench/lossybench/internal/engine/trial
         sim:
-          files: ["${base-path}/internal/engine/sim/**", "${base-path}/internal/engine/programcheck/**", "!$test"]
+          files: ["${base-path}/internal/engine/sim/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
@@ -144,7 +148,7 @@ linters:
             - github.com/lossybench/lossybench/transport
             - github.com/lossybench/lossybench/node$
         launch:
-          files: ["${base-path}/orchestrator/internal/launch/**", "!$test"]
+          files: ["${base-path}/orchestrator/internal/{launch,lines,programnode,supervisor}/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
@@ -152,7 +156,7 @@ linters:
             - github.com/lossybench/lossybench/reports$
             - github.com/lossybench/lossybench/transport
             - github.com/lossybench/lossybench/node$
-            - github.com/lossybench/lossybench/orchestrator/internal/control
+            - github.com/lossybench/lossybench/orchestrator/internal
         orchestrator:
           files: ["${base-path}/orchestrator/*.go", "!$test"]
           list-mode: lax
@@ -182,7 +186,7 @@ linters:
             - "!${base-path}/internal/network/fabric/**"
             - "!${base-path}/internal/engine/eventloop/**"
             - "!${base-path}/internal/engine/stall/**"
-            - "!${base-path}/internal/engine/subprocess/**"
+            - "!${base-path}/internal/engine/role/**"
             - "!${base-path}/internal/engine/fault/**"
             - "!${base-path}/internal/engine/operations/**"
             - "!${base-path}/internal/engine/latency/**"
@@ -191,7 +195,7 @@ linters:
             - "!${base-path}/internal/engine/trial/**"
             - "!${base-path}/internal/engine/sim/**"
             - "!${base-path}/orchestrator/internal/control/**"
-            - "!${base-path}/orchestrator/internal/launch/**"
+            - "!${base-path}/orchestrator/internal/{launch,lines,programnode,supervisor}/**"
             - "!${base-path}/orchestrator/*.go"
           deny: [{pkg: github.com/lossybench/lossybench/, desc: give this package a layer in .golangci.yml}]
         protocols:

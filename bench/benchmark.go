@@ -8,6 +8,7 @@ import (
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/sweep"
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/table"
 )
@@ -15,7 +16,7 @@ import (
 // What benchmarks, which run one at a time, carry from one call to the next.
 var (
 	// announced is the backend of the latest configuration line.
-	announced string
+	announced backend.Backend
 	// describedUnits holds the Unit lines that have been printed.
 	describedUnits = map[string]bool{}
 	// nextTrial gives each -count of a benchmark seeds of its own. Otherwise all

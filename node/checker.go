@@ -1,6 +1,7 @@
 package node
 
 import (
+	"io"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/sealed"
@@ -25,8 +26,8 @@ type Observation struct {
 }
 
 // A Checker decides when a trial is over, whether it was correct, and what it
-// measured. It may also be a [RoleChecker], [FaultChecker], [LoadChecker] or
-// [PartialChecker].
+// measured. It may also be a [RoleChecker], [FaultChecker], [LoadChecker],
+// [PartialChecker] or [HistoryChecker].
 type Checker interface {
 	// Observe takes one observation. Those of one node come in order; those of
 	// different nodes may not be in order of time. An error is a violation.
@@ -64,6 +65,18 @@ type PartialChecker interface {
 	// share of nodes that were reached, are stored as [Outcome.Extra].
 	Partial() map[string]float64
 }
+
+// A HistoryChecker keeps a history, which is stored with the results however its trial ends.
+type HistoryChecker interface {
+	WriteHistory(io.Writer) error
+}
+
+// NoVerdict is a checker's error that shows no violation, such as a check that
+// could not be made. Its trial has the status error.
+type NoVerdict struct{ Err error }
+
+func (e NoVerdict) Error() string { return e.Err.Error() }
+func (e NoVerdict) Unwrap() error { return e.Err }
 
 // Progress is how far a load has come.
 type Progress struct {

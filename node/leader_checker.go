@@ -30,8 +30,9 @@ type LeaderChecker struct {
 	claims     []claim
 	suspicions []doubt
 	timeouts   []doubt
-	// straggler was among the waiting when they were last listed.
-	straggler ID
+	// undecided lists the nodes that follow nobody, while no fault has happened. It is
+	// empty unless all nodes need the same leader.
+	undecided []ID
 }
 
 // A belief is whom a node follows, and since when.
@@ -59,21 +60,16 @@ func NewLeaderChecker(trial Trial, rule LeaderRule) *LeaderChecker {
 	}
 	c.eras = era.NewLog[ID](c.nodes)
 	c.components = c.componentsOf(c.eras.Last())
-	if loop, ok := trial.(shortcutTaker); ok {
-		loop.OfferShortcut(c, c.waitsForNobody)
+	if len(c.components) == 1 && len(c.components[0]) == c.nodes {
+		c.undecided = slices.Clone(c.components[0])
 	}
 	return c
-}
-
-// A shortcutTaker is the trial loop's [Trial]. The shortcut is not a method of the
-// checker, since a checker that embeds it and has its own Waiting would inherit that.
-type shortcutTaker interface {
-	OfferShortcut(owner Checker, waitsForNobody func() bool)
 }
 
 // Fault implements [FaultChecker].
 func (c *LeaderChecker) Fault(fault Fault) {
 	c.eras = c.eras.After(string(fault.Action), fault.At, c.trial)
+	c.undecided = nil
 	c.components = c.componentsOf(c.eras.Last())
 	for id := 1; id <= c.nodes; id++ {
 		if incarnation := c.eras.Last().Incarnations[id]; c.beliefs[id].incarnation < incarnation {
@@ -130,6 +126,9 @@ func (c *LeaderChecker) follow(o Observation, leader ID) {
 	}
 	change := belief{node: o.Node, leader: leader, incarnation: o.Incarnation, since: o.At, hops: o.Hops}
 	c.changes = append(c.changes, change)
+	if i, found := slices.BinarySearch(c.undecided, o.Node); found && leader != 0 {
+		c.undecided = slices.Delete(c.undecided, i, i+1)
+	}
 	// The last words of a dead incarnation are history, not a belief.
 	if o.Incarnation >= held.incarnation {
 		*held = change
@@ -206,6 +205,10 @@ func (c *LeaderChecker) decided(members []ID) bool {
 // Waiting implements [Checker]. It is also empty when a wrong result has stood
 // for [LeaderRule.Settle], so that Outcome can report it once messages have drained.
 func (c *LeaderChecker) Waiting() []ID {
+	// In a large cluster, this is far cheaper than what follows.
+	if len(c.undecided) > 0 {
+		return slices.Clone(c.undecided)
+	}
 	if len(c.components) == 0 {
 		if running := c.eras.Last().RunningNodes(); len(running) > 0 {
 			return running
@@ -227,18 +230,6 @@ func (c *LeaderChecker) Waiting() []ID {
 	}
 	slices.Sort(waiting)
 	return waiting
-}
-
-// waitsForNobody says that Waiting is empty. In a large cluster it is far cheaper.
-func (c *LeaderChecker) waitsForNobody() bool {
-	if c.straggler != 0 && !c.eras.Faulted() && c.beliefs[c.straggler].leader == 0 {
-		return false
-	}
-	waiting := c.Waiting()
-	if len(waiting) > 0 {
-		c.straggler = waiting[len(waiting)/2]
-	}
-	return len(waiting) == 0
 }
 
 // Outcome implements [Checker].

@@ -32,6 +32,8 @@ type Message struct {
 	// streams may overtake each other, if the transport is set to allow it.
 	Stream uint16
 	Data   []byte
+	// Label, if set, names the message in traces in place of its kind. It is not sent.
+	Label string
 }
 
 // A Protocol is one node's state machine. Its methods are called one at a

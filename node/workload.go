@@ -82,9 +82,8 @@ type Plan struct {
 	// Spared is how many of the last processes no fault can name or cut off. They
 	// stand for the world around the protocol, such as its clients.
 	Spared int
-	// Subprocesses says that nodes start other programs. Faults and CPU time then
-	// cover those too, and none outlives its trial. It needs real time, so
-	// --network sim and virtual refuse the trial.
+	// Subprocesses says that each node but the spared ones runs a program beside its
+	// protocol, as Maelstrom's do. Faults and CPU time then cover that program too.
 	Subprocesses bool
 	// Links are connected before the trial starts. Any other pair is dialled
 	// when first used, through the impaired network.
@@ -101,6 +100,9 @@ type Plan struct {
 	// LoadLength is how long a load keeps sending, where the parameters set that.
 	// A fault that does not end within it is refused, since it would disturb nothing.
 	LoadLength time.Duration
+	// Finite says that the nodes do a fixed amount of work. If they finish it before a
+	// fault has begun, the trial is an error, since that fault would disturb nothing.
+	Finite bool
 	// Hops is the longest chain of messages that wait for one another, where the
 	// parameters set that. The default timeout allows for the delay of each.
 	Hops int

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/namespace"
@@ -41,7 +42,7 @@ type Calibration struct {
 
 // Calibrate measures a backend. It sends that many packets for the loss, as
 // many for the rate, and a thousandth as many for the delay.
-func Calibrate(ctx context.Context, backend stack.Backend, packets int) (Calibration, error) {
+func Calibrate(ctx context.Context, b backend.Backend, packets int) (Calibration, error) {
 	network, err := fabric.New(fabric.Config{Nodes: 2})
 	if err != nil {
 		return Calibration{}, err
@@ -51,12 +52,12 @@ func Calibrate(ctx context.Context, backend stack.Backend, packets int) (Calibra
 	defer cancel()
 	var ends [2]net.PacketConn
 	for i := range ends {
-		socket, device, err := namespace.JoinUDP(stack.Config{Backend: backend, Node: i + 1})
+		socket, device, err := namespace.JoinUDP(stack.Config{Backend: b, Node: i + 1})
 		if err != nil {
 			return Calibration{}, err
 		}
 		context.AfterFunc(ctx, func() { socket.Close() })
-		if err := network.Attach(i+1, fabric.FileDevice(backend, device)); err != nil {
+		if err := network.Attach(i+1, fabric.FileDevice(b, device)); err != nil {
 			return Calibration{}, err
 		}
 		ends[i] = socket
@@ -67,7 +68,7 @@ func Calibrate(ctx context.Context, backend stack.Backend, packets int) (Calibra
 	}
 	result, err := c.measure(packets)
 	if err != nil {
-		return Calibration{}, fmt.Errorf("calibrating the %s backend: %w", backend, cmp.Or(context.Cause(ctx), err))
+		return Calibration{}, fmt.Errorf("calibrating the %s backend: %w", b, cmp.Or(context.Cause(ctx), err))
 	}
 	return result, nil
 }

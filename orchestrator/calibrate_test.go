@@ -3,18 +3,18 @@ package orchestrator_test
 import (
 	"testing"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/orchestrator"
 )
 
 func TestCalibrationMeasuresEachBackend(t *testing.T) {
-	for _, backend := range []stack.Backend{stack.Kernel, stack.Userspace} {
-		t.Run(string(backend), func(t *testing.T) {
-			if backend == stack.Kernel {
+	for _, b := range []backend.Backend{backend.Kernel, backend.Userspace} {
+		t.Run(string(b), func(t *testing.T) {
+			if b == backend.Kernel {
 				namespacetest.NeedKernel(t)
 			}
-			c, err := orchestrator.Calibrate(t.Context(), backend, 3000)
+			c, err := orchestrator.Calibrate(t.Context(), b, 3000)
 			// The seed is fresh, and 30 losses are expected: chance fails this once in a billion runs.
 			if err != nil || c.MedianExcess <= 0 || c.MaxExcess < c.MedianExcess || c.PacketRate <= 0 || c.Lost < 3 || c.Lost > 70 {
 				t.Errorf("got %+v, %v", c, err)

@@ -4,22 +4,19 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/hostmem"
-	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/namespace"
-	"github.com/lossybench/lossybench/internal/network/stack"
 )
 
-// Costs as measured, rounded up. A connection's is for one end, with the kernel's part.
+// Costs as measured, rounded up.
 const (
 	bytesPerNode = 6 << 20
 	// A control socket, a device and a process handle.
 	descriptorsPerNode = 3
 	spareDescriptors   = 64
 )
-
-var bytesPerConnection = map[string]int64{"tcp": 32 << 10, "tls": 96 << 10, "quic": 192 << 10}
 
 // Fits refuses a cluster that this machine cannot hold, with the estimate.
 func Fits(config Config, spec trial.Spec) error {
@@ -32,7 +29,7 @@ func Fits(config Config, spec trial.Spec) error {
 
 func fits(config Config, spec trial.Spec, memory int64, descriptors uint64) error {
 	nodes, links := spec.Plan.Processes, len(spec.Plan.Links)
-	if need := int64(nodes)*bytesPerNode + 2*int64(links)*bytesPerConnection[config.Transport.Name]; need > memory {
+	if need := int64(nodes)*bytesPerNode + int64(links)*config.Transport.Cost().Bytes; need > memory {
 		return fmt.Errorf("%d nodes with %d %s connections need about %.1f GiB of memory, and %.1f GiB is free: use fewer nodes, or --network virtual",
 			nodes, links, config.Transport.Name, float64(need)/(1<<30), float64(memory)/(1<<30))
 	}
@@ -43,23 +40,21 @@ func fits(config Config, spec trial.Spec, memory int64, descriptors uint64) erro
 	return nil
 }
 
-// ChooseBackend resolves auto, kernel, userspace or virtual. For auto, why says what
-// ruled the kernel backend out, if anything did.
-func ChooseBackend(asked string) (backend stack.Backend, why string, err error) {
-	if asked == string(stack.Userspace) || asked == string(stack.Virtual) {
-		return stack.Backend(asked), "", nil
-	}
-	if asked != "auto" && asked != string(stack.Kernel) {
-		return "", "", suggest.Unknown("network", asked, []string{"auto", string(stack.Kernel), string(stack.Userspace), string(stack.Virtual), "sim"})
+// ChooseBackend resolves auto, and refuses a backend that does not work here. For auto,
+// why says what ruled the kernel backend out, if anything did.
+func ChooseBackend(asked backend.Backend) (chosen backend.Backend, why string, err error) {
+	if !asked.HasLinuxStack() {
+		return asked, "", nil
 	}
 	if !initialised {
 		return "", "", errNotInitialised
 	}
-	switch err := namespace.Probe(); {
+	err = namespace.Probe()
+	switch {
 	case err == nil:
-		return stack.Kernel, "", nil
-	case asked == "auto":
-		return stack.Userspace, err.Error(), nil
+		return backend.Kernel, "", nil
+	case asked == backend.Auto:
+		return backend.Userspace, err.Error(), nil
 	default:
 		return "", "", fmt.Errorf("--network kernel does not work here: %w", err)
 	}

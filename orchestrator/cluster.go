@@ -5,6 +5,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,8 +17,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/base/keepawake"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/internal/network/namespace"
@@ -45,7 +48,7 @@ func Init(workloads []node.Workload) {
 
 // Config says how a cluster's nodes are attached, and what they leave behind.
 type Config struct {
-	Backend   stack.Backend
+	Backend   backend.Backend
 	Transport transport.Settings
 	// LogDir gets a log for each node, which is appended to. It is required.
 	LogDir string
@@ -58,6 +61,11 @@ type Config struct {
 	KeepAwake bool
 	// MessageCost is how long each message keeps its receiver busy, in virtual time.
 	MessageCost time.Duration
+
+	// Only exec sets the rest. capture gets the pcap, and output gives a node its files in place of a log.
+	capture   io.Writer
+	output    func(node.ID) (stdout, stderr *os.File, err error)
+	noOffload bool
 }
 
 // A Cluster is a set of connected nodes. One goroutine uses it at a time.
@@ -65,6 +73,7 @@ type Cluster struct {
 	config Config
 	// shape is the spec that the cluster was started for.
 	shape trial.Spec
+	roles role.Layout
 	// roundTrip and bufferBytes suit its longest link.
 	roundTrip   time.Duration
 	bufferBytes int
@@ -74,8 +83,6 @@ type Cluster struct {
 	capture     *os.File
 	spinners    *keepawake.Spinners
 	authority   *transport.Authority
-	// captureTo, if not nil, gets the pcap.
-	captureTo io.Writer
 	// scratchDir holds the folders of nodes that are programs.
 	scratchDir string
 
@@ -104,11 +111,6 @@ func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error
 		return nil, errNotInitialised
 	}
 	c := newCluster(config, spec)
-	if spec.Programs != nil {
-		if err := c.usePrograms(launch.Programs{LogDir: config.LogDir}); err != nil {
-			return nil, err
-		}
-	}
 	if c.virtual() {
 		c.launcher, c.clock = launch.Goroutines{Workloads: registered}, clock.Virtual{}
 	}
@@ -122,8 +124,8 @@ func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error
 
 func newCluster(config Config, spec trial.Spec) *Cluster {
 	return &Cluster{
-		config: config, shape: spec, nodes: make([]*member, spec.Plan.Processes+1), linked: map[node.Link]bool{},
-		launcher: launch.Processes{LogDir: config.LogDir}, clock: clock.System{},
+		config: config, shape: spec, roles: spec.Roles(), nodes: make([]*member, spec.Plan.Processes+1), linked: map[node.Link]bool{},
+		launcher: launch.Processes{LogDir: config.LogDir, Output: config.output}, clock: clock.System{},
 		roundTrip: 2 * spec.Network.Worst(spec.Plan.Processes).Delay, bufferBytes: stack.BufferBytes(spec.Network, spec.Plan.Processes),
 		events: make(chan event, queuedEvents), closing: make(chan struct{}),
 	}
@@ -141,7 +143,10 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			}
 		}
 	}
-	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.captureTo}
+	if err := c.makeScratchDir(); err != nil {
+		return err
+	}
+	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.config.capture}
 	if c.virtual() {
 		config.Settle = synctest.Wait
 	} else if c.config.KeepAwake {
@@ -172,7 +177,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 }
 
 // virtual says that computing takes no time, so that the host cannot affect a trial.
-func (c *Cluster) virtual() bool { return c.config.Backend == stack.Virtual }
+func (c *Cluster) virtual() bool { return c.config.Backend.InVirtualTime() }
 
 // progress tells of a step of set-up.
 func (c *Cluster) progress(step string, done, total int) {
@@ -194,19 +199,30 @@ func (c *Cluster) Suits(spec trial.Spec) bool {
 	return !c.dirty && spec.Workload.Name == c.shape.Workload.Name && spec.Plan.Processes == c.shape.Plan.Processes
 }
 
-// Run runs one trial. Its failure is in the report.
-func (c *Cluster) Run(ctx context.Context, spec trial.Spec) trial.Report {
+// open makes the driver of the cluster's next trial.
+func (c *Cluster) open(ctx context.Context, spec trial.Spec) *driver {
 	// Tag 0 belongs to no trial.
 	c.tag = c.tag%255 + 1
-	d := newDriver(ctx, c, spec)
-	c.trial = d
+	c.trial = newDriver(ctx, c, spec)
+	return c.trial
+}
+
+// Testbed lets the caller drive the nodes, which then serve no trial.
+func (c *Cluster) Testbed(ctx context.Context, watcher trial.Watcher) *trial.Testbed {
+	c.dirty = true
+	return trial.NewTestbed(c.open(ctx, c.shape), c.shape, watcher)
+}
+
+// Run runs one trial. Its failure is in the report.
+func (c *Cluster) Run(ctx context.Context, spec trial.Spec) trial.Report {
+	d := c.open(ctx, spec)
 	report := trial.Run(ctx, d, spec)
-	if c.trial = nil; c.firstStart == 0 {
-		c.firstStart = report.Started
-	}
-	report.Suspended = d.annotate(&report.Result)
+	c.trial = nil
+	c.firstStart = cmp.Or(c.firstStart, report.Started)
+	report.Suspended = d.suspended
+	d.annotate(&report.Result)
 	report.Setup, c.setup = c.setup, 0
-	c.dirty = c.dirty || report.Error != "" || report.Suspended || len(spec.Faults) > 0 || spec.Plan.Subprocesses
+	c.dirty = c.dirty || report.Error != "" || report.Suspended || len(spec.Faults) > 0 || !c.roles.OnlyStateMachines()
 	c.fabric.Relax()
 	return report
 }
@@ -222,7 +238,7 @@ func (c *Cluster) Close() error {
 	for _, m := range c.nodes {
 		switch {
 		case m == nil:
-		case gentle && m.pendingReplies == 0 && !m.paused:
+		case gentle && m.pendingReplies == 0 && !m.paused && !c.isProgram(m.id):
 			m.Dismiss()
 		default:
 			m.Kill()

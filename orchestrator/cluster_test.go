@@ -7,26 +7,26 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/transport"
 )
 
-func clusterConfig(t *testing.T, backend stack.Backend, transportName string) orchestrator.Config {
+func clusterConfig(t *testing.T, b backend.Backend, transportName string) orchestrator.Config {
 	t.Helper()
-	if backend == stack.Kernel {
+	if b == backend.Kernel {
 		namespacetest.NeedKernel(t)
 	}
 	settings, err := transport.Configure(transportName, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return orchestrator.Config{Backend: backend, Transport: settings, LogDir: t.TempDir()}
+	return orchestrator.Config{Backend: b, Transport: settings, LogDir: t.TempDir()}
 }
 
 func startCluster(t *testing.T, config orchestrator.Config, spec trial.Spec) *orchestrator.Cluster {
@@ -44,11 +44,11 @@ func startCluster(t *testing.T, config orchestrator.Config, spec trial.Spec) *or
 }
 
 func onEachStack(t *testing.T, test func(*testing.T, orchestrator.Config)) {
-	for _, backend := range []stack.Backend{stack.Kernel, stack.Userspace} {
+	for _, b := range []backend.Backend{backend.Kernel, backend.Userspace} {
 		for _, name := range []string{"tcp", "quic"} {
-			t.Run(string(backend)+"/"+name, func(t *testing.T) {
+			t.Run(string(b)+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				test(t, clusterConfig(t, backend, name))
+				test(t, clusterConfig(t, b, name))
 			})
 		}
 	}
@@ -76,7 +76,7 @@ func TestLossIsCountedAndRepaired(t *testing.T) {
 
 func TestAReusedClusterKeepsTrialsApart(t *testing.T) {
 	spec := trialtest.Spec(t, trialtest.Relay(), 3)
-	cluster := startCluster(t, clusterConfig(t, stack.Userspace, "tcp"), spec)
+	cluster := startCluster(t, clusterConfig(t, backend.Userspace, "tcp"), spec)
 	for range 3 {
 		trialtest.ExpectRelayed(t, cluster.Run(t.Context(), spec), 3)
 		if !cluster.Suits(spec) {
@@ -95,12 +95,12 @@ func TestAHungNodeIsNamed(t *testing.T) {
 	t.Parallel()
 	spec := trialtest.Spec(t, trialtest.Relay(), 3, "mischief=hang")
 	spec.Timeout = time.Second
-	report := startCluster(t, clusterConfig(t, stack.Userspace, "tcp"), spec).Run(t.Context(), spec)
+	report := startCluster(t, clusterConfig(t, backend.Userspace, "tcp"), spec).Run(t.Context(), spec)
 	trialtest.Expect(t, report, reports.StatusTimeout, "node 3 still waiting", "node 2 hung")
 }
 
 func TestADeadNodesLogIsKept(t *testing.T) {
-	config, spec := clusterConfig(t, stack.Userspace, "tcp"), trialtest.Spec(t, trialtest.Relay(), 3, "mischief=panic")
+	config, spec := clusterConfig(t, backend.Userspace, "tcp"), trialtest.Spec(t, trialtest.Relay(), 3, "mischief=panic")
 	path := filepath.Join(config.LogDir, "node-2.log")
 	trialtest.Expect(t, startCluster(t, config, spec).Run(t.Context(), spec), reports.StatusError, "node 2 died (exit status 2)", path)
 	if log, err := os.ReadFile(path); !strings.Contains(string(log), "misbehave") {

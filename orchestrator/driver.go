@@ -11,7 +11,7 @@ import (
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
-	"github.com/lossybench/lossybench/orchestrator/internal/launch"
+	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -37,7 +37,10 @@ type driver struct {
 	judged   fabric.Stats
 	estimate *reports.RoundTripEstimate
 	watch    *stallWatch
-	waits    waitSampler
+	// stalls are the times in which this process did not run, and suspended says that one spoils the trial.
+	stalls    []time.Duration
+	suspended bool
+	waits     waitSampler
 	// readyPrograms counts the programs that have become ready, and startUp is how long all took.
 	readyPrograms int
 	startUp       time.Duration
@@ -49,26 +52,30 @@ func newDriver(ctx context.Context, c *Cluster, spec trial.Spec) *driver {
 
 func (d *driver) Now() time.Duration { return d.clock.Now() }
 
-func (d *driver) Start(ctx context.Context, initiators []node.ID) (time.Duration, error) {
+func (d *driver) SetUp(ctx context.Context) error {
 	began := d.clock.Now()
 	if err := d.connect(ctx, d.spec.Plan); err != nil {
-		return 0, err
+		return err
 	}
 	if err := d.settle(ctx); err != nil {
-		return 0, err
+		return err
 	}
-	if d.estimate = d.worstEstimate(); !d.virtual() {
+	d.estimate = d.worstEstimate()
+	if !d.virtual() {
 		d.watch = watchStalls()
 	}
 	d.fabric.Impair(d.spec.Setup.Seed)
 	d.prepared = true
 	d.setup += d.clock.Now() - began
+	return nil
+}
 
-	others := slices.DeleteFunc(d.everyone(), func(id node.ID) bool { return slices.Contains(initiators, id) })
+func (d *driver) Start(ctx context.Context, others, initiators []node.ID) (time.Duration, error) {
 	if err := d.startNodes(ctx, others); err != nil {
 		return 0, err
 	}
 	d.readCPU(d.everyone(), spanStart)
+	d.waits.stalls, d.startUp = nil, 0
 	if err := d.startNodes(ctx, initiators); err != nil {
 		return 0, err
 	}
@@ -81,7 +88,7 @@ func (d *driver) Start(ctx context.Context, initiators []node.ID) (time.Duration
 
 // settle takes connected nodes to the brink of the trial.
 func (d *driver) settle(ctx context.Context) error {
-	if d.spec.Programs != nil {
+	if d.onlyPrograms() {
 		return d.prepare(ctx, d.everyone())
 	}
 	if !d.needsPriming() {
@@ -104,7 +111,7 @@ func (d *driver) settle(ctx context.Context) error {
 func (d *driver) prepare(ctx context.Context, ids []node.ID) error {
 	for _, id := range ids {
 		m := d.nodes[id]
-		m.counts, m.cpu = control.Counts{}, [2]*launch.CPUTimes{}
+		m.counts, m.cpu = control.Counts{}, [2]*supervisor.CPUTimes{}
 		d.incarnations = append(d.incarnations, m)
 		m.ask(control.Encode(control.TypePrepare, control.Prepare{
 			Tag: d.tag, Workload: d.spec.Workload.Name, Setup: d.spec.Setup, Processes: d.spec.Plan.Processes,
@@ -249,15 +256,17 @@ func (d *driver) Finish(ctx context.Context) trial.FinalStats {
 			}
 		}
 	}
+	if d.watch != nil {
+		d.stalls, d.suspended = d.watch.end()
+	}
 	remains.Traffic, remains.Log, remains.Packets = d.Traffic(), d.log, d.fabric.Recorded()
 	return remains
 }
 
-// annotate adds what only a real trial has, and says whether this process was
-// suspended during it.
-func (d *driver) annotate(result *reports.Result) (suspended bool) {
+// annotate adds what only a real trial has.
+func (d *driver) annotate(result *reports.Result) {
 	if !d.prepared {
-		return false
+		return
 	}
 	var received int64
 	for _, m := range d.incarnations {
@@ -267,27 +276,29 @@ func (d *driver) annotate(result *reports.Result) (suspended bool) {
 			result.Transports = new(m.counts.Settings)
 		}
 	}
-	if result.RoundTrip = d.estimate; d.virtual() {
+	result.RoundTrip = d.estimate
+	if d.virtual() {
 		result.HostBound = new(false)
-		return false
+		return
 	}
-	stalls, suspended := d.watch.end()
-	if d.spec.Programs != nil && result.Load != nil {
+	if d.onlyPrograms() && result.Load != nil {
 		received = result.Published // Their messages are unseen, so operations share the wait.
 	}
 	var worstWait time.Duration
 	result.Host, worstWait = d.hostLoad()
 	if result.Load != nil {
 		result.Host.TailDelay = max(
-			tailDelay(stalls, result.Elapsed), tailDelay(d.waits.stalls, result.Elapsed),
+			tailDelay(d.stalls, result.Elapsed), tailDelay(d.waits.stalls, result.Elapsed),
 			tailDelay(slices.DeleteFunc([]time.Duration{d.judged.MaxLateness}, isBrief), result.Elapsed))
 	}
 	result.HostBound = hostBound(*result, received, worstWait, d.floor())
 	if hostFilledQueue(d.judged) || d.needsPriming() && d.estimate != nil && !d.estimate.Settled {
 		result.HostBound = new(true)
 	}
-	if d.spec.Programs != nil {
-		d.annotatePrograms(result, worstWait)
+	if d.onlyPrograms() && d.hostSetPrograms(*result, worstWait) {
+		result.HostBound = new(true)
 	}
-	return suspended
+	if result.Status == reports.StatusTimeout {
+		result.Error += d.lateProgram()
+	}
 }

@@ -6,19 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/keepawake"
 	"github.com/lossybench/lossybench/internal/engine/fault"
-	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/namespace"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/orchestrator/internal/launch"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/transport"
 )
@@ -65,8 +63,8 @@ type ExecResult struct {
 
 // Check refuses what cannot run, without starting the command.
 func (c ExecConfig) Check() error {
-	if c.Nodes < 1 || c.Nodes > program.MaxNodes {
-		return fmt.Errorf("exec runs from 1 to %d nodes, not %d", program.MaxNodes, c.Nodes)
+	if c.Nodes < 1 || c.Nodes > role.MaxPrograms {
+		return fmt.Errorf("exec runs from 1 to %d nodes, not %d", role.MaxPrograms, c.Nodes)
 	}
 	if len(c.Command) == 0 {
 		return errors.New("there is no command to run")
@@ -86,7 +84,7 @@ func (c ExecConfig) Check() error {
 	if err := namespace.Probe(); err != nil {
 		return fmt.Errorf("exec needs the kernel backend, since any other would leave the program on the host's real network: %w", err)
 	}
-	return c.transport().Check(stack.Kernel)
+	return c.transport().Check(backend.Kernel)
 }
 
 func (c ExecConfig) transport() transport.Settings {
@@ -97,64 +95,28 @@ func (c ExecConfig) transport() transport.Settings {
 // every command has ended, and has by then killed whatever they left running.
 // A command that fails is an error, unless a fault killed it.
 func Exec(ctx context.Context, c ExecConfig) (ExecResult, error) {
-	if !initialised {
-		return ExecResult{}, errNotInitialised
+	commands := role.Role{Runtime: role.Program, Count: c.Nodes, Command: role.Command{Args: c.Command, EndsTrial: true}}
+	spec, err := trial.NewSpec(node.Workload{}, node.Setup{Nodes: c.Nodes, Seed: c.Seed}, role.Layout{commands})
+	if err != nil {
+		return ExecResult{}, err
 	}
-	var output execOutput
-	checker := &execChecker{exited: map[node.ID]bool{}, failed: map[int][]node.ID{}, applied: func(f reports.Fault) {
+	spec.Network, spec.Faults, spec.Timeout = c.Network, c.Faults, cmp.Or(c.Timeout, noTimeout)
+	output := &execOutput{stdout: c.Stdout, stderr: c.Stderr}
+	cluster, err := Start(ctx, Config{
+		Backend: backend.Kernel, KeepAwake: c.KeepAwake, Transport: c.transport(), capture: c.Capture, output: output.open, noOffload: c.NoOffload,
+	}, spec)
+	if err != nil {
+		return ExecResult{}, errors.Join(err, output.close())
+	}
+	watcher := &execWatcher{exited: map[node.ID]bool{}, failed: map[int][]node.ID{}, applied: func(f reports.Fault) {
 		if c.OnFault != nil {
 			output.betweenLines(func() { c.OnFault(f) })
 		}
 	}}
-	spec, err := c.spec(checker)
-	if err != nil {
-		return ExecResult{}, err
-	}
-	cluster := newCluster(Config{
-		Backend: stack.Kernel, KeepAwake: c.KeepAwake, Transport: c.transport(),
-	}, spec)
-	cluster.captureTo = c.Capture
-	err = cluster.usePrograms(launch.Programs{NoOffload: c.NoOffload, Output: func(id node.ID) (stdout, stderr *os.File, err error) {
-		if stdout, err = output.pipe(id, c.Stdout); err == nil {
-			stderr, err = output.pipe(id, c.Stderr)
-		}
-		return stdout, stderr, err
-	}})
-	if err == nil {
-		err = cluster.start(ctx)
-	}
-	var result ExecResult
-	if err == nil {
-		report := cluster.Run(ctx, spec)
-		lateness := cluster.fabric.Stats().MeanLateness
-		result = ExecResult{Packets: report.Packets, MeanLateness: lateness, Late: isLate(lateness, spec), Unapplied: report.Unapplied}
-		switch {
-		case report.Status == reports.StatusOK:
-		case ctx.Err() != nil:
-			err = ctx.Err()
-		case report.Status == reports.StatusTimeout:
-			err = fmt.Errorf("timed out after %v; still running: node %s", c.Timeout, fault.FormatIDs(checker.Waiting()))
-		default:
-			err = errors.New(report.Error)
-		}
-	}
-	closeErr := cluster.Close()
-	output.wait()
-	return result, errors.Join(checker.failure(), err, output.failure, closeErr)
-}
-
-func (c ExecConfig) spec(checker *execChecker) (spec trial.Spec, err error) {
-	spec = trial.Spec{
-		Setup: node.Setup{Nodes: c.Nodes, Seed: c.Seed}, Network: c.Network, Faults: c.Faults, Timeout: cmp.Or(c.Timeout, noTimeout),
-		Programs: &program.Layout{Roles: []program.Role{{Count: c.Nodes, Command: c.Command, EndsTrial: true}}},
-		Workload: node.Workload{
-			Plan: func(node.Setup) (node.Plan, error) { return node.Plan{}, nil },
-			Check: func(t node.Trial) node.Checker {
-				checker.trial = t
-				return checker
-			},
-		},
-	}
-	spec.Plan, err = trial.Layout(spec.Workload, spec.Setup)
-	return spec, err
+	watcher.bed = cluster.Testbed(ctx, watcher)
+	err = watcher.follow(ctx, spec.Timeout)
+	final := watcher.bed.Finish(ctx)
+	lateness := cluster.fabric.Stats().MeanLateness
+	result := ExecResult{Packets: final.Traffic.Packets, MeanLateness: lateness, Late: isLate(lateness, spec), Unapplied: watcher.bed.Pending()}
+	return result, errors.Join(watcher.failure(), err, final.Err, cluster.Close(), output.close())
 }

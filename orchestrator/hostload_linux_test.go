@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 )
@@ -85,7 +85,7 @@ func (c *spinChecker) Outcome() (node.Outcome, error) {
 func TestNodesThatContendForACoreAreHostBound(t *testing.T) {
 	spec := trialtest.Spec(t, contention, 4)
 	spec.Plan.Links = nil // without packets, only the wait for a core can earn the mark
-	report := startCluster(t, clusterConfig(t, stack.Userspace, "tcp"), spec).Run(t.Context(), spec)
+	report := startCluster(t, clusterConfig(t, backend.Userspace, "tcp"), spec).Run(t.Context(), spec)
 	if report.Status != reports.StatusOK {
 		t.Fatal(report.Error)
 	}

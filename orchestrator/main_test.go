@@ -12,6 +12,6 @@ import (
 var workloads = trialtest.Workloads()
 
 func TestMain(m *testing.M) {
-	orchestrator.Init(workloads)
+	orchestrator.Init(append(workloads, forwarding()))
 	os.Exit(m.Run())
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 	"github.com/lossybench/lossybench/orchestrator/internal/launch"
+	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
 )
 
 // A member is one incarnation of a node.
@@ -23,7 +24,7 @@ type member struct {
 	exited bool
 	counts control.Counts
 	// cpu holds its totals at the start and at the end of the judged span.
-	cpu [2]*launch.CPUTimes
+	cpu [2]*supervisor.CPUTimes
 	// waited is its total wait for a core at the last sample.
 	waited time.Duration
 }

@@ -8,61 +8,76 @@ import (
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/trial"
-	"github.com/lossybench/lossybench/orchestrator/internal/launch"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
+	"github.com/lossybench/lossybench/orchestrator/internal/programnode"
 	"github.com/lossybench/lossybench/reports"
 )
 
 // ordinaryLateness is too little to report, however short the link.
 const ordinaryLateness = 500 * time.Microsecond
 
-// usePrograms makes the cluster's nodes the programs of its spec, which serve one trial.
-func (c *Cluster) usePrograms(launcher launch.Programs) (err error) {
+func (c *Cluster) isProgram(id node.ID) bool { return c.roles.Of(id).Runtime == role.Program }
+
+// onlyPrograms says that no code of ours sees the nodes' messages.
+func (c *Cluster) onlyPrograms() bool { return c.isProgram(1) }
+
+func (c *Cluster) makeScratchDir() error {
+	if len(c.shape.Programs) == 0 {
+		return nil
+	}
 	// The programs have a working directory of their own.
 	temporary, err := filepath.Abs(os.TempDir())
 	if err == nil {
 		c.scratchDir, err = os.MkdirTemp(temporary, "lossybench-")
 	}
-	launcher.Layout, launcher.Setup, launcher.ScratchDir = c.shape.Programs, c.shape.Setup, c.scratchDir
-	c.launcher, c.dirty = launcher, true
 	return err
+}
+
+func (c *Cluster) attachProgram(order *control.Attach) {
+	order.Network.NoOffload, order.Network.Multicast = c.config.noOffload, true
+	order.Network.DefaultTCP = order.Transport.TCPOptions()
+	order.Program = &control.Program{
+		Environment: programnode.Environment(c.roles, c.shape.Setup, c.scratchDir, node.ID(order.Network.Node), order.Incarnation),
+		ScratchDir:  c.scratchDir, Nodes: c.shape.Plan.Processes, DirectOutput: c.config.output != nil,
+	}
 }
 
 // noteReadiness keeps the programs' start-up out of the span whose load on the host is judged.
 func (d *driver) noteReadiness(o eventloop.Observation) {
-	if d.spec.Programs == nil || o.Topic != string(program.Ready) || o.Incarnation > 0 || d.nodes[o.Node] == nil {
+	if o.Topic != string(program.Ready) || o.Incarnation > 0 || d.nodes[o.Node] == nil || !d.onlyPrograms() {
 		return
 	}
-	if d.readyPrograms++; d.readyPrograms == d.spec.Plan.Processes {
+	d.readyPrograms++
+	if d.readyPrograms == d.spec.Plan.Processes {
 		d.readCPU(d.everyone(), spanStart)
 		d.waits.stalls, d.startUp = nil, o.At-d.nodes[o.Node].startedAt
 	}
 }
 
-// annotatePrograms allows for what the orchestrator cannot see inside programs.
-func (d *driver) annotatePrograms(result *reports.Result, worstWait time.Duration) {
+// hostSetPrograms allows for what the orchestrator cannot see inside programs.
+func (d *driver) hostSetPrograms(result reports.Result, worstWait time.Duration) bool {
 	// No latency shows a late fabric to a program that only reports its throughput.
-	if result.Load == nil && isLate(result.Host.MeanLateness, d.spec) || starved(worstWait, result.Elapsed-d.startUp, result.Load != nil) {
-		result.HostBound = new(true)
-	}
-	if result.Status != reports.StatusTimeout {
-		return
-	}
-	var running string
+	return result.Load == nil && isLate(result.Host.MeanLateness, d.spec) || starved(worstWait, result.Elapsed-d.startUp, result.Load != nil)
+}
+
+// lateProgram has a line about the program that made a trial time out, if one did.
+func (d *driver) lateProgram() (line string) {
 	for _, m := range d.nodes {
 		if m == nil || m.counts.Program == nil || !m.counts.Program.Running {
 			continue
 		}
-		state, role := m.counts.Program, d.spec.Programs.RoleOf(m.id)
+		state, r := m.counts.Program, d.roles.Of(m.id)
 		if !state.Ready {
-			result.Error += "\n" + program.Complaint(m.id, role, "never became ready", state.LogTail)
-			return
+			return "\n" + program.Complaint(m.id, r.Name, "never became ready", state.LogTail)
 		}
-		if running == "" && role.EndsTrial {
-			running = "\n" + program.Complaint(m.id, role, fmt.Sprintf("was still running after %s: raise --timeout if it needs longer", d.spec.Timeout), state.LogTail)
+		if line == "" && r.EndsTrial {
+			line = "\n" + program.Complaint(m.id, r.Name, fmt.Sprintf("was still running after %s: raise --timeout if it needs longer", d.spec.Timeout), state.LogTail)
 		}
 	}
-	result.Error += running
+	return line
 }
 
 // starved judges the sum of one node's threads' waits. Operations are judged by their

@@ -23,8 +23,8 @@ func TestAStarvedProgramIsHostBoundWhateverItsLatency(t *testing.T) {
 			Status: reports.StatusOK, Outcome: reports.Outcome{Latency: new(6 * time.Second), Load: c.load},
 			Elapsed: 15 * time.Second, Host: &reports.HostLoad{}, HostBound: new(false),
 		}
-		if (&driver{startUp: 5 * time.Second}).annotatePrograms(&result, c.wait); *result.HostBound != c.want {
-			t.Errorf("with the load %v and a wait of %v in ten seconds, host-bound is %v", c.load, c.wait, *result.HostBound)
+		if got := (&driver{startUp: 5 * time.Second}).hostSetPrograms(result, c.wait); got != c.want {
+			t.Errorf("with the load %v and a wait of %v in ten seconds, host-bound is %v", c.load, c.wait, got)
 		}
 	}
 }

@@ -57,9 +57,12 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 			DefaultTCP: transport.TCPOptions{InitialWindow: c.config.Transport.TCPInitialWindow},
 		},
 		Incarnation: incarnation, Transport: c.config.Transport, RoundTrip: c.roundTrip,
-		OwnSockets:  c.shape.Workload.Run != nil,
+		Role:        *c.roles.Of(id),
 		MessageCost: c.config.MessageCost, LowerPriority: c.config.LowerPriority, QlogDir: c.config.QlogDir, Trace: c.shape.Trace,
-		Subprocesses: c.shape.Plan.Subprocesses,
+	}
+	if c.isProgram(id) {
+		c.attachProgram(&order)
+		return order, nil
 	}
 	if c.config.ProfileDir != "" {
 		order.ProfileFile = filepath.Join(c.config.ProfileDir, fmt.Sprintf("node-%d.%d.pprof", id, incarnation))

@@ -5,9 +5,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/orchestrator"
 	"github.com/lossybench/lossybench/transport"
 )
@@ -20,7 +20,7 @@ func runVirtual(t *testing.T, config orchestrator.Config, spec trial.Spec) (repo
 
 func onEachVirtualTransport(t *testing.T, test func(*testing.T, orchestrator.Config)) {
 	for _, name := range transport.Names() {
-		t.Run(name, func(t *testing.T) { test(t, clusterConfig(t, stack.Virtual, name)) })
+		t.Run(name, func(t *testing.T) { test(t, clusterConfig(t, backend.Virtual, name)) })
 	}
 }
 

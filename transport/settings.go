@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/base/suggest"
@@ -48,10 +49,30 @@ type kind struct {
 	encrypted bool
 	params    func() []Param
 	listen    func(Config, timeouts) (carrier, error)
+	cost      cost
+}
+
+// A cost is what one connection needs, as measured and rounded up.
+type cost struct {
+	// Bytes is the memory of both ends as processes, with the kernel's part, and
+	// VirtualBytes is that in virtual time.
+	Bytes, VirtualBytes int64
+	// Setup is the CPU time of connecting.
+	Setup time.Duration
+}
+
+// Cost is zero for settings that name no transport.
+func (s Settings) Cost() cost { //nolint:revive // Only estimates read it, so it needs no public name.
+	k, _ := kindNamed(s.Name)
+	return k.cost
 }
 
 func kinds() []kind {
-	return []kind{{"tcp", false, tcpParams, listenTCP}, {"tls", true, tcpParams, listenTLS}, {"quic", true, quicParams, listenQUIC}}
+	return []kind{
+		{"tcp", false, tcpParams, listenTCP, cost{64 << 10, 48 << 10, 200 * time.Microsecond}},
+		{"tls", true, tcpParams, listenTLS, cost{192 << 10, 128 << 10, time.Millisecond}},
+		{"quic", true, quicParams, listenQUIC, cost{384 << 10, 200 << 10, 2 * time.Millisecond}},
+	}
 }
 
 func kindNamed(name string) (kind, error) {
@@ -103,11 +124,11 @@ func Configure(name string, params map[string]string) (Settings, error) {
 }
 
 // Check refuses settings that a backend cannot honour on this machine.
-func (s Settings) Check(b Backend) error {
+func (s Settings) Check(b backend.Backend) error {
 	switch {
 	case s.TCPOptions() == TCPOptions{}:
 		return nil
-	case b == "kernel":
+	case b.HasLinuxStack():
 		return sockopt.CheckTCP(s.TCPOptions().ofSocket())
 	case !slices.Contains([]string{"", "reno", "cubic"}, s.TCPCongestion):
 		return fmt.Errorf("tcp-congestion %q is not in the %s stack, which has reno and cubic", s.TCPCongestion, b)

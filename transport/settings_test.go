@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/transport"
 )
 
@@ -46,7 +46,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	} {
 		settings, err := transport.Configure(c.name, c.params)
 		if err == nil {
-			err = settings.Check(stack.Userspace)
+			err = settings.Check(backend.Userspace)
 		}
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s with %v: got %v, want %s", c.name, c.params, err, c.want)

@@ -23,10 +23,6 @@ type Stack interface {
 	Granted() Granted
 }
 
-// A Backend names the kind of stack that a run's nodes use, as --network does.
-// All but "kernel" use gVisor's.
-type Backend string
-
 // TCPOptions are applied to every connection. One that the stack cannot honour
 // is an error. Zero leaves the stack's default.
 type TCPOptions struct {

@@ -53,3 +53,14 @@ func TestWithIperf3(t *testing.T) {
 		t.Error("these do not fit the model, or BBR did not outrun Reno")
 	}
 }
+
+func TestWithIperf3BesideAWorkload(t *testing.T) {
+	for _, trial := range runOnce(t, bench.Scenario{File: "iperf3/beside.yaml"}) {
+		if trial.Delivered != 400 || *trial.Latency < 10*time.Millisecond {
+			t.Errorf("%s: FTPS delivered %d of 400 messages, in %v", trial.Transport, trial.Delivered, trial.Latency)
+		}
+		if goodput := trial.Extra["goodput"]; goodput <= 0 || goodput > 10 || trial.Params["tcp-congestion"] != "reno" {
+			t.Errorf("%s: iperf3 had %g Mbit/s of 10, with %v", trial.Transport, goodput, trial.Params)
+		}
+	}
+}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/units"
-	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/node"
 )
 
@@ -40,7 +39,7 @@ func star(setup node.Setup) (node.Plan, error) {
 	if setup.Nodes < 2 {
 		return node.Plan{}, fmt.Errorf("it takes at least 2 nodes to measure a link, not %d", setup.Nodes)
 	}
-	plan := node.Plan{Initiators: spokes(setup)}
+	plan := node.Plan{Initiators: spokes(setup), Finite: true}
 	for _, id := range plan.Initiators {
 		plan.Links = append(plan.Links, node.Link{A: hub, B: id})
 	}
@@ -147,11 +146,5 @@ func (r *roll) tick(o node.Observation) (awaited bool, err error) {
 		return false, nil
 	}
 	r.lastFinish = max(r.lastFinish, o.At)
-	if len(r.unfinished) > 0 {
-		return true, nil
-	}
-	if err := r.trial.(trial.Schedule).CheckAllBegun(); err != nil {
-		return false, trial.Failed(err)
-	}
 	return true, nil
 }

@@ -37,8 +37,12 @@ func Connect() node.Workload {
 // A dialler times its dial, and reports once an answer has shown that the link works.
 type dialler struct {
 	began, took time.Duration
-	done        bool
+	// hellos is the time of lossybench's own exchange, which no application of the transport needs.
+	hellos time.Duration
+	done   bool
 }
+
+var _ eventloop.HandshakeHandler = (*dialler)(nil)
 
 // proof is what a dialler asks the hub to send back.
 func proof(env node.Env) payload { return make(payload, serialSize).numbered(int(env.Self())) }
@@ -48,16 +52,14 @@ func (d *dialler) Start(env node.Env) {
 	env.Connect(hub)
 }
 
+// Handshaken implements [eventloop.HandshakeHandler].
+func (d *dialler) Handshaken(_ node.ID, ago time.Duration) { d.hellos = ago }
+
 func (d *dialler) PeerUp(env node.Env, _ node.ID) {
-	if d.done {
-		return
+	if !d.done {
+		d.took = env.Now() - d.began - d.hellos
+		env.Send(hub, node.Message{Kind: request, Data: proof(env)})
 	}
-	d.took = env.Now() - d.began
-	// A real link comes up only after an exchange of our own, which no application of the transport needs.
-	if onTransport, ok := env.(eventloop.RealEnv); ok {
-		d.took -= onTransport.SinceHandshake(hub)
-	}
-	env.Send(hub, node.Message{Kind: request, Data: proof(env)})
 }
 
 func (d *dialler) PeerDown(node.Env, node.ID) {}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
-	"github.com/lossybench/lossybench/internal/engine/subprocess"
 	"github.com/lossybench/lossybench/node"
 )
 
@@ -21,8 +20,8 @@ const (
 type bridge struct {
 	config
 	self  node.ID
-	env   eventloop.RealEnv
-	child *subprocess.Child
+	env   node.Env
+	child eventloop.Child
 	// failure is what went wrong before there was a checker to tell.
 	failure error
 	stopped bool
@@ -42,42 +41,46 @@ type bridge struct {
 	frame     []byte
 }
 
-// newBridge waits for the program's first line, so that the start of an
-// interpreter is part of set-up and not of the trial.
+var _ eventloop.ChildHandler = (*bridge)(nil)
+
 func newBridge(c config, self node.ID) *bridge {
 	b := &bridge{config: c, self: self, delivered: map[int]time.Duration{}, flood: floodGuard{nodes: c.nodes}}
 	if c.probe > 0 {
 		b.own.values = c.updates()
 	}
-	var err error
-	if b.child, err = subprocess.Start(c.command); err != nil {
-		b.failure = fmt.Errorf("could not be started: %w", err)
-		return b
-	}
-	greeting := request{Type: "init", NodeID: nodeName(self)}
-	for id := range c.nodes {
-		greeting.NodeIDs = append(greeting.NodeIDs, nodeName(node.ID(id+1)))
-	}
-	b.ask(greeting)
-	if !b.child.AwaitOutput(c.initTimeout) {
-		b.failure = b.unanswered()
-	}
 	return b
 }
 
-func (b *bridge) Start(env node.Env) {
-	b.env = env.(eventloop.RealEnv)
-	if b.failure != nil {
-		b.fail(b.failure)
+// Adopt waits for the program's first line, so that the start of an
+// interpreter is part of set-up and not of the trial.
+func (b *bridge) Adopt(start func(command string) (eventloop.Child, error)) {
+	child, err := start(b.command)
+	if err != nil {
+		b.failure = fmt.Errorf("could not be started: %w", err)
 		return
 	}
+	b.child = child
+	greeting := request{Type: "init", NodeID: nodeName(b.self)}
+	for id := range b.nodes {
+		greeting.NodeIDs = append(greeting.NodeIDs, nodeName(node.ID(id+1)))
+	}
+	b.ask(greeting)
+	if !b.child.AwaitOutput(b.initTimeout) {
+		b.failure = b.unanswered()
+	}
+}
+
+func (b *bridge) Start(env node.Env) {
+	b.env = env
+	b.fail(b.failure)
 	env.SetTimer(timerTick, tick)
-	b.child.Notify(b.env.Waker(func() {
-		if !b.stopped {
-			b.flood.accepted(b.child.Accepted())
-			b.fail(b.child.Take(b.carry))
-		}
-	}))
+}
+
+func (b *bridge) Printed(node.Env) {
+	if !b.stopped {
+		b.flood.accepted(b.child.Accepted())
+		b.fail(b.child.Take(b.carry))
+	}
 }
 
 // fail ends the trial, unless err is nil. The error's text follows the node's name.
@@ -149,7 +152,8 @@ func (b *bridge) drops(to node.ID, kind node.Kind) bool {
 
 func (b *bridge) send(typeName string, to node.ID, m node.Message) {
 	b.fail(b.flood.queued(to, len(m.Data), b.env.Congested(to)))
-	b.env.SendAs(typeName, to, m)
+	m.Label = typeName
+	b.env.Send(to, m)
 }
 
 func (b *bridge) deliver(line []byte) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/node"
 )
 
@@ -17,7 +16,7 @@ const finalReadPause = 500 * time.Millisecond
 // loop: each operation starts when it is due, whatever is still unanswered.
 type clients struct {
 	config
-	env      eventloop.RealEnv
+	env      node.Env
 	services *services
 	// served counts the services' answers to nodes.
 	served int64
@@ -39,7 +38,7 @@ func newClients(c config) *clients {
 }
 
 func (c *clients) Start(env node.Env) {
-	c.env, c.services = env.(eventloop.RealEnv), newServices(env.Rand())
+	c.env, c.services = env, newServices(env.Rand())
 	env.SetTimer(timerTick, tick)
 }
 
@@ -109,7 +108,7 @@ func (c *clients) start(op *operation) {
 	c.lastID++
 	op.Request.MsgID, c.pending[c.lastID] = c.lastID, op
 	line := compose(c.lastID, op.Client, nodeName(op.Node), op.Request)
-	c.env.SendAs(op.Request.Type, op.Node, node.Message{Kind: kindRequest, Data: append(binary.BigEndian.AppendUint64(nil, uint64(c.lastID)), line...)})
+	c.env.Send(op.Node, node.Message{Label: op.Request.Type, Kind: kindRequest, Data: append(binary.BigEndian.AppendUint64(nil, uint64(c.lastID)), line...)})
 }
 
 func (c *clients) end(op *operation, result outcome) {
@@ -174,8 +173,8 @@ func (c *clients) serve(from node.ID, line []byte) {
 		c.takeAnswer(answer, 0, c.env.Now())
 	case kindPeer:
 		c.served++
-		c.env.SendAs(body.Type, to, node.Message{Kind: kindService, Data: answer})
+		c.env.Send(to, node.Message{Label: body.Type, Kind: kindService, Data: answer})
 	default:
-		c.env.SendAs(body.Type, to, node.Message{Kind: kind, Data: answer})
+		c.env.Send(to, node.Message{Label: body.Type, Kind: kind, Data: answer})
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/node"
 )
 
@@ -79,7 +78,7 @@ func (h *history) sort() {
 	slices.SortFunc(h.ended, func(a, b *operation) int { return a.Request.MsgID - b.Request.MsgID })
 }
 
-// WriteHistory implements the trial loop's Historian.
+// WriteHistory implements [node.HistoryChecker].
 func (h *history) WriteHistory(w io.Writer) error {
 	h.sort()
 	buffered := bufio.NewWriter(w)
@@ -106,7 +105,7 @@ func (h *history) finalReads() (reads []*operation, err error) {
 	}
 	for _, id := range h.alive {
 		if last[id] == nil || last[id].Outcome != succeeded {
-			return nil, trial.Failed(fmt.Errorf("no final read of %s succeeded, so the trial cannot be checked. In the last attempt, %s", describeNode(id), last[id]))
+			return nil, node.NoVerdict{Err: fmt.Errorf("no final read of %s succeeded, so the trial cannot be checked. In the last attempt, %s", describeNode(id), last[id])}
 		}
 		reads = append(reads, last[id])
 	}
@@ -149,5 +148,5 @@ func (h *history) checkProgress() error {
 	if h.ended[0].Answer == nil {
 		advice = `. An answer must go to the request's "src", with the request's "msg_id" as its "in_reply_to"`
 	}
-	return trial.Failed(fmt.Errorf("no %s succeeded, out of %d operations. In the first, %s%s", what, h.operations(), h.ended[0], advice))
+	return node.NoVerdict{Err: fmt.Errorf("no %s succeeded, out of %d operations. In the first, %s%s", what, h.operations(), h.ended[0], advice)}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/anishathalye/porcupine"
 
-	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/node"
 )
 
 // absent is the value of a key that does not exist, and anyValue is what a write expects.
@@ -42,8 +42,8 @@ func checkLinearizable(h *history) error {
 			}
 			return errors.New(strings.Join(lines, "\n  "))
 		case porcupine.Unknown:
-			undecided = cmp.Or(undecided, trial.Failed(fmt.Errorf(
-				"the check is undecided: it had reached key %d when its limit of %s ran out. Raise check-timeout, or lower op-rate", key, h.checkTimeout)))
+			undecided = cmp.Or[error](undecided, node.NoVerdict{Err: fmt.Errorf(
+				"the check is undecided: it had reached key %d when its limit of %s ran out. Raise check-timeout, or lower op-rate", key, h.checkTimeout)})
 		default:
 		}
 	}

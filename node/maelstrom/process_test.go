@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/node"
@@ -54,11 +55,14 @@ func specOf(t testing.TB, workload string, nodes int, lines ...string) trial.Spe
 }
 
 // A setting says where a trial runs. Its zero value is TCP on the best backend.
-type setting struct{ backend, transport, logs string }
+type setting struct {
+	backend         backend.Backend
+	transport, logs string
+}
 
 func (s setting) run(t testing.TB, spec trial.Spec) trial.Report {
 	t.Helper()
-	backend, _, err := orchestrator.ChooseBackend(cmp.Or(s.backend, "auto"))
+	chosen, _, err := orchestrator.ChooseBackend(cmp.Or(s.backend, backend.Auto))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +70,7 @@ func (s setting) run(t testing.TB, spec trial.Spec) trial.Report {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cluster, err := orchestrator.Start(t.Context(), orchestrator.Config{Backend: backend, Transport: settings, LogDir: cmp.Or(s.logs, t.TempDir())}, spec)
+	cluster, err := orchestrator.Start(t.Context(), orchestrator.Config{Backend: chosen, Transport: settings, LogDir: cmp.Or(s.logs, t.TempDir())}, spec)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/namespace"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/orchestrator"
 	"github.com/lossybench/lossybench/transport"
 )
@@ -33,8 +33,8 @@ func newDoctorCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check which network backends work on this machine, and how accurate they are",
-		Long: `Check which network backends work on this machine, and explain how to fix a backend
-that does not. List the system limits that affect a run. Measure each backend's
+		Long: `Check which network backends work on this machine, and explain how to fix a b
+that does not. List the system limits that affect a run. Measure each b's
 delay error, loss error and top packet rate.
 
 The exit status is 1 only if one of these measurements cannot be completed.`,
@@ -59,7 +59,7 @@ func (c checklist) item(label, format string, args ...any) {
 }
 
 func doctor(ctx context.Context, out checklist, packets int) error {
-	working := []stack.Backend{stack.Kernel, stack.Userspace}
+	working := []backend.Backend{backend.Kernel, backend.Userspace}
 	fmt.Fprintln(out, "Backends")
 	if err := namespace.Probe(); err != nil {
 		working = working[1:]
@@ -75,9 +75,9 @@ func doctor(ctx context.Context, out checklist, packets int) error {
 	listLimits(out, working[0])
 
 	var failures []error
-	for _, backend := range working {
-		fmt.Fprintf(out, "\nCalibration of %s\n", backend)
-		c, err := orchestrator.Calibrate(ctx, backend, packets)
+	for _, b := range working {
+		fmt.Fprintf(out, "\nCalibration of %s\n", b)
+		c, err := orchestrator.Calibrate(ctx, b, packets)
 		if failures = append(failures, err); err == nil {
 			listCalibration(out, c)
 		}
@@ -85,7 +85,7 @@ func doctor(ctx context.Context, out checklist, packets int) error {
 	return errors.Join(failures...)
 }
 
-func listLimits(out checklist, backend stack.Backend) {
+func listLimits(out checklist, b backend.Backend) {
 	out.item("cores", "%d; a trial can be host-bound if more nodes than this are busy at once", runtime.NumCPU())
 	out.item("open files", "%s; each node needs three to five (ulimit -n)", resourceLimit(unix.RLIMIT_NOFILE))
 	out.item("processes", "%s; on Linux each thread counts (ulimit -u)", resourceLimit(unix.RLIMIT_NPROC))
@@ -104,7 +104,7 @@ func listLimits(out checklist, backend stack.Backend) {
 	} else {
 		out.item("CPU wait", "can be read, so host-bound trials can be detected")
 	}
-	if err := (transport.Settings{TCPRTOMin: 50 * time.Millisecond}).Check(backend); err != nil {
+	if err := (transport.Settings{TCPRTOMin: 50 * time.Millisecond}).Check(b); err != nil {
 		out.item("tcp-rto-min", "cannot be set: %v", err)
 	} else {
 		out.item("tcp-rto-min", "can be set")

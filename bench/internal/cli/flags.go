@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/reports/table"
 	"github.com/lossybench/lossybench/transport"
@@ -81,7 +82,7 @@ func (a *app) completeScenarioFlags(cmd *cobra.Command) {
 	for flag, complete := range map[string]cobra.CompletionFunc{
 		"workload":  completeList(workloads),
 		"transport": completeList(transport.Names()),
-		"network":   completeList(scenario.Backends()),
+		"network":   completeList(backend.Names()),
 		"format":    cobra.FixedCompletions(table.Formats(), cobra.ShellCompDirectiveNoFileComp),
 		"metric":    completeList(table.Metrics()),
 		"matrix":    cobra.FixedCompletions(link.Presets(), cobra.ShellCompDirectiveDefault),

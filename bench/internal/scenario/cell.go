@@ -8,21 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/fault"
-	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/transport"
-)
-
-// The values of --network that start no process for each node.
-const (
-	Auto    = "auto"
-	Sim     = "sim"
-	Virtual = string(stack.Virtual)
 )
 
 // noTransport is what the simulator records, and a workload that has its own sockets.
@@ -38,8 +31,8 @@ type Cell struct {
 	Index, Group int
 	Workload     node.Workload
 	Nodes        int
-	// Backend is as it was asked for, so it may be [Auto].
-	Backend   string
+	// Backend is as it was asked for, so it may be [backend.Auto].
+	Backend   backend.Backend
 	Transport transport.Settings
 	// MessageCost is nil unless --message-cost applies to the cell.
 	MessageCost *time.Duration
@@ -58,8 +51,8 @@ type Cell struct {
 	idleParams []string
 	// nodeIDs is nil unless a file lays out the nodes.
 	nodeIDs []string
-	// programs is nil unless the scenario defines the workload.
-	programs *program.Layout
+	// definition is nil unless the scenario defines the workload.
+	definition *definition
 }
 
 // A schedule is one point on the axis of faults.
@@ -80,7 +73,7 @@ func (s schedule) texts() []string {
 // Record describes the cell for the result files.
 func (c Cell) Record() reports.Cell {
 	record := reports.Cell{
-		Workload: c.Workload.Name, Nodes: c.Nodes, Transport: c.Transport.Name, Network: c.Backend,
+		Workload: c.Workload.Name, Nodes: c.Nodes, Transport: c.Transport.Name, Network: string(c.Backend),
 		Link: c.network.Record(), Params: map[string]string{}, Schedule: c.schedule.texts(), Derived: c.derived,
 	}
 	record.Link.Name = c.network.name
@@ -109,23 +102,22 @@ func (c Cell) String() string {
 // Spec lays out the cell's trial for one seed.
 func (c Cell) Spec(seed uint64) (trial.Spec, error) {
 	setup := node.Setup{Nodes: c.Nodes, Seed: seed, Params: c.params, Faults: len(c.schedule.faults) > 0}
-	plan, err := trial.Layout(c.Workload, setup)
+	spec, err := c.definition.newSpec(c.Workload, setup)
 	if err != nil {
 		return trial.Spec{}, fmt.Errorf("%s with %d nodes: %w", c.Workload.Name, c.Nodes, err)
 	}
-	spec := trial.Spec{Workload: c.Workload, Setup: setup, Plan: plan, Network: c.network.Network, Faults: c.faults(), Timeout: c.Timeout}
+	spec.Network, spec.Timeout = c.network.Network, c.Timeout
+	spec.Faults = fault.WithGroups(c.schedule.faults, spec.Roles().Members())
 	spec.Setup.MinRate = minRate(spec)
-	if c.programs != nil {
-		spec.Programs = c.programs.Sized(c.Nodes)
-	}
-	return spec, c.network.validate(plan.Processes)
+	return spec, c.network.validate(spec.Plan.Processes)
 }
 
-// CheckFaults refuses a fault that can never apply.
-func (c Cell) CheckFaults(plan node.Plan) error {
+// CheckFaults refuses a fault of the cell's spec that can never apply.
+func (c Cell) CheckFaults(spec trial.Spec) error {
+	lastTarget := slices.Max(spec.Roles().Nodes(func(r role.Role) bool { return !r.Spared }))
 	validate := func(count int) error {
-		faults := c.faults()[:count]
-		return cmp.Or(fault.Validate(faults, plan.Processes-plan.Spared, c.Workload.Roles, c.Timeout), fault.CheckWithinLoad(faults, plan))
+		faults := spec.Faults[:count]
+		return cmp.Or(fault.Validate(faults, int(lastTarget), c.Workload.Roles, c.Timeout), fault.CheckWithinLoad(faults, spec.Plan))
 	}
 	err := validate(len(c.schedule.faults))
 	if err == nil {

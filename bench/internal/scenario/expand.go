@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/transport"
 )
@@ -38,12 +38,7 @@ type resolver struct {
 }
 
 func (d *Draft) newResolver(workloads []node.Workload) *resolver {
-	return &resolver{Draft: d, workloads: d.withPrograms(workloads), files: fileTexts{}}
-}
-
-// Backends lists what --network takes.
-func Backends() []string {
-	return []string{Auto, string(stack.Kernel), string(stack.Userspace), Virtual, Sim}
+	return &resolver{Draft: d, workloads: workloads, files: fileTexts{}}
 }
 
 // names reads an axis of known names, in any letter case.
@@ -96,7 +91,7 @@ func (r *resolver) expand() ([]Cell, error) {
 		used = append(used, c.Transport.Name)
 	}
 	var ownSockets []Cell
-	if slices.ContainsFunc(groups, Cell.OwnSockets) {
+	if slices.ContainsFunc(groups, Cell.opensSockets) {
 		if ownSockets, err = r.ownSocketCarriers(groups); err != nil {
 			return nil, err
 		}
@@ -111,9 +106,17 @@ func (r *resolver) expand() ([]Cell, error) {
 	return cross(distinct(groups), distinct(carriers), distinct(ownSockets)), nil
 }
 
+func (r *resolver) backends() (backends []backend.Backend, err error) {
+	names, err := r.names("network", backend.Names())
+	for _, name := range names {
+		backends = append(backends, backend.Backend(name))
+	}
+	return backends, err
+}
+
 // expandCarriers returns cells that have only a backend and a transport.
 func (r *resolver) expandCarriers() ([]Cell, error) {
-	backends, err := r.names("network", Backends())
+	backends, err := r.backends()
 	if err != nil {
 		return nil, err
 	}
@@ -122,9 +125,9 @@ func (r *resolver) expandCarriers() ([]Cell, error) {
 		return nil, err
 	}
 	var carriers []Cell
-	for _, backend := range backends {
+	for _, b := range backends {
 		names := transports
-		if backend == Sim {
+		if !b.HasPackets() {
 			names = []string{noTransport}
 		}
 		for _, name := range names {
@@ -135,15 +138,15 @@ func (r *resolver) expandCarriers() ([]Cell, error) {
 			for _, chosen := range choices {
 				params, err := r.withDefaults(transportOwner(name), chosen.Params)
 				settings := transport.Settings{Name: name}
-				if err == nil && backend != Sim {
+				if err == nil && b.HasPackets() {
 					settings, err = transport.Configure(name, params.Values)
 				}
 				if err != nil {
 					return nil, err
 				}
 				carriers = append(carriers, Cell{
-					Backend: backend, Transport: settings, transportParams: params.Values,
-					Varying: append([]Setting{{"network", backend}, {"transport", name}}, chosen.settings...),
+					Backend: b, Transport: settings, transportParams: params.Values,
+					Varying: append([]Setting{{"network", string(b)}, {"transport", name}}, chosen.settings...),
 				})
 			}
 		}
@@ -247,11 +250,7 @@ func distinct(cells []Cell) []Cell {
 func cross(groups, withTransport, ownSockets []Cell) []Cell {
 	var cells []Cell
 	for group, g := range groups {
-		carriers := withTransport
-		if g.OwnSockets() {
-			carriers = ownSockets
-		}
-		for _, carrier := range carriers {
+		for _, carrier := range g.carriers(withTransport, ownSockets) {
 			c := g
 			c.Index, c.Group = len(cells), group
 			c.Backend, c.Transport, c.transportParams = carrier.Backend, carrier.Transport, carrier.transportParams

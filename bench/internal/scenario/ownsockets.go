@@ -1,27 +1,63 @@
 package scenario
 
 import (
+	"maps"
 	"slices"
 
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/transport"
 )
 
 // socketOptions is the transport whose parameters also apply to a workload's own sockets.
 const socketOptions = "tcp"
 
-// OwnSockets says that the workload opens its own sockets, so that the cell has no transport.
-func (c Cell) OwnSockets() bool { return c.Workload.Run != nil || c.programs != nil }
+func (c Cell) usesTransport() bool { return role.RuntimeOf(c.Workload).UsesTransport() }
+
+// opensSockets says that some node opens its own sockets.
+func (c Cell) opensSockets() bool { return !c.usesTransport() || len(c.Programs()) > 0 }
+
+// carriers picks the backends and transports of a group.
+func (c Cell) carriers(withTransport, ownSockets []Cell) (carriers []Cell) {
+	if !c.usesTransport() {
+		return ownSockets
+	}
+	for _, carrier := range withTransport {
+		if !c.opensSockets() || carrier.Transport.TCPCongestion != "" {
+			carriers = append(carriers, carrier)
+			continue
+		}
+		// Programs need TCP's parameters, even beside a workload that does not.
+		for _, tcp := range ownSockets {
+			if tcp.Backend == carrier.Backend {
+				carriers = append(carriers, carrier.withTCPOf(tcp))
+			}
+		}
+	}
+	return carriers
+}
+
+func (c Cell) withTCPOf(other Cell) Cell {
+	own := c.Transport
+	c.Transport = other.Transport
+	c.Transport.Name, c.Transport.QUICStreams = own.Name, own.QUICStreams
+	params := maps.Clone(other.transportParams)
+	maps.Copy(params, c.transportParams)
+	c.transportParams = params
+	chosen := slices.DeleteFunc(slices.Clone(other.Varying), func(s Setting) bool { return other.transportParams[s.Key] == "" })
+	c.Varying = slices.Concat(c.Varying, chosen)
+	return c
+}
 
 // ownSocketCarriers is expandCarriers for those of groups that have their own sockets.
 func (r *resolver) ownSocketCarriers(groups []Cell) (carriers []Cell, err error) {
-	if !slices.ContainsFunc(groups, func(c Cell) bool { return !c.OwnSockets() }) {
+	if !slices.ContainsFunc(groups, Cell.usesTransport) {
 		for _, key := range []string{"transport", messageCostKey} {
 			if r.given(key) {
 				r.warnf("%s has no effect on %s, which opens its own sockets", key, groups[0].Workload.Name)
 			}
 		}
 	}
-	backends, err := r.names("network", Backends())
+	backends, err := r.backends()
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +65,7 @@ func (r *resolver) ownSocketCarriers(groups []Cell) (carriers []Cell, err error)
 	if err != nil {
 		return nil, err
 	}
-	for _, backend := range backends {
+	for _, b := range backends {
 		for _, chosen := range choices {
 			params, err := r.withDefaults(transportOwner(socketOptions), chosen.Params)
 			if err != nil {
@@ -41,8 +77,8 @@ func (r *resolver) ownSocketCarriers(groups []Cell) (carriers []Cell, err error)
 			}
 			settings.Name = noTransport
 			carriers = append(carriers, Cell{
-				Backend: backend, Transport: settings, transportParams: params.Values,
-				Varying: append([]Setting{{"network", backend}, {"transport", noTransport}}, chosen.settings...),
+				Backend: b, Transport: settings, transportParams: params.Values,
+				Varying: append([]Setting{{"network", string(b)}, {"transport", noTransport}}, chosen.settings...),
 			})
 		}
 	}

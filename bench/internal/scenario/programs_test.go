@@ -44,9 +44,9 @@ faults: [ready+1s crash b]
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, a := spec.Programs.Roles[0], spec.Programs.Roles[1]
-	if strings.Join(b.Command, "|") != "run|| <a> |007|true|\\d\n" || b.Ready.URL != "http://localhost:80/up" || a.Command[2] != "one\ntwo" {
-		t.Errorf("the roles are %+v", spec.Programs.Roles)
+	b, a := spec.Programs[0], spec.Programs[1]
+	if strings.Join(b.Args, "|") != "run|| <a> |007|true|\\d\n" || b.Ready.URL != "http://localhost:80/up" || a.Args[2] != "one\ntwo" {
+		t.Errorf("the roles are %+v", spec.Programs)
 	}
 	if c := second.Cells[1]; c.Nodes != 3 || c.Workload.Name != "key-value" || len(spec.Faults[0].Targets[0].IDs) != 2 {
 		t.Errorf("the cell is %+v, with the faults %+v", c.Record(), spec.Faults)
@@ -71,7 +71,9 @@ func TestMistakesInProgramsAreNamed(t *testing.T) {
 		role("command: x, holds: {a: event}"):                  "already has a meaning",
 		role("command: x, figures: {f: {regex: x}}"):           "exactly one group",
 		role("command: x, figures: {f: {better: more}}"):       "unknown direction",
-		role("command: x") + "network: virtual":                "need the kernel backend",
+		role("command: x") + "      b: {workload: ring}":       "only the first role",
+		role("workload: ring") + "      b: {command: x}":       `unknown workload "ring"`,
+		role("workload: ring, count: 2"):                       "the key nodes sets the size",
 		role("command: x") + "    dir: absent":                 "does not exist here",
 		role("command: x") + "    params: {n: [1, 2]}":         "list them under set",
 		role("command: x") + "    params: {tcp-rto-min: 1s}":   "a parameter of tcp",

@@ -47,8 +47,9 @@ type Scenario struct {
 
 // Resolve checks every value and expands the axes.
 func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
+	workloads, err := d.withPrograms(workloads)
 	r := d.newResolver(workloads)
-	if err := cmp.Or(d.err, r.explainStray()); err != nil {
+	if err := cmp.Or(d.err, err, r.explainStray()); err != nil {
 		return nil, err
 	}
 	s, err := d.readSingles()
@@ -167,7 +168,7 @@ func (s *Scenario) checkWhole() error {
 		return errors.New("--resume needs --out, the folder of the sweep to finish")
 	case s.Qlog && !some(func(c Cell) bool { return c.Transport.Name == "quic" }):
 		return errors.New("--qlog logs QUIC connections, and this run has none: add --transport quic")
-	case s.Pcap && !some(func(c Cell) bool { return c.Backend != Sim }):
+	case s.Pcap && !some(func(c Cell) bool { return c.Backend.HasPackets() }):
 		return errors.New("--pcap captures packets, and --network sim has none")
 	}
 	return nil

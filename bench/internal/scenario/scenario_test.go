@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
-	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/election"
 	"github.com/lossybench/lossybench/node/ftps"
 	"github.com/lossybench/lossybench/node/maelstrom"
@@ -234,7 +233,11 @@ func TestTimeoutsAllowForLinkFaults(t *testing.T) {
 
 func checkFaults(c scenario.Cell) error {
 	c.Timeout = time.Minute
-	return c.CheckFaults(node.Plan{Processes: 5})
+	spec, err := c.Spec(0)
+	if err != nil {
+		return err
+	}
+	return c.CheckFaults(spec)
 }
 
 func TestImpossibleFaultNamesItsLine(t *testing.T) {

@@ -18,11 +18,11 @@ func (r *resolver) withMessageCosts(carriers []Cell) (costed []Cell, err error) 
 	if values == nil {
 		return carriers, nil
 	}
-	if !slices.ContainsFunc(carriers, func(c Cell) bool { return c.Backend == Virtual }) {
+	if !slices.ContainsFunc(carriers, func(c Cell) bool { return c.Backend.InVirtualTime() }) {
 		return nil, values[0].errorf("only --network virtual has a cost for each message; on the other backends, nodes use real CPU time or none")
 	}
 	for _, c := range carriers {
-		if c.Backend != Virtual {
+		if !c.Backend.InVirtualTime() {
 			costed = append(costed, c)
 			continue
 		}
@@ -45,7 +45,7 @@ func (r *resolver) withMessageCosts(carriers []Cell) (costed []Cell, err error) 
 // checkNodeLimit keeps the lower limit for every backend but the virtual one.
 func checkNodeLimit(groups, carriers []Cell) error {
 	most := slices.MaxFunc(groups, func(a, b Cell) int { return a.Nodes - b.Nodes }).Nodes
-	if most > maxNodes && slices.ContainsFunc(carriers, func(c Cell) bool { return c.Backend != Virtual }) {
+	if most > maxNodes && slices.ContainsFunc(carriers, func(c Cell) bool { return !c.Backend.InVirtualTime() }) {
 		return TooManyNodes(most)
 	}
 	return nil

@@ -66,10 +66,10 @@ func (r *resolver) idleSettings(s *Scenario) []idleSetting {
 	if r.given("metrics-linger") && s.MetricsAddr == "" {
 		idle = append(idle, idleSetting{"metrics-linger", "without metrics-addr"})
 	}
-	if s.KeepAwake && !slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Backend != Sim && c.Backend != Virtual }) {
+	if s.KeepAwake && !slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Backend.InRealTime() }) {
 		idle = append(idle, idleSetting{"keep-awake", "on the sim and virtual networks, which do not run in real time"})
 	}
-	if slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Backend != Sim }) {
+	if slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Backend.HasPackets() }) {
 		return idle
 	}
 	for _, key := range []string{"transport", "mtu", "reuse"} {

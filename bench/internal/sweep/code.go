@@ -65,9 +65,9 @@ func (s *Sweep) filesOf(workload string) []codefiles.File {
 		if c.Workload.Name != workload {
 			continue
 		}
-		if layout := c.Programs(); layout != nil && finder.Dir == "" {
-			finder.Dir = layout.Dir
-			for _, command := range layout.Commands() {
+		if runsPrograms(c) && finder.Dir == "" {
+			finder.Dir = c.Programs()[0].Dir
+			for _, command := range c.Programs().Commands() {
 				finder.Words(command...)
 			}
 		}

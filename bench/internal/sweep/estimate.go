@@ -20,8 +20,6 @@ const (
 	setupRoundTrips = 6
 )
 
-var costPerLink = map[string]time.Duration{"tcp": 200 * time.Microsecond, "tls": time.Millisecond, "quic": 2 * time.Millisecond}
-
 // Rough CPU times of a message that a node sends alone, and of a trial in virtual time.
 const (
 	costPerMessage     = 50 * time.Microsecond
@@ -78,14 +76,14 @@ func (s *Sweep) Estimate(ctx context.Context) (Forecast, error) {
 		length, simulated := trialLength(ctx, workers, spec, time.Until(due))
 		total += time.Since(simulating).Seconds() * float64(s.Trials)
 		for _, c := range groups[g] {
-			switch c.Backend {
-			case scenario.Sim:
-			case scenario.Virtual:
+			switch {
+			case !c.Backend.HasPackets():
+			case c.Backend.InVirtualTime():
 				total += loads[c.Index].trials * virtualCost(c, spec, simulated).Seconds() / float64(s.Jobs)
 			default:
 				hostBound[c.Index] = outrunsHost(spec, simulated)
 				setup := costPerCluster + costPerNode*time.Duration(spec.Plan.Processes) +
-					costPerLink[c.Transport.Name]*time.Duration(len(spec.Plan.Links)) +
+					c.Transport.Cost().Setup*time.Duration(len(spec.Plan.Links)) +
 					setupRoundTrips*2*spec.Network.Worst(spec.Plan.Processes).Delay
 				total += loads[c.Index].trials*length.Seconds() + loads[c.Index].clusters*setup.Seconds()
 			}
@@ -104,7 +102,7 @@ func messagesOf(result reports.Result) (count time.Duration) {
 }
 
 func virtualCost(c scenario.Cell, spec trial.Spec, simulated reports.Result) time.Duration {
-	return virtualPerNode*time.Duration(spec.Plan.Processes) + costPerLink[c.Transport.Name]*time.Duration(len(spec.Plan.Links)) +
+	return virtualPerNode*time.Duration(spec.Plan.Processes) + c.Transport.Cost().Setup*time.Duration(len(spec.Plan.Links)) +
 		virtualPerMessage*messagesOf(simulated) + virtualPerKilobyte*time.Duration(max(simulated.Bytes, spec.Plan.NodeBytes)/1000)
 }
 
@@ -119,7 +117,7 @@ func outrunsHost(spec trial.Spec, simulated reports.Result) bool {
 
 // trialLength falls back on the plan if the simulation is cut short.
 func trialLength(ctx context.Context, workers *worker.Pool, spec trial.Spec, budget time.Duration) (length time.Duration, simulated reports.Result) {
-	if spec.Programs != nil {
+	if len(spec.Programs) > 0 {
 		return spec.Timeout, simulated
 	}
 	length = spec.Plan.Duration + time.Duration(spec.Plan.Hops)*spec.Network.Worst(spec.Plan.Processes).Delay

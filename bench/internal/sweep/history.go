@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
-	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/node"
 )
 
 // folderName names a cell's folder of logs, captures or histories.
@@ -15,7 +15,7 @@ func folderName(c scenario.Cell) string {
 	return fmt.Sprintf("%d-%s-%d-%s", c.Index, c.Workload.Name, c.Nodes, c.Transport.Name)
 }
 
-func (r *Runner) storeHistory(c scenario.Cell, number int, history trial.Historian) error {
+func (r *Runner) storeHistory(c scenario.Cell, number int, history node.HistoryChecker) error {
 	folder := filepath.Join(r.dir, "histories", folderName(c))
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return err

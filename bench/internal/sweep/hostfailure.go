@@ -56,7 +56,7 @@ func (r *Runner) hostFailure(spec trial.Spec, report trial.Report) error {
 	if !ok && hostmem.Kills() > r.memoryKills {
 		return fmt.Errorf("the system was out of memory, and killed a process: %s", report.Error)
 	}
-	if !ok || spec.Plan.Subprocesses {
+	if !ok || spec.Roles().StartProcesses() {
 		return checkRoom(os.TempDir())
 	}
 	return nil

@@ -27,7 +27,7 @@ type finishedStep struct {
 func (r *Runner) runSteps(ctx context.Context, done map[trialID]bool) iter.Seq[finishedStep] {
 	var inWorkers, others []scenario.Cell
 	for _, c := range r.sweep.Cells {
-		if c.Backend == scenario.Virtual || c.Backend == scenario.Sim {
+		if !c.Backend.InRealTime() {
 			inWorkers = append(inWorkers, c)
 		} else {
 			others = append(others, c)

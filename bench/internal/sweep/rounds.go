@@ -39,7 +39,7 @@ func (s *Sweep) steps(cells []scenario.Cell, done map[trialID]bool) iter.Seq[ste
 						}
 					}
 					// A kept cluster is what warms up, and each visit starts a new one.
-					if numbers != nil && c.Backend != scenario.Sim && c.Backend != scenario.Virtual && (s.Reuse || warmed[c.Index] == 0) {
+					if numbers != nil && c.Backend.InRealTime() && (s.Reuse || warmed[c.Index] == 0) {
 						for range s.Warmup {
 							if warmed[c.Index]++; !yield(step{c, -warmed[c.Index]}) {
 								return

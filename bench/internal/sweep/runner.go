@@ -15,7 +15,6 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/internal/base/hostmem"
 	"github.com/lossybench/lossybench/internal/engine/trial"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/orchestrator"
 	"github.com/lossybench/lossybench/reports"
 )
@@ -78,9 +77,9 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 	switch {
 	case err != nil:
 		report, err = failed(err), nil
-	case c.Backend == scenario.Sim:
+	case !c.Backend.HasPackets():
 		report, err = r.inWorker(ctx, worker.Simulation, c, spec, number)
-	case c.Backend == scenario.Virtual:
+	case c.Backend.InVirtualTime():
 		report, err = r.inWorker(ctx, worker.Virtual, c, spec, number)
 	default:
 		if r.live != nil && number >= 0 {
@@ -196,7 +195,7 @@ func (r *Runner) ideal(ctx context.Context, c scenario.Cell, spec trial.Spec, nu
 // nothing can end it, so one that never returns ends the sweep.
 func (r *Runner) unlessCheckerHangs(ctx context.Context, spec trial.Spec) (trial.Report, error) {
 	cluster := r.cluster
-	if spec.Plan.Subprocesses {
+	if spec.Roles().StartProcesses() {
 		return cluster.Run(ctx, spec), nil // The check of a history has a limit of its own.
 	}
 	done := make(chan trial.Report, 1)
@@ -222,7 +221,7 @@ func (r *Runner) unlessCheckerHangs(ctx context.Context, spec trial.Spec) (trial
 func (r *Runner) config(c scenario.Cell, number int) orchestrator.Config {
 	s, cell := r.sweep, folderName(c)
 	config := orchestrator.Config{
-		Backend: stack.Backend(c.Backend), Transport: c.Transport, LowerPriority: s.LowerPriority, KeepAwake: s.KeepAwake,
+		Backend: c.Backend, Transport: c.Transport, LowerPriority: s.LowerPriority, KeepAwake: s.KeepAwake,
 		LogDir: filepath.Join(r.dir, "logs", cell),
 	}
 	// A kept cluster's files are named after its first trial.

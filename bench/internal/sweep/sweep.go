@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/keepawake"
 	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/internal/engine/trial"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator"
 	"github.com/lossybench/lossybench/transport"
@@ -76,7 +76,7 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 		s.notef("shard %d/%d has nothing to run: this sweep splits into %d shards at most", s.Shard.Index, s.Shard.Count, groups)
 	}
 	s.chooseJobs()
-	if s.DryRun && slices.ContainsFunc(s.Cells, scenario.Cell.RunsPrograms) {
+	if s.DryRun && slices.ContainsFunc(s.Cells, runsPrograms) {
 		s.notef("a dry run starts no program, so the estimate assumes that each trial of programs lasts until its timeout")
 	}
 	if s.comparesKills() {
@@ -85,25 +85,28 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 	return s, nil
 }
 
+func runsPrograms(c scenario.Cell) bool { return len(c.Programs()) > 0 }
+
 func (s *Sweep) notef(format string, args ...any) {
 	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))
 }
 
 func (s *Sweep) chooseBackends() error {
-	chosen := map[string]string{scenario.Sim: scenario.Sim}
+	chosen := map[backend.Backend]backend.Backend{}
 	for i, c := range s.Cells {
 		if chosen[c.Backend] == "" {
-			backend, why, err := orchestrator.ChooseBackend(c.Backend)
+			b, why, err := orchestrator.ChooseBackend(c.Backend)
 			if err != nil {
 				return err
 			}
-			if chosen[c.Backend] = string(backend); why != "" {
+			chosen[c.Backend] = b
+			if why != "" {
 				s.notef("using the userspace network, since the kernel backend is not available: %s", why)
 			}
 		}
 		s.Cells[i].Backend = chosen[c.Backend]
 	}
-	if auto := chosen[scenario.Auto]; auto != "" && chosen[auto] != "" {
+	if auto := chosen[backend.Auto]; auto != "" && chosen[auto] != "" {
 		return fmt.Errorf("--network lists both auto and %s, which are the same here", auto)
 	}
 	return nil
@@ -126,13 +129,13 @@ func (s *Sweep) checkCells() error {
 			if spec, err = c.Spec(s.seedOf(0)); err != nil {
 				return err
 			}
-			if spec.Plan.Subprocesses && !slices.Contains(s.realTimeOnly, c.Workload.Name) {
+			if spec.Roles().StartProcesses() && !slices.Contains(s.realTimeOnly, c.Workload.Name) {
 				s.realTimeOnly = append(s.realTimeOnly, c.Workload.Name)
 			}
 		}
 		c.Timeout = cmp.Or(given, defaultTimeout(spec))
 		s.Timeout = max(s.Timeout, c.Timeout)
-		if err := cmp.Or(s.checkBackend(*c, spec), c.CheckFaults(spec.Plan)); err != nil {
+		if err := cmp.Or(s.checkBackend(*c, spec), c.CheckFaults(spec)); err != nil {
 			return err
 		}
 	}
@@ -140,30 +143,29 @@ func (s *Sweep) checkCells() error {
 }
 
 func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
+	if err := spec.CheckBackend(c.Backend); err != nil {
+		// The backend may stand in for one that does not work here.
+		_, _, unavailable := orchestrator.ChooseBackend(backend.Kernel)
+		return errors.Join(fmt.Errorf("--network %s cannot run %s: %w", c.Backend, c.Workload.Name, err), unavailable)
+	}
 	switch {
-	case spec.Programs != nil && c.Backend != string(stack.Kernel):
-		_, _, err := orchestrator.ChooseBackend(string(stack.Kernel))
-		return errors.Join(fmt.Errorf("%s needs the kernel backend, since any other would leave its programs on the host's real network", c.Workload.Name), err)
-	case spec.Plan.Subprocesses && (c.Backend == scenario.Sim || c.Backend == scenario.Virtual):
-		return fmt.Errorf("--network %s cannot run %s: %s. Use --network auto", c.Backend, c.Workload.Name, spec.Plan.NoSimulation)
-	case c.Backend == scenario.Sim && len(spec.Plan.Links) > maxSimulatedLinks:
+	case !c.Backend.HasPackets() && len(spec.Plan.Links) > maxSimulatedLinks:
 		return fmt.Errorf("%s has %d links, more than the simulator's limit of %d", c, len(spec.Plan.Links), maxSimulatedLinks)
-	case c.Backend == scenario.Sim:
+	case !c.Backend.HasPackets():
 		return s.checkSimulated(spec)
 	case !s.Shard.Holds(c):
 		return nil
-	case c.Backend == scenario.Virtual:
+	case c.Backend.InVirtualTime():
 		return s.checkVirtual(c, spec)
 	}
-	config := orchestrator.Config{Backend: stack.Backend(c.Backend), Transport: c.Transport}
+	config := orchestrator.Config{Backend: c.Backend, Transport: c.Transport}
 	return cmp.Or(orchestrator.Fits(config, spec), c.Transport.Check(config.Backend))
 }
 
-// comparesKills ignores userspace, where a dead node's stack dies with it.
 func (s *Sweep) comparesKills() bool {
 	overQUIC := map[bool]bool{}
 	for _, c := range s.Cells {
-		if c.Kills() && (c.Backend == string(stack.Kernel) || c.Backend == scenario.Virtual) {
+		if c.Kills() && c.Backend.ResetsAfterKill() {
 			overQUIC[c.Transport.Name == "quic"] = true
 		}
 	}

@@ -5,21 +5,17 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/internal/base/hostmem"
-	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
-	"github.com/lossybench/lossybench/internal/network/stack"
-	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 )
 
-// What a worker needs, as measured and rounded up. A connection's is for both ends.
+// What a worker needs, as measured and rounded up.
 const (
 	bytesPerWorker      = 128 << 20
 	bytesPerVirtualNode = 160 << 10
@@ -27,14 +23,7 @@ const (
 	bytesPerSimulatedPart = 1 << 10
 )
 
-var bytesPerVirtualConnection = map[string]int64{"tcp": 48 << 10, "tls": 128 << 10, "quic": 200 << 10}
-
 func (s *Sweep) checkVirtual(c scenario.Cell, spec trial.Spec) error {
-	pauses := slices.ContainsFunc(spec.Faults, func(f fault.Fault) bool { return f.Action == node.FaultPause })
-	if pauses && c.OwnSockets() {
-		return fmt.Errorf("%s: --network virtual cannot pause a node that has its own goroutines, since their timers would keep firing: "+
-			"use --network auto, or a partition", c)
-	}
 	worst := spec.Network.Worst(spec.Plan.Processes)
 	limited := worst.Rate > 0 || c.MessageCost != nil && *c.MessageCost > 0
 	const unlimited = "%s: nothing limits this load, since computing takes no time on --network virtual: add %s"
@@ -47,13 +36,13 @@ func (s *Sweep) checkVirtual(c scenario.Cell, spec trial.Spec) error {
 		return fmt.Errorf(unlimited, c, "--delay, --rate or --message-cost")
 	}
 	nodes, links := spec.Plan.Processes, len(spec.Plan.Links)
-	need := bytesPerWorker + int64(nodes)*bytesPerVirtualNode + int64(links)*bytesPerVirtualConnection[c.Transport.Name]
+	need := bytesPerWorker + int64(nodes)*bytesPerVirtualNode + int64(links)*c.Transport.Cost().VirtualBytes
 	if free := hostmem.Free(); need > free {
 		return fmt.Errorf("%d nodes with %d %s connections need about %.1f GiB of memory in virtual time, and %.1f GiB is free: use fewer nodes, or --network sim",
 			nodes, links, c.Transport.Name, float64(need)/(1<<30), float64(free)/(1<<30))
 	}
 	s.largestWorker = max(s.largestWorker, need)
-	return c.Transport.Check(stack.Virtual)
+	return c.Transport.Check(c.Backend)
 }
 
 func (s *Sweep) checkSimulated(spec trial.Spec) error {

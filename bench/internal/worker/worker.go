@@ -24,6 +24,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/hostmem"
 	"github.com/lossybench/lossybench/internal/base/rawio"
 	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
@@ -182,7 +183,7 @@ func (s *server) serve(t *testing.T, job Job) {
 			result = reply{Trial: failed(err)}
 		}
 		// A library's global state may hold this bubble's timers and channels, which the next must not touch.
-		result.Last = slices.ContainsFunc(s.workloads, func(w node.Workload) bool { return w.Name == job.Workload && w.Run != nil })
+		result.Last = slices.ContainsFunc(s.workloads, func(w node.Workload) bool { return w.Name == job.Workload && role.RuntimeOf(w) == role.Sockets })
 		finished = true
 	}
 	if job.Kind != Virtual {

@@ -75,6 +75,14 @@ func (c *Conn) Read(into []byte) (n int, err error) {
 	return in.count, nil
 }
 
+// Read reads from a descriptor that never blocks. lastSize is what the previous read gave.
+func Read(fd uintptr, into []byte, lastSize int) (int, error) {
+	if lastSize >= large {
+		return syscall.Read(int(fd), into)
+	}
+	return read(fd, into)
+}
+
 // Offer writes what it can without blocking. Errors are left to Write.
 func (c *Conn) Offer(p []byte) (taken int) {
 	if c.raw == nil || len(p) == 0 {

@@ -63,7 +63,7 @@ func (c *Core) traceSend(to node.ID, m node.Message) MessageID {
 	c.traced++
 	id := c.idOf(c.traced)
 	c.Log.Departures = append(c.Log.Departures, Departure{
-		ID: id, Cause: c.causeID(), From: c.config.Self, To: to, Kind: m.Kind, Bytes: len(m.Data), At: c.config.Now(),
+		ID: id, Cause: c.causeID(), From: c.config.Self, To: to, Kind: m.Kind, TypeName: m.Label, Bytes: len(m.Data), At: c.config.Now(),
 	})
 	return id
 }

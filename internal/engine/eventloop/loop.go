@@ -17,8 +17,6 @@ type Loop struct {
 	alarm    *clock.Alarm
 	// armed is when the alarm will ring, or 0.
 	armed time.Duration
-	// wakes is nil until a protocol asks for a waker.
-	wakes chan struct{}
 }
 
 // NewLoop returns a loop, which Close ends with its endpoint.
@@ -43,15 +41,14 @@ func Wait[Command any](l *Loop, handler transport.Handler, commands <-chan Comma
 	if handler != nil {
 		arrivals = l.Endpoint.Ready()
 	}
+	running, _ := handler.(*Runner)
 	select {
 	case command, ok = <-commands:
 	case <-stop:
 	case <-arrivals:
 		l.Endpoint.Poll(handler)
-	case <-l.wakes:
-		if r, running := handler.(*Runner); running {
-			r.runWakers()
-		}
+	case <-running.childOutput():
+		running.ready().Printed(running)
 	case <-l.alarm.C:
 		l.armed = 0
 		// A message that came in time must beat the timer that waits for it.

@@ -22,8 +22,8 @@ type EventSink interface {
 // frame starts with the trial's tag, the message's kind and its stamp.
 type Runner struct {
 	Core
-	loop     *Loop
-	wakers   []*waker
+	// printed is nil unless the protocol has a child.
+	printed  <-chan struct{}
 	handlers Handlers
 	endpoint *transport.Endpoint
 	clock    clock.Clock
@@ -50,7 +50,7 @@ type Runner struct {
 // with the state that an earlier incarnation saved.
 func (l *Loop) NewRunner(config Config, protocol node.Protocol, sink EventSink, tag uint8, saved []byte) *Runner {
 	r := &Runner{
-		loop: l, handlers: HandlersOf(protocol), endpoint: l.Endpoint, clock: l.clock, sink: sink, tag: tag, saved: saved,
+		handlers: HandlersOf(protocol), endpoint: l.Endpoint, clock: l.clock, sink: sink, tag: tag, saved: saved,
 	}
 	config.Now = r.Now
 	r.Core = NewCore(config)
@@ -168,7 +168,9 @@ func (r *Runner) Frame(peer transport.Peer, stream uint16, data []byte) {
 // Up implements [transport.Handler].
 func (r *Runner) Up(peer transport.Peer) {
 	r.Rewired = true
-	r.ready().PeerUp(r, node.ID(peer))
+	handlers := r.ready()
+	handlers.Handshaken(node.ID(peer), r.endpoint.SinceHandshake(peer))
+	handlers.PeerUp(r, node.ID(peer))
 }
 
 // Down implements [transport.Handler].

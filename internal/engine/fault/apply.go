@@ -76,7 +76,7 @@ func (t *Timeline) restart(text string, ids []node.ID) error {
 func (t *Timeline) changeLinks(s step, sets [][]node.ID) {
 	change := &linkChange{settings: s.Settings}
 	if s.Action == node.FaultPartition {
-		change.pairs = pairsAcross(sets, t.config.Processes-t.config.Spared)
+		change.pairs = pairsAcross(sets, t.targets)
 	} else {
 		change.pairs = pairsBetween(sets[0], sets[1], s.OneWay)
 	}

@@ -106,8 +106,8 @@ func pairsBetween(from, to []node.ID, oneWay bool) map[pair]bool {
 
 // pairsAcross puts the nodes that no side names on one more side, and a node
 // that two name, one of them by role, on the smaller.
-func pairsAcross(sides [][]node.ID, processes int) map[pair]bool {
-	sideOf := make([]int, processes+1)
+func pairsAcross(sides [][]node.ID, everyone []node.ID) map[pair]bool {
+	sideOf := map[node.ID]int{}
 	for i, side := range sides {
 		for _, id := range side {
 			if was := sideOf[id]; was == 0 || len(side) < len(sides[was-1]) {
@@ -116,10 +116,10 @@ func pairsAcross(sides [][]node.ID, processes int) map[pair]bool {
 		}
 	}
 	pairs := map[pair]bool{}
-	for a := 1; a <= processes; a++ {
-		for b := 1; b <= processes; b++ {
+	for _, a := range everyone {
+		for _, b := range everyone {
 			if sideOf[a] != sideOf[b] {
-				pairs[pair{node.ID(a), node.ID(b)}] = true
+				pairs[pair{a, b}] = true
 			}
 		}
 	}

@@ -37,8 +37,8 @@ type Config struct {
 	Schedule  []Fault
 	Cluster   Cluster
 	Processes int
-	// Spared is how many of the last processes no fault touches.
-	Spared  int
+	// Spared lists the nodes that no fault touches.
+	Spared  []node.ID
 	Network link.Network
 	Seed    uint64
 	// Heartbeat bounds the seeded offset of the faults that follow the first agreement.
@@ -57,6 +57,7 @@ type Timeline struct {
 	agreed  bool
 	pending []step
 	nodes   []nodeState // by id
+	targets []node.ID
 	links   linkState
 }
 
@@ -73,6 +74,8 @@ type step struct {
 	undo *linkChange
 	// ends says that the step is the end of a fault that has begun.
 	ends bool
+	// injected says that the step is no part of the schedule, and so gets no offset.
+	injected bool
 }
 
 // NewTimeline returns a timeline on which nothing is due until Begin.
@@ -82,6 +85,11 @@ func NewTimeline(c Config) *Timeline {
 		random: seed.Rand(c.Seed, "faults"),
 		nodes:  make([]nodeState, c.Processes+1),
 		links:  linkState{cluster: c.Cluster, network: c.Network, cuts: map[pair]int{}, conflicts: map[pair]bool{}},
+	}
+	for id := node.ID(1); int(id) <= c.Processes; id++ {
+		if !slices.Contains(c.Spared, id) {
+			t.targets = append(t.targets, id)
+		}
 	}
 	if c.Heartbeat > 0 {
 		t.offset = time.Duration(t.random.Int64N(int64(c.Heartbeat)))
@@ -95,7 +103,7 @@ func NewTimeline(c Config) *Timeline {
 // Begin sets the trial's start.
 func (t *Timeline) Begin(at time.Duration) {
 	for i, s := range t.pending {
-		if !s.AfterAgreement {
+		if !s.AfterAgreement && !s.injected {
 			t.pending[i].due = at + s.At
 		}
 	}
@@ -112,7 +120,7 @@ func (t *Timeline) Agreed(at time.Duration) {
 	t.agreed = true
 	for i, s := range t.pending {
 		switch {
-		case s.ends:
+		case s.ends, s.injected:
 		case s.AfterAgreement:
 			t.pending[i].due = at + s.At + t.offset
 		case s.due > at:
@@ -121,15 +129,21 @@ func (t *Timeline) Agreed(at time.Duration) {
 	}
 }
 
+// Inject adds a fault whose time counts from now.
+func (t *Timeline) Inject(f Fault) {
+	t.pending = append(t.pending, step{Fault: f, due: t.config.Cluster.Now() + f.At, injected: true})
+}
+
 // Heal makes the end of every partition, cut, link fault and pause due at once.
-func (t *Timeline) Heal() {
-	const text = "heal at the end of the load"
-	now := t.config.Cluster.Now()
-	t.pending = append(t.pending, step{Fault: Fault{Text: text, Action: node.FaultHeal}, due: now})
+func (t *Timeline) Heal(text string) {
+	t.Inject(Fault{Text: text, Action: node.FaultHeal})
 	if slices.ContainsFunc(t.nodes, func(n nodeState) bool { return n.paused }) {
-		t.pending = append(t.pending, step{Fault: Fault{Text: text, Action: node.FaultResume, Targets: []Target{{Word: All}}}, due: now})
+		t.Inject(Fault{Text: text, Action: node.FaultResume, Targets: []Target{{Word: All}}})
 	}
 }
+
+// Targets lists the nodes that faults may touch. The caller must not change it.
+func (t *Timeline) Targets() []node.ID { return t.targets }
 
 // Pending lists the faults still to come.
 func (t *Timeline) Pending() []string {
@@ -174,9 +188,9 @@ func (t *Timeline) Incarnation(id node.ID) int { return t.nodes[id].incarnation 
 // Reaches says that no partition or cut stops packets from one node to the other.
 func (t *Timeline) Reaches(from, to node.ID) bool { return t.links.cuts[pair{from, to}] == 0 }
 
-// Advance applies what is due, and returns when to call it again. A fault that
+// ApplyDue applies what is due, and returns when to call it again. A fault that
 // waits for a role's holder is not counted in that, and holds up no other.
-func (t *Timeline) Advance() (next time.Duration, err error) {
+func (t *Timeline) ApplyDue() (next time.Duration, err error) {
 	for {
 		first := -1
 		for i, s := range t.pending {
@@ -206,10 +220,8 @@ func (t *Timeline) rolesHeld(s step) bool {
 
 // resolve turns a fault's targets into ids that its action can apply to.
 func (t *Timeline) resolve(f Fault) [][]node.ID {
-	var everyone, taken []node.ID
-	for id := node.ID(1); int(id) <= t.config.Processes-t.config.Spared; id++ {
-		everyone = append(everyone, id)
-	}
+	everyone := t.targets
+	var taken []node.ID
 	those := func(ids []node.ID, keep func(node.ID) bool) []node.ID {
 		return slices.DeleteFunc(slices.Clone(ids), func(id node.ID) bool { return !keep(id) })
 	}
@@ -250,6 +262,9 @@ func (t *Timeline) resolve(f Fault) [][]node.ID {
 }
 
 func (t *Timeline) appliesTo(action node.FaultAction, id node.ID) bool {
+	if slices.Contains(t.config.Spared, id) {
+		return false
+	}
 	switch action {
 	case node.FaultKill, node.FaultCrash:
 		return t.Alive(id)

@@ -62,7 +62,7 @@ func (r *rig) expect(t *testing.T, want ...string) {
 func (r *rig) run(t *testing.T) {
 	t.Helper()
 	for {
-		next, err := r.Advance()
+		next, err := r.ApplyDue()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -129,7 +129,7 @@ func TestALinkFaultMustFitTheBurstsOfItsLink(t *testing.T) {
 	// The heal takes back the longer bursts first, which is no conflict.
 	newRig(t, bursty, "1s link 1-2 burst=20", "2s link 1-2 loss=90%", "3s heal").run(t)
 
-	_, err := newRig(t, bursty, "0s link 1-2 loss=90%").Advance()
+	_, err := newRig(t, bursty, "0s link 1-2 loss=90%").ApplyDue()
 	if err == nil || !strings.Contains(err.Error(), "link 1->2: a loss of 90% cannot come in bursts of only 2") {
 		t.Errorf("got the error %v", err)
 	}

@@ -1,3 +1,4 @@
+// Package program holds the events that a node observes of its program, and the orders that it takes.
 package program
 
 import (

@@ -7,9 +7,9 @@ import (
 )
 
 // Complaint says what a node's program did wrong, with the end of its log.
-func Complaint(id node.ID, role *Role, what, logTail string) string {
+func Complaint(id node.ID, role, what, logTail string) string {
 	if logTail == "" {
-		return fmt.Sprintf("node %d (%s) %s; it printed nothing", id, role.Name, what)
+		return fmt.Sprintf("node %d (%s) %s; it printed nothing", id, role, what)
 	}
-	return fmt.Sprintf("node %d (%s) %s; its log ends:\n%s", id, role.Name, what, logTail)
+	return fmt.Sprintf("node %d (%s) %s; its log ends:\n%s", id, role, what, logTail)
 }

@@ -9,38 +9,21 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/program"
-	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/node"
 )
-
-// Workload completes a workload that has a name and parameters, so that it runs a layout's programs.
-func Workload(w node.Workload, layout *program.Layout) node.Workload {
-	for _, role := range layout.Roles {
-		for _, figure := range role.Figures {
-			w.Metrics = append(w.Metrics, figure.Metric)
-		}
-	}
-	w.Plan = func(setup node.Setup) (node.Plan, error) {
-		processes := layout.Sized(setup.Nodes).Processes()
-		if processes > program.MaxNodes {
-			return node.Plan{}, fmt.Errorf("its %d programs are more than the limit of %d", processes, program.MaxNodes)
-		}
-		return node.Plan{Processes: processes, Subprocesses: true}, nil
-	}
-	w.Check = func(t node.Trial) node.Checker { return newChecker(t.(trial.Schedule), layout.Sized(t.Setup().Nodes)) }
-	return w
-}
 
 // A member is the latest incarnation of a node.
 type member struct {
 	id                     node.ID
-	role                   *program.Role
+	role                   *role.Role
 	started, ready, exited bool
 }
 
 type checker struct {
-	trial   trial.Schedule
-	members []*member // by id - 1
+	trial node.Trial
+	// members are in the order of their ids, which follow each other.
+	members []*member
 	// readyRoles holds the roles that have been ready at some time.
 	readyRoles map[string]bool
 	// began says that all roles have, and readyAt is when the last became so.
@@ -52,17 +35,23 @@ type checker struct {
 	measurements
 }
 
-func newChecker(t trial.Schedule, layout *program.Layout) *checker {
+// New returns the checker of a layout's programs.
+func New(t node.Trial, layout role.Layout) node.Checker {
 	c := &checker{trial: t, readyRoles: map[string]bool{}, holders: holders{claims: map[string][]node.ID{}}, measurements: newMeasurements()}
-	for id := node.ID(1); int(id) <= layout.Processes(); id++ {
-		role := layout.RoleOf(id)
-		c.members = append(c.members, &member{id: id, role: role, started: len(role.After) == 0})
+	for _, id := range layout.Programs() {
+		c.members = append(c.members, newMember(id, layout.Of(id)))
 	}
 	return c
 }
 
+func newMember(id node.ID, r *role.Role) *member {
+	return &member{id: id, role: r, started: len(r.After) == 0}
+}
+
+func (c *checker) member(id node.ID) *member { return c.members[id-c.members[0].id] }
+
 func (c *checker) Observe(o node.Observation) error {
-	m, event := c.members[o.Node-1], program.EventOf(o)
+	m, event := c.member(o.Node), program.EventOf(o)
 	// What a killed program measured still counts, but its state is gone.
 	current := c.trial.Alive(m.id) && o.Incarnation == c.trial.Incarnation(m.id)
 	var err error
@@ -86,13 +75,13 @@ func (c *checker) Observe(o node.Observation) error {
 		return c.exited(m, event)
 	}
 	if err != nil {
-		return trial.Failed(fmt.Errorf("node %d (%s) %w", m.id, m.role.Name, err))
+		return node.NoVerdict{Err: fmt.Errorf("node %d (%s) %w", m.id, m.role.Name, err)}
 	}
 	return nil
 }
 
 func (c *checker) exited(m *member, exit program.Event) error {
-	over := len(c.Waiting()) == 0
+	over := c.endsTrial() && len(c.Waiting()) == 0
 	m.exited = true
 	var what string
 	switch status := int(exit.Value); {
@@ -108,7 +97,7 @@ func (c *checker) exited(m *member, exit program.Event) error {
 		c.endedAt = max(c.endedAt, exit.At)
 		return nil
 	}
-	return trial.Failed(errors.New(program.Complaint(m.id, m.role, what, exit.Text)))
+	return node.NoVerdict{Err: errors.New(program.Complaint(m.id, m.role.Name, what, exit.Text))}
 }
 
 // advance starts the nodes whose turn has come. No role waits for a dead node.
@@ -137,8 +126,7 @@ func (c *checker) Fault(f node.Fault) {
 	c.noteFault(f)
 	if f.Action == node.FaultRestart {
 		for _, id := range f.Nodes {
-			role := c.members[id-1].role
-			c.members[id-1] = &member{id: id, role: role, started: len(role.After) == 0}
+			*c.member(id) = *newMember(id, c.member(id).role)
 		}
 	}
 	c.advance(f.At)
@@ -160,16 +148,17 @@ func (c *checker) Progress() node.Progress {
 }
 
 func (c *checker) Outcome() (node.Outcome, error) {
-	err := c.trial.CheckAllBegun()
-	if c.endedAt == 0 {
-		err = errors.New("the faults killed every program that ends the trial, so the trial was cut short")
+	if c.endsTrial() && c.endedAt == 0 {
+		return node.Outcome{}, node.NoVerdict{Err: errors.New("the faults killed every program that ends the trial, so the trial was cut short")}
 	}
-	var outcome node.Outcome
-	if err == nil {
-		outcome, err = c.measure()
-	}
+	outcome, err := c.measure()
 	if err != nil {
-		return node.Outcome{}, trial.Failed(err)
+		return node.Outcome{}, node.NoVerdict{Err: err}
 	}
 	return outcome, nil
+}
+
+// endsTrial is false for programs that only serve a workload beside them.
+func (c *checker) endsTrial() bool {
+	return slices.ContainsFunc(c.members, func(m *member) bool { return m.role.EndsTrial })
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/program"
-	"github.com/lossybench/lossybench/internal/engine/programcheck"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/node"
@@ -56,19 +56,20 @@ func (r *replay) Input(to node.ID, data []byte) {
 	}
 }
 
-func (r *replay) Now() time.Duration                                    { return r.now }
-func (*replay) Start(context.Context, []node.ID) (time.Duration, error) { return epoch, nil }
-func (*replay) SnapshotCounters([]node.ID)                              {}
-func (*replay) Kill(node.ID, bool)                                      {}
-func (*replay) Respawn(node.ID, int) error                              { return nil }
-func (*replay) Rejoin(node.ID)                                          {}
-func (*replay) Pause(node.ID)                                           {}
-func (*replay) Resume(node.ID)                                          {}
-func (*replay) Cut(_, _ node.ID, _ bool)                                {}
-func (*replay) SetLink(_, _ node.ID, _ link.Model)                      {}
-func (*replay) Settled()                                                {}
-func (*replay) Traffic() reports.Traffic                                { return reports.Traffic{} }
-func (*replay) Finish(context.Context) trial.FinalStats                 { return trial.FinalStats{} }
+func (r *replay) Now() time.Duration                                           { return r.now }
+func (*replay) SetUp(context.Context) error                                    { return nil }
+func (*replay) Start(_ context.Context, _, _ []node.ID) (time.Duration, error) { return epoch, nil }
+func (*replay) SnapshotCounters([]node.ID)                                     {}
+func (*replay) Kill(node.ID, bool)                                             {}
+func (*replay) Respawn(node.ID, int) error                                     { return nil }
+func (*replay) Rejoin(node.ID)                                                 {}
+func (*replay) Pause(node.ID)                                                  {}
+func (*replay) Resume(node.ID)                                                 {}
+func (*replay) Cut(_, _ node.ID, _ bool)                                       {}
+func (*replay) SetLink(_, _ node.ID, _ link.Model)                             {}
+func (*replay) Settled()                                                       {}
+func (*replay) Traffic() reports.Traffic                                       { return reports.Traffic{} }
+func (*replay) Finish(context.Context) trial.FinalStats                        { return trial.FinalStats{} }
 func (*replay) Undrained(context.Context, time.Duration, func(_, _ node.ID) bool) ([]node.ID, error) {
 	return nil, nil
 }
@@ -94,15 +95,16 @@ func (r *replay) writes(from, to time.Duration, failed bool) *replay {
 
 func (r *replay) run(t *testing.T, faults ...string) trial.Report {
 	t.Helper()
-	layout := &program.Layout{Roles: []program.Role{
-		{Name: "server", Count: 3, Figures: []program.Figure{{Metric: node.Metric{Name: "keys"}, Combine: program.Sum}}},
-		{Name: "client", Count: 1, After: []string{"server"}, EndsTrial: true},
-	}}
-	spec := trial.Spec{Workload: programcheck.Workload(node.Workload{}, layout), Programs: layout, Timeout: time.Minute}
-	var err error
-	if spec.Plan, err = trial.Layout(spec.Workload, spec.Setup); err != nil {
+	keys := role.Figure{Metric: node.Metric{Name: "keys"}, Combine: role.Sum}
+	layout := role.Layout{
+		{Name: "server", Runtime: role.Program, Count: 3, Command: role.Command{Figures: []role.Figure{keys}}},
+		{Name: "client", Runtime: role.Program, Count: 1, Command: role.Command{After: []string{"server"}, EndsTrial: true}},
+	}
+	spec, err := trial.NewSpec(node.Workload{}, node.Setup{}, layout)
+	if err != nil {
 		t.Fatal(err)
 	}
+	spec.Timeout = time.Minute
 	for _, text := range faults {
 		f, err := fault.Parse(text)
 		if err != nil {

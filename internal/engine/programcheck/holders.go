@@ -69,7 +69,7 @@ func (c *checker) serves(id node.ID) bool {
 	runs := func(id node.ID) bool { return c.trial.Alive(id) && !c.trial.Paused(id) }
 	var peers, reached int
 	for _, peer := range c.members {
-		if peer.role != c.members[id-1].role || !runs(peer.id) {
+		if peer.role != c.member(id).role || !runs(peer.id) {
 			continue
 		}
 		if peers++; c.trial.Reaches(id, peer.id) && c.trial.Reaches(peer.id, id) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/engine/operations"
 	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 )
@@ -117,7 +118,7 @@ func (c *checker) outages(measure func(from, to time.Duration) (length time.Dura
 
 // combineFigures refuses a figure that a live node did not print, since a sum without it would look right.
 func (c *checker) combineFigures() (map[string]float64, error) {
-	ways := map[string]program.Combine{}
+	ways := map[string]role.Combine{}
 	for _, m := range c.members {
 		for _, figure := range m.role.Figures {
 			ways[figure.Name] = figure.Combine

@@ -61,7 +61,7 @@ func newWorld(spec trial.Spec, options Options) *world {
 
 func (w *world) Now() time.Duration { return w.now }
 
-func (w *world) Start(_ context.Context, initiators []node.ID) (time.Duration, error) {
+func (w *world) SetUp(context.Context) error {
 	for id := 1; id < len(w.hosts); id++ {
 		w.tick()
 		w.spawn(node.ID(id), 0)
@@ -69,11 +69,13 @@ func (w *world) Start(_ context.Context, initiators []node.ID) (time.Duration, e
 	for _, l := range w.spec.Plan.Links {
 		w.join(w.pipe(l.A, l.B))
 	}
-	for _, p := range w.incarnations {
-		if !slices.Contains(initiators, p.Self()) {
-			w.tick()
-			p.start()
-		}
+	return nil
+}
+
+func (w *world) Start(_ context.Context, others, initiators []node.ID) (time.Duration, error) {
+	for _, id := range others {
+		w.tick()
+		w.hosts[id].process.start()
 	}
 	first := w.random.IntN(len(initiators))
 	for i, id := range initiators {

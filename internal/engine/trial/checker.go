@@ -3,42 +3,148 @@ package trial
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"slices"
 
+	"github.com/lossybench/lossybench/internal/base/sealed"
+	"github.com/lossybench/lossybench/internal/engine/programcheck"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 )
 
-// A Healer is the [node.Trial] that every checker gets, as built-in workloads see it.
-type Healer interface {
-	node.Trial
-	// Heal ends every partition, cut, link fault and pause. Until that is done,
-	// faults are pending. The dead stay dead.
-	Heal()
+// view is the [node.Trial] that a checker gets.
+type view struct {
+	sealed.Seal
+	*Testbed
+	plan node.Plan
 }
 
-// A Schedule is the [node.Trial] that every checker gets, as the checker of programs sees it.
-type Schedule interface {
-	node.Trial
-	// CheckAllBegun is an error if a fault of the schedule has not happened.
-	CheckAllBegun() error
+func (v view) Setup() node.Setup   { return v.spec.Setup }
+func (v view) Plan() node.Plan     { return v.plan }
+func (v view) FaultsPending() bool { return !v.Done() }
+
+// A judge is a checker with the nodes that it hears of.
+type judge struct {
+	node.Checker
+	first, last node.ID
 }
 
-// A Historian is a checker whose history is stored with the results, however
-// its trial ends.
-type Historian interface {
-	WriteHistory(io.Writer) error
+func (j judge) covers(id node.ID) bool { return id >= j.first && id <= j.last }
+
+// agreed says that the nodes have finished setting up, or electing.
+func (j judge) agreed() bool {
+	if load, ok := j.Checker.(node.LoadChecker); ok {
+		return load.Progress().Began
+	}
+	return len(j.Waiting()) == 0
 }
 
-// Failed marks a checker's error as one that shows no violation. Its trial has the status error.
-func Failed(err error) error { return failure{reports.StatusError, err} }
+// A panel is the workload's checker, that of the programs, or both in that order.
+// The first gives the trial its figures.
+type panel struct{ judges []judge }
+
+func (p *panel) appoint(bed *Testbed) {
+	spec := bed.spec
+	own := node.ID(spec.workloadProcesses())
+	if own > 0 {
+		plan := spec.Plan
+		plan.Processes = int(own)
+		p.judges = append(p.judges, judge{spec.Workload.Check(view{Testbed: bed, plan: plan}), 1, own})
+	}
+	if len(spec.Programs) > 0 {
+		checker := programcheck.New(view{Testbed: bed, plan: spec.Plan}, bed.roles)
+		p.judges = append(p.judges, judge{checker, own + 1, node.ID(spec.Plan.Processes)})
+	}
+}
+
+// presiding is nil if the workload's Check has panicked.
+func (p *panel) presiding() node.Checker {
+	if len(p.judges) == 0 {
+		return nil
+	}
+	return p.judges[0].Checker
+}
+
+func (p *panel) Observe(o node.Observation) error {
+	for _, j := range p.judges {
+		if j.covers(o.Node) {
+			return verdict(j.Observe(o))
+		}
+	}
+	return nil
+}
+
+func (p *panel) Fault(f node.Fault) {
+	named := f.Nodes
+	for _, j := range p.judges {
+		if checker, ok := j.Checker.(node.FaultChecker); ok {
+			f.Nodes = slices.DeleteFunc(slices.Clone(named), func(id node.ID) bool { return !j.covers(id) })
+			checker.Fault(f)
+		}
+	}
+}
+
+func (p *panel) Holder(role string) node.ID {
+	for _, j := range p.judges {
+		checker, ok := j.Checker.(node.RoleChecker)
+		if !ok {
+			continue
+		}
+		if holder := checker.Holder(role); holder != 0 {
+			return holder
+		}
+	}
+	return 0
+}
+
+// waiting lists the nodes of the first checker that waits for any.
+func (p *panel) waiting() []node.ID {
+	for _, j := range p.judges {
+		if waiting := j.Waiting(); len(waiting) > 0 {
+			return waiting
+		}
+	}
+	return nil
+}
+
+// unreadyCompanions lists the programs that the workload's start waits for.
+func (p *panel) unreadyCompanions() []node.ID {
+	for _, j := range p.judges[1:] {
+		if !j.agreed() {
+			return j.Waiting()
+		}
+	}
+	return nil
+}
+
+func (p *panel) outcome() (reports.Outcome, error) {
+	outcome, err := p.presiding().Outcome()
+	if err != nil {
+		return outcome, verdict(err)
+	}
+	for _, j := range p.judges[1:] {
+		beside, err := j.Outcome()
+		if err != nil {
+			return outcome, verdict(err)
+		}
+		for name := range outcome.Extra {
+			if _, taken := beside.Extra[name]; taken {
+				return outcome, fmt.Errorf("the workload and a program both report a figure called %s", name)
+			}
+		}
+		maps.Copy(beside.Extra, outcome.Extra)
+		outcome.Extra = beside.Extra
+	}
+	return outcome, checkFigures(outcome.Extra)
+}
 
 // verdict gives a checker's error its status.
 func verdict(err error) error {
-	if _, marked := errors.AsType[failure](err); marked {
+	if err == nil {
+		return nil
+	}
+	if _, undecided := errors.AsType[node.NoVerdict](err); undecided {
 		return err
 	}
 	return failure{reports.StatusViolation, err}
@@ -46,8 +152,8 @@ func verdict(err error) error {
 
 // partialFigures is what a checker keeps from a timeout. A figure that has no
 // value yet, such as an average of nothing, is left out.
-func (c *loop) partialFigures() map[string]float64 {
-	checker, ok := c.checker.(node.PartialChecker)
+func (p *panel) partialFigures() map[string]float64 {
+	checker, ok := p.presiding().(node.PartialChecker)
 	if !ok {
 		return nil
 	}

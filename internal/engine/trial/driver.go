@@ -15,9 +15,10 @@ import (
 // from it, such as a node's death that no fault ordered, fails the trial.
 type Driver interface {
 	fault.Cluster
-	// Start starts the other nodes, then the initiators, and returns when the
-	// first of those started.
-	Start(ctx context.Context, initiators []node.ID) (time.Duration, error)
+	// SetUp connects the nodes and makes their protocols, and then impairs the links.
+	SetUp(ctx context.Context) error
+	// Start starts the others, then the initiators, and returns when the first of those started.
+	Start(ctx context.Context, others, initiators []node.ID) (time.Duration, error)
 	// Next waits for observations, and returns none once until has come. The
 	// slice is valid up to the next call.
 	Next(ctx context.Context, until time.Duration) ([]eventloop.Observation, error)

@@ -5,25 +5,40 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/node"
 )
 
+// NewSpec lays out a workload's own nodes, if it has code, and then some programs.
+// The trial has a perfect network, no faults and no timeout yet.
+func NewSpec(w node.Workload, setup node.Setup, programs role.Layout) (spec Spec, err error) {
+	spec = Spec{Workload: w, Setup: setup, Programs: programs}
+	if programs.Processes() > role.MaxPrograms {
+		return spec, fmt.Errorf("its %d programs are more than the limit of %d", programs.Processes(), role.MaxPrograms)
+	}
+	if role.RuntimeOf(w) == role.Program {
+		spec.Plan = node.Plan{Initiators: programs.Programs(), Finite: true}
+	} else if spec.Plan, err = Layout(w, setup); err != nil {
+		return spec, err
+	}
+	spec.Plan.Processes += programs.Processes()
+	noteUnsimulable(&spec.Plan, programs)
+	return spec, nil
+}
+
 // Layout asks a workload for a trial's plan, checks it and fills in its defaults.
-func Layout(w node.Workload, setup node.Setup) (node.Plan, error) {
-	var plan node.Plan
+func Layout(w node.Workload, setup node.Setup) (plan node.Plan, err error) {
+	usesTransport := role.RuntimeOf(w).UsesTransport()
 	if w.Plan != nil {
-		var err error
 		if plan, err = w.Plan(setup); err != nil {
 			return node.Plan{}, err
 		}
-	} else if w.Run == nil {
+	} else if usesTransport {
 		plan.Links = node.CompleteGraph(setup.Nodes)
 	}
-	if w.Run != nil {
-		if len(plan.Links) > 0 {
-			return node.Plan{}, errors.New("a workload with Run dials its own connections, so its plan can have no links")
-		}
-		plan.NoSimulation = w.Name + " uses sockets and goroutines, and the simulator runs only state machines; use --network virtual"
+	if !usesTransport && len(plan.Links) > 0 {
+		return node.Plan{}, errors.New("a workload with Run dials its own connections, so its plan can have no links")
 	}
 	if plan.Processes == 0 {
 		plan.Processes = setup.Nodes
@@ -31,9 +46,7 @@ func Layout(w node.Workload, setup node.Setup) (node.Plan, error) {
 	if plan.Spared < 0 || plan.Spared > 0 && plan.Spared >= plan.Processes {
 		return node.Plan{}, fmt.Errorf("the plan spares %d of its %d processes, but faults need at least one", plan.Spared, plan.Processes)
 	}
-	if plan.Subprocesses {
-		plan.NoSimulation = "its nodes are separate programs, which run in real time"
-	}
+	noteUnsimulable(&plan, role.OfWorkload(w, plan))
 	if len(plan.Initiators) == 0 {
 		for id := range plan.Processes {
 			plan.Initiators = append(plan.Initiators, node.ID(id+1))
@@ -49,6 +62,12 @@ func Layout(w node.Workload, setup node.Setup) (node.Plan, error) {
 		}
 	}
 	return plan, nil
+}
+
+func noteUnsimulable(plan *node.Plan, roles role.Layout) {
+	if err := roles.CheckBackend(backend.Sim, false); err != nil {
+		plan.NoSimulation = err.Error()
+	}
 }
 
 // Neighbours lists, by id, the nodes that a plan links each node to.

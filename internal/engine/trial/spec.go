@@ -1,12 +1,14 @@
-// Package trial conducts one trial, on real processes or in the simulator: it
-// feeds the checker, applies the faults and decides when the trial is over.
+// Package trial holds the [Testbed], which is a running cluster on any backend, and
+// the loop over it that conducts one trial.
 package trial
 
 import (
+	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/fault"
-	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
@@ -16,14 +18,16 @@ import (
 type Spec struct {
 	Workload node.Workload
 	Setup    node.Setup
-	// Plan comes from [Layout].
+	// Plan comes from [NewSpec].
 	Plan    node.Plan
 	Network link.Network
 	Faults  []fault.Fault
 	Timeout time.Duration
-	// Programs, if set, run as the nodes in place of the workload's protocol. They
-	// may end the trial while faults are still to come.
-	Programs *program.Layout
+	// Programs are the roles that follow the workload's own nodes, if it has any.
+	// Plan.Processes includes them.
+	Programs role.Layout
+	// WorkloadRole is what programs and faults call the workload's own nodes, if anything.
+	WorkloadRole string
 	// Ideal, if known, tells how much of a real trial's latency needs explaining.
 	Ideal *time.Duration
 	// Trace asks for [Report.Trace].
@@ -34,6 +38,25 @@ type Spec struct {
 	Progress func(step string, done, total int)
 }
 
+// Roles says what each node runs.
+func (s Spec) Roles() role.Layout {
+	own := s.Plan
+	own.Processes = s.workloadProcesses()
+	roles := role.OfWorkload(s.Workload, own)
+	if len(roles) > 0 {
+		roles[0].Name = s.WorkloadRole
+	}
+	return append(roles, s.Programs...)
+}
+
+func (s Spec) workloadProcesses() int { return s.Plan.Processes - s.Programs.Processes() }
+
+// CheckBackend says why a backend cannot run the trial.
+func (s Spec) CheckBackend(b backend.Backend) error {
+	pauses := slices.ContainsFunc(s.Faults, func(f fault.Fault) bool { return f.Action == node.FaultPause })
+	return s.Roles().CheckBackend(b, pauses)
+}
+
 // A Report is what a trial leaves behind. Ideal is the caller's to fill in, as
 // are the trace's cell and number.
 type Report struct {
@@ -42,9 +65,7 @@ type Report struct {
 	// Started is the trial's time origin, on the driver's clock.
 	Started time.Duration
 	// History is nil unless the checker keeps one.
-	History Historian `json:"-"`
+	History node.HistoryChecker `json:"-"`
 	// Suspended says that the orchestrator stood still, so that the result means nothing.
 	Suspended bool
-	// Unapplied lists the faults that were still to come at the end.
-	Unapplied []string
 }

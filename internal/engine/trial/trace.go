@@ -27,14 +27,14 @@ type moment struct {
 }
 
 // remember keeps the latest observations of a traced trial.
-func (c *loop) remember(o eventloop.Observation) {
-	if !c.spec.Trace {
+func (b *Testbed) remember(o eventloop.Observation) {
+	if !b.spec.Trace {
 		return
 	}
-	if len(c.moments) == maxMoments {
-		c.moments = slices.Delete(c.moments, 0, maxMoments/2)
+	if len(b.moments) == maxMoments {
+		b.moments = slices.Delete(b.moments, 0, maxMoments/2)
 	}
-	c.moments = append(c.moments, moment{o.At, o.Hops, o.Cause})
+	b.moments = append(b.moments, moment{o.At, o.Hops, o.Cause})
 }
 
 // A tracer makes one trace. Its departures and arrivals are in the order of the trace's messages.

@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/namespace"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
@@ -27,18 +28,18 @@ func TestMain(m *testing.M) {
 // A setup is one way to run a fabric.
 type setup struct {
 	name                string
-	backend             stack.Backend
+	backend             backend.Backend
 	noOffload, portable bool
 }
 
 var (
-	kernel    = setup{name: "kernel", backend: stack.Kernel}
-	userspace = setup{name: "userspace", backend: stack.Userspace}
+	kernel    = setup{name: "kernel", backend: backend.Kernel}
+	userspace = setup{name: "userspace", backend: backend.Userspace}
 	setups    = []setup{
 		kernel, userspace,
-		{name: "kernel-no-offload", backend: stack.Kernel, noOffload: true},
-		{name: "kernel-portable", backend: stack.Kernel, portable: true},
-		{name: "userspace-portable", backend: stack.Userspace, portable: true},
+		{name: "kernel-no-offload", backend: backend.Kernel, noOffload: true},
+		{name: "kernel-portable", backend: backend.Kernel, portable: true},
+		{name: "userspace-portable", backend: backend.Userspace, portable: true},
 	}
 )
 
@@ -64,7 +65,7 @@ type testnet struct {
 }
 
 func (s setup) start(t testing.TB, c Config) *testnet {
-	if s.backend == stack.Kernel {
+	if s.backend == backend.Kernel {
 		namespacetest.NeedKernel(t)
 	}
 	c.Portable = s.portable

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/stack"
 )
 
@@ -19,8 +20,8 @@ const (
 )
 
 // FileDevice takes over a file that [stack.Join] returned.
-func FileDevice(backend stack.Backend, file *os.File) Device {
-	if backend == stack.Kernel {
+func FileDevice(b backend.Backend, file *os.File) Device {
+	if b.HasLinuxStack() {
 		return &tunDevice{descriptor{file: file}}
 	}
 	return &streamDevice{descriptor: descriptor{file: file}}

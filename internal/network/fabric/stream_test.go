@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/transport"
@@ -154,7 +155,7 @@ func BenchmarkDatagram(b *testing.B) {
 func (r *testnet) userspaceTCP() (client, server net.Conn, clientStack stack.Stack) {
 	var stacks [2]stack.Stack
 	for i := range stacks {
-		stack, device, err := stack.Join(stack.Config{Backend: stack.Userspace, Node: i + 1})
+		stack, device, err := stack.Join(stack.Config{Backend: backend.Userspace, Node: i + 1})
 		must(r.t, err)
 		must(r.t, r.Attach(i+1, FileDevice(r.setup.backend, device)))
 		stacks[i] = stack

@@ -113,7 +113,7 @@ func startChild(cmd *exec.Cmd, config stack.Config) (*net.UnixConn, error) {
 // JoinUDP makes a node that is only a UDP socket in this process, on
 // [UDPPort], and returns it with the device that the fabric must get.
 func JoinUDP(c stack.Config) (net.PacketConn, *os.File, error) {
-	if c.Backend == stack.Kernel {
+	if c.Backend.HasLinuxStack() {
 		return joinKernelUDP(c)
 	}
 	sockets, device, err := stack.Join(c)

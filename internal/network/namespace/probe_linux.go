@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/stack"
 )
 
@@ -20,7 +21,7 @@ func Probe() error {
 		return fmt.Errorf("cannot open %s (%w): %s", stack.TUNPath, err, tunRemedy(err))
 	}
 	unix.Close(tun)
-	socket, device, err := JoinUDP(stack.Config{Backend: stack.Kernel, Node: 1})
+	socket, device, err := JoinUDP(stack.Config{Backend: backend.Kernel, Node: 1})
 	if errors.Is(err, errNoInit) {
 		return err
 	}

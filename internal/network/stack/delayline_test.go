@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/transport"
 )
 
@@ -140,7 +141,7 @@ func connectInVirtualTime(t *testing.T, options transport.TCPOptions) (lines [2]
 		l := &delayLine{inFlight: make(chan timedPacket, 10_000)}
 		l.lose(func(int) bool { return false })
 		var err error
-		l.node, err = NewVirtual(Config{Backend: Virtual, Node: i + 1}, l.send)
+		l.node, err = NewVirtual(Config{Backend: backend.Virtual, Node: i + 1}, l.send)
 		must(t, err)
 		lines[i] = l
 	}

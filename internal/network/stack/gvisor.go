@@ -82,7 +82,7 @@ func newGVisorStack(c Config, transmit func(ip []byte)) (*gVisorStack, error) {
 		// The defaults for these two would be a sixth of a virtual node's memory.
 		IPTables: new(stack.IPTables), RandSource: sharedRandom{},
 		// A paused stack would not notice a packet that it handed to itself.
-		HandleLocal: c.Backend != Virtual,
+		HandleLocal: !c.Backend.InVirtualTime(),
 	})
 	address := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4(Address(c.Node).As4()), PrefixLen: 16}
 	send := tcpip.TCPSendBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultSendBufferSize, Max: c.BufferBytes}

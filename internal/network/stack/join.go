@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/transport"
 )
@@ -19,7 +20,7 @@ const (
 
 // Config says how a node joins the network.
 type Config struct {
-	Backend Backend
+	Backend backend.Backend
 	Node    int
 	// MTU is the largest IP packet; 0 is the default.
 	MTU int
@@ -52,9 +53,9 @@ func Join(c Config) (Stack, *os.File, error) {
 	}
 	c = c.withDefaults()
 	switch c.Backend {
-	case Kernel:
+	case backend.Kernel:
 		return joinKernel(c)
-	case Userspace:
+	case backend.Userspace:
 		return joinUserspace(c)
 	}
 	return nil, nil, fmt.Errorf("unknown backend %q", c.Backend)

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/transport"
 )
@@ -26,8 +27,8 @@ const (
 )
 
 // Isolate makes a child start in the namespaces that its backend needs.
-func Isolate(b Backend, attr *syscall.SysProcAttr) {
-	if b != Kernel {
+func Isolate(b backend.Backend, attr *syscall.SysProcAttr) {
+	if !b.HasLinuxStack() {
 		return
 	}
 	attr.Cloneflags |= unix.CLONE_NEWNET
@@ -43,7 +44,7 @@ func Isolate(b Backend, attr *syscall.SysProcAttr) {
 // own host name and mounts. It keeps the user's id, since some programs refuse to
 // run as root, and passes on the capabilities that rule its namespaces.
 func IsolateProgram(attr *syscall.SysProcAttr) {
-	Isolate(Kernel, attr)
+	Isolate(backend.Kernel, attr)
 	attr.Cloneflags |= unix.CLONE_NEWUTS | unix.CLONE_NEWNS
 	if attr.UidMappings != nil {
 		attr.UidMappings[0].ContainerID, attr.GidMappings[0].ContainerID = os.Geteuid(), os.Getegid()

@@ -8,17 +8,6 @@ import (
 	"github.com/lossybench/lossybench/transport"
 )
 
-// A Backend is a way to attach nodes to the fabric.
-type Backend = transport.Backend
-
-// The backends.
-const (
-	Kernel    Backend = "kernel"
-	Userspace Backend = "userspace"
-	// Virtual has gVisor's stack, with all nodes in one process on a virtual clock.
-	Virtual Backend = "virtual"
-)
-
 // Address is a node's address, which exists only inside the run.
 func Address(node int) netip.Addr {
 	return netip.AddrFrom4([4]byte{198, 18, byte(node >> 8), byte(node)})

@@ -12,6 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/namespace"
@@ -49,16 +50,16 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func newNetwork(t testing.TB, config fabric.Config, backend stack.Backend, join joiner) *network {
+func newNetwork(t testing.TB, config fabric.Config, b backend.Backend, join joiner) *network {
 	config.Nodes = transporttest.MaxPeers
 	f, err := fabric.New(config)
 	must(t, err)
 	t.Cleanup(func() { must(t, f.Close()) })
 	n := &network{Fabric: f, stacks: map[transport.Peer]stack.Stack{}}
 	for node := 1; node <= config.Nodes; node++ {
-		stack, device, err := join(t, stack.Config{Backend: backend, Node: node})
+		stack, device, err := join(t, stack.Config{Backend: b, Node: node})
 		must(t, err)
-		must(t, f.Attach(node, fabric.FileDevice(backend, device)))
+		must(t, f.Attach(node, fabric.FileDevice(b, device)))
 		n.stacks[transport.Peer(node)] = stack
 	}
 	return n
@@ -72,7 +73,7 @@ func (n *network) Address(p transport.Peer) netip.AddrPort {
 }
 
 // conform runs the suite, and checks that the network did its worst.
-func conform(t *testing.T, config fabric.Config, backend stack.Backend, join joiner) {
+func conform(t *testing.T, config fabric.Config, b backend.Backend, join joiner) {
 	config.Network.Model = link.Model{Delay: 500 * time.Microsecond, Loss: 0.01, Duplicate: 0.01, Reorder: 0.01}
 	var (
 		mu    sync.Mutex
@@ -85,7 +86,7 @@ func conform(t *testing.T, config fabric.Config, backend stack.Backend, join joi
 		}
 	})
 	transporttest.Run(t, func(t *testing.T) transporttest.Network {
-		n := newNetwork(t, config, backend, join)
+		n := newNetwork(t, config, b, join)
 		t.Cleanup(func() {
 			packets := n.Stats().Packets
 			mu.Lock()
@@ -104,11 +105,11 @@ func conform(t *testing.T, config fabric.Config, backend stack.Backend, join joi
 
 func TestUserspace(t *testing.T) {
 	t.Parallel()
-	conform(t, fabric.Config{}, stack.Userspace, joinUserspace)
+	conform(t, fabric.Config{}, backend.Userspace, joinUserspace)
 }
 
 // This is how macOS runs.
 func TestUserspaceWithPortableTimers(t *testing.T) {
 	t.Parallel()
-	conform(t, fabric.Config{Portable: true}, stack.Userspace, joinUserspace)
+	conform(t, fabric.Config{Portable: true}, backend.Userspace, joinUserspace)
 }

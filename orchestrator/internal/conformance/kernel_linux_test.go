@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
 	"github.com/lossybench/lossybench/internal/network/stack"
@@ -27,7 +28,7 @@ const isolatedVariable = "LOSSYBENCH_TEST_ISOLATED"
 func TestKernel(t *testing.T) {
 	t.Parallel()
 	if os.Getenv(isolatedVariable) != "" {
-		conform(t, fabric.Config{}, stack.Kernel, joinKernel)
+		conform(t, fabric.Config{}, backend.Kernel, joinKernel)
 		return
 	}
 	namespacetest.NeedKernel(t)
@@ -36,7 +37,7 @@ func TestKernel(t *testing.T) {
 	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
 	child := exec.CommandContext(t.Context(), self, "-test.v", "-test.run=^TestKernel$/"+subtests)
 	child.Env, child.SysProcAttr = append(os.Environ(), isolatedVariable+"=1"), &syscall.SysProcAttr{}
-	stack.Isolate(stack.Kernel, child.SysProcAttr)
+	stack.Isolate(backend.Kernel, child.SysProcAttr)
 	output, err := child.CombinedOutput()
 	if t.Logf("%s", output); err != nil || !strings.Contains(string(output), "--- PASS: TestKernel/") {
 		t.Errorf("the isolated tests did not pass: %v", err)

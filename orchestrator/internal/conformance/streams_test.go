@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/internal/network/transporttest"
 )
 
@@ -16,7 +16,7 @@ func TestOnlyGroupedStreamsPassALostFrame(t *testing.T) {
 		t.Run(transporttest.Label(settings), func(t *testing.T) {
 			t.Parallel()
 			config := fabric.Config{Network: link.Network{Model: link.Model{Delay: 10 * time.Millisecond}}}
-			n := newNetwork(t, config, stack.Userspace, joinUserspace)
+			n := newNetwork(t, config, backend.Userspace, joinUserspace)
 			w := transporttest.NewWorld(t, n, settings)
 			a, b := w.Start(1), w.Start(2)
 			w.Exchange(a, b)

@@ -2,22 +2,16 @@ package control
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
-	"github.com/lossybench/lossybench/internal/base/wirelog"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/transport"
 )
 
-const (
-	progressPeriod = 500 * time.Millisecond
-	port           = 7000
-)
+const progressPeriod = 500 * time.Millisecond
 
 // An Output carries a node's frames to the orchestrator.
 type Output interface {
@@ -28,12 +22,25 @@ type Output interface {
 
 // A Host is what a launcher gives a node.
 type Host struct {
+	Attach
 	Workloads []node.Workload
 	Stack     stack.Stack
 	Clock     clock.Clock
 	Output    Output
+	// Commands come from the orchestrator, and Gone is closed when the node must end.
+	Commands <-chan Frame
+	Gone     <-chan struct{}
 	// Gate is shut while the node is paused. It is nil where a signal pauses the node.
 	Gate *stack.Gate
+	// StartChild is nil unless the node's role exchanges lines with a program.
+	StartChild func(command string) (Child, error)
+}
+
+// A Child is a program beside a protocol.
+type Child interface {
+	eventloop.Child
+	// CompleteLog writes all that the child has logged, since its node may be about to die.
+	CompleteLog()
 }
 
 func (h Host) workload(name string) (node.Workload, error) {
@@ -44,130 +51,111 @@ func (h Host) workload(name string) (node.Workload, error) {
 	return h.Workloads[i], nil
 }
 
-// An Agent is a node that obeys the orchestrator.
-type Agent interface {
-	// Serve says that the node is up, and obeys commands until gone is closed.
-	Serve(commands <-chan Frame, gone <-chan struct{}) error
-	// Close ends the node's links, and completes its qlog files.
+// Flush ignores an error: the reader sees the same one, and ends the node.
+func (h Host) Flush() { _ = h.Output.Flush() }
+
+// done queues an answer, which leaves at the end of the turn, after its messages.
+func (h Host) done(done Done) { h.Output.Queue(Encode(TypeDone, done)) }
+
+// A Runtime runs one node's own code for its agent. One goroutine calls its methods.
+type Runtime interface {
+	// Wait does the node's own work, and returns after a part of it or with a command.
+	// All that the node observed before that command is then queued.
+	Wait() (command Frame, ok bool, err error)
+	// EndTurn follows each Wait, and the command that it returned.
+	EndTurn()
+	// Connect and Prime set up a transport's links, and answer when that is done.
+	Connect(Connect)
+	Prime(Prime)
+	Prepare(Prepare) (Done, error)
+	// Start returns the time at which the node's code started.
+	Start() time.Duration
+	Input(data []byte)
+	// Counts leaves out what the stack counts. mayEnd says that a fault or the trial's end follows.
+	Counts(mayEnd bool) Counts
+	// Finish ends the trial.
+	Finish()
+	// Close completes the node's files.
 	Close() error
 }
 
-// A protocolAgent runs a state machine over a transport, for one trial after another.
-type protocolAgent struct {
+// NoTransport is the part of a [Runtime] whose code opens its own sockets.
+type NoTransport struct{}
+
+// EndTurn has no messages to send.
+func (NoTransport) EndTurn() {}
+
+// Connect is never ordered, since no plan links such a node.
+func (NoTransport) Connect(Connect) {}
+
+// Prime is never ordered either.
+func (NoTransport) Prime(Prime) {}
+
+// An agent obeys the orchestrator, whatever its node runs.
+type agent struct {
 	host    Host
-	config  Attach
-	loop    *eventloop.Loop
-	primer  *primer
-	journal *wirelog.Journal
-	encoded []byte
-	// work is nil unless messages have a cost.
-	work func()
-
-	// The rest is the current trial's; runner is nil between trials.
-	runner           *eventloop.Runner
-	trial            Prepare
-	baseline, latest stackTotals
-	progressDue      time.Duration
+	runtime Runtime
+	// baseline and latest are the stack's totals, at Prepare and when they were last read.
+	baseline, latest stack.Counters
+	// progress says that the orchestrator wants unasked counts. progressDue is 0 outside a trial.
+	progress    bool
+	progressDue time.Duration
 }
 
-type stackTotals struct{ retransmits, hostDrops int64 }
-
-// NewAgent returns a node that is ready to serve. Close ends it.
-func NewAgent(config Attach, host Host) (Agent, error) {
-	if config.OwnSockets {
-		return &socketAgent{host: host, config: config}, nil
-	}
-	network := config.Network
-	var journal *wirelog.Journal
-	if config.Trace {
-		journal = wirelog.NewJournal(host.Clock.Now, stack.NodeAt)
-	}
-	endpoint, err := transport.Listen(transport.Config{
-		Settings: config.Transport, Self: transport.Peer(network.Node), Incarnation: config.Incarnation,
-		Stack: host.Stack, Credentials: config.Credentials, MTU: network.MTU, RoundTrip: config.RoundTrip,
-		BufferBytes: network.BufferBytes, QlogDir: config.QlogDir, Journal: journal,
-		Address: func(peer transport.Peer) netip.AddrPort { return netip.AddrPortFrom(stack.Address(int(peer)), port) },
-	})
-	if err != nil {
-		return nil, err
-	}
-	a := &protocolAgent{host: host, config: config, journal: journal}
-	a.primer = newPrimer(endpoint, func() { a.done(Done{}) })
-	a.loop, err = eventloop.NewLoop(endpoint, host.Clock)
-	return a, err
-}
-
-func (a *protocolAgent) Close() error { return a.loop.Close() }
-
-func (a *protocolAgent) Serve(commands <-chan Frame, gone <-chan struct{}) error {
-	if a.config.MessageCost > 0 {
-		// One turn can hold thousands of messages, so a kill or a pause must not wait for its end.
-		a.work = func() {
-			select {
-			case <-time.After(a.config.MessageCost):
-			case <-gone:
-			}
-			a.host.Gate.Pass()
+// Serve says that the node is up, and obeys commands until the node must end.
+func Serve(host Host, runtime Runtime) error {
+	a := &agent{host: host, runtime: runtime}
+	host.done(Done{})
+	for host.Flush(); !isClosed(host.Gone); host.Flush() {
+		command, ok, err := runtime.Wait()
+		if ok && err == nil {
+			err = a.obey(command)
 		}
-	}
-	a.done(Done{})
-	a.Flush()
-	for {
-		if command, ok := eventloop.Wait(a.loop, a.handler(), commands, gone); ok {
-			if err := a.obey(command); err != nil {
-				return err
-			}
+		if err != nil {
+			return err
 		}
-		if a.runner == nil && a.primer.err() != nil {
-			return a.primer.err()
-		}
-		a.loop.EndTurn(a.runner)
-		a.Flush()
+		runtime.EndTurn()
 		if err := a.offerProgress(); err != nil {
 			return err
 		}
-		select {
-		case <-gone:
-			return nil
-		default:
-		}
 	}
+	return nil
 }
 
-func (a *protocolAgent) handler() transport.Handler {
-	switch {
-	case a.config.Incarnation > 0 && (a.runner == nil || a.runner.StartedAt == 0):
-		// Peers that are redialling must not start a restarted node early.
-		return nil
-	case a.runner == nil:
-		return a.primer
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
 	default:
-		return a.runner
+		return false
 	}
 }
 
-func (a *protocolAgent) obey(command Frame) error {
+func (a *agent) obey(command Frame) error {
 	switch command.Type {
 	case TypeConnect:
 		connect, err := Decode[Connect](command)
-		a.primer.connect(connect.Peers)
+		a.runtime.Connect(connect)
 		return err
 	case TypePrime:
 		prime, err := Decode[Prime](command)
-		a.primer.prime(prime)
+		a.runtime.Prime(prime)
 		return err
 	case TypePrepare:
 		return a.prepare(command)
 	case TypeStart:
-		a.start()
+		started := a.runtime.Start()
+		a.progressDue = started + progressPeriod
+		a.host.done(Done{At: started})
 	case TypeInput:
-		a.runner.Input(command.Body)
+		a.runtime.Input(command.Body)
 	case TypeCount:
 		return a.sendCounts(TypeCounts)
 	case TypeTally:
-		a.sendTally(TypeCounts)
+		a.sendTally(TypeCounts, false)
 	case TypeFinish:
-		defer func() { a.runner = nil }()
+		defer a.runtime.Finish()
+		a.progressDue = 0
 		return a.sendCounts(TypeCounts)
 	case TypeWake:
 	default:
@@ -176,59 +164,27 @@ func (a *protocolAgent) obey(command Frame) error {
 	return nil
 }
 
-func (a *protocolAgent) prepare(command Frame) (err error) {
-	if a.trial, err = Decode[Prepare](command); err != nil {
-		return err
-	}
-	workload, err := a.host.workload(a.trial.Workload)
+func (a *agent) prepare(command Frame) error {
+	trial, err := Decode[Prepare](command)
 	if err != nil {
 		return err
 	}
-	self := node.ID(a.config.Network.Node)
-	a.runner = a.loop.NewRunner(eventloop.Config{
-		Self: self, Incarnation: a.config.Incarnation, Processes: a.trial.Processes, Seed: a.trial.Setup.Seed,
-		Messages: workload.Messages, Trace: a.trial.Trace, Journal: a.journal, Work: a.work,
-	}, workload.New(a.trial.Setup, self), a, a.trial.Tag, a.trial.Saved)
-	a.runner.Expect(a.trial.Neighbours)
-	if a.baseline, err = a.totals(); err != nil {
+	done, err := a.runtime.Prepare(trial)
+	if err != nil {
 		return err
 	}
-	a.latest = a.baseline
-	a.journal.Begin()
-	var done Done
-	for _, peer := range a.trial.Neighbours {
-		done.Estimates = append(done.Estimates, a.primer.estimate(peer))
+	if a.baseline, err = a.host.Stack.Counters(); err != nil {
+		return err
 	}
-	a.done(done)
+	a.latest, a.progress = a.baseline, trial.Progress
+	a.host.done(done)
 	return nil
-}
-
-func (a *protocolAgent) start() {
-	if a.config.Incarnation > 0 {
-		for _, peer := range a.trial.Neighbours {
-			a.runner.Connect(peer)
-		}
-	}
-	a.runner.Start()
-	// The first messages leave before the answer, which is not on the clock.
-	a.loop.EndTurn(a.runner)
-	a.progressDue = a.runner.StartedAt + progressPeriod
-	a.done(Done{At: a.runner.StartedAt})
-}
-
-// done queues an answer, which leaves at the end of the turn, after its messages.
-func (a *protocolAgent) done(done Done) { a.host.Output.Queue(Encode(TypeDone, done)) }
-
-func (a *protocolAgent) totals() (stackTotals, error) {
-	counters, err := a.host.Stack.Counters()
-	stats := a.loop.Endpoint.Stats()
-	return stackTotals{counters.TCPRetransmits + stats.QUICLost, counters.HostDrops + stats.QUICDropped}, err
 }
 
 // offerProgress sets no timer: a node that is idle has nothing new to tell,
 // and waking it would disturb the trial.
-func (a *protocolAgent) offerProgress() error {
-	if a.runner == nil || a.runner.StartedAt == 0 || !a.trial.Progress {
+func (a *agent) offerProgress() error {
+	if !a.progress || a.progressDue == 0 {
 		return nil
 	}
 	now := a.host.Clock.Now()
@@ -239,38 +195,17 @@ func (a *protocolAgent) offerProgress() error {
 	return a.sendCounts(TypeProgress)
 }
 
-func (a *protocolAgent) sendCounts(as Type) (err error) {
-	if a.latest, err = a.totals(); err == nil {
-		a.sendTally(as)
+func (a *agent) sendCounts(as Type) (err error) {
+	if a.latest, err = a.host.Stack.Counters(); err == nil {
+		a.sendTally(as, as == TypeCounts)
 	}
 	return err
 }
 
-func (a *protocolAgent) sendTally(as Type) {
-	if a.trial.Trace {
-		a.runner.Log.QUIC = a.journal.Take()
-		a.host.Output.Queue(Encode(TypeLog, a.runner.Log))
-		a.runner.Log = eventloop.Log{}
-	}
-	counts := Counts{
-		Tally: a.runner.Tally, Rewired: a.runner.Rewired, Links: a.runner.Links(), Settings: a.loop.Endpoint.Stats().Settings,
-		Retransmits: a.latest.retransmits - a.baseline.retransmits, HostDrops: a.latest.hostDrops - a.baseline.hostDrops,
-		HasTimers: a.runner.HasTimers(),
-	}
+func (a *agent) sendTally(as Type, mayEnd bool) {
+	counts := a.runtime.Counts(mayEnd)
+	counts.Retransmits += a.latest.TCPRetransmits - a.baseline.TCPRetransmits
+	counts.HostDrops += a.latest.HostDrops - a.baseline.HostDrops
 	a.host.Output.Queue(Encode(as, counts))
-	a.Flush()
+	a.host.Flush()
 }
-
-// Observe implements [eventloop.EventSink].
-func (a *protocolAgent) Observe(o eventloop.Observation) {
-	a.encoded = AppendObservation(a.encoded[:0], o)
-	a.host.Output.Queue(Frame{Type: TypeObservation, Body: a.encoded})
-}
-
-// Save implements [eventloop.EventSink].
-func (a *protocolAgent) Save(state []byte) {
-	a.host.Output.Queue(Frame{Type: TypeSave, Body: state})
-}
-
-// Flush ignores an error: the reader sees the same one, and ends the node.
-func (a *protocolAgent) Flush() { _ = a.host.Output.Flush() }

@@ -13,10 +13,12 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/rawio"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/node"
 )
 
 // A Type says what a frame holds.
@@ -34,10 +36,6 @@ const (
 	TypeTally                   // the same, but cheap: the stack's totals are not read again
 	TypeFinish                  // nothing; stops the protocol, answered with Counts
 	TypeWake                    // nothing; makes the node take a turn, and is not answered
-	// Only the supervisor of a program takes these, and it does not answer them.
-	TypePause
-	TypeResume
-	TypeKill
 )
 
 // From a node to the orchestrator.
@@ -78,12 +76,14 @@ func Encode[T Body](t Type, body T) Frame {
 	return Frame{Type: t, Body: encoded}
 }
 
-// A Conn is one end of a control socket. One goroutine may read while another writes.
+// A Conn is one end of a control socket. One goroutine may read while others write.
 type Conn struct {
 	Socket *net.UnixConn
 	reader *bufio.Reader
-	writer *rawio.Conn
-	unsent []byte
+
+	writing sync.Mutex
+	writer  *rawio.Conn
+	unsent  []byte
 }
 
 // NewConn takes over a socket.
@@ -108,12 +108,16 @@ func (c *Conn) Read() (Frame, error) {
 
 // Queue adds a frame to those that Flush will write.
 func (c *Conn) Queue(f Frame) {
+	c.writing.Lock()
+	defer c.writing.Unlock()
 	c.unsent = binary.LittleEndian.AppendUint32(append(c.unsent, byte(f.Type)), uint32(len(f.Body)))
 	c.unsent = append(c.unsent, f.Body...)
 }
 
 // Flush writes what is queued, if anything is.
 func (c *Conn) Flush() error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
 	if len(c.unsent) == 0 {
 		return nil
 	}
@@ -135,6 +139,11 @@ func AppendObservation(to []byte, o eventloop.Observation) []byte {
 	to = binary.LittleEndian.AppendUint32(to, uint32(o.Hops))
 	to = binary.LittleEndian.AppendUint32(to, uint32(len(o.Topic)))
 	return append(append(to, o.Topic...), o.Data...)
+}
+
+// ObservationFrame holds an observation that no traced message caused.
+func ObservationFrame(o node.Observation) Frame {
+	return Frame{Type: TypeObservation, Body: AppendObservation(nil, eventloop.Observation{Observation: o})}
 }
 
 // ParseObservation is the inverse of AppendObservation.

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
-	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
@@ -27,7 +27,7 @@ type Body interface {
 type Attach struct {
 	Network       stack.Config
 	Incarnation   int
-	OwnSockets    bool // the workload has Run, so the node starts no transport
+	Role          role.Role
 	Transport     transport.Settings
 	Credentials   transport.Credentials
 	RoundTrip     time.Duration
@@ -37,22 +37,18 @@ type Attach struct {
 	ProfileFile   string
 	// Trace makes the transport keep a journal.
 	Trace bool
-	// Subprocesses says that the node may start other programs.
-	Subprocesses bool
-	// Program is set for a node that runs a program under a supervisor.
+	// Program is set for a node that runs a program.
 	Program *Program `json:",omitempty"`
 }
 
-// A Program is what a supervisor runs.
+// A Program is what a program's node needs beside its role.
 type Program struct {
-	Role program.Role
-	// Dir is the working directory, and ScratchDir holds all nodes' own folders.
-	Dir, ScratchDir string
-	Nodes           int
-	// DirectOutput gives the command the supervisor's own output, unread.
+	Environment []string
+	// ScratchDir holds all nodes' own folders.
+	ScratchDir string
+	Nodes      int
+	// DirectOutput gives the command the node's own output, unread.
 	DirectOutput bool
-	// ProbeHolds says that a fault may need to know who holds a role.
-	ProbeHolds bool
 }
 
 // ProgramState explains a trial that timed out.

@@ -56,11 +56,8 @@ type record struct {
 	sent chan struct{}
 }
 
-func newSocketHost(config Attach, host Host, gone <-chan struct{}) *socketHost {
-	return &socketHost{
-		config: config, stack: host.Stack, clock: host.Clock,
-		gone: gone, records: make(chan record, queuedRecords),
-	}
+func newSocketHost(host Host) *socketHost {
+	return &socketHost{config: host.Attach, stack: host.Stack, clock: host.Clock, gone: host.Gone, records: make(chan record, queuedRecords)}
 }
 
 func (h *socketHost) Self() node.ID    { return node.ID(h.config.Network.Node) }
@@ -131,7 +128,7 @@ func (h *socketHost) record(r record) {
 		panic(fmt.Sprintf("node %d passed %d bytes at once: the limit is %d", h.Self(), len(r.Data), node.MaxMessageSize))
 	}
 	r.At = h.clock.Now()
-	if h.config.Network.Backend != stack.Virtual {
+	if !h.config.Network.Backend.InVirtualTime() {
 		r.sent = make(chan struct{})
 	}
 	select {

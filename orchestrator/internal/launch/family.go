@@ -1,39 +1,45 @@
 package launch
 
 import (
-	"fmt"
-	"os"
-	"os/signal"
 	"sync"
 	"syscall"
 
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
+	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
 )
 
-// A family is a node's process and every process that it starts. Most of them
-// share its process group. Linux also finds those that have left the group.
+// A family is a node's process and every process that it starts.
 type family struct {
 	*process
+	// countsOwnTime says that the node's own process carries the messages, so that its CPU time matters.
+	countsOwnTime bool
+	meter         supervisor.Meter
+
 	// mu keeps signals from the node's id once it is reaped, and so free for reuse.
 	mu     sync.Mutex
 	reaped bool
-	meter  descendantMeter
+	killed []int
 }
 
-func (f *family) Pause()  { f.signalAll(syscall.SIGSTOP, syscall.SIGSTOP) }
-func (f *family) Resume() { f.signalAll(syscall.SIGCONT, syscall.SIGCONT) }
+func (f *family) Pause()  { f.signalAll(syscall.SIGSTOP) }
+func (f *family) Resume() { f.signalAll(syscall.SIGCONT) }
+func (f *family) Kill()   { f.signalAll(syscall.SIGKILL) }
 
-// Kill ends the node last, since its descendants can only be found through it.
-func (f *family) Kill() { f.signalAll(syscall.SIGSTOP, syscall.SIGKILL) }
-
-// signalAll sends the group a first signal at once, since the search for the rest takes time.
-func (f *family) signalAll(first, then syscall.Signal) {
+func (f *family) signalAll(signal syscall.Signal) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if pid := f.command.Process.Pid; !f.reaped {
-		_ = syscall.Kill(-pid, first)
-		signalDescendants(pid, then)
-		_ = syscall.Kill(-pid, then)
+	if f.reaped {
+		return
+	}
+	descendants := supervisor.Signal(f.command.Process.Pid, signal)
+	if signal == syscall.SIGKILL {
+		f.killed = append(f.killed, descendants...)
+	}
+}
+
+func (f *family) Send(frame control.Frame) {
+	if f.write(frame) != nil {
+		f.Kill()
 	}
 }
 
@@ -42,57 +48,19 @@ func (f *family) Wait(cause error) error {
 	f.mu.Lock()
 	f.reaped = true
 	f.mu.Unlock()
+	// A node that restarts must find its ports and its files free.
+	supervisor.AwaitDeaths(f.killed)
 	return f.process.Wait(cause)
 }
 
-func (f *family) CPUTimes() *CPUTimes {
-	own, below := f.process.CPUTimes(), f.meter.read(f.command.Process.Pid)
-	if own == nil || below == nil {
+func (f *family) CPUTimes() *supervisor.CPUTimes {
+	below := f.meter.Read(f.command.Process.Pid)
+	if below == nil || !f.countsOwnTime {
+		return below
+	}
+	own := f.process.CPUTimes()
+	if own == nil {
 		return nil
 	}
-	return &CPUTimes{Ran: own.Ran + below.Ran, Waited: own.Waited + below.Waited}
-}
-
-// signalDescendants searches again until it finds none that is new, since one
-// may have started another before the signal came.
-func signalDescendants(root int, signal syscall.Signal) {
-	signalled := map[int]bool{}
-	for before := -1; len(signalled) > before; {
-		before = len(signalled)
-		eachDescendant(root, func(pid int, _ []string) {
-			if !signalled[pid] {
-				signalled[pid] = true
-				_ = syscall.Kill(pid, signal)
-			}
-		})
-		if signal == syscall.SIGCONT {
-			return
-		}
-	}
-}
-
-// headsFamily says that this process is a node that may start others.
-var headsFamily bool
-
-// foundFamily prepares this node for starting processes.
-func foundFamily() error {
-	headsFamily = true
-	// A child that is this program again must not take itself for a node.
-	if err := os.Unsetenv(control.NodeVariable); err != nil {
-		return err
-	}
-	// A paused group gets SIGHUP when the orchestrator dies.
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
-	go func() { fatal(fmt.Errorf("it got the signal %q", <-signals)) }()
-	return adoptDescendants()
-}
-
-// endNode ends this node, with every process that it has started.
-func endNode(status int) {
-	if headsFamily {
-		signalDescendants(os.Getpid(), syscall.SIGKILL)
-		_ = syscall.Kill(0, syscall.SIGKILL)
-	}
-	os.Exit(status)
+	return &supervisor.CPUTimes{Ran: own.Ran + below.Ran, Waited: own.Waited + below.Waited}
 }

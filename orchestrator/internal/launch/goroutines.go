@@ -15,6 +15,7 @@ import (
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
+	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
 )
 
 // queuedVirtualCommands is small, since ten thousand nodes each have such a queue.
@@ -47,16 +48,20 @@ func (l Goroutines) Launch(order control.Attach) (_ Handle, err error) {
 		return nil, err
 	}
 	n.device.Deliver, n.device.Closed = n.stack.Deliver, n.stack.Destroy
-	agent, err := control.NewAgent(order, control.Host{Workloads: l.Workloads, Stack: n.stack, Clock: clock.Virtual{}, Output: n, Gate: &n.stack.Gate})
+	host := control.Host{
+		Attach: order, Workloads: l.Workloads, Stack: n.stack, Clock: clock.Virtual{}, Output: n,
+		Commands: n.commands, Gone: n.gone, Gate: &n.stack.Gate,
+	}
+	runtime, err := control.NewGoRuntime(host)
 	if err != nil {
 		n.stack.Destroy()
 		return nil, err
 	}
-	go n.run(agent)
+	go n.run(host, runtime)
 	return n, nil
 }
 
-func (n *goroutineNode) run(agent control.Agent) {
+func (n *goroutineNode) run(host control.Host, runtime control.Runtime) {
 	defer close(n.ended)
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -64,9 +69,9 @@ func (n *goroutineNode) run(agent control.Agent) {
 		}
 		close(n.frames)
 		n.Kill()
-		_ = agent.Close() // Its sockets are already closed.
+		_ = runtime.Close() // Its sockets are already closed.
 	}()
-	n.exit = cmp.Or(agent.Serve(n.commands, n.gone), n.exit)
+	n.exit = cmp.Or(control.Serve(host, runtime), n.exit)
 }
 
 func (n *goroutineNode) Queue(frame control.Frame) {
@@ -148,4 +153,4 @@ func (n *goroutineNode) Kill() {
 // Dismiss is Kill, after which the agent completes its files anyway.
 func (n *goroutineNode) Dismiss() { n.Kill() }
 
-func (*goroutineNode) CPUTimes() *CPUTimes { return nil }
+func (*goroutineNode) CPUTimes() *supervisor.CPUTimes { return nil }

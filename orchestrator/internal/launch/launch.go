@@ -2,13 +2,12 @@
 package launch
 
 import (
-	"time"
-
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
+	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
 )
 
-// A Launcher starts nodes of one kind.
+// A Launcher starts the nodes of a backend.
 type Launcher interface {
 	// Launch starts one incarnation of a node. Several goroutines may call it at once.
 	Launch(control.Attach) (Handle, error)
@@ -33,11 +32,5 @@ type Handle interface {
 	// Dismiss tells an idle node to complete its files and end.
 	Dismiss()
 	// CPUTimes returns nil where the system does not say.
-	CPUTimes() *CPUTimes
-}
-
-// CPUTimes are a node's totals, over all its threads.
-type CPUTimes struct {
-	// Waited is the time that they were ready to run and had no core.
-	Ran, Waited time.Duration
+	CPUTimes() *supervisor.CPUTimes
 }

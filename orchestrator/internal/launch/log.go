@@ -9,12 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 )
 
-const (
-	logTailLines = 12
-	logTailBytes = 64 << 10
-)
+const logTailBytes = 64 << 10
 
 // A nodeLog is the part of a node's log file that one incarnation writes.
 type nodeLog struct {
@@ -55,8 +54,9 @@ func (l nodeLog) tail() string {
 	defer log.Close()
 	end, _ := log.Seek(0, io.SeekEnd)
 	text, _ := io.ReadAll(io.NewSectionReader(log, max(l.start, end-logTailBytes), logTailBytes))
-	lines := strings.Split(string(bytes.TrimSpace(text)), "\n")
-	skipped, tail := lines[:max(len(lines)-logTailLines, 0)], lines[max(len(lines)-logTailLines, 0):]
+	all := strings.Split(string(bytes.TrimSpace(text)), "\n")
+	cut := max(len(all)-lines.TailLines, 0)
+	skipped, tail := all[:cut], all[cut:]
 	if i := slices.IndexFunc(skipped, beginsPanic); i >= 0 {
 		tail = append([]string{skipped[i], "..."}, tail...)
 	}

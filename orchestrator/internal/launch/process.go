@@ -11,24 +11,34 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/rawio"
 	"github.com/lossybench/lossybench/internal/base/selfexec"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
+	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
 )
 
 // sendTimeout bounds a write to a node that has stopped reading.
 const sendTimeout = 5 * time.Second
 
+// keeperName is what ps shows for a node that starts processes. Whoever kills
+// lossybench by name must leave such a node to clean up.
+const keeperName = "node-keeper"
+
 // Processes runs each node as this program again, which must call [Init].
 type Processes struct {
 	// LogDir gets a log for each node, which is appended to.
 	LogDir string
+	// Output, if set, gives a node its files in place of a log. Launch closes them.
+	Output func(node.ID) (stdout, stderr *os.File, err error)
 }
 
 type process struct {
-	backend stack.Backend
+	backend backend.Backend
 	command *exec.Cmd
 	conn    *control.Conn
 	log     nodeLog
@@ -36,11 +46,12 @@ type process struct {
 
 // Launch implements [Launcher].
 func (l Processes) Launch(order control.Attach) (Handle, error) {
-	log, output, err := openLog(l.LogDir, order.Network.Node)
+	log, stdout, stderr, err := l.openOutput(order.Network.Node)
+	defer stdout.Close()
+	defer stderr.Close()
 	if err != nil {
 		return nil, err
 	}
-	defer output.Close()
 	ours, theirs, err := rawio.SocketPair(0)
 	if err != nil {
 		return nil, err
@@ -49,23 +60,37 @@ func (l Processes) Launch(order control.Attach) (Handle, error) {
 	p := &process{backend: order.Network.Backend, conn: control.NewConn(ours), log: log, command: &exec.Cmd{
 		Args:   []string{os.Args[0], "node", strconv.Itoa(order.Network.Node)},
 		Env:    nodeEnvironment(),
-		Stdout: output, Stderr: output, ExtraFiles: []*os.File{theirs},
+		Stdout: stdout, Stderr: stderr, ExtraFiles: []*os.File{theirs},
 		// Its own group keeps Ctrl-C from a node. Its own session would undo its
 		// low priority, through autogroup.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}}
-	stack.Isolate(p.backend, p.command.SysProcAttr)
-	if order.Subprocesses {
-		outliveOrchestrator(p.command.SysProcAttr)
+	runtime := order.Role.Runtime
+	if runtime == role.Program {
+		stack.IsolateProgram(p.command.SysProcAttr)
+	} else {
+		stack.Isolate(p.backend, p.command.SysProcAttr)
+	}
+	var handle Handle = p
+	if runtime.StartsProcesses() {
+		p.command.Args[0] = keeperName
+		supervisor.OutliveParent(p.command.SysProcAttr)
+		handle = &family{process: p, countsOwnTime: runtime.UsesTransport()}
 	}
 	if err = selfexec.Start(p.command); err != nil {
 		return nil, errors.Join(err, ours.Close())
 	}
-	p.Send(control.Encode(control.TypeAttach, order))
-	if order.Subprocesses {
-		return &family{process: p}, nil
+	handle.Send(control.Encode(control.TypeAttach, order))
+	return handle, nil
+}
+
+func (l Processes) openOutput(id int) (log nodeLog, stdout, stderr *os.File, err error) {
+	if l.Output != nil {
+		stdout, stderr, err = l.Output(node.ID(id))
+		return nodeLog{node: id}, stdout, stderr, err
 	}
-	return p, nil
+	log, stdout, err = openLog(l.LogDir, id)
+	return log, stdout, stdout, err
 }
 
 func nodeEnvironment() []string {
@@ -86,10 +111,6 @@ func (p *process) Receive() (control.Frame, error) { return p.conn.Read() }
 
 func (p *process) Wait(cause error) error {
 	p.Kill()
-	return p.reap(cause)
-}
-
-func (p *process) reap(cause error) error {
 	exit := cmp.Or(p.command.Wait(), errors.New("exit status 0"))
 	p.conn.Socket.Close()
 	if !errors.Is(cause, io.EOF) && !errors.Is(cause, syscall.ECONNRESET) {
@@ -122,4 +143,4 @@ func (p *process) Dismiss() {
 	}
 }
 
-func (p *process) CPUTimes() *CPUTimes { return readCPUTimes(p.command.Process.Pid) }
+func (p *process) CPUTimes() *supervisor.CPUTimes { return supervisor.OwnTimes(p.command.Process.Pid) }

@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
-	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps"
 	"github.com/lossybench/lossybench/orchestrator"
@@ -31,22 +31,22 @@ const patient = "suspect-after=1m"
 
 // A path is what a trial's packets pass through.
 type path struct {
-	backend   stack.Backend
+	backend   backend.Backend
 	transport string
 	params    map[string]string
 }
 
 var (
-	kernelTCP     = path{backend: stack.Kernel, transport: "tcp"}
-	kernelQUIC    = path{backend: stack.Kernel, transport: "quic"}
-	userspaceTCP  = path{backend: stack.Userspace, transport: "tcp"}
-	userspaceQUIC = path{backend: stack.Userspace, transport: "quic"}
+	kernelTCP     = path{backend: backend.Kernel, transport: "tcp"}
+	kernelQUIC    = path{backend: backend.Kernel, transport: "quic"}
+	userspaceTCP  = path{backend: backend.Userspace, transport: "tcp"}
+	userspaceQUIC = path{backend: backend.Userspace, transport: "quic"}
 )
 
 // run returns a trial at 1% loss that the checker has passed.
 func (p path) run(t *testing.T, clients int, lines ...string) trial.Report {
 	t.Helper()
-	if p.backend == stack.Kernel {
+	if p.backend == backend.Kernel {
 		namespacetest.NeedKernel(t)
 	}
 	spec := trialtest.Spec(t, ftps.Workload(), clients, lines...)
@@ -129,7 +129,7 @@ func TestPayloadsOfEverySizeArrive(t *testing.T) {
 
 func TestGroupsOnStreamsOfTheirOwn(t *testing.T) {
 	t.Parallel()
-	p := path{backend: stack.Userspace, transport: "quic", params: map[string]string{"quic-streams": "group"}}
+	p := path{backend: backend.Userspace, transport: "quic", params: map[string]string{"quic-streams": "group"}}
 	expectAllDelivered(t, p.run(t, 3, "topics=6", "qos=sv+ot", "servers=1", "duration=300ms", patient), 300, 600)
 }
 

@@ -1,4 +1,4 @@
-package launch
+package programnode
 
 import (
 	"bufio"
@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/stack"
 )
 
@@ -55,59 +56,65 @@ func (p *probePace) wait() {
 	}
 }
 
-func (s *supervisor) startProbes() {
-	if s.Role.Ready != nil {
-		if ask := s.prober(*s.Role.Ready); ask != nil {
-			go s.awaitReady(ask)
+func (r *runtime) startProbes() {
+	if r.role.Ready != nil {
+		if ask := r.prober(*r.role.Ready); ask != nil {
+			go r.awaitReady(ask)
 		}
 	}
-	for role, probe := range s.Role.Holds {
-		if ask := s.prober(probe); ask != nil && s.ProbeHolds {
-			go s.watchRole(role, ask)
-		}
-	}
-}
-
-func (s *supervisor) awaitReady(ask func() bool) {
-	for ; !s.ready.Load(); time.Sleep(fastProbePause) {
-		if !s.paused.Load() && ask() {
-			s.report(program.Event{Kind: program.Ready})
+	for name, probe := range r.role.Holds {
+		if ask := r.prober(probe); ask != nil && r.probeHolds {
+			go r.watchRole(name, ask)
 		}
 	}
 }
 
-func (s *supervisor) watchRole(role string, ask func() bool) {
-	for held := false; ; s.pace.wait() {
-		// A paused program cannot answer, and has not given up its role.
-		if s.paused.Load() || ask() == held || s.paused.Load() {
+func (r *runtime) awaitReady(ask func() bool) {
+	for ; !r.ready.Load(); time.Sleep(fastProbePause) {
+		if ask() {
+			r.report(program.Event{Kind: program.Ready})
+		}
+	}
+}
+
+func (r *runtime) watchRole(name string, ask func() bool) {
+	for held := false; ; r.pace.wait() {
+		asked := time.Now()
+		holds := ask()
+		// The node may have been paused meanwhile, and has then not given up its role.
+		if time.Since(asked) >= probeTimeout {
+			holds = ask()
+		}
+		if holds == held {
 			continue
 		}
+		held = holds
 		kind := program.Releases
-		if held = !held; held {
+		if held {
 			kind = program.Holds
 		}
-		s.report(program.Event{Kind: kind, Text: role})
+		r.report(program.Event{Kind: kind, Text: name})
 	}
 }
 
 // prober returns nil if there is nothing to ask.
-func (s *supervisor) prober(p program.Probe) func() bool {
+func (r *runtime) prober(p role.Probe) func() bool {
 	switch {
 	case p.URL != "":
-		client := &http.Client{Timeout: probeTimeout, Transport: &http.Transport{DialContext: s.dialSelf, DisableCompression: true}}
+		client := &http.Client{Timeout: probeTimeout, Transport: &http.Transport{DialContext: r.dialSelf, DisableCompression: true}}
 		return func() bool { return askURL(client, p) }
 	case p.Port != 0:
 		return func() bool { return isListening(p.Port) }
 	case p.Command != nil:
-		return func() bool { return s.succeeds(p.Command) }
+		return func() bool { return r.succeeds(p.Command) }
 	}
 	return nil
 }
 
 // dialSelf reaches a program on whichever of the node's two addresses it listens.
-func (s *supervisor) dialSelf(ctx context.Context, network, address string) (conn net.Conn, err error) {
+func (r *runtime) dialSelf(ctx context.Context, network, address string) (conn net.Conn, err error) {
 	_, port, _ := net.SplitHostPort(address)
-	for _, host := range []string{stack.Address(s.id).String(), "127.0.0.1"} {
+	for _, host := range []string{stack.Address(r.host.Network.Node).String(), "127.0.0.1"} {
 		if conn, err = new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(host, port)); err == nil {
 			break
 		}
@@ -115,7 +122,7 @@ func (s *supervisor) dialSelf(ctx context.Context, network, address string) (con
 	return conn, err
 }
 
-func askURL(client *http.Client, p program.Probe) bool {
+func askURL(client *http.Client, p role.Probe) bool {
 	response, err := client.Get(p.URL)
 	if err != nil {
 		return false
@@ -155,17 +162,10 @@ func isListening(port int) bool {
 	return false
 }
 
-func (s *supervisor) succeeds(command []string) bool {
-	pid, exit, err := s.children.start(s.command(command))
+func (r *runtime) succeeds(command []string) bool {
+	succeeded, err := r.supervisor.Succeeds(r.command(command), probeTimeout)
 	if err != nil {
-		s.report(program.Event{Kind: program.Malformed, Text: "has a probe that cannot run: " + err.Error()})
-		return false
+		r.report(program.Event{Kind: program.Malformed, Text: "has a probe that cannot run: " + err.Error()})
 	}
-	select {
-	case status := <-exit:
-		return status == 0
-	case <-time.After(probeTimeout):
-		s.children.kill(pid)
-		return false
-	}
+	return succeeded
 }

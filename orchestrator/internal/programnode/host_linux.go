@@ -1,4 +1,4 @@
-package launch
+package programnode
 
 import (
 	"cmp"
@@ -17,16 +17,16 @@ const hostsFile = "/etc/hosts"
 
 // nameHost gives the node its host name, and makes every node's name resolve.
 // It changes only the namespaces that [stack.IsolateProgram] made.
-func (s *supervisor) nameHost() error {
-	if err := unix.Sethostname([]byte(hostName(s.id))); err != nil {
+func (r *runtime) nameHost() error {
+	if err := unix.Sethostname([]byte(hostName(r.host.Network.Node))); err != nil {
 		return os.NewSyscallError("sethostname", err)
 	}
 	var hosts []byte
-	for id := 1; id <= s.Nodes; id++ {
+	for id := 1; id <= r.host.Program.Nodes; id++ {
 		hosts = fmt.Appendln(hosts, stack.Address(id), hostName(id))
 	}
 	own, _ := os.ReadFile(hostsFile)
-	path := s.scratchPath(".hosts")
+	path := r.scratchPath(".hosts")
 	if err := os.WriteFile(path, append(hosts, own...), 0o644); err != nil {
 		return err
 	}

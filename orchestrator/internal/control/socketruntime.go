@@ -1,0 +1,101 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/node"
+)
+
+// A socketRuntime runs a workload's [node.Workload.Run], for one trial. The agent's
+// goroutine is the only one that writes to the orchestrator.
+type socketRuntime struct {
+	NoTransport
+	host Host
+	node *socketHost
+	run  func(context.Context, node.Host) error
+	// returned has room, so that a result which comes when the node has ended does not keep its goroutine.
+	returned chan error
+	cancel   context.CancelFunc
+	finished bool
+}
+
+func newSocketRuntime(host Host) *socketRuntime {
+	return &socketRuntime{host: host, node: newSocketHost(host), returned: make(chan error, 1), cancel: func() {}}
+}
+
+func (r *socketRuntime) Wait() (command Frame, ok bool, err error) {
+	select {
+	case <-r.host.Gone:
+		return command, false, nil
+	case record := <-r.node.records:
+		r.forward(record)
+	case err = <-r.returned:
+	case command = <-r.host.Commands:
+		ok = true
+	}
+	for range len(r.node.records) {
+		r.forward(<-r.node.records)
+	}
+	// Once the trial is over, peers go away, and a node may well complain of that.
+	if r.finished || r.node.dead() {
+		err = nil
+	}
+	return command, ok, err
+}
+
+func (r *socketRuntime) forward(record record) {
+	switch {
+	case r.finished:
+	case record.save:
+		r.host.Output.Queue(Frame{Type: TypeSave, Body: record.Data})
+	default:
+		r.host.Output.Queue(ObservationFrame(record.Observation))
+	}
+	r.host.Flush()
+	if record.sent != nil {
+		close(record.sent)
+	}
+}
+
+func (r *socketRuntime) Prepare(trial Prepare) (Done, error) {
+	workload, err := r.host.workload(trial.Workload)
+	r.run = workload.Run
+	r.node.setup, r.node.processes = trial.Setup, trial.Processes
+	r.node.saved.Store(&trial.Saved)
+	return Done{}, err
+}
+
+func (r *socketRuntime) Start() time.Duration {
+	ctx, cancel := context.WithCancel(context.Background())
+	r.cancel = cancel
+	started := r.host.Clock.Now()
+	go func() { r.returned <- r.runNode(ctx) }()
+	return started
+}
+
+func (r *socketRuntime) runNode(ctx context.Context) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	return r.run(ctx, r.node)
+}
+
+func (*socketRuntime) Input([]byte) {}
+
+func (r *socketRuntime) Counts(bool) Counts {
+	return Counts{Tally: eventloop.Tally{Received: r.node.reads.Load()}, Settings: r.host.Stack.Granted().TCPSettings(r.host.Network.MTU)}
+}
+
+func (r *socketRuntime) Finish() { r.finished = true }
+
+// Close leaves the sockets to end with their stack.
+func (r *socketRuntime) Close() error {
+	r.cancel()
+	return nil
+}

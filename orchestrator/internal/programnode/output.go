@@ -1,0 +1,96 @@
+package programnode
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/orchestrator/internal/lines"
+)
+
+// openOutput sends the command's output to its log, and searches it for
+// readiness and figures.
+func (r *runtime) openOutput() (err error) {
+	if r.host.Program.DirectOutput {
+		return nil
+	}
+	var searches []func(line []byte)
+	if probe := r.role.Ready; probe != nil && probe.Log != "" {
+		pattern := regexp.MustCompile(probe.Log) // The scenario's reader has compiled it.
+		searches = append(searches, func(line []byte) {
+			if !r.ready.Load() && pattern.Match(line) {
+				r.queue(program.Event{Kind: program.Ready})
+			}
+		})
+	}
+	for _, figure := range r.role.Figures {
+		if figure.Regex == "" {
+			continue
+		}
+		pattern := regexp.MustCompile(figure.Regex)
+		searches = append(searches, func(line []byte) {
+			if matches := pattern.FindAllSubmatch(line, -1); matches != nil {
+				r.queue(figureEvent(figure.Name, string(matches[len(matches)-1][1])))
+			}
+		})
+	}
+	take := func(line []byte) {
+		r.log.Add(line)
+		if err := r.log.Err(); err != nil {
+			r.queue(program.Event{Kind: program.Malformed, Text: err.Error()})
+		}
+		for _, search := range searches {
+			search(line)
+		}
+	}
+	r.output, r.stdout, err = lines.Open(lines.Reader{Longest: lines.Usual, Take: take, Flush: r.host.Flush})
+	r.stderr = r.stdout
+	return err
+}
+
+func figureEvent(name, text string) program.Event {
+	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
+		return program.Event{Kind: program.Malformed, Text: fmt.Sprintf("printed %.60q for the figure %s, which is not a number", text, name)}
+	}
+	return program.Event{Kind: program.Metric, Text: name, Value: value}
+}
+
+// openEvents makes a named pipe, so that events arrive at once and fill no disk.
+func (r *runtime) openEvents() error {
+	path := r.scratchPath(".events")
+	if err := unix.Mkfifo(path, 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
+		return &os.PathError{Op: "mkfifo", Path: path, Err: err}
+	}
+	// As a writer too, the node sees no end when the program closes the pipe.
+	pipe, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	number := 0
+	take := func(line []byte) {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
+			return
+		}
+		event, err := program.ParseEvent(line, r.born, r.host.Clock.Now())
+		if len(line) == lines.Usual {
+			err = fmt.Errorf("it is longer than the limit of %d KiB", lines.Usual>>10)
+		}
+		if err != nil {
+			event = program.Event{Kind: program.Malformed, Text: fmt.Sprintf("wrote a malformed event on line %d (%v): %.200q", number, err, line)}
+		}
+		r.queue(event)
+	}
+	r.events = lines.Follow(pipe, lines.Reader{Longest: lines.Usual, Take: take, Flush: r.host.Flush})
+	return nil
+}

@@ -1,0 +1,173 @@
+// Package programnode is the runtime of a node that runs a program: it starts the
+// command, reads its output and its events, and probes it.
+package programnode
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync/atomic"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/internal/engine/role"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
+	"github.com/lossybench/lossybench/orchestrator/internal/lines"
+	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
+	"github.com/lossybench/lossybench/reports"
+)
+
+const (
+	// statusNotRun is a shell's status for a command that could not be started.
+	statusNotRun = 127
+	// earlyExitGrace lets a server that serves one client end just before that client does.
+	earlyExitGrace = 2 * time.Second
+)
+
+// A runtime serves one trial. Other goroutines than the agent's read the program's
+// output and events, and probe it.
+type runtime struct {
+	control.NoTransport
+	host       control.Host
+	role       role.Role
+	supervisor *supervisor.Supervisor
+	settings   reports.TransportSettings
+	log        lines.Log
+	// output is nil if the command writes to the node's own files.
+	output, events *lines.Pipe
+	stdout, stderr *os.File
+	born           time.Duration
+
+	// probeHolds says that a fault may need to know who holds a role.
+	probeHolds bool
+	started    bool
+	exit       <-chan supervisor.Status
+	ready      atomic.Bool
+	pace       probePace
+}
+
+// New makes the node ready for its command. The host's output must be safe for any goroutine.
+func New(host control.Host, s *supervisor.Supervisor) (_ control.Runtime, err error) {
+	r := &runtime{
+		host: host, role: host.Role, supervisor: s, log: lines.Log{File: os.Stdout},
+		stdout: os.Stdout, stderr: os.Stderr, born: host.Clock.Now(),
+	}
+	if r.settings, err = readTCPDefaults(host.Network, host.Stack); err != nil {
+		return nil, err
+	}
+	return r, errors.Join(os.MkdirAll(r.scratchPath(""), 0o700), r.nameHost(), r.openEvents(), r.openOutput())
+}
+
+func (r *runtime) scratchPath(suffix string) string {
+	return scratchPath(r.host.Program.ScratchDir, r.host.Network.Node, suffix)
+}
+
+func (r *runtime) Wait() (command control.Frame, ok bool, err error) {
+	select {
+	case <-r.host.Gone:
+	case status := <-r.exit:
+		r.exited(status.Code())
+	case command = <-r.host.Commands:
+		ok = true
+	}
+	return command, ok, nil
+}
+
+func (r *runtime) Prepare(trial control.Prepare) (control.Done, error) {
+	r.probeHolds = trial.Setup.Faults
+	return control.Done{}, nil
+}
+
+func (r *runtime) Start() time.Duration {
+	started := r.host.Clock.Now()
+	if len(r.role.After) == 0 {
+		r.startCommand()
+	}
+	return started
+}
+
+func (r *runtime) Input(data []byte) {
+	order := program.Order(data[0])
+	if order == program.Start {
+		r.startCommand()
+	} else {
+		r.pace.set(order == program.Hurry)
+	}
+}
+
+func (r *runtime) Counts(mayEnd bool) control.Counts {
+	r.output.Drain()
+	r.events.Drain()
+	if mayEnd {
+		r.log.WriteTail()
+	}
+	return control.Counts{Settings: r.settings, Program: &control.ProgramState{Running: r.exit != nil, Ready: r.ready.Load(), LogTail: r.log.Tail()}}
+}
+
+func (*runtime) Finish() {}
+
+// Close is reached only if the orchestrator has gone, which would otherwise remove the folders.
+func (r *runtime) Close() error {
+	r.output.Finish()
+	r.log.WriteTail()
+	_ = os.RemoveAll(r.host.Program.ScratchDir) // The other nodes are removing it too.
+	return nil
+}
+
+func (r *runtime) command(args []string) *exec.Cmd {
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.Env = r.role.Dir, r.host.Program.Environment
+	return cmd
+}
+
+func (r *runtime) startCommand() {
+	if r.started {
+		return
+	}
+	r.started = true
+	cmd := r.command(r.role.Args)
+	cmd.Stdout, cmd.Stderr = r.stdout, r.stderr
+	at := r.host.Clock.Now()
+	var err error
+	if r.exit, err = r.supervisor.Start(cmd); err != nil {
+		fmt.Fprintln(r.stderr, err)
+		r.exited(statusNotRun)
+		return
+	}
+	if r.role.Ready == nil {
+		r.report(program.Event{Kind: program.Ready, At: at})
+	}
+	r.startProbes()
+}
+
+// exited reports the command's end after all that it wrote. What it left in the
+// background runs on until the node ends.
+func (r *runtime) exited(status int) {
+	at := r.host.Clock.Now()
+	r.exit = nil
+	r.output.Finish()
+	r.events.Finish()
+	exit := program.Event{Kind: program.Exit, At: at, Value: float64(status), Text: r.log.Tail()}
+	if status == 0 && !r.role.EndsTrial {
+		time.AfterFunc(earlyExitGrace, func() { r.report(exit) })
+	} else {
+		r.report(exit)
+	}
+}
+
+func (r *runtime) report(e program.Event) {
+	r.queue(e)
+	r.host.Flush()
+}
+
+// queue stamps an event that has no time, and tells of readiness only once.
+func (r *runtime) queue(e program.Event) {
+	if e.Kind == program.Ready && r.ready.Swap(true) {
+		return
+	}
+	if e.At == 0 {
+		e.At = r.host.Clock.Now()
+	}
+	r.host.Output.Queue(control.ObservationFrame(e.Observation()))
+}
