@@ -248,7 +248,7 @@ func (r *csvRow) outcome(t *reports.Trial) {
 }
 
 func (r *csvRow) traffic(t *reports.Trial, keys mapKeys) {
-	r.absent = t.OwnSockets()
+	r.absent = !t.CountsMessages()
 	r.whole("messages", t.TotalMessages())
 	for _, key := range keys.messages {
 		r.whole("messages_"+key, t.Messages[key])

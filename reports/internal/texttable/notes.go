@@ -54,7 +54,7 @@ func notes(s *summary.Summary, chosen summary.Selection) []string {
 		func(c *summary.Cell) bool {
 			return slices.ContainsFunc(chosen, c.Has) && c.OK+c.Timeouts < summary.MinTrials
 		})
-	note(markCutShort+"N: N trials ended while the protocol still had timers set, so their counts of messages may be cut short. "+
+	note(markCutShort+"N: N trials ended while the protocol still had timers set, and so have no count of messages. "+
 		"Set EndWhenQuiet in the workload's Plan, or set Heartbeat if its timers never stop.",
 		func(c *summary.Cell) bool { return c.CutShort > 0 })
 	note("A workload's own figures include what its checker had counted in the trials that timed out.",

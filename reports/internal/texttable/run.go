@@ -35,6 +35,7 @@ func Of(s *summary.Summary, chosen summary.Selection) Document {
 	if len(chosen) == 1 {
 		d.addGrowth(s, chosen)
 	}
+	d.addDerived(s)
 	if d.leavesTrialsOut() {
 		d.Notes = append(d.Notes, "A figure followed by (k/n) rests on only k of the n trials. The other trials failed, or did not measure it.")
 	}
@@ -180,9 +181,32 @@ func (d *Document) addOwnMetrics(s *summary.Summary) {
 	d.Add(t)
 }
 
-// cellLabels names the settings that lead each cell's row. A timer that differs
-// between rows stands beside the axes, since it may explain the difference.
-func cellLabels(s *summary.Summary) []string { return append(labelAxes(s, ""), s.Derived...) }
+// cellLabels names the settings that lead each cell's row. After a fault, a timer that
+// differs between rows may explain their difference, so it stands beside the axes.
+func cellLabels(s *summary.Summary) []string {
+	if !hasFaults(s) {
+		return labelAxes(s, "")
+	}
+	return append(labelAxes(s, ""), s.Derived...)
+}
+
+func hasFaults(s *summary.Summary) bool {
+	return slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return len(c.Schedule) > 0 })
+}
+
+// addDerived gives timers that should never expire a table of their own.
+func (d *Document) addDerived(s *summary.Summary) {
+	if hasFaults(s) || len(s.Derived) == 0 {
+		return
+	}
+	axes := labelAxes(s, summary.Transport)
+	t := Table{Title: "Defaults that differ between cells", Columns: slices.Concat(axes, s.Derived), Labels: len(axes)}
+	for _, c := range s.Cells {
+		t.Rows = append(t.Rows, labels(c, t.Columns))
+	}
+	t.Rows = slices.CompactFunc(t.Rows, slices.Equal)
+	d.Add(t)
+}
 
 // labelAxes always has the workload, so that a row never goes unnamed.
 func labelAxes(s *summary.Summary, omit string) []string {
