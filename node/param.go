@@ -40,6 +40,8 @@ type FileSummary struct {
 	Nodes []string
 	// Warnings say what the file holds that is ignored.
 	Warnings []string
+	// Doubt, if set, says how else the file could be read. It refuses a new run, but not a stored one.
+	Doubt error
 }
 
 // Sweep is what a sweep has chosen for one cell, and all that a default may depend on.

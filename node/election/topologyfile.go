@@ -35,7 +35,7 @@ func describeGraph(text string) (node.FileSummary, error) {
 	if err != nil {
 		return node.FileSummary{}, err
 	}
-	return node.FileSummary{Nodes: graph.IDs, Warnings: graph.Warnings}, nil
+	return node.FileSummary{Nodes: graph.IDs, Warnings: graph.Warnings, Doubt: graph.Doubt}, nil
 }
 
 // linksIn refuses a graph that does not have n nodes.

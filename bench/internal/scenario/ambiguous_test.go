@@ -149,3 +149,14 @@ func TestAStoredRunKeepsItsMeaning(t *testing.T) {
 		}
 	}
 }
+
+func TestAFirstLineThatCouldBeCountsIsRefusedUnlessStored(t *testing.T) {
+	const text = `{"workload": "yoyo", "set": {"topology": "g"}, "files": {"g": "4 3\n1 2\n2 3\n1 4\n"}}`
+	_, err := resolve(file(t, text))
+	wantRefusal(t, "a new run", err, "line 1 could be the numbers of nodes and links")
+	s := mustResolve(t, save(t, t.TempDir(), "manifest.json", `{"format": 1, "scenario": `+text+`}`))
+	spec, err := s.Cells[0].Spec(1)
+	if err != nil || len(spec.Plan.Links) != 4 {
+		t.Errorf("got the links %v, %v", spec.Plan.Links, err)
+	}
+}

@@ -55,6 +55,9 @@ func (r *resolver) describeFiles(o owner, chosen *choice, written map[string]val
 		}
 		v := written[p.Name]
 		summary, err := p.Describe(text)
+		if err == nil {
+			err = r.refuseIfNew(v, summary.Doubt)
+		}
 		if err != nil {
 			return v.errorf("%s: %w", v.text, err)
 		}

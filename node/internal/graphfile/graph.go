@@ -22,6 +22,8 @@ type Graph struct {
 	Links [][2]int
 	// Warnings say what was ignored.
 	Warnings []string
+	// Doubt, if set, says how else the file could be read.
+	Doubt error
 }
 
 // A draft is a graph as its file has it.
@@ -31,8 +33,7 @@ type draft struct {
 	links [][2]string
 	// ignored names what the file says beside the graph's shape.
 	ignored []string
-	// doubt says how else the file could be read.
-	doubt string
+	doubt   error
 }
 
 func (d *draft) ignore(what string) {
@@ -86,7 +87,7 @@ func (d *draft) number() *Graph {
 		ids = append(ids, l[0], l[1])
 	}
 	slices.Sort(ids)
-	g := &Graph{IDs: slices.Compact(ids)}
+	g := &Graph{IDs: slices.Compact(ids), Doubt: d.doubt}
 	slices.SortStableFunc(g.IDs, compareIDs)
 	numbers := make(map[string]int, len(g.IDs))
 	for i, id := range g.IDs {
@@ -113,9 +114,6 @@ func (d *draft) number() *Graph {
 	}
 	if len(d.ignored) > 0 {
 		g.Warnings = []string{"ignored " + strings.Join(d.ignored, "; ")}
-	}
-	if d.doubt != "" {
-		g.Warnings = append(g.Warnings, d.doubt)
 	}
 	return g
 }

@@ -55,15 +55,14 @@ func (d *draft) checkCounts(line int) error {
 	if d.links[0] != [2]string{strconv.Itoa(len(ids)), strconv.Itoa(len(d.links) - 1)} {
 		return nil
 	}
-	const advice = "could be the numbers of nodes and links: if so, delete it, and if it is a link, move it down"
+	d.doubt = fmt.Errorf("line %d could be the numbers of nodes and links: if so, delete it, and if it is a link, move it down", line)
 	// As a link, the line is plausible only if the ids are then 1..n.
 	ids[d.links[0][0]], ids[d.links[0][1]] = true, true
 	for id := range len(ids) {
 		if !ids[strconv.Itoa(id+1)] {
-			return fmt.Errorf("line %d %s", line, advice)
+			return d.doubt
 		}
 	}
-	d.doubt = fmt.Sprintf("line %d is read as a link, but %s", line, advice)
 	return nil
 }
 
