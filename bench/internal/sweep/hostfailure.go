@@ -25,7 +25,7 @@ func shortage(message string) string {
 		{`no space left on device|disk quota exceeded|file too large|file size limit exceeded`, "the disk is full"},
 		{`too many open files`, "the host is out of file descriptors (see ulimit -n)"},
 		{`cannot allocate memory|out of memory`, "the host is out of memory"},
-		{`(fork|pthread_create).*resource temporarily unavailable|cannot fork|failed to create new os thread`, "the host is out of processes (see ulimit -u)"},
+		{`(fork|pthread_create).*resource temporarily unavailable|cannot fork|failed to create new os thread|newosproc`, "the host is out of processes (see ulimit -u)"},
 	} {
 		if regexp.MustCompile(known.words).MatchString(strings.ToLower(message)) {
 			return known.lack

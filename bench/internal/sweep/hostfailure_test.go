@@ -1,6 +1,9 @@
 package sweep_test
 
 import (
+	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,4 +40,21 @@ func TestANodesCutLogStopsTheRun(t *testing.T) {
 			p.exits(1, log+": file too large")
 		})
 	}
+}
+
+func TestALackOfMemoryIsNoResult(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" || raceDetector() {
+		t.Skip("the limit needs Linux, and leaves no room for the race detector")
+	}
+	p := start(t, t.TempDir(), "ulimit -d 900000 && exec lossybench run --workload runaway --nodes 1 --set how=hoard --network sim --trials 1")
+	p.exits(1, "the host is out of memory")
+	if !strings.Contains(p.said(), "0 of 1 trials are in") {
+		t.Error(p.said())
+	}
+}
+
+func raceDetector() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }

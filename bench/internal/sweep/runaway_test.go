@@ -41,6 +41,9 @@ func (how runawayNode) Start(env node.Env) {
 	for how == "loop" {
 		time.Sleep(0)
 	}
+	if how == "hoard" {
+		env.Save(make([]byte, 1<<30))
+	}
 	if how == "exit" {
 		os.Exit(0)
 	}

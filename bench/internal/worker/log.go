@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -30,6 +31,28 @@ func (l *outputLog) err() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.failure
+}
+
+// fatalPrefix starts the line with which Go ends a program, as when memory runs out. Crash reports lack it.
+const fatalPrefix = "fatal error: "
+
+// A fatalLine finds that line in what one worker prints.
+type fatalLine struct{ text []byte }
+
+func (f *fatalLine) Write(text []byte) (int, error) {
+	start := 0
+	if f.text == nil {
+		start = bytes.Index(text, []byte(fatalPrefix))
+	}
+	if start >= 0 && len(f.text) < crashBytes {
+		f.text = append(f.text, text[start:]...)
+	}
+	return len(text), nil
+}
+
+func (f *fatalLine) String() string {
+	line, _, _ := bytes.Cut(f.text, []byte("\n"))
+	return string(line)
 }
 
 func appendTo(path string, text []byte) error {

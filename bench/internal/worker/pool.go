@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -11,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -46,6 +46,7 @@ type process struct {
 	replies *json.Decoder
 	// crash receives the start of the crash report, if any, when the worker ends.
 	crash chan []byte
+	fatal *fatalLine
 }
 
 // Run runs one job. Several goroutines may call it at once. A worker's death is
@@ -111,11 +112,13 @@ func (p *Pool) start() (*process, error) {
 		return nil, errors.Join(err, ours.Close())
 	}
 	defer crashed.Close()
-	w := &process{socket: ours, replies: json.NewDecoder(ours), crash: make(chan []byte, 1), command: &exec.Cmd{
+	fatal := &fatalLine{}
+	output := io.MultiWriter(&p.log, fatal)
+	w := &process{fatal: fatal, socket: ours, replies: json.NewDecoder(ours), crash: make(chan []byte, 1), command: &exec.Cmd{
 		Args: []string{os.Args[0], "worker"},
 		// One thread runs goroutines in an order that repeats.
 		Env:    append(os.Environ(), variable+"=1", "GOMAXPROCS=1", "GODEBUG=memprofilerate=0,"+os.Getenv("GODEBUG")),
-		Stdout: &p.log, Stderr: &p.log, WaitDelay: outputGrace, ExtraFiles: []*os.File{theirs, crashed},
+		Stdout: output, Stderr: output, WaitDelay: outputGrace, ExtraFiles: []*os.File{theirs, crashed},
 		// Its own group keeps Ctrl-C from a worker.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}}
@@ -135,8 +138,9 @@ func (w *process) end() error {
 	w.socket.Close()
 	_ = w.command.Process.Kill() // It may have ended already.
 	exit := cmp.Or(w.command.Wait(), errors.New("exit status 0"))
-	if report := <-w.crash; len(report) > 0 {
-		return fmt.Errorf("%w: %s", exit, bytes.TrimSpace(report))
+	report := <-w.crash
+	if len(report) > 0 {
+		return fmt.Errorf("%w: %s", exit, strings.TrimSpace(fmt.Sprintf("%s\n%s", w.fatal, report)))
 	}
 	if w.command.ProcessState.Exited() {
 		return fmt.Errorf("%w: a protocol or checker must not call os.Exit or log.Fatal", exit)
