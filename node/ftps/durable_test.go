@@ -46,6 +46,7 @@ func randomDurableTrial(t testing.TB, trialSeed uint64) draw {
 	spec := trialtest.Spec(t, withTraps(ftps.Workload(), traps), clients, lines...)
 	spec.Setup.Seed, spec.Timeout = trialSeed, 10*time.Second
 	options := sim.Options{Disorder: pick[time.Duration](random, 0, 3, 8, 15) * time.Millisecond, LoseTails: true}
+	spec.Setup.MinRate = pick[int64](random, 0, 100_000)
 	return draw{spec: spec, options: options, lines: lines, traps: traps}
 }
 

@@ -61,7 +61,9 @@ type Client struct {
 	readers []*Reader
 	lastID  int
 	// inFlight is the size of all writers' publications that are not acknowledged.
-	inFlight          int
+	inFlight int
+	// window bounds inFlight, and portion is the size of batch that the link to the leader can take.
+	window, portion   int
 	refused, flushing bool
 	scratch           []byte
 }
@@ -69,7 +71,10 @@ type Client struct {
 // New returns a client, which is silent until it has a writer or a reader.
 func New(port *wire.Port, config Config, writable func()) *Client {
 	env := port.Env
-	return &Client{config: config, port: port, self: wire.Member{Node: env.Self(), Incarnation: env.Incarnation()}, writable: writable, stores: config.Stores}
+	return &Client{
+		config: config, port: port, self: wire.Member{Node: env.Self(), Incarnation: env.Incarnation()},
+		writable: writable, stores: config.Stores, window: leastWindow(port.Timing),
+	}
 }
 
 // idle says that the client has no writer or reader, and nothing left to save.
@@ -225,6 +230,7 @@ func (c *Client) onAttached(from node.ID, a Attached) {
 		c.heard = c.port.Ticks
 	case a.Term >= c.current.Term:
 		c.leader, c.current, c.heard = from, a, c.port.Ticks
+		c.portion = c.port.Pace(from, wire.Stores, 1)
 		// Readers go in the order of their opening, so that a name's last mark comes before its next open.
 		for _, r := range c.readers {
 			r.resume()
@@ -248,6 +254,7 @@ func (c *Client) failAll(err error) {
 // write does nothing without a leader, since the next one is sent everything.
 func (c *Client) write(id int, command *Command) {
 	if c.leader != 0 {
+		c.portion = c.port.Pace(c.leader, wire.Stores, 1)
 		c.scratch = c.port.Encode(c.scratch[:0], command)
 		c.port.Send(c.leader, wire.Write, wire.Stores, &Write{Token: c.current.Token, ID: id, Command: c.scratch})
 	}

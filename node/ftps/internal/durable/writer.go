@@ -3,6 +3,8 @@ package durable
 import (
 	"fmt"
 	"slices"
+
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
 const (
@@ -37,6 +39,8 @@ type Writer struct {
 	acknowledged, serial int
 	filling              Batch
 	opened, closing      bool
+	// sentIn holds the tick of each batch of sent.
+	sentIn []int
 }
 
 // Writer starts to publish on a topic. The publisher is called only later.
@@ -50,14 +54,14 @@ func (c *Client) Writer(topic string, publisher Publisher) *Writer {
 // Publish copies a publication, or returns false if too many are in flight.
 func (w *Writer) Publish(label, payload []byte) bool {
 	c := w.client
-	if c.inFlight >= windowBytes {
+	if c.inFlight >= c.window {
 		c.refused = true
 		return false
 	}
 	before := w.filling.size()
 	w.filling.add(label, payload)
 	c.inFlight += w.filling.size() - before
-	if len(w.filling.Data) >= batchBytes {
+	if len(w.filling.Data) >= min(batchBytes, c.portion) {
 		w.flush()
 	}
 	c.flushSoon()
@@ -96,6 +100,7 @@ func (w *Writer) flush() {
 	}
 	batch := Batch{From: w.client.self, Count: w.filling.Count, Data: slices.Clone(w.filling.Data)}
 	w.send(w.serial, batch)
+	w.sentIn = append(w.sentIn, w.client.port.Ticks)
 	w.sent, w.serial, w.filling = append(w.sent, batch), w.serial+batch.Count, Batch{Data: w.filling.Data[:0]}
 }
 
@@ -140,12 +145,31 @@ func (w *Writer) onStored(s Stored) {
 	for len(w.sent) > 0 && w.acknowledged+w.sent[0].Count <= s.Next {
 		w.acknowledged += w.sent[0].Count
 		w.client.inFlight -= w.sent[0].size()
-		w.sent[0], w.sent = Batch{}, w.sent[1:]
+		w.client.adaptWindow(w.sent[0].size(), w.sentIn[0])
+		w.sent[0], w.sent, w.sentIn = Batch{}, w.sent[1:], w.sentIn[1:]
 	}
 	if w.acknowledged > before {
 		w.publisher.Stored(w.acknowledged - before)
 		w.settle()
 		w.client.reopen()
+	}
+}
+
+// leastWindow is what the slowest link carries in a quarter of the timeout.
+func leastWindow(timing wire.Timing) int {
+	if timing.MinRate == 0 {
+		return windowBytes
+	}
+	return int(min(windowBytes, float64(timing.MinRate)/8*timing.Timeout.Seconds()/4)) + 1
+}
+
+// adaptWindow slows the writers while acknowledgements are late. The leader sends each
+// batch several times, so its links can be full while this client's has room.
+func (c *Client) adaptWindow(acknowledged, sentIn int) {
+	if c.port.Ticks-sentIn <= c.port.TimeoutTicks/2 {
+		c.window = min(c.window+acknowledged, windowBytes)
+	} else {
+		c.window = max(c.window-acknowledged/2, leastWindow(c.port.Timing))
 	}
 }
 

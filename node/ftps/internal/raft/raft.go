@@ -36,6 +36,8 @@ type Host interface {
 	// Send may lose a message, and must not keep it.
 	Send(to ID, m *Message)
 	Congested(ID) bool
+	// Portion is the size at which to close a message for a link that is not congested.
+	Portion(ID) int
 	// Write starts an update, and the host calls [Replica.Synced] when it is on disk.
 	Write(storage.Update)
 

@@ -81,6 +81,7 @@ func (h *testHost) Contradicted(index int) {
 }
 
 func (h *testHost) Congested(ID) bool      { return false }
+func (h *testHost) Portion(ID) int         { return messageBytes }
 func (h *testHost) Write(u storage.Update) { h.writing = &u }
 func (h *testHost) Discard(int, []byte)    { h.discarded++ }
 func (h *testHost) Snapshot() []byte       { return fmt.Append(nil, h.discarded) }

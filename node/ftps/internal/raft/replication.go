@@ -39,8 +39,8 @@ func (r *Replica) replicate() {
 				r.send(p.id, Message{Type: Snapshot, Index: r.base, LogTerm: r.baseTerm, Commit: r.commit, Round: p.round, Snapshot: r.snapshot, Members: r.members[0]})
 				continue
 			}
-			m := r.continuation(Append, p)
-			for p.sent < r.last() && r.size(m.Index, p.sent) < messageBytes {
+			m, limit := r.continuation(Append, p), min(messageBytes, r.host.Portion(p.id))
+			for p.sent < r.last() && r.size(m.Index, p.sent) < limit {
 				p.sent++
 				m.Records = append(m.Records, r.at(p.sent).record)
 			}

@@ -35,8 +35,10 @@ func (h host) Send(to raft.ID, m *raft.Message) {
 
 func (h host) Congested(to raft.ID) bool {
 	p := h.peer(to)
-	return p == nil || p.address == 0 || h.port.Env.Congested(p.address)
+	return p == nil || p.address == 0 || h.port.Congested(p.address, wire.Stores)
 }
+
+func (h host) Portion(to raft.ID) int { return h.pace(h.peer(to).address) }
 
 func (h host) Write(u storage.Update) {
 	if len(u.State) > 0 {

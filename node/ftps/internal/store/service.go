@@ -204,7 +204,7 @@ func (s *Store) feedAll() {
 				if t := s.current.topics[f.topic]; t == nil || f.next >= t.next {
 					continue
 				}
-				if s.port.Env.Congested(c.id) {
+				if s.port.Congested(c.id, wire.Stores) {
 					c.feeds, more = slices.Concat(c.feeds[i:], c.feeds[:i]), false
 					break
 				}
@@ -224,7 +224,7 @@ func (s *Store) feed(c *client, f *feed) (sent bool) {
 	}
 	next := t.next
 	if runs := t.runsFrom(f.next); len(runs) > 0 {
-		limit := min(runs[0].offset+feedBytes, t.runsFrom(min(f.done, f.next))[0].offset+durable.FeedWindow)
+		limit := min(runs[0].offset+min(feedBytes, s.pace(c.id)), t.runsFrom(min(f.done, f.next))[0].offset+durable.FeedWindow)
 		if runs[0].offset >= limit {
 			return false
 		}

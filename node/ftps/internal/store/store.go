@@ -234,9 +234,12 @@ func (s *Store) Synced() {
 }
 
 // Receive implements [node.Protocol].
-func (s *Store) Receive(_ node.Env, from node.ID, m node.Message) {
+func (s *Store) Receive(env node.Env, from node.ID, m node.Message) {
 	switch {
-	case s.failed || !s.awake:
+	case s.failed:
+	case s.port.Echoes(from, m):
+		s.Writable(env, from)
+	case !s.awake:
 	case m.Kind == wire.Hello:
 		s.onHello(from, m.Data)
 	case m.Kind == wire.Hints && from == s.config.Gossip:
@@ -263,6 +266,11 @@ func (s *Store) settle() {
 		}
 	}
 	s.flushSoon()
+}
+
+// pace returns the size of message that the link to a peer or a client can take.
+func (s *Store) pace(to node.ID) int {
+	return s.port.Pace(to, wire.Stores, s.config.Configured-1+len(s.clients))
 }
 
 // flushSoon lets all that arrives in one turn share a write and a message.
