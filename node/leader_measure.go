@@ -25,10 +25,9 @@ type doubt struct {
 
 // measure needs every component to follow its rightful leader.
 func (c *LeaderChecker) measure() Outcome {
-	outcome := Outcome{Election: &reports.Election{
-		Leader:          int(c.rightful(c.components[0])),
-		FalseSuspicions: c.countFalse(c.suspicions),
-		FalseTimeouts:   c.countFalse(c.timeouts),
+	outcome := Outcome{FalseSuspicions: new(c.countFalse(c.suspicions)), Election: &reports.Election{
+		Leader:        int(c.rightful(c.components[0])),
+		FalseTimeouts: c.countFalse(c.timeouts),
 	}}
 	var last belief
 	for _, members := range c.components {

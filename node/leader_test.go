@@ -144,8 +144,8 @@ func TestRightElectionsAreMeasured(t *testing.T) {
 		"failover", highest,
 		"1ms 123 follow 3; 120ms 1 suspect 2; 140ms 2 suspect 3; 150ms 1 suspect 3; 190ms 2 await 3; 190ms 2 follow 2; 195ms 1 follow 2",
 		[]string{"100ms crash leader"},
-		node.Outcome{Latency: ms(95), Failover: ms(95), Detection: ms(40), Election: &election{
-			Leader: 2, Reelection: ms(55), Leaderless: *ms(90), LeaderChanges: 1, FalseSuspicions: 1,
+		node.Outcome{Latency: ms(95), Failover: ms(95), Detection: ms(40), FalseSuspicions: new(1), Election: &election{
+			Leader: 2, Reelection: ms(55), Leaderless: *ms(90), LeaderChanges: 1,
 		}},
 	}, {
 		"a follower's death is no failover", highest, "1ms 123 follow 3; 130ms 2 suspect 1", []string{"100ms kill 1"},
@@ -171,6 +171,9 @@ func TestRightElectionsAreMeasured(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			report := perform(t, c.rule, c.script, c.faults...)
 			report.Outages = nil // They have a test of their own.
+			if c.want.FalseSuspicions == nil {
+				c.want.FalseSuspicions = new(0)
+			}
 			if trialtest.Expect(t, report, reports.StatusOK); !reflect.DeepEqual(report.Outcome, c.want) {
 				t.Errorf("got  %s\nwant %s", describe(report.Outcome), describe(c.want))
 			}

@@ -4,21 +4,19 @@ import "time"
 
 // An Outcome is what a workload's checker measured. The embedded parts are
 // flattened in JSON, and are nil where they do not apply.
+//
+// A field with a figure tag, here or elsewhere in a [Result], is a built-in metric.
+// Every output and the manual follow from its tags, which docs/architecture.md explains.
 type Outcome struct {
 	// Latency is the trial's headline time: an election's length, or the
 	// median time from publishing to delivery.
-	Latency *time.Duration `json:"latency_ns,omitempty"`
-	// RunTime takes the place of Latency for programs that report no operations. It
-	// runs from when every node is ready until the trial ends.
-	RunTime *time.Duration `json:"run_time_ns,omitempty"`
-	// Hops is the number of messages on the path that set Latency.
-	Hops int `json:"hops,omitempty"`
-	// Failover runs from the last entry of [Trial.Faults] until the last
-	// survivor knows the leader, or until deliveries resume. That entry is the
-	// end of a fault that has a length, so prefer Outages to compare faults.
-	Failover *time.Duration `json:"failover_ns,omitempty"`
-	// Detection runs from the last fault to the first suspicion that it caused.
-	Detection *time.Duration `json:"detect_ns,omitempty"`
+	Latency         *time.Duration `json:"latency_ns,omitempty"`
+	RunTime         *time.Duration `json:"run_time_ns,omitempty" figure:"run time,context,ranked" help:"This takes the place of the latency for programs that report no operations. It runs from when every node is ready until the trial ends."`
+	Hops            int            `json:"hops,omitempty" figure:"hops,context,nonzero" help:"This counts the messages in the chain that determined the latency."`
+	Failover        *time.Duration `json:"failover_ns,omitempty" figure:"failover,ranked,faults" help:"This is the time from the last entry of the trial's faults until the last survivor knows the leader, or until deliveries resume. For a fault with a length, that entry is the fault's end."`
+	Detection       *time.Duration `json:"detect_ns,omitempty" figure:"detect" table:"failover" help:"This is the time from the last fault to the first suspicion that the fault caused."`
+	FalseSuspicions *int           `json:"false_suspicions,omitempty" figure:"false suspicions,total" table:"mistakes" help:"This counts how often a node suspected another that was running and reachable."`
+	DeliveryGap     *time.Duration `json:"delivery_gap_ns,omitempty" figure:"delivery gap,ranked" help:"This is the longest time in which a surviving subscriber received nothing, or in which no operation succeeded."`
 	// Outages has one entry for each fault that began in the trial, in order of
 	// time. A heal, a resume and the end of a fault's length have no entry.
 	Outages []Outage `json:"outages,omitempty"`
@@ -50,39 +48,25 @@ type Outage struct {
 type Election struct {
 	// Leader is that of the lowest live node; after a split, Leaders lists
 	// each component's.
-	Leader  int   `json:"leader"`
-	Leaders []int `json:"leaders,omitempty"`
-	// Reelection is the part of Failover after Detection.
-	Reelection *time.Duration `json:"reelect_ns,omitempty"`
-	// Leaderless and TwoLeaders are the times, after the first leader, in
-	// which no running node, or more than one, took itself for the leader.
-	Leaderless    time.Duration `json:"leaderless_ns"`
-	TwoLeaders    time.Duration `json:"two_leaders_ns"`
-	LeaderChanges int           `json:"leader_changes"`
-	// FalseSuspicions and FalseTimeouts gave up on a node that was running and reachable.
-	FalseSuspicions int `json:"false_suspicions"`
-	FalseTimeouts   int `json:"false_timeouts"`
+	Leader        int            `json:"leader"`
+	Leaders       []int          `json:"leaders,omitempty"`
+	Reelection    *time.Duration `json:"reelect_ns,omitempty" figure:"re-elect,ranked" table:"failover" help:"This is the part of the failover that follows the detection."`
+	Leaderless    time.Duration  `json:"leaderless_ns" figure:"leaderless,ranked" table:"failover" help:"This is the time, after the first leader was elected, in which no running node was leader."`
+	TwoLeaders    time.Duration  `json:"two_leaders_ns" figure:"two leaders" help:"This is the time in which several running nodes were leader."`
+	LeaderChanges int            `json:"leader_changes" figure:"leader changes" help:"This counts how often the leader changed."`
+	FalseTimeouts int            `json:"false_timeouts" figure:"false timeouts,total" table:"mistakes" help:"This counts how often a node stopped waiting for another that was running and reachable."`
 }
 
 // Load is the outcome of a stream of messages.
 type Load struct {
-	Published int64 `json:"published"`
-	// Delivered and Undelivered count once for each subscriber.
-	Delivered   int64 `json:"delivered"`
-	Undelivered int64 `json:"undelivered"`
-	// Unpublished counts the messages that fell due while their publisher was
-	// dead, rejoining after a restart, or paused for good, once each. The protocol
-	// never had them, so they are not in Published, Undelivered or the latencies. It
-	// is 0 for a load that runs as fast as it can, where no message has a due time.
-	Unpublished int64 `json:"unpublished,omitempty"`
-	// Throughput is messages a second that each subscriber received, averaged
-	// over subscribers, and ByteThroughput their payload.
-	Throughput     float64 `json:"throughput"`
-	ByteThroughput float64 `json:"throughput_bytes"`
-	// OfferedRate and AchievedRate are publications a second. The first is
-	// absent when the load runs as fast as it can.
-	OfferedRate  float64 `json:"offered_rate,omitempty"`
-	AchievedRate float64 `json:"achieved_rate"`
+	Published      int64   `json:"published" figure:"published,higher" help:"The publishers sent this number of messages."`
+	Delivered      int64   `json:"delivered" figure:"delivered,higher" help:"This counts each message once for each subscriber that received it."`
+	Undelivered    int64   `json:"undelivered" figure:"undelivered,total" table:"load" help:"This counts each message once for each subscriber that should have received it, but did not."`
+	Unpublished    int64   `json:"unpublished,omitempty" figure:"unpublished,total" table:"load" help:"This counts the messages that were due while their publisher was dead, rejoining or paused for good. No other figure includes them."`
+	Throughput     float64 `json:"throughput" figure:"throughput,higher,ranked,per-second" help:"A subscriber received this many messages per second, averaged over the subscribers."`
+	ByteThroughput float64 `json:"throughput_bytes" figure:"bytes/s,higher,ranked,per-second" table:"load" help:"This is the throughput in bytes of payload per second. Operations that have no size lack it."`
+	OfferedRate    float64 `json:"offered_rate,omitempty" figure:"offered/s,neutral,nonzero,per-second" table:"load" help:"This many publications per second were requested. It is absent if the load runs as fast as it can."`
+	AchievedRate   float64 `json:"achieved_rate" figure:"achieved/s,higher,ranked,per-second" table:"load" help:"This many publications per second really took place."`
 	// Saturated says that the offered rate was more than the system could carry,
 	// so that the backlog grew through the trial.
 	Saturated bool `json:"saturated"`
@@ -95,10 +79,6 @@ type Load struct {
 	Timeline   Timeline       `json:"timeline,omitzero"`
 	// LatencyTimeline is nil unless the workload reports single operations.
 	LatencyTimeline *LatencyTimeline `json:"latency_timeline,omitempty"`
-	// LongestGap is the longest time without a successful operation, and is nil unless the
-	// workload reports single operations. Throughput is then that of all clients together.
-	// A [Trial] stores it as delivery_gap_ns, the key of [Groups.DeliveryGap].
-	LongestGap *time.Duration `json:"-"`
 }
 
 // A LatencyTimeline describes the operations that started in each of some equal steps of time.
@@ -129,27 +109,13 @@ type Timeline struct {
 
 // Groups is the outcome of view-synchronous publish/subscribe.
 type Groups struct {
-	// Announce and Join are median times to learn a topic's group and to join it.
-	Announce time.Duration `json:"announce_ns"`
-	Join     time.Duration `json:"join_ns"`
-	// Filtered counts deliveries that the topic filter threw away.
-	Filtered int64 `json:"filtered"`
-	// ViewChanges counts the views installed after set-up, and ViewChange is
-	// the length of the longest change.
-	ViewChanges int           `json:"view_changes"`
-	ViewChange  time.Duration `json:"view_change_ns"`
-	// Blocked is the time that a publisher could not send, averaged over publishers.
-	Blocked time.Duration `json:"blocked_ns"`
-	// DeliveryGap is the longest that a surviving subscriber went without a delivery.
-	DeliveryGap time.Duration `json:"delivery_gap_ns"`
-	// FalseSuspects counts the times that a member suspected another that was
-	// running and reachable. A [Trial] stores it as false_suspicions, the key of
-	// [Election.FalseSuspicions]. It is nil in results from before it was measured.
-	FalseSuspects *int `json:"-"`
-	// FalseEvictions counts the times that a view left out a member which was
-	// running, was reachable and had not asked to leave. It is nil in results
-	// from before it was measured.
-	FalseEvictions *int `json:"false_evictions,omitempty"`
+	Announce       time.Duration `json:"announce_ns" figure:"announce" table:"groups" help:"This is the median time to look up a topic's group."`
+	Join           time.Duration `json:"join_ns" figure:"join" table:"groups" help:"This is the median time to join a topic's group."`
+	Filtered       int64         `json:"filtered" figure:"filtered" table:"groups" help:"The topic filter discarded this number of deliveries."`
+	ViewChanges    int           `json:"view_changes" figure:"views" table:"groups" help:"This counts the views that were installed after set-up."`
+	ViewChange     time.Duration `json:"view_change_ns" figure:"view change,ranked" table:"groups" help:"This is the duration of the longest view change."`
+	Blocked        time.Duration `json:"blocked_ns" figure:"blocked,ranked" table:"groups" help:"This is the time in which a publisher could not send, averaged over the publishers."`
+	FalseEvictions *int          `json:"false_evictions,omitempty" figure:"false evictions,total" table:"mistakes" help:"This counts how often a view left out a member that was running, was reachable and had not asked to leave."`
 	// Unchecked names the evidence that a fault erased.
 	Unchecked []string `json:"unchecked,omitempty"`
 }

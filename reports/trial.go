@@ -108,17 +108,14 @@ type Result struct {
 	// nil where that cannot be read.
 	HostBound *bool `json:"host_bound"`
 	Outcome
-	// Ideal is the latency in the simulator with delay only, if that has meaning.
-	Ideal *time.Duration `json:"ideal_ns,omitempty"`
+	Ideal *time.Duration `json:"ideal_ns,omitempty" figure:"ideal,context,anyway" help:"This is the latency in the simulator, where only the link delay takes time. It is absent if that latency has no meaning."`
 	Traffic
 	// CutShort says that a protocol without heartbeats still had timers set when its
 	// trial ended. They might have sent more, so its messages and bytes are not counted.
-	CutShort bool    `json:"cut_short,omitempty"`
-	Faults   []Fault `json:"faults,omitempty"`
-	// Setup is the time taken to start and connect the cluster, and Elapsed
-	// the time from the trial's start to its end.
-	Setup   time.Duration `json:"setup_ns"`
-	Elapsed time.Duration `json:"elapsed_ns"`
+	CutShort bool          `json:"cut_short,omitempty"`
+	Faults   []Fault       `json:"faults,omitempty"`
+	Setup    time.Duration `json:"setup_ns" figure:"setup,context,nonzero" help:"This is the time to start and connect the cluster."`
+	Elapsed  time.Duration `json:"elapsed_ns" figure:"elapsed,context,ranked,always" help:"This is the duration of the trial itself."`
 	// Host is nil in the simulator and in virtual time.
 	Host *HostLoad `json:"host,omitempty"`
 	// Transports is nil in the simulator.
@@ -133,7 +130,7 @@ type Result struct {
 type RoundTripEstimate struct {
 	// Link is the true round trip.
 	Link      time.Duration `json:"link_ns"`
-	Smoothed  time.Duration `json:"smoothed_ns"`
+	Smoothed  time.Duration `json:"smoothed_ns" figure:"rtt estimate,context,anyway" column:"rtt_smoothed_ns" help:"This is the transport's estimate of the round-trip time."`
 	Variation time.Duration `json:"variation_ns"`
 	// Settled says that the wait was within 4 ms, or a tenth of Link, of the right one.
 	Settled bool `json:"settled"`
@@ -143,16 +140,12 @@ type RoundTripEstimate struct {
 type Traffic struct {
 	// Messages counts protocol messages by type, and Background those that
 	// never stop, such as heartbeats.
-	Messages   map[string]int64 `json:"messages"`
-	Background map[string]int64 `json:"background_messages,omitempty"`
-	// Bytes is the payload of Messages, without framing.
-	Bytes   int64   `json:"bytes"`
-	Packets Packets `json:"packets"`
-	// Retransmits is the TCP stack's own count of segments sent again. For QUIC,
-	// lossybench counts the packets that carried bytes which had been sent before.
-	Retransmits int64 `json:"retransmits"`
-	// BrokenLinks counts the PeerDown events that nodes saw.
-	BrokenLinks int64 `json:"broken_links"`
+	Messages    map[string]int64 `json:"messages"`
+	Background  map[string]int64 `json:"background_messages,omitempty"`
+	Bytes       int64            `json:"bytes" figure:"bytes,ranked,always" help:"This is the total payload of the protocol's messages, without framing."`
+	Packets     Packets          `json:"packets"`
+	Retransmits int64            `json:"retransmits" figure:"retransmits,context,ranked,always" help:"For TCP, this is the stack's own count of retransmitted segments. For QUIC, lossybench counts the packets that repeat earlier data."`
+	BrokenLinks int64            `json:"broken_links" figure:"broken links,context,ranked,always" help:"This counts how often a node saw a connection end."`
 }
 
 // TotalMessages adds up Messages.
@@ -166,30 +159,21 @@ func (t Traffic) TotalMessages() int64 {
 
 // Packets counts IP packets of at most one MTU, by fate.
 type Packets struct {
-	Sent int64 `json:"sent"`
-	// Lost is what the loss model took.
-	Lost int64 `json:"lost"`
-	// QueueDrops overflowed a rate limit's queue.
-	QueueDrops int64 `json:"queue_drops"`
-	// HostDrops were dropped by the host or by quic-go, against the link model.
-	HostDrops int64 `json:"host_drops"`
-	// FaultDrops met a partition, a cut or a dead node.
-	FaultDrops int64 `json:"fault_drops"`
-	Duplicated int64 `json:"duplicated"`
+	Sent       int64 `json:"sent" figure:"packets sent,context,ranked,always" column:"packets_sent" help:"The nodes sent this number of IP packets, each of at most one MTU."`
+	Lost       int64 `json:"lost" figure:"packets lost,context,ranked,always" column:"packets_lost" help:"The loss model dropped this number of packets."`
+	QueueDrops int64 `json:"queue_drops" figure:"queue drops,context,ranked,always" help:"This number of packets found the queue of a rate limit full."`
+	HostDrops  int64 `json:"host_drops" figure:"host drops,context,ranked,always" help:"The host or quic-go dropped this number of packets, although the link model did not ask for that."`
+	FaultDrops int64 `json:"fault_drops" figure:"fault drops,context,ranked,always" help:"A partition, a cut or a dead node stopped this number of packets."`
+	Duplicated int64 `json:"duplicated" figure:"packets duplicated,context,ranked,always" column:"packets_duplicated" help:"This number of packets were delivered twice."`
 }
 
 // HostLoad is the evidence for [Result.HostBound].
 type HostLoad struct {
-	// MeanLateness and MaxLateness are how long after their time the fabric
-	// released packets.
-	MeanLateness time.Duration `json:"mean_lateness_ns"`
-	MaxLateness  time.Duration `json:"max_lateness_ns"`
-	// CPU is the time that all nodes ran, and CPUWait the time that they
-	// waited for a core. Both are nil where the system does not say.
-	CPU     *time.Duration `json:"cpu_ns"`
-	CPUWait *time.Duration `json:"cpu_wait_ns"`
-	// TailDelay is how much the host's stalls may have added to a load's p99.
-	TailDelay time.Duration `json:"tail_delay_ns,omitempty"`
+	MeanLateness time.Duration  `json:"mean_lateness_ns" figure:"lateness,context,anyway" help:"On average, the fabric delivered a packet this long after its scheduled time."`
+	MaxLateness  time.Duration  `json:"max_lateness_ns" figure:"max lateness,context,anyway" help:"This is the latest that the fabric was with any packet."`
+	CPU          *time.Duration `json:"cpu_ns" figure:"cpu,context,ranked" help:"All nodes together ran for this long. It is null if the system does not report it."`
+	CPUWait      *time.Duration `json:"cpu_wait_ns" figure:"cpu wait,context" help:"All nodes together waited this long for a core. It is null if the system does not report it."`
+	TailDelay    time.Duration  `json:"tail_delay_ns,omitempty" figure:"tail delay,context" help:"Stalls of the host may have added this much to a load's p99."`
 }
 
 // TransportSettings is what a trial's transport really got, read back.

@@ -35,8 +35,8 @@ func TestWithEtcd(t *testing.T) {
 	}
 	// No follower stands for election until it has missed the leader for most of a second.
 	const silence = 700 * time.Millisecond
-	if got.Failover == nil || *got.Failover < silence || *got.LongestGap < silence || got.Outages[0].Unrecovered {
-		t.Errorf("the failover took %v, with a gap of %v and the outages %+v", got.Failover, got.LongestGap, got.Outages)
+	if got.Failover == nil || *got.Failover < silence || *got.DeliveryGap < silence || got.Outages[0].Unrecovered {
+		t.Errorf("the failover took %v, with a gap of %v and the outages %+v", got.Failover, got.DeliveryGap, got.Outages)
 	}
 }
 

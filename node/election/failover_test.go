@@ -66,7 +66,7 @@ func TestFailoverIsDetectionThenAnElection(t *testing.T) {
 			detection, reelection := *report.Detection, *report.Reelection
 			if detection < silence-heartbeat || detection > silence+heartbeat+delay || reelection < c.least || reelection > c.most ||
 				*report.Failover != detection+reelection || report.Leaderless <= detection || report.Leaderless > *report.Failover ||
-				report.FalseSuspicions+report.FalseTimeouts > 0 || report.TwoLeaders > 0 || report.LeaderChanges != 1 {
+				*report.FalseSuspicions+report.FalseTimeouts > 0 || report.TwoLeaders > 0 || report.LeaderChanges != 1 {
 				t.Errorf("%s, seed %d: detected in %s, with %+v", c.spec.Workload.Name, trialSeed, detection, report.Election)
 			}
 		}
@@ -92,7 +92,7 @@ func TestAHastyBullyIsCounted(t *testing.T) {
 func TestASlowLinkCausesFalseSuspicions(t *testing.T) {
 	for _, workload := range workloads() {
 		report := sim.Run(t.Context(), trialtest.Spec(t, workload, 4, "elected+1s link leader|rest delay=1s for 2s"), sim.Options{})
-		if trialtest.Expect(t, report, reports.StatusOK); report.FalseSuspicions == 0 {
+		if trialtest.Expect(t, report, reports.StatusOK); *report.FalseSuspicions == 0 {
 			t.Errorf("%s: got %+v", workload.Name, report.Election)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/csv"
 	"io"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,6 +42,7 @@ type mapKeys struct {
 	params, messages, background, extra []string
 	// outages is the most that any trial has.
 	outages int
+	builtIn []summary.Metric
 }
 
 func keysOf(s *summary.Summary) mapKeys {
@@ -59,7 +59,7 @@ func keysOf(s *summary.Summary) mapKeys {
 		}
 	}
 	return mapKeys{slices.Sorted(maps.Keys(params)), slices.Sorted(maps.Keys(messages)),
-		slices.Sorted(maps.Keys(background)), slices.Sorted(maps.Keys(extra)), outages}
+		slices.Sorted(maps.Keys(background)), slices.Sorted(maps.Keys(extra)), outages, summary.BuiltIn()}
 }
 
 // A csvRow gathers each column's name with its value, so that the two cannot drift apart.
@@ -127,21 +127,12 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 		r.real("extra_"+key, value)
 	}
 	r.absent = false
-	r.time("ideal_ns", t.Ideal)
+	r.figures(t, "ideal_ns")
 	r.traffic(t, keys)
 	r.time("setup_ns", &t.Setup)
-	r.time("elapsed_ns", &t.Elapsed)
-	part(r, t.Host, func(h *reports.HostLoad) {
-		r.time("mean_lateness_ns", &h.MeanLateness)
-		r.time("max_lateness_ns", &h.MaxLateness)
-		r.time("cpu_ns", h.CPU)
-		r.time("cpu_wait_ns", h.CPUWait)
-	})
+	r.figures(t, "elapsed_ns", "mean_lateness_ns", "max_lateness_ns", "cpu_ns", "cpu_wait_ns")
 	r.text("error", t.Error)
-	// Later columns go last, so that scripts which count columns keep working.
-	r.metric(t, summary.Unpublished)
-	r.metric(t, summary.FalseEvictions)
-	r.metric(t, summary.TailDelay)
+	r.figures(t, "unpublished", "false_evictions", "tail_delay_ns")
 	part(r, t.RoundTrip, func(e *reports.RoundTripEstimate) {
 		r.time("rtt_link_ns", &e.Link)
 		r.time("rtt_smoothed_ns", &e.Smoothed)
@@ -151,20 +142,32 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 	r.outages(t, keys.outages)
 	r.add("cut_short", strconv.FormatBool(t.CutShort))
 	r.linkColumns(t.Link, laterLinkColumns)
-	r.time("run_time_ns", t.RunTime)
+	r.figures(t, "run_time_ns")
+	// The columns above keep their places, for scripts that count them. Any other figure follows.
+	for _, m := range keys.builtIn {
+		if !slices.Contains(r.names, m.Key()) {
+			r.figure(t, m)
+		}
+	}
 }
 
-// metric is empty for what never finished, as latency_ns is.
-func (r *csvRow) metric(t *reports.Trial, m summary.Metric) {
-	value, ok := m.Of(t)
-	r.absent = !ok || math.IsInf(value, 0)
-	r.real(m.Key(), float64(m.Unit().Stored(value)))
+func (r *csvRow) figures(t *reports.Trial, keys ...string) {
+	for _, key := range keys {
+		r.figure(t, summary.Keyed(key))
+	}
+}
+
+// figure is empty for what never finished, as latency_ns is.
+func (r *csvRow) figure(t *reports.Trial, m summary.Metric) {
+	value, ok := m.Stored(t)
+	r.absent = !ok
+	r.real(m.Key(), value)
 	r.absent = false
 }
 
 // outages adds the total, and then each fault's own outage in order of time.
 func (r *csvRow) outages(t *reports.Trial, most int) {
-	r.metric(t, summary.Outage)
+	r.figure(t, summary.Outage)
 	for i := range most {
 		var outage *reports.Outage
 		if i < len(t.Outages) {
@@ -203,48 +206,18 @@ func (r *csvRow) linkColumns(l reports.Link, columns []linksetting.Setting) {
 }
 
 func (r *csvRow) outcome(t *reports.Trial) {
-	o := &t.Outcome
-	r.time("latency_ns", o.Latency)
-	r.absent = o.Hops == 0
-	r.whole("hops", int64(o.Hops))
-	r.absent = false
-	r.time("failover_ns", o.Failover)
-	r.time("detect_ns", o.Detection)
-	part(r, o.Election, func(e *reports.Election) {
-		r.whole("leader", int64(e.Leader))
-		r.time("reelect_ns", e.Reelection)
-		r.time("leaderless_ns", &e.Leaderless)
-		r.time("two_leaders_ns", &e.TwoLeaders)
-		r.whole("leader_changes", int64(e.LeaderChanges))
-	})
-	r.metric(t, summary.FalseSuspects)
-	r.metric(t, summary.FalseTimeouts)
-	part(r, o.Load, func(l *reports.Load) {
-		r.whole("published", l.Published)
-		r.whole("delivered", l.Delivered)
-		r.whole("undelivered", l.Undelivered)
-		r.real("throughput", l.Throughput)
-		_, sized := summary.ByteThroughput.Of(t)
-		r.absent = o.Load == nil || !sized
-		r.real("throughput_bytes", l.ByteThroughput)
-		r.absent = o.Load == nil
-		r.real("achieved_rate", l.AchievedRate)
+	r.time("latency_ns", t.Latency)
+	r.figures(t, "hops", "failover_ns", "detect_ns")
+	part(r, t.Election, func(e *reports.Election) { r.whole("leader", int64(e.Leader)) })
+	r.figures(t, "reelect_ns", "leaderless_ns", "two_leaders_ns", "leader_changes", "false_suspicions", "false_timeouts",
+		"published", "delivered", "undelivered", "throughput", "throughput_bytes", "achieved_rate")
+	part(r, t.Load, func(l *reports.Load) {
 		r.add("saturated", strconv.FormatBool(l.Saturated))
 		r.time("p99_ns", l.P99)
 		r.time("p999_ns", l.P999)
 		r.time("max_ns", l.MaxLatency)
-		r.absent = l.OfferedRate == 0
-		r.real("offered_rate", l.OfferedRate)
 	})
-	part(r, o.Groups, func(g *reports.Groups) {
-		r.time("announce_ns", &g.Announce)
-		r.time("join_ns", &g.Join)
-		r.whole("filtered", g.Filtered)
-		r.whole("view_changes", int64(g.ViewChanges))
-		r.time("view_change_ns", &g.ViewChange)
-		r.time("blocked_ns", &g.Blocked)
-	})
-	r.metric(t, summary.DeliveryGap)
+	r.figures(t, "offered_rate", "announce_ns", "join_ns", "filtered", "view_changes", "view_change_ns", "blocked_ns", "delivery_gap_ns")
 }
 
 func (r *csvRow) traffic(t *reports.Trial, keys mapKeys) {
@@ -256,14 +229,5 @@ func (r *csvRow) traffic(t *reports.Trial, keys mapKeys) {
 	for _, key := range keys.background {
 		r.whole("background_"+key, t.Background[key])
 	}
-	r.whole("bytes", t.Bytes)
-	r.absent = false
-	r.whole("packets_sent", t.Packets.Sent)
-	r.whole("packets_lost", t.Packets.Lost)
-	r.whole("queue_drops", t.Packets.QueueDrops)
-	r.whole("host_drops", t.Packets.HostDrops)
-	r.whole("fault_drops", t.Packets.FaultDrops)
-	r.whole("packets_duplicated", t.Packets.Duplicated)
-	r.whole("retransmits", t.Retransmits)
-	r.whole("broken_links", t.BrokenLinks)
+	r.figures(t, "bytes", "packets_sent", "packets_lost", "queue_drops", "host_drops", "fault_drops", "packets_duplicated", "retransmits", "broken_links")
 }

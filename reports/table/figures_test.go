@@ -19,6 +19,7 @@ func groupTrials(finished, timeouts int) []reports.Trial {
 	for i := range finished {
 		trials[i] = fixture.Load(c, i, map[time.Duration]int64{time.Millisecond: 200}, 0)
 		trials[i].Groups = &reports.Groups{Announce: 7 * time.Millisecond, Join: 8 * time.Millisecond, ViewChanges: 2, ViewChange: time.Second}
+		trials[i].DeliveryGap = new(time.Duration)
 		trials[i].Extra = map[string]float64{"coverage": 1}
 	}
 	return trials
@@ -44,7 +45,7 @@ func TestEveryFigureRanksTimeoutsOrCountsItsTrials(t *testing.T) {
 	run := fixture.Run(groupTrials(2, 3))
 	wantText(t, write(t, run, Options{}),
 		"msgs/s bytes/s achieved/s pkts lost", "ftps 0 0 0 5",
-		"ftps 7.00ms (2/5) 8.00ms (2/5) timeout 0 (2/5) 2 (2/5) timeout timeout timeout 3/5",
+		"ftps 7.00ms (2/5) 8.00ms (2/5) 0 (2/5) 2 (2/5) timeout timeout timeout timeout 3/5",
 		"coverage 1 (2/5)")
 	for key, e := range readMetrics(t, run) {
 		if worst := e.Value == nil || *e.Value == 0; e.Trials != 2 && (e.Trials != 5 || !worst) {
@@ -103,7 +104,7 @@ func TestEachFaultHasItsOwnOutage(t *testing.T) {
 func TestAGroupsMistakesAreShown(t *testing.T) {
 	trials := groupTrials(3, 0)
 	for i := range trials {
-		trials[i].FalseSuspects, trials[i].FalseEvictions, trials[i].Unpublished = new(2*i), new(i/2), 100
+		trials[i].FalseSuspicions, trials[i].FalseEvictions, trials[i].Unpublished = new(2*i), new(i/2), 100
 	}
 	run := fixture.Run(trials)
 	wantText(t, write(t, run, Options{}), "0/3 x1", "evicted a member", "false suspicions false evictions", "ftps 6 1", "unpublished", "1.00k 300")
@@ -127,10 +128,13 @@ func TestAnUnsettledRoundTripIsShown(t *testing.T) {
 	}
 }
 
-func TestOnlyOperationsOfProgramsHaveNoSize(t *testing.T) {
+func TestOperationsWithoutASizeHaveNoByteThroughput(t *testing.T) {
 	for transport, want := range map[string]string{"tcp": "128000", "none": ""} {
 		trial := fixture.Load(fixture.Cell("store", 3, transport), 0, map[time.Duration]int64{time.Millisecond: 200}, 0)
-		trial.LongestGap = new(time.Second)
+		trial.DeliveryGap = new(time.Second)
+		if want == "" {
+			trial.ByteThroughput = 0
+		}
 		run := fixture.Run([]reports.Trial{trial})
 		if got := readCSV(t, run)("throughput_bytes")[0]; got != want {
 			t.Errorf("%s: throughput_bytes is %q, want %q", transport, got, want)

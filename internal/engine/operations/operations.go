@@ -54,7 +54,7 @@ func (l *Log) Outcome() reports.Outcome {
 	load := &reports.Load{
 		Published: int64(len(l.all)), Delivered: int64(len(l.successes)), Undelivered: int64(len(l.all) - len(l.successes)),
 		Throughput: float64(len(l.successes)) / seconds, AchievedRate: float64(len(l.all)) / seconds,
-		LongestGap: &gap, Timeline: l.throughputOverTime(), LatencyTimeline: l.latencyOverTime(),
+		Timeline: l.throughputOverTime(), LatencyTimeline: l.latencyOverTime(),
 	}
 	var latencies latency.Buckets
 	for _, o := range l.all {
@@ -62,7 +62,7 @@ func (l *Log) Outcome() reports.Outcome {
 			latencies.Add(o.Latency, 1)
 		}
 	}
-	return reports.Outcome{Latency: latencies.Store(load), Load: load}
+	return reports.Outcome{Latency: latencies.Store(load), DeliveryGap: &gap, Load: load}
 }
 
 // longestGap finds the longest part of a span without a success. It also says

@@ -131,8 +131,8 @@ func TestAFailoverUnderLoad(t *testing.T) {
 	if f := got.Faults[0]; f.At != 4*time.Second || !slices.Equal(f.Nodes, []int{2}) {
 		t.Errorf("the fault was %+v", f)
 	}
-	if !is(got.Failover, 1400*ms) || !is(got.LongestGap, 1600*ms) || !is(got.Latency, 10*ms) {
-		t.Errorf("failover %v, gap %v, latency %v", got.Failover, got.LongestGap, got.Latency)
+	if !is(got.Failover, 1400*ms) || !is(got.DeliveryGap, 1600*ms) || !is(got.Latency, 10*ms) {
+		t.Errorf("failover %v, gap %v, latency %v", got.Failover, got.DeliveryGap, got.Latency)
 	}
 	if want := (reports.Outage{Action: "crash", At: 4 * time.Second, Length: 1600 * ms}); got.Outages[0] != want {
 		t.Errorf("the outage was %+v", got.Outages)
@@ -144,8 +144,8 @@ func TestAFailoverUnderLoad(t *testing.T) {
 
 func TestServiceThatNeverReturns(t *testing.T) {
 	got := newReplay().writes(1100*ms, 4*time.Second, false).run(t, "ready+3s crash leader")
-	if got.Failover != nil || !is(got.LongestGap, 6*time.Second) || !got.Outages[0].Unrecovered {
-		t.Errorf("failover %v, gap %v, outages %+v", got.Failover, got.LongestGap, got.Outages)
+	if got.Failover != nil || !is(got.DeliveryGap, 6*time.Second) || !got.Outages[0].Unrecovered {
+		t.Errorf("failover %v, gap %v, outages %+v", got.Failover, got.DeliveryGap, got.Outages)
 	}
 }
 

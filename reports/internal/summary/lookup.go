@@ -156,3 +156,9 @@ func Named(name string) Metric {
 	}
 	return Own(reports.Metric{Name: name})
 }
+
+// Keyed finds a built-in metric by its key.
+func Keyed(key string) Metric {
+	all := descriptions()
+	return all[slices.IndexFunc(all, func(d description) bool { return d.key == key })].metric
+}

@@ -71,7 +71,7 @@ func TestARateIsAllEventsOverAllNodeTime(t *testing.T) {
 	if e := NewCell(cell, trials).Estimate(SuspicionRate); e.Value != 0 || e.Low != 0 || math.Abs(e.High-3.689) > 0.001 {
 		t.Errorf("no event in one node-hour gives %+v, want Poisson's 0 to 3.689", e)
 	}
-	trials[0].FalseSuspicions, trials[0].Elapsed, trials[1].FalseSuspicions = 5, 14*time.Minute, 1
+	trials[0].FalseSuspicions, trials[0].Elapsed, trials[1].FalseSuspicions = new(5), 14*time.Minute, new(1)
 	if e := NewCell(cell, trials).Estimate(SuspicionRate); math.Abs(e.Value-3) > 1e-9 || !(e.Low < 3 && e.High > 3) {
 		t.Errorf("six events in two node-hours give %+v", e)
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/lossybench/lossybench/reports"
 )
 
-// A Metric is a figure that can be read from trials. Its description, in
-// catalog.go, decides how every table, plot and comparison treats it.
+// A Metric is a figure that can be read from trials. Its
+// description decides how every table, plot and comparison treats it.
 type Metric struct {
 	kind metricKind
 	// name is the heading in a table.
@@ -52,6 +52,11 @@ type description struct {
 	explains bool
 	timeout  timeoutRule
 	scope    scope
+	// table names the default table that shows the metric, and totalled says that it shows the sum.
+	table    string
+	totalled bool
+	// help defines the metric in the manual. storedAs is the path of its field in trials.jsonl, if it has one.
+	help, storedAs string
 	// read is not ok if the trial lacks the metric.
 	read func(*reports.Trial) (value float64, ok bool)
 	// exposure is the time over which a trial counted a rate, and is nil for any other metric.
@@ -176,8 +181,7 @@ func (m Metric) Of(t *reports.Trial) (value float64, ok bool) { return m.describ
 
 func (d *description) of(t *reports.Trial) (value float64, ok bool) {
 	switch {
-	case !t.CountsMessages() && (d.metric == Messages || d.metric == Bytes),
-		t.OwnSockets() && d.metric == ByteThroughput && t.Load != nil && t.LongestGap != nil: // The operations of programs have no size.
+	case withholds(t, d.metric):
 		return 0, false
 	case t.Status == reports.StatusOK || d.timeout == measuredAnyway || t.Status == reports.StatusTimeout && d.timeout == keptIfStored:
 		return d.read(t)

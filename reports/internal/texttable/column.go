@@ -59,7 +59,18 @@ func unlessZero(m summary.Metric, combine func(summary.Sample) float64) column {
 	})
 }
 
-func total(m summary.Metric) column { return unlessZero(m, summary.Sample.Sum) }
+// declaredFor has a column for each metric whose declaration names a table.
+func declaredFor(table string) []column {
+	var columns []column
+	medians, totals := summary.InTable(table)
+	for _, m := range medians {
+		columns = append(columns, median(m))
+	}
+	for _, m := range totals {
+		columns = append(columns, unlessZero(m, summary.Sample.Sum))
+	}
+	return columns
+}
 
 func percentile(heading string, q float64) column {
 	return figure(heading, summary.Seconds, func(c *summary.Cell) float64 { return c.Percentile(q) })

@@ -106,25 +106,21 @@ func (d *Document) addOverview(s *summary.Summary) {
 		percentile("p99", 0.99), percentile("p99.9", 0.999), slowest, median(summary.Ideal), failed(), marks())
 	hasGap, hasGroups := having(s, summary.DeliveryGap), having(s, summary.Announce)
 	hasClients := func(c *summary.Cell) bool { return hasGap(c) && !hasGroups(c) }
+	ofLoads := append(declaredFor("load"), packetsLost(), marks())
 	d.addCells(s, "Operations of all clients, and the longest time without a successful one", hasClients,
-		estimate("ops/s", summary.Throughput), interval(summary.Throughput), median(summary.DeliveryGap), median(summary.ByteThroughput),
-		median(summary.OfferedRate), median(summary.AchievedRate), total(summary.Undelivered), packetsLost(), marks())
+		append([]column{estimate("ops/s", summary.Throughput), interval(summary.Throughput), median(summary.DeliveryGap)}, ofLoads...)...)
 	d.addCells(s, "Throughput, for each receiver", func(c *summary.Cell) bool { return isLoad(c) && !hasClients(c) },
-		estimate("msgs/s", summary.Throughput), interval(summary.Throughput), median(summary.ByteThroughput),
-		median(summary.OfferedRate), median(summary.AchievedRate),
-		total(summary.Undelivered), total(summary.Unpublished), packetsLost(), marks())
+		append([]column{estimate("msgs/s", summary.Throughput), interval(summary.Throughput)}, ofLoads...)...)
 	d.addCells(s, "Groups (medians)", hasGroups,
-		median(summary.Announce), median(summary.GroupJoin), median(summary.Messages), median(summary.Filtered),
-		median(summary.ViewChanges), median(summary.ViewChange), median(summary.Blocked), median(summary.DeliveryGap), failed())
+		append(declaredFor("groups"), median(summary.DeliveryGap), median(summary.Messages), failed())...)
 	failoverTitle := "Failover, from the last fault or its end (medians)"
 	if !slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return !c.RunsPrograms }) {
 		failoverTitle = "Failover, from the fault until a node holds the role again (medians)"
 	}
 	d.addCells(s, failoverTitle, having(s, summary.Failover),
-		median(summary.Failover), interval(summary.Failover), median(summary.Detection), median(summary.Reelection),
-		median(summary.Leaderless), failed(), marks())
+		slices.Concat([]column{median(summary.Failover), interval(summary.Failover)}, declaredFor("failover"), []column{failed(), marks()})...)
 
-	mistakes := []column{total(summary.FalseSuspects), total(summary.FalseTimeouts), total(summary.FalseEvictions)}
+	mistakes := declaredFor("mistakes")
 	twoLeaders := unlessZero(summary.TwoLeaders, summary.Sample.Max)
 	d.addCells(s, "Healthy nodes given up on (totals), and the longest time with two leaders", func(c *summary.Cell) bool {
 		return slices.ContainsFunc(mistakes, func(mistake column) bool { return mistake.text(c) != Blank }) ||

@@ -53,8 +53,8 @@ func TestEachFaultHasItsOwnOutage(t *testing.T) {
 					t.Errorf("got %+v, want %+v", got, w)
 				}
 			}
-			if *report.FalseSuspects != 0 || *report.FalseEvictions != 0 || report.Saturated {
-				t.Errorf("%d false suspicions, %d false evictions, saturated %t", *report.FalseSuspects, *report.FalseEvictions, report.Saturated)
+			if *report.FalseSuspicions != 0 || *report.FalseEvictions != 0 || report.Saturated {
+				t.Errorf("%d false suspicions, %d false evictions, saturated %t", *report.FalseSuspicions, *report.FalseEvictions, report.Saturated)
 			}
 		})
 	}
@@ -102,8 +102,8 @@ func TestMessagesDueWhileThePublisherIsDeadAreCounted(t *testing.T) {
 
 func TestADelayBeyondTheTimeoutIsAFalseSuspicion(t *testing.T) {
 	report := withFaults(t, "elected+500ms link 2|rest delay=700ms for 300ms")
-	if *report.FalseSuspects == 0 || *report.FalseEvictions == 0 || report.Saturated {
-		t.Errorf("%d false suspicions, %d false evictions, saturated %t", *report.FalseSuspects, *report.FalseEvictions, report.Saturated)
+	if *report.FalseSuspicions == 0 || *report.FalseEvictions == 0 || report.Saturated {
+		t.Errorf("%d false suspicions, %d false evictions, saturated %t", *report.FalseSuspicions, *report.FalseEvictions, report.Saturated)
 	}
 }
 

@@ -105,7 +105,7 @@ func TestALatePublisherShowsAsLatency(t *testing.T) {
 	report := simulate(t, 3, "elected+500ms pause publisher for 300ms")
 	expectAllDelivered(t, report, 2000, 4000)
 	expectNear(t, "the greatest latency", *report.MaxLatency, 300*time.Millisecond+hop, 2*time.Millisecond)
-	expectNear(t, "the delivery gap", report.DeliveryGap, 300*time.Millisecond, 2*time.Millisecond)
+	expectNear(t, "the delivery gap", *report.DeliveryGap, 300*time.Millisecond, 2*time.Millisecond)
 	if report.Saturated {
 		t.Error("one stall is not saturation")
 	}
@@ -136,7 +136,7 @@ func TestResultsOfAFailover(t *testing.T) {
 	expectNear(t, "the view change", report.ViewChange, 4*hop, 0)
 	expectNear(t, "blocked", report.Blocked, 4*hop, time.Millisecond)
 	expectNear(t, "failover", *report.Failover, *report.Detection+5*hop, hop)
-	expectNear(t, "the delivery gap", report.DeliveryGap, *report.Failover, 2*hop)
+	expectNear(t, "the delivery gap", *report.DeliveryGap, *report.Failover, 2*hop)
 	if report.ViewChanges != 1 || report.Undelivered != 0 {
 		t.Errorf("%d view changes, %d undelivered", report.ViewChanges, report.Undelivered)
 	}

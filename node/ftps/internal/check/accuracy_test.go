@@ -62,8 +62,8 @@ func TestAccuracy(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if *outcome.FalseSuspects != test.suspicions || *outcome.FalseEvictions != test.evictions {
-				t.Errorf("got %d false suspicions and %d false evictions", *outcome.FalseSuspects, *outcome.FalseEvictions)
+			if *outcome.FalseSuspicions != test.suspicions || *outcome.FalseEvictions != test.evictions {
+				t.Errorf("got %d false suspicions and %d false evictions", *outcome.FalseSuspicions, *outcome.FalseEvictions)
 			}
 		})
 	}

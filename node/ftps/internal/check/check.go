@@ -241,7 +241,7 @@ func (c *Checker) Outcome() (node.Outcome, error) {
 	}
 	outcome := c.meter.outcome(c.trial)
 	outcome.Unchecked = unchecked
-	outcome.FalseSuspects, outcome.FalseEvictions = new(c.falseSuspicions()), new(c.falseEvictions())
+	outcome.FalseSuspicions, outcome.FalseEvictions = new(c.falseSuspicions()), new(c.falseEvictions())
 	outcome.Saturated = c.saturated()
 	outcome.Detection, outcome.Failover, outcome.Outages = c.recovery.detection(), c.failover(), c.outages()
 	return outcome, nil

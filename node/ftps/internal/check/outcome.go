@@ -17,8 +17,9 @@ const maxSteps = 200
 func (m *meter) outcome(trial node.Trial) node.Outcome {
 	c := m.config
 	outcome := node.Outcome{
-		Hops: medianHops(c),
-		Load: &reports.Load{Delivered: m.delivered, OfferedRate: c.Rate * float64(c.Publishers)},
+		DeliveryGap: new(time.Duration),
+		Hops:        medianHops(c),
+		Load:        &reports.Load{Delivered: m.delivered, OfferedRate: c.Rate * float64(c.Publishers)},
 		Groups: &reports.Groups{
 			Announce: median(m.announces), Join: median(m.joins), Filtered: m.filtered,
 			ViewChanges: m.viewChanges, ViewChange: m.viewChange,
@@ -125,7 +126,7 @@ func (m *meter) measureSubscriber(outcome *node.Outcome, id node.ID, owed []int6
 	}
 	outcome.Undelivered += max(missing, 0)
 	if survived {
-		outcome.DeliveryGap = max(outcome.DeliveryGap, t.gap, m.start+c.Duration-max(t.last, m.start))
+		*outcome.DeliveryGap = max(*outcome.DeliveryGap, t.gap, m.start+c.Duration-max(t.last, m.start))
 	}
 }
 
