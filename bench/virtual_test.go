@@ -153,7 +153,7 @@ func TestSoakOverRealTransports(t *testing.T) {
 				Link: map[string]string{"delay": fmt.Sprint(1+random.IntN(20), "ms"), "loss": fmt.Sprint(random.IntN(4), "%")},
 			}
 			if s.Faults = randomFaults(random, s.Nodes[0]); s.Workloads[0] == "ftps" {
-				s.Params = map[string]string{"publish-rate": "20", "duration": "3s", "qos": []string{"sv", "sv+ot"}[random.IntN(2)]}
+				s.Params = map[string]string{"publish-rate": "20", "qos": []string{"sv", "sv+ot"}[random.IntN(2)]}
 			}
 			if _, err := bench.Run(t.Context(), s); err != nil {
 				t.Errorf("%+v: %v\nreplay: LOSSYBENCH_SOAK=%d go test ./bench -run '%s$'", s, err, seed, t.Name())
