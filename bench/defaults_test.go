@@ -78,7 +78,23 @@ func TestACellDependsOnNoOtherCell(t *testing.T) {
 	}
 	comparison, err := compare.Within(sweep, compare.Options{By: "delay"})
 	if err != nil || len(comparison.Findings) != 4 {
-		t.Errorf("derived timers keep cells from being compared: %+v, %v", comparison, err)
+		t.Fatalf("derived timers keep cells from being compared: %+v, %v", comparison, err)
+	}
+	if notes := fmt.Sprint(comparison.Findings[0].Caveats); !strings.Contains(notes, "suspect-after is 440ms and 3.6s") {
+		t.Errorf("the finding does not name the timers: %s", notes)
+	}
+}
+
+func TestElectionsAreComparedByOutageIfAFaultEnds(t *testing.T) {
+	s := once("bully", settings{"delay": "5ms"}, "elected+100ms pause leader for 2s")
+	s.Workloads, s.Network, s.Trials = []string{"bully", "ring"}, "sim", 6
+	comparison, err := compare.Within(mustRun(t, s), compare.Options{By: "workload"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// From the end of the pause, Ring would look twenty times as slow.
+	if f := comparison.Findings[0]; f.Metric != "outage" || f.Ratio >= 1 {
+		t.Errorf("Ring has %.2f times Bully's %s", f.Ratio, f.Metric)
 	}
 }
 

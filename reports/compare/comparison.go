@@ -45,8 +45,9 @@ type Comparison struct {
 
 // A pair is two cells or two benchmarks.
 type pair struct {
-	// results lists what is compared by default.
-	results []summary.Metric
+	// headline is what is compared by default, and results is what a gate compares.
+	headline summary.Metric
+	results  []summary.Metric
 	// compare is not measured if the metric means nothing for the pair.
 	compare func(summary.Metric) (f Finding, measured bool)
 }
@@ -56,6 +57,14 @@ func resultsOf(c *summary.Cell) []summary.Metric {
 		return !m.IsResult() || m.IsPercentile() && !c.CanBound(m) || m.IsRate() // A rate repeats its count.
 	})
 	return orRunTime(results, c.Has(summary.RunTime))
+}
+
+// headlineOf is the latency, unless that leaves out the time that a fault lasted.
+func headlineOf(base, other *summary.Cell) summary.Metric {
+	if base.CountsFromRepair(summary.Latency) || other.CountsFromRepair(summary.Latency) {
+		return summary.Outage
+	}
+	return summary.Latency
 }
 
 // orRunTime lets the run time stand in where a program reports no result.
@@ -75,15 +84,20 @@ func (c *Comparison) find(o Options, declared []reports.Metric, refusal func(sum
 	}
 	c.Metric, c.byDefault = chosen.String(), strings.TrimSpace(o.Metric) == ""
 	for _, p := range c.pairs {
-		for _, m := range chosen {
+		metrics := chosen
+		if c.byDefault {
+			metrics = summary.Selection{p.headline}
+		}
+		for _, m := range metrics {
 			c.add(p.compare(m))
 		}
 	}
 	if c.byDefault && len(c.Findings) == 0 {
 		c.findResults()
-		if len(c.Findings) > 0 {
-			return nil
-		}
+	}
+	if c.byDefault && len(c.Findings) > 0 {
+		c.nameMetrics()
+		return nil
 	}
 	for _, m := range chosen {
 		has := slices.ContainsFunc(c.Findings, func(f Finding) bool { return f.described == m })
@@ -97,7 +111,6 @@ func (c *Comparison) find(o Options, declared []reports.Metric, refusal func(sum
 // findResults replaces the findings with those on all results of each pair.
 func (c *Comparison) findResults() {
 	c.Findings, c.unmeasured = nil, nil
-	var compared summary.Selection
 	for _, p := range c.pairs {
 		latency, measured := p.compare(summary.Latency)
 		c.add(latency, measured)
@@ -108,6 +121,12 @@ func (c *Comparison) findResults() {
 			}
 		}
 	}
+	c.nameMetrics()
+}
+
+// nameMetrics lists those that the findings have.
+func (c *Comparison) nameMetrics() {
+	var compared summary.Selection
 	for _, f := range c.Findings {
 		if !slices.Contains(compared, f.described) {
 			compared = append(compared, f.described)

@@ -63,7 +63,7 @@ func Files(basePath, headPath string, o Options) (*Comparison, error) {
 		}
 		before, after := base[label][0].config[summary.InputFilesKey], head[label][0].config[summary.InputFilesKey]
 		was, is := base[label], head[label]
-		c.pairs = append(c.pairs, pair{was.results(units), func(m summary.Metric) (Finding, bool) {
+		c.pairs = append(c.pairs, pair{summary.Latency, was.results(units), func(m summary.Metric) (Finding, bool) {
 			f, measured := ofBenchmarks(label, m, was, is)
 			if c.byDefault && m == summary.Latency && was.isOfElections() {
 				f.means = meansOf(was.steady().sample(m), is.steady().sample(m))

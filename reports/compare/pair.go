@@ -49,8 +49,13 @@ func Within(run *reports.Run, o Options) (*Comparison, error) {
 				if !ok {
 					continue
 				}
-				c.pairs = append(c.pairs, pair{resultsOf(base.Cell), func(m summary.Metric) (Finding, bool) {
-					f := ofCells(summary.Label(shared), m, values[base.value], base.Cell, values[other.value], other.Cell)
+				label := summary.Label(shared)
+				if label == "" && axis == summary.Workload {
+					label = "all"
+				}
+				c.pairs = append(c.pairs, pair{headlineOf(base.Cell, other.Cell), resultsOf(base.Cell), func(m summary.Metric) (Finding, bool) {
+					f := ofCells(label, m, values[base.value], base.Cell, values[other.value], other.Cell)
+					f.noteDerivedTimers(base.Cell, other.Cell)
 					return f, applies(m, base.Cell, other.Cell)
 				}})
 			}
@@ -63,6 +68,20 @@ func Within(run *reports.Run, o Options) (*Comparison, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// noteDerivedTimers names the defaults that differ between two cells with faults, where they set much of the result.
+func (f *Finding) noteDerivedTimers(base, other *summary.Cell) {
+	var differing []string
+	for _, name := range base.Derived {
+		value, shared := other.Params[name]
+		if shared && value != base.Params[name] && len(base.Schedule) > 0 && len(other.Schedule) > 0 {
+			differing = append(differing, fmt.Sprintf("%s is %s and %s", name, base.Params[name], value))
+		}
+	}
+	if differing != nil {
+		f.Caveats = append(f.Caveats, "the defaults differ too: "+strings.Join(differing, ", "))
+	}
 }
 
 // applies keeps a pair in which nothing ended well, so that its failure is seen.
@@ -161,7 +180,7 @@ func Runs(base, head *reports.Run, o Options) (*Comparison, error) {
 				c.noteDifference(was.Name, was.Text, is.Text)
 			}
 		}
-		c.pairs = append(c.pairs, pair{resultsOf(cell), func(m summary.Metric) (Finding, bool) {
+		c.pairs = append(c.pairs, pair{headlineOf(cell, partner), resultsOf(cell), func(m summary.Metric) (Finding, bool) {
 			f := ofCells(label, m, baseName, cell, headName, partner)
 			for _, name := range changed {
 				if readsFile(cell, name) {

@@ -63,7 +63,7 @@ input file that differs between the runs.`,
 	flags := cmd.Flags()
 	flags.StringVar(&options.By, "by", "", "the `AXIS` to compare along within one run (default transport)")
 	flags.StringVar(&options.Baseline, "baseline", "", "the `VALUE` of that axis to compare the others with")
-	flags.StringVar(&options.Metric, "metric", "", "`NAMES` of the figures to compare"+metricHelp+" (default latency, or all results in a gate)")
+	flags.StringVar(&options.Metric, "metric", "", "`NAMES` of the figures to compare"+metricHelp+" (default latency, or outage after an election's fault that ends, or all results in a gate)")
 	flags.BoolVar(&pool, "pool", false, "within each DIR, "+poolHelp)
 	flags.StringVar(&format, "format", "table", "`NAME` of the output format: "+strings.Join(compare.Formats(), ", "))
 	flags.StringVar(&failAbove, "fail-above", "", "fail if a figure is worse by more than this `PERCENT`, such as 10%")
