@@ -5,6 +5,10 @@ package reports
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/backend"
+	"github.com/lossybench/lossybench/internal/base/linksetting"
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 )
 
 // A Trial is one line of trials.jsonl.
@@ -35,8 +39,8 @@ type Cell struct {
 	// Transport is tcp, tls or quic. It is none in the simulator, and if [Cell.OwnSockets] holds.
 	Transport string `json:"transport"`
 	// Network is the backend: kernel, userspace, virtual or sim.
-	Network string `json:"network"`
-	Link    Link   `json:"link"`
+	Network string             `json:"network"`
+	Link    linksetting.Record `json:"link"`
 	// Params holds every parameter of the workload and of the transport.
 	Params map[string]string `json:"params"`
 	// Derived names those of Params that nobody set, and that follow from the other settings.
@@ -57,35 +61,8 @@ func (c Cell) Key() string {
 
 // OwnSockets says that the workload opened its own sockets. Its trials then have no
 // ideal, and their packets are counted but their messages and payload bytes are not.
-func (c Cell) OwnSockets() bool { return c.Transport == "none" && c.Network != "sim" }
-
-// Link describes a cell's emulated network. Shares run from 0 to 1.
-type Link struct {
-	// Name is set for a scenario's named network.
-	Name        string        `json:"name,omitempty"`
-	Delay       time.Duration `json:"delay_ns"`
-	Loss        float64       `json:"loss"`
-	Jitter      time.Duration `json:"jitter_ns,omitempty"`
-	JitterShape string        `json:"jitter_shape,omitempty"`
-	// Burst is the mean length of a run of lost packets, if loss comes in bursts.
-	Burst     float64 `json:"burst,omitempty"`
-	Duplicate float64 `json:"duplicate,omitempty"`
-	Reorder   float64 `json:"reorder,omitempty"`
-	// Rate limits each link, and NodeRate all that a node sends, in bits a second.
-	Rate     int64 `json:"rate_bps,omitempty"`
-	NodeRate int64 `json:"node_rate_bps,omitempty"`
-	Queue    int   `json:"queue_bytes,omitempty"`
-	MTU      int   `json:"mtu,omitempty"`
-	// Matrix names the table of round trips that replaces Delay.
-	Matrix string `json:"matrix,omitempty"`
-	// LocalRTT is the round trip within a region that the matrix leaves blank.
-	LocalRTT time.Duration `json:"local_rtt_ns,omitempty"`
-	// Overrides are the scenario's settings for single links, as text.
-	Overrides string `json:"overrides,omitempty"`
-	// RateTrace names the file of capacities that replaces Rate.
-	RateTrace string `json:"rate_trace,omitempty"`
-	// NodeRateIn limits all that a node receives, in bits a second.
-	NodeRateIn int64 `json:"node_rate_in_bps,omitempty"`
+func (c Cell) OwnSockets() bool {
+	return c.Transport == "none" && backend.Backend(c.Network).HasPackets()
 }
 
 // Status is how a trial ended.
@@ -119,7 +96,7 @@ type Result struct {
 	// Host is nil in the simulator and in virtual time.
 	Host *HostLoad `json:"host,omitempty"`
 	// Transports is nil in the simulator.
-	Transports *TransportSettings `json:"transport_settings,omitempty"`
+	Transports *transportparam.InUse `json:"transport_settings,omitempty"`
 	// RoundTrip is the worst estimate that an end of a connection held when the
 	// trial started. It is nil in the simulator, and without connections.
 	RoundTrip *RoundTripEstimate `json:"rtt_estimate,omitempty"`
@@ -174,22 +151,6 @@ type HostLoad struct {
 	CPU          *time.Duration `json:"cpu_ns" figure:"cpu,context,ranked" help:"All nodes together ran for this long. It is null if the system does not report it."`
 	CPUWait      *time.Duration `json:"cpu_wait_ns" figure:"cpu wait,context" help:"All nodes together waited this long for a core. It is null if the system does not report it."`
 	TailDelay    time.Duration  `json:"tail_delay_ns,omitempty" figure:"tail delay,context" help:"Stalls of the host may have added this much to a load's p99."`
-}
-
-// TransportSettings is what a trial's transport really got, read back.
-type TransportSettings struct {
-	TCPCongestion string        `json:"tcp_congestion,omitempty"`
-	TCPRTOMin     time.Duration `json:"tcp_rto_min_ns,omitempty"`
-	// The first congestion windows are in packets.
-	TCPInitialWindow  int `json:"tcp_initial_window,omitempty"`
-	QUICInitialWindow int `json:"quic_initial_window,omitempty"`
-	UDPBuffer         int `json:"udp_buffer_bytes,omitempty"`
-	// GSO says that the stack handed the fabric batches of packets.
-	GSO bool `json:"gso"`
-	// PacketSize is the largest IP packet that the transport sends.
-	PacketSize       int           `json:"packet_bytes"`
-	HandshakeTimeout time.Duration `json:"handshake_timeout_ns"`
-	IdleTimeout      time.Duration `json:"idle_timeout_ns"`
 }
 
 // A Fault is one that really happened.

@@ -3,6 +3,8 @@ package transport
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 )
 
 // A link is all that an endpoint knows of one peer. Endpoint.mu guards it, and
@@ -67,7 +69,7 @@ func (e *Endpoint) bringUp(l *link, c connection, main pipe, remote hello) {
 	e.post(event{kind: linkUp, link: l})
 
 	e.workers.Go(func() { e.read(l, s, main) })
-	if e.config.QUICStreams == streamsByGroup {
+	if e.config.QUICStreams == transportparam.StreamsByGroup {
 		e.workers.Go(func() { e.readBranches(l, s) })
 	}
 	l.main.sink = main

@@ -15,7 +15,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/lossybench/lossybench/internal/base/rawio"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 )
 
 const (
@@ -25,8 +25,6 @@ const (
 	largestQUICPacket  = 1452
 	// quicWindow is quic-go's own limit on the window of a stream.
 	quicWindow = 6 << 20
-	// quicInitialWindow is quic-go's first congestion window, in packets. It has no option for it.
-	quicInitialWindow = 32
 )
 
 type quicCarrier struct {
@@ -111,8 +109,8 @@ func (q *quicCarrier) stats() Stats {
 	withoutGSO, _ := strconv.ParseBool(os.Getenv("QUIC_GO_DISABLE_GSO"))
 	return Stats{
 		QUICLost: q.tracer.resent.Load(), QUICDropped: q.tracer.drops.Load(),
-		Settings: reports.TransportSettings{
-			QUICInitialWindow: quicInitialWindow,
+		Settings: transportparam.InUse{
+			QUICInitialWindow: transportparam.QUICInitialWindow,
 			UDPBuffer:         granted.UDPBuffer,
 			GSO:               granted.Offload && !withoutGSO,
 			PacketSize:        int(q.options.InitialPacketSize) + ipAndUDPHeaders,

@@ -1,5 +1,7 @@
 package transport
 
+import "github.com/lossybench/lossybench/internal/base/transportparam"
+
 // A lane is what one connection has to send on one pipe. Endpoint.mu guards it.
 type lane struct {
 	link *link
@@ -47,7 +49,7 @@ func (e *Endpoint) Send(p Peer, stream uint16, header, body []byte) {
 }
 
 func (e *Endpoint) laneFor(l *link, stream uint16) *lane {
-	if stream == 0 || e.config.QUICStreams != streamsByGroup {
+	if stream == 0 || e.config.QUICStreams != transportparam.StreamsByGroup {
 		return l.main
 	}
 	if l.branches == nil {

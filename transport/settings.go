@@ -2,17 +2,14 @@ package transport
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/base/suggest"
-	"github.com/lossybench/lossybench/internal/base/units"
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 )
 
 // Settings choose a transport, and what decides a comparison with another.
@@ -26,28 +23,10 @@ type Settings struct {
 	QUICStreams      string
 }
 
-// A Param is a key that --set can give a transport.
-type Param struct {
-	Name, Help, Default string
-	// Parse checks a value and returns its one spelling.
-	Parse func(string) (string, error)
-
-	apply func(s *Settings, value string)
-}
-
-// The values of quic-streams.
-const (
-	streamsSingle  = "single"
-	streamsByGroup = "group"
-)
-
-// maxInitialWindow fits the 64 KiB that a Linux receiver allows at first.
-const maxInitialWindow = 40
-
 type kind struct {
 	name      string
 	encrypted bool
-	params    func() []Param
+	params    func() []param.Declaration
 	listen    func(Config, timeouts) (carrier, error)
 	cost      cost
 }
@@ -69,9 +48,9 @@ func (s Settings) Cost() cost { //nolint:revive // Only estimates read it, so it
 
 func kinds() []kind {
 	return []kind{
-		{"tcp", false, tcpParams, listenTCP, cost{64 << 10, 48 << 10, 200 * time.Microsecond}},
-		{"tls", true, tcpParams, listenTLS, cost{192 << 10, 128 << 10, time.Millisecond}},
-		{"quic", true, quicParams, listenQUIC, cost{384 << 10, 200 << 10, 2 * time.Millisecond}},
+		{"tcp", false, transportparam.TCP, listenTCP, cost{64 << 10, 48 << 10, 200 * time.Microsecond}},
+		{"tls", true, transportparam.TCP, listenTLS, cost{192 << 10, 128 << 10, time.Millisecond}},
+		{"quic", true, transportparam.QUIC, listenQUIC, cost{384 << 10, 200 << 10, 2 * time.Millisecond}},
 	}
 }
 
@@ -94,7 +73,7 @@ func Names() []string {
 }
 
 // Params lists the parameters of a transport. An unknown one has none.
-func Params(name string) []Param {
+func Params(name string) []param.Declaration {
 	k, err := kindNamed(name)
 	if err != nil {
 		return nil
@@ -108,17 +87,20 @@ func Configure(name string, params map[string]string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	var declared []param.Declaration
-	for _, p := range k.params() {
-		declared = append(declared, param.Declaration{Name: p.Name, Default: p.Default, Parse: p.Parse})
-	}
-	resolved, err := param.Resolve(declared, param.Inputs(params))
+	values, err := param.Resolve(k.params(), param.Inputs(params))
 	if err != nil {
 		return Settings{}, fmt.Errorf("%s: %w", name, err)
 	}
-	settings := Settings{Name: name}
-	for _, p := range k.params() {
-		p.apply(&settings, resolved.Values[p.Name])
+	settings := Settings{
+		Name: name, TCPCongestion: values.String(transportparam.Congestion), TCPRTOMin: values.Duration(transportparam.RTOMin),
+		TCPInitialWindow: values.Int(transportparam.InitialWindow), QUICStreams: values.String(transportparam.Streams),
+	}
+	// Not every stack has these options, so a default must not set them.
+	if settings.TCPRTOMin == sockopt.DefaultRTOFloor {
+		settings.TCPRTOMin = 0
+	}
+	if settings.TCPInitialWindow == sockopt.DefaultInitialWindow {
+		settings.TCPInitialWindow = 0
 	}
 	return settings, nil
 }
@@ -145,81 +127,4 @@ func (s Settings) Encrypted() bool {
 // TCPOptions are the settings that a [Stack] applies.
 func (s Settings) TCPOptions() TCPOptions {
 	return TCPOptions{Congestion: s.TCPCongestion, RTOMin: s.TCPRTOMin, InitialWindow: s.TCPInitialWindow}
-}
-
-func tcpParams() []Param {
-	return []Param{{
-		Name:    "tcp-congestion",
-		Help:    "TCP's congestion control, such as reno, cubic or bbr; QUIC always uses Reno",
-		Default: "reno",
-		Parse:   parseCongestion,
-		apply:   func(s *Settings, value string) { s.TCPCongestion = value },
-	}, {
-		Name:    "tcp-rto-min",
-		Help:    "TCP's minimum retransmission timeout",
-		Default: sockopt.DefaultRTOFloor.String(),
-		Parse:   parseRTOMin,
-		apply: func(s *Settings, value string) {
-			// Not every stack has the option, so the default must not set it.
-			if floor, _ := time.ParseDuration(value); floor != sockopt.DefaultRTOFloor {
-				s.TCPRTOMin = floor
-			}
-		},
-	}, {
-		Name:    "tcp-initial-window",
-		Help:    "the packets that TCP may send before the first is acknowledged; QUIC always starts with " + strconv.Itoa(quicInitialWindow),
-		Default: strconv.Itoa(sockopt.DefaultInitialWindow),
-		Parse:   parseInitialWindow,
-		apply: func(s *Settings, value string) {
-			packets, _ := strconv.Atoi(value)
-			if packets != sockopt.DefaultInitialWindow {
-				s.TCPInitialWindow = packets
-			}
-		},
-	}}
-}
-
-func quicParams() []Param {
-	return []Param{{
-		Name:    "quic-streams",
-		Help:    "single uses one QUIC stream per link, like TCP; group uses one stream per group of messages",
-		Default: streamsSingle,
-		Parse:   parseStreams,
-		apply:   func(s *Settings, value string) { s.QUICStreams = value },
-	}}
-}
-
-func parseCongestion(value string) (string, error) {
-	name := strings.ToLower(strings.TrimSpace(value))
-	if !regexp.MustCompile(`^[a-z][a-z0-9_]{0,14}$`).MatchString(name) {
-		return "", fmt.Errorf("%q is not the name of a congestion control, such as reno or cubic", value)
-	}
-	return name, nil
-}
-
-func parseRTOMin(value string) (string, error) {
-	floor, err := units.ParseDuration(value)
-	if err != nil {
-		return "", err
-	}
-	if floor < time.Millisecond || floor > sockopt.DefaultRTOFloor {
-		return "", fmt.Errorf("%q is not from 1ms to %s", value, sockopt.DefaultRTOFloor)
-	}
-	return floor.String(), nil
-}
-
-func parseInitialWindow(value string) (string, error) {
-	packets, err := strconv.Atoi(strings.TrimSpace(value))
-	if err != nil || packets < 1 || packets > maxInitialWindow {
-		return "", fmt.Errorf("%q is not a whole number of packets from 1 to %d", value, maxInitialWindow)
-	}
-	return strconv.Itoa(packets), nil
-}
-
-func parseStreams(value string) (string, error) {
-	word, words := strings.ToLower(strings.TrimSpace(value)), []string{streamsSingle, streamsByGroup}
-	if !slices.Contains(words, word) {
-		return "", suggest.Unknown("value", value, words)
-	}
-	return word, nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
@@ -78,7 +79,7 @@ func recoversOnGVisor(c *summary.Cell) bool {
 	packets := c.Packets()
 	// Only TCP counts the retransmissions of a workload that has its own sockets.
 	ownTCP := c.OwnSockets() && slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool { return t.Retransmits > 0 })
-	return c.Network != "kernel" && (c.Transport == "tcp" || c.Transport == "tls" || ownTCP) &&
+	return !backend.Backend(c.Network).HasLinuxStack() && (c.Transport == "tcp" || c.Transport == "tls" || ownTCP) &&
 		(c.Link.Loss > 0 || packets.Lost+packets.QueueDrops+packets.FaultDrops > 0)
 }
 

@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
 const (
-	// quicInitialWindow is for results that did not store theirs.
-	quicInitialWindow = 32
 	// packetPayload is about what a packet carries at the usual MTU, and packetHeaders what it adds.
 	packetPayload, packetHeaders = 1440, 60
 )
@@ -33,7 +33,7 @@ func decidingSettings(base, other *summary.Cell) (settings []string) {
 		}
 	}
 	tcpWindow := cmp.Or(granted(tcp).TCPInitialWindow, sockopt.DefaultInitialWindow)
-	quicWindow := cmp.Or(granted(quic).QUICInitialWindow, quicInitialWindow)
+	quicWindow := cmp.Or(granted(quic).QUICInitialWindow, transportparam.QUICInitialWindow)
 	fillsWindow := max(packetsInFlight(tcp), packetsInFlight(quic)) > float64(min(tcpWindow, quicWindow))
 	if fillsWindow && tcpWindow != quicWindow {
 		settings = append(settings, fmt.Sprintf("tcp-initial-window=%d (QUIC starts with %d packets)", tcpWindow, quicWindow))
@@ -57,10 +57,10 @@ func decidingSettings(base, other *summary.Cell) (settings []string) {
 func overTCP(c *summary.Cell) bool { return c.Transport == "tcp" || c.Transport == "tls" }
 
 // granted is what a cell's transport really got, or zero if no trial says.
-func granted(c *summary.Cell) reports.TransportSettings {
+func granted(c *summary.Cell) transportparam.InUse {
 	i := slices.IndexFunc(c.Trials, func(t *reports.Trial) bool { return t.Transports != nil })
 	if i < 0 {
-		return reports.TransportSettings{}
+		return transportparam.InUse{}
 	}
 	return *c.Trials[i].Transports
 }
@@ -95,5 +95,5 @@ func repairsLoss(c *summary.Cell) bool {
 // resetsPeers says that a killed node's kernel answers for it. A userspace
 // stack dies with its process.
 func resetsPeers(c *summary.Cell) bool {
-	return (c.Network == "kernel" || c.Network == "virtual") && c.HasFault("kill")
+	return backend.Backend(c.Network).ResetsAfterKill() && c.HasFault("kill")
 }

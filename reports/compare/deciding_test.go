@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/fixture"
 )
@@ -40,7 +41,7 @@ func TestAFindingNamesOnlyTheSettingsThatCanDecideIt(t *testing.T) {
 			trials := around(cell, 10)
 			for i := range trials {
 				trials[i].Bytes, trials[i].Elapsed, trials[i].Packets = c.bytes, c.elapsed, c.packets
-				trials[i].Transports = &reports.TransportSettings{TCPInitialWindow: c.tcpWindow}
+				trials[i].Transports = &transportparam.InUse{TCPInitialWindow: c.tcpWindow}
 			}
 			return trials
 		}

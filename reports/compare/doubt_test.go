@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lossybench/lossybench/internal/base/linksetting"
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/fixture"
 )
@@ -91,7 +93,7 @@ func TestCaveatsOfTheStacks(t *testing.T) {
 			c.Network, c.Link.MTU, c.Link.Loss = test.network, test.mtu, test.loss
 			trials := around(c, 10)
 			for i := range trials {
-				trials[i].Packets.Lost, trials[i].Transports = 0, &reports.TransportSettings{PacketSize: packetSize, TCPInitialWindow: test.window}
+				trials[i].Packets.Lost, trials[i].Transports = 0, &transportparam.InUse{PacketSize: packetSize, TCPInitialWindow: test.window}
 			}
 			return trials
 		}
@@ -104,14 +106,14 @@ func TestCaveatsOfTheStacks(t *testing.T) {
 
 func TestAnEditedFileWithdrawsTheVerdictOfItsCells(t *testing.T) {
 	for _, test := range []struct {
-		link  reports.Link
+		link  linksetting.Record
 		fault string
 		want  Verdict
 	}{
-		{link: reports.Link{RateTrace: "LTE.trace"}, want: NotJudged},
-		{link: reports.Link{Overrides: "2->all rate-trace=LTE.trace; 3->all delay=1ms"}, want: NotJudged},
+		{link: linksetting.Record{Model: linksetting.Model{RateTrace: "LTE.trace"}}, want: NotJudged},
+		{link: linksetting.Record{Overrides: "2->all rate-trace=LTE.trace; 3->all delay=1ms"}, want: NotJudged},
 		{fault: "1s link all rate-trace=lte.trace for 1s", want: NotJudged},
-		{link: reports.Link{Overrides: "2->all rate-trace=LTE.trace2"}, want: Worse},
+		{link: linksetting.Record{Overrides: "2->all rate-trace=LTE.trace2"}, want: Worse},
 	} {
 		c := fixture.Cell("stream", 2, "tcp")
 		c.Link, c.Schedule = test.link, []string{test.fault}

@@ -190,7 +190,7 @@ func (r *csvRow) cell(c reports.Cell) {
 }
 
 // link adds the columns whose places are fixed, and returns the rest.
-func (r *csvRow) link(l reports.Link) (later []linksetting.Setting) {
+func (r *csvRow) link(l linksetting.Record) (later []linksetting.Setting) {
 	fixed := []string{"delay", "loss", "jitter", "jitter-shape", "burst", "duplicate", "reorder",
 		"rate", "node-rate", "queue", "mtu", "matrix", "local-rtt", "overrides"}
 	all := linksetting.InOrder(fixed...)
@@ -199,9 +199,9 @@ func (r *csvRow) link(l reports.Link) (later []linksetting.Setting) {
 	return all[len(fixed):]
 }
 
-func (r *csvRow) linkColumns(l reports.Link, columns []linksetting.Setting) {
+func (r *csvRow) linkColumns(l linksetting.Record, columns []linksetting.Setting) {
 	for _, s := range columns {
-		r.text(s.Column, s.Of(linksetting.Record(l)).Cell)
+		r.text(s.Column, s.Of(l).Cell)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/engine/fault"
@@ -103,7 +104,7 @@ For roles, trials and results, use programs: in a scenario (docs/programs.md).`,
 
 // complete reads the flags that are still text, and checks the whole.
 func (f *execFlags) complete() (err error) {
-	if f.backend != "kernel" && f.backend != "auto" {
+	if !backend.Backend(f.backend).HasLinuxStack() {
 		return fmt.Errorf("exec cannot use --network %s: only the kernel backend keeps a program off the host's real network, so leave the flag out", f.backend)
 	}
 	if f.timeout != "" {

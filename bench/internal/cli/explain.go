@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lossybench/lossybench/bench/internal/sweep"
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/shell"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/explain"
@@ -143,7 +144,7 @@ func (t storedTrial) repeat(m reports.Manifest) string {
 	if len(m.Command) > 0 && filepath.Base(m.Command[0]) != filepath.Base(os.Args[0]) {
 		text += fmt.Sprintf("\nThe program %q made the run. Use it for the first command if the workload is its own.\n", m.Command[0])
 	}
-	if t.Network != "sim" && t.Network != "virtual" {
+	if backend.Backend(t.Network).InRealTime() {
 		text += "\nThe seed repeats the losses of each link, but not the host's timing, so the latency may differ.\n"
 	}
 	return text

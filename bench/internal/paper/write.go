@@ -11,6 +11,8 @@ import (
 	"github.com/olekukonko/tablewriter"
 	"github.com/olekukonko/tablewriter/renderer"
 	"github.com/olekukonko/tablewriter/tw"
+
+	"github.com/lossybench/lossybench/internal/base/backend"
 )
 
 const (
@@ -21,10 +23,10 @@ const (
 // Write prints the figures, the rankings and what cannot be reproduced.
 func (c Comparison) Write(w io.Writer) error {
 	setting := fmt.Sprintf("real processes (%s), %s", c.cell.Network, c.cell.Transport)
-	switch c.cell.Network {
-	case "sim":
+	switch b := backend.Backend(c.cell.Network); {
+	case !b.HasPackets():
 		setting = "the simulator, so times are ideal"
-	case "virtual":
+	case b.InVirtualTime():
 		setting = "the virtual network, where computing takes no time, " + c.cell.Transport
 	}
 	var page strings.Builder

@@ -8,7 +8,6 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/suggest"
-	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/transport"
@@ -20,13 +19,7 @@ type owner struct {
 	params []node.Param
 }
 
-func transportOwner(name string) owner {
-	o := owner{name: name}
-	for _, p := range transport.Params(name) {
-		o.params = append(o.params, node.Param{Name: p.Name, Default: p.Default, Parse: p.Parse})
-	}
-	return o
-}
+func transportOwner(name string) owner { return owner{name, transport.Params(name)} }
 
 func (o owner) declares(key string) bool {
 	return slices.ContainsFunc(o.params, func(p node.Param) bool { return p.Name == key })
@@ -113,7 +106,7 @@ func (r *resolver) choices(o owner) ([]choice, error) {
 	var axes [][]value
 	for _, p := range o.params {
 		if values := r.setValues(p.Name); values != nil {
-			set, axes = append(set, trial.Declarations([]node.Param{p})...), append(axes, values)
+			set, axes = append(set, p), append(axes, values)
 		}
 	}
 	points, err := combinations(axes)
@@ -130,7 +123,7 @@ func (r *resolver) choices(o owner) ([]choice, error) {
 		if err != nil {
 			return nil, err
 		}
-		choices[i].Params = node.Params(resolved)
+		choices[i].Params = resolved
 		if err := r.describeFiles(o, &choices[i], written); err != nil {
 			return nil, err
 		}

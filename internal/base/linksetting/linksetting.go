@@ -1,33 +1,143 @@
-// Package linksetting describes each setting of the emulated network once: as a
-// flag, as a key of scenario files, as a column, and as text in a table or label.
+// Package linksetting declares each setting of the emulated network once. Its flag, its
+// key in scenarios and faults, its stored field, its column and its label all follow.
 package linksetting
 
 import (
 	"slices"
-	"strconv"
+	"sync"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/units"
 )
 
-// A Record has the fields of reports.Link, which converts to it. A field that
-// is added to only one of them therefore stops the build.
+// A Shape is a distribution of jitter.
+type Shape string
+
+// The shapes of jitter.
+const (
+	Uniform Shape = "uniform"
+	Normal  Shape = "normal"
+	Pareto  Shape = "pareto"
+)
+
+// A Model holds the settings of one directed link. Shares run from 0 to 1.
+type Model struct {
+	Delay       time.Duration `json:"delay_ns"`
+	Loss        float64       `json:"loss"`
+	Jitter      time.Duration `json:"jitter_ns,omitempty"`
+	JitterShape Shape         `json:"jitter_shape,omitempty"`
+	// Burst is the mean length of a run of losses; 0 makes losses independent.
+	Burst     float64 `json:"burst,omitempty"`
+	Duplicate float64 `json:"duplicate,omitempty"`
+	Reorder   float64 `json:"reorder,omitempty"`
+	// Rate is in bits a second; 0 is unlimited.
+	Rate int64 `json:"rate_bps,omitempty"`
+	// RateTrace names the file of capacities that replaces Rate.
+	RateTrace string `json:"rate_trace,omitempty"`
+	// Queue bounds the bytes that wait for Rate or RateTrace; 0 picks a size for the link.
+	Queue int `json:"queue_bytes,omitempty"`
+}
+
+// Shared holds the settings that have one value for all links. A zero is no limit, or the default.
+type Shared struct {
+	// NodeRate limits all that a node sends, and NodeRateIn all that it receives, in bits a second.
+	NodeRate   int64 `json:"node_rate_bps,omitempty"`
+	NodeRateIn int64 `json:"node_rate_in_bps,omitempty"`
+	MTU        int   `json:"mtu,omitempty"`
+	// LocalRTT is the round trip within a region that the matrix leaves blank.
+	LocalRTT time.Duration `json:"local_rtt_ns,omitempty"`
+}
+
+// A Record describes a network in result files.
 type Record struct {
-	Name        string
-	Delay       time.Duration
-	Loss        float64
-	Jitter      time.Duration
-	JitterShape string
-	Burst       float64
-	Duplicate   float64
-	Reorder     float64
-	Rate        int64
-	NodeRate    int64
-	Queue       int
-	MTU         int
-	Matrix      string
-	LocalRTT    time.Duration
-	Overrides   string
-	RateTrace   string
-	NodeRateIn  int64
+	// Name is set for a scenario's named network.
+	Name string `json:"name,omitempty"`
+	Model
+	Shared
+	Matrix    string `json:"matrix,omitempty"`
+	Overrides string `json:"overrides,omitempty"`
+}
+
+// declarations is in the order of the flags. The axes of a sweep have that
+// order too, so changing it would stop a stored sweep from resuming.
+func declarations() []Setting {
+	return []Setting{
+		{Name: "delay", Column: "delay_ns", Scope: PerLink, alwaysShown: true,
+			Help:  "one-way delay of each link, such as 5ms",
+			field: fieldOf(func(r *Record) *time.Duration { return &r.Delay }, ParseDelay, duration)},
+		{Name: "jitter", Column: "jitter_ns", Scope: PerLink, Random: true,
+			Help:  "spread of the delay, such as 1ms; packets keep their order",
+			field: fieldOf(func(r *Record) *time.Duration { return &r.Jitter }, ParseDelay, duration)},
+		{Name: "jitter-shape", Column: "jitter_shape", Scope: PerLink,
+			Help:  "distribution of the jitter: uniform (the default), normal or pareto",
+			field: fieldOf(func(r *Record) *Shape { return &r.JitterShape }, parseShape, word)},
+		{Name: "loss", Column: "loss", Scope: PerLink, Random: true, alwaysShown: true,
+			Help:  "share of IP packets lost, such as 0.5%",
+			field: fieldOf(func(r *Record) *float64 { return &r.Loss }, units.ParseShare, share)},
+		{Name: "burst", Column: "burst", Scope: PerLink,
+			Help:  "mean length of a run of losses, in packets (default: independent losses)",
+			field: fieldOf(func(r *Record) *float64 { return &r.Burst }, parseBurst, plain)},
+		{Name: "duplicate", Column: "duplicate", Scope: PerLink, Random: true,
+			Help:  "share of packets delivered twice",
+			field: fieldOf(func(r *Record) *float64 { return &r.Duplicate }, units.ParseShare, share)},
+		{Name: "reorder", Column: "reorder", Scope: PerLink, Random: true,
+			Help:  "share of packets held back so that later ones overtake them",
+			field: fieldOf(func(r *Record) *float64 { return &r.Reorder }, units.ParseShare, share)},
+		{Name: "rate", Column: "rate_bps", Scope: PerLink,
+			Help:  "capacity of each link in each direction, such as 100mbit",
+			field: fieldOf(func(r *Record) *int64 { return &r.Rate }, parseRate, bitRate)},
+		{Name: "rate-trace", Column: "rate_trace", Scope: PerLink,
+			Help:  "Mahimahi trace file that sets the capacity of each link over time, used instead of --rate",
+			field: fieldOf(func(r *Record) *string { return &r.RateTrace }, parseTrace, word)},
+		{Name: "queue", Column: "queue_bytes", Scope: PerLink,
+			Help:  "bytes that may wait for a rate limit, such as 64KiB (default: one round trip's worth)",
+			field: fieldOf(func(r *Record) *int { return &r.Queue }, sizeUpTo(maxQueue), size("B"))},
+		{Name: "node-rate", Column: "node_rate_bps", Scope: WholeNetwork,
+			Help:  "capacity of all that a node sends, such as 1gbit",
+			field: fieldOf(func(r *Record) *int64 { return &r.NodeRate }, parseRate, bitRate)},
+		{Name: "node-rate-in", Column: "node_rate_in_bps", Scope: WholeNetwork,
+			Help:  "capacity of all that a node receives, such as 1gbit",
+			field: fieldOf(func(r *Record) *int64 { return &r.NodeRateIn }, parseRate, bitRate)},
+		{Name: "mtu", Column: "mtu", Scope: WholeNetwork,
+			Help:  "largest IP packet, in bytes (default 1500)",
+			field: fieldOf(func(r *Record) *int { return &r.MTU }, sizeUpTo(maxMTU), size(""))},
+		{Name: "local-rtt", Column: "local_rtt_ns", Scope: WholeNetwork,
+			Help:  "round trip within a region that the matrix leaves blank (default 1ms)",
+			field: fieldOf(func(r *Record) *time.Duration { return &r.LocalRTT }, parseLocalRTT, duration)},
+		{Name: "matrix", Column: "matrix", Scope: Described,
+			Help:  "name of the table of round-trip times that replaces the delay",
+			field: fieldOf(func(r *Record) *string { return &r.Matrix }, nil, word)},
+		{Name: "overrides", Column: "overrides", Scope: Described,
+			Help:  "the scenario's settings of single links, as text",
+			field: fieldOf(func(r *Record) *string { return &r.Overrides }, nil, word)},
+	}
+}
+
+var all = sync.OnceValue(declarations)
+
+// All lists the settings in the order of the flags.
+func All() []Setting { return slices.Clone(all()) }
+
+// Find looks up a setting that users can give.
+func Find(name string) (Setting, bool) {
+	for _, s := range all() {
+		if s.Name == name && s.Scope != Described {
+			return s, true
+		}
+	}
+	return Setting{}, false
+}
+
+// InOrder lists the named settings first, and then the others. With it an output
+// keeps its own order, and still gains each new setting.
+func InOrder(first ...string) []Setting {
+	rank := func(s Setting) int {
+		if i := slices.Index(first, s.Name); i >= 0 {
+			return i
+		}
+		return len(first)
+	}
+	return slices.SortedStableFunc(slices.Values(All()), func(a, b Setting) int { return rank(a) - rank(b) })
 }
 
 // A Scope is what a setting applies to.
@@ -45,127 +155,44 @@ const (
 
 // A Setting is one thing that can be chosen about the network.
 type Setting struct {
-	// Name is the flag and the key, and Column is the field of the CSV.
+	// Name is the flag and the key, and Column is the field in result files and the CSV.
 	Name, Column string
 	Scope        Scope
 	Help         string
-	// Of reads the setting from a record.
-	Of func(Record) Value
+	// Random says that a link with this setting draws random numbers.
+	Random bool
+
+	alwaysShown bool
+	field       field
 }
 
-// A Value is a setting's value, in each form that an output needs.
-type Value struct {
-	// Text is for people, such as "5ms".
-	Text string
-	// Cell is for the CSV, in the unit that the column names. Empty means no value.
-	Cell string
-	// Number is in seconds, bits a second or bytes, or is a share or a count, if Numeric.
-	Number  float64
-	Numeric bool
-	// Unset marks a setting that is off, and worth showing only beside one that is on.
-	Unset bool
+type field struct {
+	set  func(*Record, string) error
+	show func(*Record) Value
 }
 
-// All lists the settings in the order of the flags. The axes of a sweep have that
-// order too, so changing it would stop a stored sweep from resuming.
-func All() []Setting {
-	return []Setting{
-		{"delay", "delay_ns", PerLink, "one-way delay of each link, such as 5ms", delay},
-		{"jitter", "jitter_ns", PerLink, "spread of the delay, such as 1ms; packets keep their order",
-			func(r Record) Value { return duration(r.Jitter) }},
-		{"jitter-shape", "jitter_shape", PerLink, "distribution of the jitter: uniform (the default), normal or pareto",
-			func(r Record) Value { return word(r.JitterShape) }},
-		{"loss", "loss", PerLink, "share of IP packets lost, such as 0.5%",
-			func(r Record) Value { return alwaysShown(share(r.Loss)) }},
-		{"burst", "burst", PerLink, "mean length of a run of losses, in packets (default: independent losses)",
-			func(r Record) Value { return number(exact(r.Burst), r.Burst) }},
-		{"duplicate", "duplicate", PerLink, "share of packets delivered twice",
-			func(r Record) Value { return share(r.Duplicate) }},
-		{"reorder", "reorder", PerLink, "share of packets held back so that later ones overtake them",
-			func(r Record) Value { return share(r.Reorder) }},
-		{"rate", "rate_bps", PerLink, "capacity of each link in each direction, such as 100mbit",
-			func(r Record) Value { return limit(bitRate(r.Rate), r.Rate, "none") }},
-		{"rate-trace", "rate_trace", PerLink, "Mahimahi trace file that sets the capacity of each link over time, used instead of --rate",
-			func(r Record) Value { return word(r.RateTrace) }},
-		{"queue", "queue_bytes", PerLink, "bytes that may wait for a rate limit, such as 64KiB (default: one round trip's worth)",
-			func(r Record) Value { return limit(strconv.Itoa(r.Queue)+"B", int64(r.Queue), "default") }},
-		{"node-rate", "node_rate_bps", WholeNetwork, "capacity of all that a node sends, such as 1gbit",
-			func(r Record) Value { return limit(bitRate(r.NodeRate), r.NodeRate, "none") }},
-		{"node-rate-in", "node_rate_in_bps", WholeNetwork, "capacity of all that a node receives, such as 1gbit",
-			func(r Record) Value { return limit(bitRate(r.NodeRateIn), r.NodeRateIn, "none") }},
-		{"mtu", "mtu", WholeNetwork, "largest IP packet, in bytes (default 1500)",
-			func(r Record) Value { return limit(strconv.Itoa(r.MTU), int64(r.MTU), "default") }},
-		{"local-rtt", "local_rtt_ns", WholeNetwork, "round trip within a region that the matrix leaves blank (default 1ms)",
-			func(r Record) Value { return duration(r.LocalRTT) }},
-		{"matrix", "matrix", Described, "", func(r Record) Value { return word(r.Matrix) }},
-		{"overrides", "overrides", Described, "", func(r Record) Value { return word(r.Overrides) }},
+func fieldOf[T any](of func(*Record) *T, parse func(string) (T, error), show func(T) Value) field {
+	return field{
+		set: func(r *Record, text string) (err error) {
+			*of(r), err = parse(text)
+			return err
+		},
+		show: func(r *Record) Value { return show(*of(r)) },
 	}
 }
 
-// InOrder lists the named settings first, and then the others. With it an output
-// keeps its own order, and still gains each new setting.
-func InOrder(first ...string) []Setting {
-	rank := func(s Setting) int {
-		if i := slices.Index(first, s.Name); i >= 0 {
-			return i
-		}
-		return len(first)
-	}
-	return slices.SortedStableFunc(slices.Values(All()), func(a, b Setting) int { return rank(a) - rank(b) })
+// With returns a record with the setting changed to what a user wrote.
+func (s Setting) With(r Record, text string) (Record, error) {
+	err := s.field.set(&r, text)
+	return r, err
 }
 
-// delay has no number under a matrix, since a zero would be plotted as a link without delay.
-func delay(r Record) Value {
-	if r.Matrix != "" {
-		return Value{Text: "matrix", Unset: true}
+// Of reads the setting from a record.
+func (s Setting) Of(r Record) Value {
+	if s.Name == "delay" && r.Matrix != "" {
+		return Value{Text: "matrix", Unset: true} // A zero would be plotted as a link without delay.
 	}
-	return alwaysShown(duration(r.Delay))
-}
-
-func alwaysShown(v Value) Value {
-	v.Unset = false
+	v := s.field.show(&r)
+	v.Unset = v.Unset && !s.alwaysShown
 	return v
-}
-
-func number(text string, n float64) Value {
-	return Value{Text: text, Cell: strconv.FormatFloat(n, 'f', -1, 64), Number: n, Numeric: true, Unset: n == 0}
-}
-
-func duration(d time.Duration) Value {
-	v := number(d.String(), d.Seconds())
-	v.Cell = strconv.FormatInt(int64(d), 10)
-	return v
-}
-
-func share(s float64) Value { return number(exact(s*100)+"%", s) }
-
-// limit is for a setting whose zero means no limit or the default, which has no place on a scale.
-func limit(text string, n int64, zero string) Value {
-	if n == 0 {
-		return Value{Text: zero, Unset: true}
-	}
-	return number(text, float64(n))
-}
-
-func word(text string) Value {
-	if text == "" {
-		return Value{Text: "none", Unset: true}
-	}
-	return Value{Text: text, Cell: text}
-}
-
-// exact prints a setting in full, less the noise of binary arithmetic.
-func exact(f float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'g', 12, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
-}
-
-func bitRate(bps int64) string {
-	value, unit := float64(bps), "bit"
-	for _, larger := range []string{"kbit", "mbit", "gbit"} {
-		if value >= 1000 {
-			value, unit = value/1000, larger
-		}
-	}
-	return exact(value) + unit
 }

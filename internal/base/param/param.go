@@ -1,4 +1,4 @@
-// Package param gives the parameters of a workload or transport their values.
+// Package param declares the parameters of workloads and transports, and gives them their values.
 package param
 
 import (
@@ -16,15 +16,6 @@ import (
 
 // MaxFileBytes is the size of the largest file that a parameter may name.
 const MaxFileBytes = 1 << 20
-
-// A Declaration says how one parameter is read.
-type Declaration struct {
-	Name, Default string
-	// Parse checks a value and returns its one spelling. Nil takes any text.
-	Parse func(string) (string, error)
-	// File says that a value which Parse refuses may be the path of a text file.
-	File bool
-}
 
 // An Input is a value as it was written. Only Text is required.
 type Input struct {
@@ -44,31 +35,28 @@ func Inputs(texts map[string]string) map[string]Input {
 	return inputs
 }
 
-// Resolved holds parsed values by name, and the text of each that named a file.
-type Resolved struct{ Values, Files map[string]string }
-
 // Resolve parses each declared parameter's input, or else its default. It
 // refuses an input that is not declared.
-func Resolve(declared []Declaration, inputs map[string]Input) (Resolved, error) {
-	resolved := Resolved{Values: map[string]string{}, Files: map[string]string{}}
+func Resolve(declared []Declaration, inputs map[string]Input) (Params, error) {
+	resolved := Params{Values: map[string]string{}, Files: map[string]string{}}
 	for _, d := range declared {
 		input, given := inputs[d.Name]
 		if !given {
 			input.Text = d.Default
 		}
 		if err := resolved.set(d, input); err != nil {
-			return Resolved{}, fmt.Errorf("%s: %w", cmp.Or(input.Where, d.Name), err)
+			return Params{}, fmt.Errorf("%s: %w", cmp.Or(input.Where, d.Name), err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		if _, known := resolved.Values[name]; !known {
-			return Resolved{}, suggest.Unknown("parameter", name, slices.Sorted(maps.Keys(resolved.Values)))
+			return Params{}, suggest.Unknown("parameter", name, slices.Sorted(maps.Keys(resolved.Values)))
 		}
 	}
 	return resolved, nil
 }
 
-func (r Resolved) set(d Declaration, input Input) (err error) {
+func (r Params) set(d Declaration, input Input) (err error) {
 	r.Values[d.Name] = input.Text
 	if d.Parse == nil {
 		return nil

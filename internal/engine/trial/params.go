@@ -8,15 +8,6 @@ import (
 	"github.com/lossybench/lossybench/node"
 )
 
-// Declarations describes parameters to [param.Resolve].
-func Declarations(params []node.Param) []param.Declaration {
-	declared := make([]param.Declaration, len(params))
-	for i, p := range params {
-		declared[i] = param.Declaration{Name: p.Name, Default: p.Default, Parse: p.Parse, File: p.File}
-	}
-	return declared
-}
-
 // Complete adds to cell.Params a value for each parameter that it lacks. input gets
 // the text of each default, and says how to read it or what to read in its place.
 func Complete(params []node.Param, cell node.Sweep, input func(p node.Param, text string) param.Input) (node.Params, error) {
@@ -41,7 +32,7 @@ func Complete(params []node.Param, cell node.Sweep, input func(p node.Param, tex
 		if p.Derive != nil {
 			text = p.Derive(cell)
 		}
-		resolved, err := param.Resolve(Declarations([]node.Param{p}), map[string]param.Input{p.Name: input(p, text)})
+		resolved, err := param.Resolve([]node.Param{p}, map[string]param.Input{p.Name: input(p, text)})
 		if err != nil {
 			return node.Params{}, err
 		}
@@ -58,10 +49,10 @@ func Defaults(w node.Workload, cell node.Sweep, set map[string]string) (node.Par
 		_, isSet := set[p.Name]
 		return p.Derive != nil && !isSet
 	})
-	resolved, err := param.Resolve(Declarations(notDerived), param.Inputs(set))
+	resolved, err := param.Resolve(notDerived, param.Inputs(set))
 	if err != nil {
 		return node.Params{}, err
 	}
-	cell.Params = node.Params(resolved)
+	cell.Params = resolved
 	return Complete(w.Params, cell, func(_ node.Param, text string) param.Input { return param.Input{Text: text} })
 }

@@ -15,16 +15,18 @@ func TestEverySettingReachesTheRecord(t *testing.T) {
 		"mtu": {"9000", "9000"}, "local-rtt": {"3ms", "3000000"}, "rate-trace": {"LTE.down", "LTE.down"}, "node-rate-in": {"2gbit", "2000000000"},
 	}
 	var n Network
-	for _, key := range Keys() {
-		if err := n.Set(key.Name, written[key.Name].text); err != nil {
+	for name, value := range written {
+		if err := n.Set(name, value.text); err != nil {
 			t.Fatal(err)
 		}
 	}
 	record := n.Record()
 	n.Matrix, _ = LoadMatrix("azure")
 	record.LocalRTT = n.Record().LocalRTT
-	for _, key := range Keys() {
-		if got, want := key.Of(linksetting.Record(record)), written[key.Name]; got.Text != want.text || got.Cell != want.cell || got.Unset {
+	for name, want := range written {
+		key, _ := linksetting.Find(name)
+		got := key.Of(record)
+		if got.Text != want.text || got.Cell != want.cell || got.Unset {
 			t.Errorf("%s: got %+v, want %+v", key.Name, got, want)
 		}
 	}

@@ -5,37 +5,12 @@ package link
 import (
 	"fmt"
 	"math"
-	"time"
+
+	"github.com/lossybench/lossybench/internal/base/linksetting"
 )
 
-// A Shape is a distribution of jitter.
-type Shape string
-
-// The shapes of jitter.
-const (
-	Uniform Shape = "uniform"
-	Normal  Shape = "normal"
-	Pareto  Shape = "pareto"
-)
-
-// A Model is what one directed link does to each wire packet. The zero value
-// does nothing. Shares run from 0 to 1.
-type Model struct {
-	Delay       time.Duration
-	Jitter      time.Duration
-	JitterShape Shape
-	Loss        float64
-	// Burst is the mean length of a run of losses; 0 makes losses independent.
-	Burst     float64
-	Duplicate float64
-	Reorder   float64
-	// Rate is in bits a second; 0 is unlimited.
-	Rate int64
-	// RateTrace takes the place of Rate. It names one of [Network.Traces].
-	RateTrace string
-	// Queue bounds the bytes that wait for Rate or RateTrace; 0 picks a size for the link.
-	Queue int
-}
+// A Model is what one directed link does to each wire packet. The zero value does nothing.
+type Model linksetting.Model
 
 // Check refuses settings that are each in range but cannot hold together.
 func (m Model) Check(mtu int) error {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/base/linksetting"
 )
 
 // Defaults of a [Network].
@@ -24,19 +24,13 @@ const (
 type Network struct {
 	// Model applies to every link, before Matrix and Overrides.
 	Model
-	// NodeRate limits all that a node sends, and NodeRateIn all that it receives,
-	// in bits a second; 0 is unlimited.
-	NodeRate, NodeRateIn int64
+	linksetting.Shared
 	// Traces holds each trace that a link or a fault names.
 	Traces map[string]*Trace
-	// MTU is the largest IP packet; 0 is DefaultMTU.
-	MTU int
 	// Matrix, if not nil, gives each link its delay.
 	Matrix *Matrix
 	// Regions are dealt to the nodes in turn; none means all of the matrix's.
 	Regions []string
-	// LocalRTT fills the matrix's blank diagonal; 0 is DefaultLocalRTT.
-	LocalRTT time.Duration
 	// Overrides apply in order, so a later one wins.
 	Overrides []Override
 }
@@ -218,7 +212,8 @@ func (n Network) CheckSettings(settings []Setting) error {
 
 // DelayOnly is the network without any impairment but its delays.
 func (n Network) DelayOnly() Network {
-	plain := Network{Model: Model{Delay: n.Delay}, MTU: n.MTU, Matrix: n.Matrix, Regions: n.Regions, LocalRTT: n.LocalRTT}
+	plain := Network{Model: Model{Delay: n.Delay}, Matrix: n.Matrix, Regions: n.Regions}
+	plain.MTU, plain.LocalRTT = n.MTU, n.LocalRTT
 	for _, o := range n.Overrides {
 		o.Settings = slices.DeleteFunc(slices.Clone(o.Settings), func(s Setting) bool { return s.Key != "delay" })
 		if len(o.Settings) > 0 {
@@ -253,16 +248,15 @@ func (n Network) ShortestDelay(nodes int) time.Duration {
 }
 
 // Record describes the network for the result files.
-func (n Network) Record() reports.Link {
-	record := reports.Link{
-		Delay: n.Delay, Loss: n.Loss, Jitter: n.Jitter, Burst: n.Burst, Duplicate: n.Duplicate, Reorder: n.Reorder,
-		Rate: n.Rate, RateTrace: n.RateTrace, NodeRate: n.NodeRate, NodeRateIn: n.NodeRateIn, Queue: n.Queue,
-	}
+func (n Network) Record() linksetting.Record {
+	// A network has one record, whether or not its defaults were spelled out.
+	record := n.settings()
+	record.JitterShape, record.LocalRTT = "", 0
 	if n.Jitter > 0 {
-		record.JitterShape = string(cmp.Or(n.JitterShape, Uniform))
+		record.JitterShape = cmp.Or(n.JitterShape, linksetting.Uniform)
 	}
-	if n.PacketSize() != DefaultMTU {
-		record.MTU = n.MTU
+	if n.MTU == DefaultMTU {
+		record.MTU = 0
 	}
 	if n.Matrix != nil {
 		if record.Matrix = n.Matrix.Name; n.Matrix.OneWay {

@@ -8,8 +8,6 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/lossybench/lossybench/reports"
-
 	"github.com/lossybench/lossybench/internal/base/linksetting"
 )
 
@@ -20,7 +18,8 @@ func TestEveryKeyReachesTheRecord(t *testing.T) {
 		"rate-trace": "LTE.down", "node-rate-in": "2gbit",
 	}
 	n := Network{Matrix: &Matrix{Name: "m", Regions: []string{"A"}, RTT: [][]time.Duration{{Blank}}}}
-	for _, key := range Keys() {
+	for name := range values {
+		key, _ := linksetting.Find(name)
 		if err := n.Set(key.Name, values[key.Name]); err != nil {
 			t.Error(err)
 		}
@@ -29,10 +28,11 @@ func TestEveryKeyReachesTheRecord(t *testing.T) {
 		}
 	}
 	n.Overrides = []Override{{From: []int{1, 2}, OneWay: true, Settings: []Setting{{"loss", "5%"}}}}
-	want := reports.Link{
-		Delay: 5 * ms, Jitter: ms, JitterShape: "pareto", Loss: 0.01, Burst: 2.5, Duplicate: 0.02, Reorder: 0.03,
-		Rate: 10e6, Queue: 65536, NodeRate: 1e9, MTU: 9000, Matrix: "m", LocalRTT: 2 * ms, Overrides: "1,2->all loss=5%",
-		RateTrace: "LTE.down", NodeRateIn: 2e9,
+	want := linksetting.Record{
+		Model: linksetting.Model{Delay: 5 * ms, Jitter: ms, JitterShape: "pareto", Loss: 0.01, Burst: 2.5, Duplicate: 0.02, Reorder: 0.03,
+			Rate: 10e6, RateTrace: "LTE.down", Queue: 65536},
+		Shared: linksetting.Shared{NodeRate: 1e9, NodeRateIn: 2e9, MTU: 9000, LocalRTT: 2 * ms},
+		Matrix: "m", Overrides: "1,2->all loss=5%",
 	}
 	if got := n.Record(); got != want {
 		t.Errorf("got %+v\nwant %+v", got, want)
@@ -66,19 +66,19 @@ func TestValidateRefusals(t *testing.T) {
 	for want, n := range map[string]Network{
 		"give only one":          {Model: Model{Delay: ms}, Matrix: azure},
 		"regions need a matrix":  {Regions: []string{"East US"}},
-		"local-rtt needs":        {LocalRTT: ms},
+		"local-rtt needs":        {Shared: linksetting.Shared{LocalRTT: ms}},
 		`did you mean "East US"`: {Matrix: azure, Regions: []string{"EastUS"}},
 		"no node 4":              {Overrides: override(4, "delay", "1ms")},
 		"whole network":          {Overrides: override(1, "mtu", "1400")},
 		"raise burst to 4":       {Model: Model{Burst: 2}, Overrides: override(3, "loss", "78%")},
-		"cannot hold one packet": {Model: Model{Queue: 2000}, MTU: 9000},
+		"cannot hold one packet": {Model: Model{Queue: 2000}, Shared: linksetting.Shared{MTU: 9000}},
 	} {
 		wantError(t, want, n.Validate(3), want)
 	}
 }
 
 func TestOverridesApplyInOrderAndDirection(t *testing.T) {
-	n := Network{Model: Model{Delay: ms, Loss: 0.5}, NodeRate: 1e6, Overrides: []Override{
+	n := Network{Model: Model{Delay: ms, Loss: 0.5}, Shared: linksetting.Shared{NodeRate: 1e6}, Overrides: []Override{
 		{From: []int{1}, Settings: []Setting{{"delay", "2ms"}, {"rate", "1mbit"}}},
 		{From: []int{1}, To: []int{3}, OneWay: true, Settings: []Setting{{"delay", "3ms"}}},
 	}}

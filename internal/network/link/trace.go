@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
@@ -16,8 +17,6 @@ import (
 const MaxTraceBytes = 16 << 20
 
 const (
-	// noTrace is the value of rate-trace that names no file.
-	noTrace = "none"
 	// slotBytes may pass in each slot of a trace.
 	slotBytes = 1500
 	// maxTraceLength also keeps times of day and Unix times from passing for a trace.
@@ -65,7 +64,7 @@ func parseTrace(text string) (*Trace, error) {
 		return nil, errors.New("the file is empty: " + format)
 	case t.period() == 0:
 		return nil, errors.New("the last line is 0, but it must be above zero, because the trace repeats after that time")
-	case t.MeanRate() < minRate:
+	case t.MeanRate() < linksetting.MinRate:
 		return nil, fmt.Errorf("its mean rate is below the limit of 1kbit: %s", format)
 	}
 	return t, nil

@@ -1,12 +1,12 @@
 package programnode
 
 import (
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/network/stack"
-	"github.com/lossybench/lossybench/reports"
 )
 
 func (*runtime) nameHost() error { return stack.ErrNotLinux }
 
-func readTCPDefaults(stack.Config, stack.Stack) (reports.TransportSettings, error) {
-	return reports.TransportSettings{}, stack.ErrNotLinux
+func readTCPDefaults(stack.Config, stack.Stack) (transportparam.InUse, error) {
+	return transportparam.InUse{}, stack.ErrNotLinux
 }

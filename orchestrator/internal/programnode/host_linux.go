@@ -8,9 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lossybench/lossybench/internal/base/sockopt"
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/stack"
-	"github.com/lossybench/lossybench/reports"
 )
 
 const hostsFile = "/etc/hosts"
@@ -39,10 +39,10 @@ func (r *runtime) nameHost() error {
 }
 
 // readTCPDefaults finds what a program's socket gets if it chooses nothing itself.
-func readTCPDefaults(c stack.Config, sockets stack.Stack) (reports.TransportSettings, error) {
+func readTCPDefaults(c stack.Config, sockets stack.Stack) (transportparam.InUse, error) {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return reports.TransportSettings{}, os.NewSyscallError("socket", err)
+		return transportparam.InUse{}, os.NewSyscallError("socket", err)
 	}
 	defer unix.Close(socket)
 	got, err := sockopt.SetTCP(socket, sockopt.TCP{})

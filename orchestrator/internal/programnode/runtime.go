@@ -10,12 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
-	"github.com/lossybench/lossybench/reports"
 )
 
 const (
@@ -32,7 +32,7 @@ type runtime struct {
 	host       control.Host
 	role       role.Role
 	supervisor *supervisor.Supervisor
-	settings   reports.TransportSettings
+	settings   transportparam.InUse
 	log        lines.Log
 	// output is nil if the command writes to the node's own files.
 	output, events *lines.Pipe

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
@@ -68,7 +69,7 @@ func (l *ledger) leave(reason string, until time.Duration) {
 
 // computesInstantly says that no time can be the host's.
 func (l *ledger) computesInstantly() bool {
-	return l.trace.Network == "sim" || summary.HasFreeCPU(l.trace.Cell)
+	return !backend.Backend(l.trace.Network).HasPackets() || summary.HasFreeCPU(l.trace.Cell)
 }
 
 // atNode books the time that a node took to do something, apart from any pause of it.
@@ -137,7 +138,7 @@ func (l *ledger) message(m reports.TraceMessage) {
 	if len(r.Packets) == 0 {
 		l.book(propagation, min(m.Sent+r.LinkDelay, *m.Received))
 		reason := noPackets
-		if l.trace.Network == "sim" {
+		if !backend.Backend(l.trace.Network).HasPackets() {
 			reason = simulated
 		}
 		l.atNode(m.To, *m.Received, func(until time.Duration) { l.leave(reason, until) })

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
@@ -126,7 +127,7 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 		events = append(events, event{at, fmt.Sprintf(format, args...)})
 	}
 	r := cmp.Or(m.Route, &reports.TraceRoute{})
-	if t.Network == "sim" {
+	if !backend.Backend(t.Network).HasPackets() {
 		tell(m.Sent, "Node %d sent the message.", m.From)
 	} else if r.RoundTrip > 0 {
 		tell(m.Sent, "Node %d sent the message. Its round-trip estimate was %s, with a variation of %s.", m.From, Millis(r.RoundTrip), Millis(r.Variation))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
+	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -21,7 +23,7 @@ const (
 // IsExact says that more trials would only repeat the metric's value. Identical trials on
 // a link that draws random numbers have only missed its rare events so far.
 func (c *Cell) IsExact(m Metric) bool {
-	if c.Network != "sim" && c.Network != "virtual" || c.linkIsRandom() {
+	if backend.Backend(c.Network).InRealTime() || c.linkIsRandom() {
 		return false
 	}
 	sample := c.Sample(m)
@@ -33,14 +35,14 @@ func (c *Cell) IsExact(m Metric) bool {
 }
 
 func (c *Cell) linkIsRandom() bool {
-	l := c.Link
-	return l.Loss > 0 || l.Jitter > 0 || l.Duplicate > 0 || l.Reorder > 0 || c.setsSomeLinks("loss", "jitter", "duplicate", "reorder")
+	return slices.ContainsFunc(linksetting.All(), func(s linksetting.Setting) bool {
+		return s.Random && (s.Of(c.Link).Number > 0 || c.setsSomeLinks(s.Name))
+	})
 }
 
-// setsSomeLinks says that an override or a fault gives some links one of the settings.
-func (c *Cell) setsSomeLinks(names ...string) bool {
-	text := c.Link.Overrides + " " + strings.Join(c.Schedule, " ")
-	return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(text, name+"=") })
+// setsSomeLinks says that an override or a fault gives some links a setting.
+func (c *Cell) setsSomeLinks(name string) bool {
+	return strings.Contains(c.Link.Overrides+" "+strings.Join(c.Schedule, " "), name+"=")
 }
 
 // lossRate is the chance that a packet starts a run of losses.

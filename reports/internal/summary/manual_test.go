@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/lossybench/lossybench/internal/base/linksetting"
 )
 
 var update = flag.Bool("update", false, "write the declarations into the manual")
@@ -50,4 +52,16 @@ func TestTheManualDefinesEachFigure(t *testing.T) {
 		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s |", d.key, cmp.Or(string(d.metric.Better()), "neither"), help))
 	}
 	wantTable(t, "| Figure | Better | Meaning |", rows)
+}
+
+func TestTheManualDefinesEachLinkSetting(t *testing.T) {
+	rows := []string{"| `name` | | The name that the scenario gave the network, if any |"}
+	for _, s := range linksetting.All() {
+		key := "`" + s.Name + "`"
+		if s.Scope == linksetting.Described {
+			key = ""
+		}
+		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s |", s.Column, key, strings.ToUpper(s.Help[:1])+s.Help[1:]))
+	}
+	wantTable(t, "| Field of `link` | Setting | Meaning |", rows)
 }

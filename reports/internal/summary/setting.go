@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/reports"
@@ -75,10 +76,10 @@ func Settings(c reports.Cell) []Setting {
 	return append(settings, transport...)
 }
 
-func linkSettings(l reports.Link) []Setting {
+func linkSettings(l linksetting.Record) []Setting {
 	settings := []Setting{word(LinkName, l.Name, OfCell)}
 	for _, s := range linksetting.InOrder("matrix", "local-rtt", "delay", "jitter", "jitter-shape", "loss", "burst", "duplicate", "reorder", "rate", "node-rate") {
-		v := s.Of(linksetting.Record(l))
+		v := s.Of(l)
 		settings = append(settings, Setting{Name: s.Name, Text: v.Text, Number: v.Number, Numeric: v.Numeric, Unset: v.Unset, Kind: OfLink})
 	}
 	return settings
@@ -107,7 +108,7 @@ func paramSetting(name, text string) Setting {
 // HasFreeCPU says that a cell ran in virtual time, and that its messages cost no time.
 func HasFreeCPU(c reports.Cell) bool {
 	cost, _ := time.ParseDuration(c.Params["message-cost"])
-	return c.Network == "virtual" && cost == 0
+	return backend.Backend(c.Network).InVirtualTime() && cost == 0
 }
 
 // Find looks a setting up by name.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -144,7 +145,7 @@ func (c *Cell) Add(t *reports.Trial) {
 	switch {
 	case t.HostBound != nil && *t.HostBound:
 		c.HostBound++
-	case t.HostBound == nil && t.Status == reports.StatusOK && t.Network != "sim":
+	case t.HostBound == nil && t.Status == reports.StatusOK && backend.Backend(t.Network).HasPackets():
 		c.HostUnknown++
 	}
 	if t.CutShort {

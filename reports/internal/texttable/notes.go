@@ -22,10 +22,10 @@ func notes(s *summary.Summary, chosen summary.Selection) []string {
 	note(markHostBound+"N: N trials were host-bound: this machine, not the emulated network, set their time. "+
 		"Stop other programs, or use fewer nodes, a longer --delay, a lighter load or more cores (docs/host-bound.md).",
 		func(c *summary.Cell) bool { return c.HostBound > 0 })
-	note("On the virtual network, computing takes no time, as if each node had an infinitely fast CPU. "+
-		"Use --message-cost to give each message a cost.", func(c *summary.Cell) bool { return summary.HasFreeCPU(c.Cell) && !c.OwnSockets() })
-	note("On the virtual network, a workload with its own sockets computes in no time.",
-		func(c *summary.Cell) bool { return summary.HasFreeCPU(c.Cell) && c.OwnSockets() })
+	note("On the virtual network, computing takes no time, as if each node had an infinitely fast CPU.",
+		func(c *summary.Cell) bool { return summary.HasFreeCPU(c.Cell) })
+	note("Use --message-cost to give each message a cost.",
+		func(c *summary.Cell) bool { return summary.HasFreeCPU(c.Cell) && c.Has(summary.Messages) })
 	note(markHostUnknown+": this system does not say how long nodes waited for a CPU, so trials may be host-bound. "+
 		"Compare them with the ideal, or run on Linux.",
 		func(c *summary.Cell) bool { return c.HostBound == 0 && c.HostUnknown > 0 })
