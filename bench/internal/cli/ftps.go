@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/netip"
 	"runtime"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -124,11 +126,28 @@ nobody back, and exit with status 1 if the stores no longer have a line.`,
 		if cmd.Flags().Changed("count") && *count < 1 {
 			return nil, fmt.Errorf("--count must be at least 1, not %d", *count)
 		}
-		if options.From, err = pubsub.ParsePosition(*from); err != nil {
+		options.From, err = parsePosition(*from)
+		if err != nil {
 			return nil, fmt.Errorf("--from: %w", err)
 		}
 		return byhand.Subscriber(args, options, *count)
 	})
+}
+
+func parsePosition(text string) (pubsub.Position, error) {
+	switch strings.ToLower(text) {
+	case "now":
+		return pubsub.Now, nil
+	case "start":
+		return pubsub.Start, nil
+	case "oldest":
+		return pubsub.Oldest, nil
+	}
+	number, err := strconv.Atoi(text)
+	if err != nil || number < 1 {
+		return 0, fmt.Errorf("%q is not now, start, oldest, or a position from 1 on", text)
+	}
+	return pubsub.Position(number), nil
 }
 
 func newCertsCommand(app *app) *cobra.Command {
@@ -200,7 +219,7 @@ func (a *app) withGossip(cmd *cobra.Command, newRole func(args []string) (byhand
 		case listen.Addr().IsLoopback() && !gossip.Addr().IsLoopback():
 			return usagef("the gossip service at %s is not on loopback: give --listen an address at which its other clients can reach this one", gossip)
 		}
-		return a.play(cmd, role, network, byhand.Process{Gossip: byhand.ID(gossip)})
+		return a.play(cmd, role, network, byhand.Process{Gossip: gossip})
 	}
 	return cmd
 }

@@ -29,15 +29,14 @@ const groups = 8
 type Process struct {
 	// Node comes from [pubsub.Listen].
 	Node *pubsub.Node
-	// Gossip is the gossip service, for every other role. [ID] gives it.
-	Gossip node.ID
+	// Gossip is the gossip service, for every other role.
+	Gossip netip.AddrPort
 	// Payloads come from In and go to Out. Log takes views and events.
 	In       io.Reader
 	Out, Log io.Writer
 }
 
-// ID is the id of the process that listens at an IPv4 address.
-func ID(address netip.AddrPort) node.ID { return eventloop.IDOf(address) }
+func (p Process) gossipID() node.ID { return eventloop.IDOf(p.Gossip) }
 
 // A Role runs until its work is done or ctx ends, and closes the node.
 type Role func(context.Context, Process) error
@@ -54,7 +53,7 @@ func Server(configured int, dir string) (Role, error) {
 		return nil, fmt.Errorf("there can be 1 to %d servers, not %d", server.MaxServers, configured)
 	}
 	newServer := func(p Process) *server.Server {
-		config := server.Config{Timing: deployed.Timing, Gossip: p.Gossip, Servers: configured, Groups: groups, Restores: true, AsksStores: true}
+		config := server.Config{Timing: deployed.Timing, Gossip: p.gossipID(), Servers: configured, Groups: groups, Restores: true, AsksStores: true}
 		return server.New(config, &serverLog{Journal: deployed.Journal{Log: p.Log}, configured: configured})
 	}
 	if dir == "" {
@@ -73,7 +72,7 @@ func Server(configured int, dir string) (Role, error) {
 func connected(work func(context.Context, *pubsub.Client, Process) error) Role {
 	return func(ctx context.Context, p Process) error {
 		p.Log = &sharedLog{log: cmp.Or(p.Log, io.Discard)}
-		c, err := pubsub.Connect(ctx, pubsub.Config{Gossip: eventloop.AddressOf(p.Gossip), Node: p.Node, Log: p.Log})
+		c, err := pubsub.Connect(ctx, pubsub.Config{Gossip: p.Gossip, Node: p.Node, Log: p.Log})
 		if err == nil {
 			err = work(ctx, c, p)
 			err = cmp.Or(err, c.Close(context.WithoutCancel(ctx)))

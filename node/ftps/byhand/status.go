@@ -24,12 +24,12 @@ import (
 func Status(ctx context.Context, p Process) error {
 	ctx, finish := context.WithCancel(ctx)
 	defer finish()
-	a := &audit{gossip: p.Gossip, finish: finish, accounts: map[node.ID]*durable.Account{}}
+	a := &audit{gossip: p.gossipID(), finish: finish, accounts: map[node.ID]*durable.Account{}}
 	if err := p.Node.Run(ctx, a); err != nil {
 		return err
 	}
 	if !a.reached {
-		return fmt.Errorf("%w at %s", pubsub.ErrUnreachable, eventloop.AddressOf(p.Gossip))
+		return fmt.Errorf("%w at %s", pubsub.ErrUnreachable, p.Gossip)
 	}
 	return a.print(p.Out)
 }
@@ -51,7 +51,7 @@ func (a *audit) Timer(node.Env, node.TimerID) {
 	if a.port.Ticks > a.port.TimeoutTicks || a.complete() {
 		a.finish()
 	}
-	a.port.Repeat(a.gossip, wire.Locate, wire.Stores, &gossip.LocateGroup{Group: wire.Stores})
+	a.port.Repeat(a.gossip, wire.Locate, wire.Stores, &gossip.Locate{Group: wire.Stores})
 }
 
 func (a *audit) Receive(_ node.Env, from node.ID, m node.Message) {

@@ -29,8 +29,6 @@ type StoreOptions struct {
 	// Replace is the number of the store whose place one with an empty folder takes,
 	// or 0. That store must have stopped.
 	Replace int
-
-	_ struct{} // so that fields can be added
 }
 
 // Store returns one of the stores that keep durable topics. It ends with an error if
@@ -52,7 +50,7 @@ func Store(options StoreOptions) (Role, error) {
 	}
 	return withDisk(options.Data, storeFiles, func(ctx context.Context, p Process, k *keeper, image storage.Image) error {
 		config, s := config, &storeProcess{keeper: k, Journal: deployed.Journal{Log: p.Log}, updates: make(chan storage.Update, 1), notes: make(chan []byte, 1)}
-		config.Gossip, config.Note = p.Gossip, s.note
+		config.Gossip, config.Note = p.gossipID(), s.note
 		var err error
 		if s.Store, err = store.New(config, s, image, s); err != nil {
 			return fmt.Errorf("%s: %w", options.Data, err)

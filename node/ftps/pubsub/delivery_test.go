@@ -75,7 +75,7 @@ func TestASubscriberThatCannotPrintConfirmsNothing(t *testing.T) {
 	printed := make(chan error)
 	go func() {
 		role := must(byhand.Subscriber([]string{"t"}, pubsub.SubscribeOptions{Wait: true}, 0))
-		printed <- role(s.ctx, byhand.Process{Node: must(pubsub.Listen(s.network)), Gossip: byhand.ID(s.gossip), Out: closed})
+		printed <- role(s.ctx, byhand.Process{Node: must(pubsub.Listen(s.network)), Gossip: s.gossip, Out: closed})
 	}()
 	publisher := s.announce(s.connect(), "t", 1)
 	check(publisher.Publish(s.ctx, digits()...))

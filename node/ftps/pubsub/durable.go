@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
@@ -26,17 +24,6 @@ const (
 	// Oldest is the first message that the stores still have.
 	Oldest = Position(durable.Oldest)
 )
-
-// ParsePosition reads now, start, oldest or a number.
-func ParsePosition(text string) (Position, error) {
-	if p, known := map[string]Position{"now": Now, "start": Start, "oldest": Oldest}[strings.ToLower(text)]; known {
-		return p, nil
-	}
-	if n, err := strconv.Atoi(text); err == nil && n >= 1 {
-		return Position(n), nil
-	}
-	return 0, fmt.Errorf("%q is not now, start, oldest, or a position from 1 on", text)
-}
 
 // ErrNoStores says that no majority of the stores could be reached in time. A message
 // that was not confirmed may still have been stored.

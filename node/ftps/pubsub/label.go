@@ -24,14 +24,16 @@ func (l label) appendTo(data []byte) []byte {
 }
 
 func (l *label) parse(data []byte) {
-	next := func() uint64 {
-		value, size := binary.Uvarint(data)
-		data = data[max(size, 0):]
-		return value
-	}
-	l.number, l.serial = next(), next()
+	l.number, data = cutUvarint(data)
+	l.serial, data = cutUvarint(data)
 	l.census = len(data) > 0
 	if l.census {
-		l.idle = time.Duration(next())
+		idle, _ := cutUvarint(data)
+		l.idle = time.Duration(idle)
 	}
+}
+
+func cutUvarint(data []byte) (value uint64, rest []byte) {
+	value, size := binary.Uvarint(data)
+	return value, data[max(size, 0):]
 }

@@ -26,8 +26,6 @@ type AnnounceOptions struct {
 	// InFlight is the most messages on a durable topic that are sent and not yet
 	// acknowledged. Zero leaves only the limit of 4 MiB.
 	InFlight int
-
-	_ struct{} // so that fields can be added
 }
 
 func (o AnnounceOptions) stack() (stack.Stack, error) { return deployed.FindQoS(cmp.Or(o.QoS, "sv")) }

@@ -56,7 +56,7 @@ func start(t *testing.T, transport string) *system {
 	var roles sync.WaitGroup
 	roles.Go(func() { check(byhand.Gossip(ctx, byhand.Process{Node: gossip})) })
 	roles.Go(func() {
-		check(must(byhand.Server(1, ""))(ctx, byhand.Process{Node: server, Gossip: byhand.ID(s.gossip)}))
+		check(must(byhand.Server(1, ""))(ctx, byhand.Process{Node: server, Gossip: s.gossip}))
 	})
 	t.Cleanup(func() {
 		cancel()

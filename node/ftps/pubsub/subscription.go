@@ -29,8 +29,6 @@ type SubscribeOptions struct {
 	// name that they know goes on from there, whatever From says, except that it passes
 	// over expired messages before From. It is taken from any subscriber that uses it.
 	Name string
-
-	_ struct{} // so that fields can be added
 }
 
 // Check refuses options that no topic could take.

@@ -52,7 +52,7 @@ func (c *Client) attempt(t *Topic) {
 	s := &t.search
 	if (len(c.servers) == 0 || s.attempts > 0) && c.located < c.hub.Ticks {
 		c.located = c.hub.Ticks
-		c.hub.Repeat(c.config.Gossip, wire.Locate, wire.Servers, gossip.Locate{})
+		c.hub.Repeat(c.config.Gossip, wire.Locate, wire.Servers, &gossip.Locate{Group: wire.Servers})
 	}
 	if len(c.servers) == 0 {
 		return

@@ -19,7 +19,7 @@ func (c *Client) restoreTopics() {
 	}
 	switch c.hub.Ticks % period {
 	case 0: // a tick ahead, as they may have come back at other addresses
-		c.hub.Repeat(c.config.Gossip, wire.Locate, wire.Servers, gossip.Locate{})
+		c.hub.Repeat(c.config.Gossip, wire.Locate, wire.Servers, &gossip.Locate{Group: wire.Servers})
 	case 1:
 		for _, m := range c.members {
 			for _, t := range m.topics {

@@ -129,7 +129,7 @@ func (c *Client) Tick() {
 
 func (c *Client) seek() {
 	if len(c.config.Stores) == 0 {
-		c.port.Repeat(c.config.Gossip, wire.Locate, wire.Stores, &gossip.LocateGroup{Group: wire.Stores})
+		c.port.Repeat(c.config.Gossip, wire.Locate, wire.Stores, &gossip.Locate{Group: wire.Stores})
 	}
 	for _, store := range c.stores {
 		c.port.Repeat(store, wire.Attach, wire.Stores, &Attach{c.current.Attempt})

@@ -39,17 +39,11 @@ func (a *Advert) Code(c *wire.Codec) {
 	wire.List(c, &a.Members, wire.MaxMembers, wire.Int)
 }
 
-// Locate asks who the servers are.
-type Locate struct{}
+// Locate asks who is in a group.
+type Locate struct{ Group wire.Group }
 
 // Code describes the format.
-func (Locate) Code(*wire.Codec) {}
-
-// LocateGroup is a [Locate] for another group than the servers'.
-type LocateGroup struct{ Group wire.Group }
-
-// Code describes the format.
-func (l *LocateGroup) Code(c *wire.Codec) { wire.Int(c, &l.Group) }
+func (l *Locate) Code(c *wire.Codec) { wire.Int(c, &l.Group) }
 
 // Hints answers an Advert or a Locate with nodes to try, the best first.
 type Hints struct {
@@ -119,8 +113,8 @@ func (s *Service) Receive(_ node.Env, from node.ID, m node.Message) {
 		s.onInquiry(from, m.Data)
 		return
 	case wire.Locate:
-		var locate LocateGroup
-		if len(m.Data) > 0 && !s.port.Decode(m.Data, &locate) {
+		var locate Locate
+		if !s.port.Decode(m.Data, &locate) {
 			return
 		}
 		hints.Group, hints.Nodes = locate.Group, best(s.groups[locate.Group], func(entry) bool { return true })

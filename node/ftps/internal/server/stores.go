@@ -59,7 +59,7 @@ func (s *Server) watchStores() {
 	if !s.config.AsksStores || !s.coordinates() {
 		s.watch = storeWatch{}
 	} else if !s.watch.synced || s.hub.Ticks%max(s.hub.TimeoutTicks/2, 1) == 0 {
-		s.hub.Repeat(s.config.Gossip, wire.Locate, wire.Stores, &gossip.LocateGroup{Group: wire.Stores})
+		s.hub.Repeat(s.config.Gossip, wire.Locate, wire.Stores, &gossip.Locate{Group: wire.Stores})
 	}
 }
 
