@@ -50,6 +50,9 @@ type Host interface {
 	Snapshot() []byte
 	// Restore replaces all state, or returns false for a malformed snapshot.
 	Restore(snapshot []byte) bool
+	// Lacks returns the first applied entry that a snapshot of a later state is seen
+	// not to include, or 0.
+	Lacks(snapshot []byte) (index int)
 	// Contradicted says that the leader lacks the committed entries from an index on,
 	// which takes a disk that broke its promises. The replica keeps them.
 	Contradicted(index int)

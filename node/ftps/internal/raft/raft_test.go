@@ -80,6 +80,7 @@ func (h *testHost) Contradicted(index int) {
 	h.t.Fatalf("seed %d: the leader of replica %d lacks the committed entry %d", h.seed, h.id, index)
 }
 
+func (h *testHost) Lacks([]byte) int       { return 0 }
 func (h *testHost) Congested(ID) bool      { return false }
 func (h *testHost) Portion(ID) int         { return messageBytes }
 func (h *testHost) Write(u storage.Update) { h.writing = &u }

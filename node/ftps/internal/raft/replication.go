@@ -163,7 +163,13 @@ func (r *Replica) continues(m *Message) bool {
 }
 
 func (r *Replica) onMismatch(m *Message) {
+	lacking := 0
+	if m.Type == Snapshot && m.Index > r.commit && r.commit > r.base {
+		lacking = r.host.Lacks(m.Snapshot)
+	}
 	switch {
+	case lacking != 0:
+		r.host.Contradicted(lacking)
 	case m.Index == r.base || m.Type == Snapshot && m.Index <= r.commit:
 		r.host.Contradicted(m.Index)
 	case m.Type == Snapshot && r.install(m):

@@ -98,6 +98,14 @@ func (h host) Restore(snapshot []byte) bool {
 	return true
 }
 
+func (h host) Lacks(snapshot []byte) int {
+	later := newLedger()
+	if !new(wire.Coder).Decode(snapshot, later) {
+		return 0
+	}
+	return h.current.firstMissingFrom(later)
+}
+
 func (h host) Contradicted(index int) {
 	var losses []string
 	for _, name := range slices.Sorted(maps.Keys(h.current.topics)) {

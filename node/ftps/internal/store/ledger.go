@@ -49,6 +49,9 @@ type run struct {
 	index, position int
 	// offset is the topic's size before the run.
 	offset int
+	// serial is the session's next after the run.
+	session uint64
+	serial  int
 }
 
 // A session is one publisher: its next serial, and the entry that last moved it.
@@ -107,17 +110,47 @@ func (l *ledger) publish(index int, t *topic, c *durable.Command) (next int, ver
 		return s.next, verdict
 	}
 	if !known && len(l.sessions) >= maxSessions {
-		l.forgetOldestSession()
+		delete(l.sessions, l.oldestSession())
 	}
 	l.sessions[c.Session] = session{s.next + c.Batch.Count, index}
-	t.runs = append(t.runs, run{c.Batch, index, t.next, t.size})
+	t.runs = append(t.runs, run{Batch: c.Batch, index: index, position: t.next, offset: t.size, session: c.Session, serial: s.next + c.Batch.Count})
 	t.next, t.size = t.next+c.Batch.Count, t.size+c.Batch.Weight()
 	return s.next + c.Batch.Count, verdict
 }
 
-func (l *ledger) forgetOldestSession() {
+func (l *ledger) oldestSession() uint64 {
 	ids := slices.Collect(maps.Keys(l.sessions))
-	delete(l.sessions, slices.MinFunc(ids, func(a, b uint64) int { return cmp.Compare(l.sessions[a].index, l.sessions[b].index) }))
+	return slices.MinFunc(ids, func(a, b uint64) int { return cmp.Compare(l.sessions[a].index, l.sessions[b].index) })
+}
+
+// firstMissingFrom returns the first entry whose publications a ledger that should be a
+// later one does not count, or 0. Topics and sessions never go back, but a full ledger
+// has forgotten the sessions that wrote before all of its own.
+func (l *ledger) firstMissingFrom(later *ledger) int {
+	remembered := 0
+	if len(later.sessions) >= maxSessions {
+		remembered = later.sessions[later.oldestSession()].index
+	}
+	var missing []int
+	behind := map[uint64]bool{}
+	for id, s := range l.sessions {
+		if s.index >= remembered && later.sessions[id].next < s.next {
+			behind[id], missing = true, append(missing, s.index)
+		}
+	}
+	for name, t := range l.topics {
+		next := cmp.Or(later.topics[name], &topic{next: 1}).next
+		for _, r := range t.runs {
+			if r.position+r.Count > next || behind[r.session] && r.serial > later.sessions[r.session].next {
+				missing = append(missing, r.index)
+				break
+			}
+		}
+	}
+	if len(missing) == 0 {
+		return 0
+	}
+	return slices.Min(missing)
 }
 
 // open gives 0 for the oldest position, which differs between the stores.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math"
 	"slices"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
@@ -51,4 +52,25 @@ func (l lineage) includes(moment stamp) bool {
 		return len(l) == maxLives && moment.writes <= l[0].writes
 	}
 	return moment.writes <= l[i+1].writes
+}
+
+// parting divides a disk's writes at the end of the last life that it shares with a copy.
+// A disk that is still in that life is the original, and is ahead of any copy. The write
+// that begins a life does not count, since a copy can make it alone.
+func (l lineage) parting(other lineage, writes int) (before, since int) {
+	own := l[1+l.lastShared(other):]
+	if len(own) == 0 {
+		return math.MaxInt, 0
+	}
+	return own[0].writes, writes - own[0].writes - len(own)
+}
+
+// lastShared returns -1 if two lineages list no life in common.
+func (l lineage) lastShared(other lineage) int {
+	for i, start := range slices.Backward(l) {
+		if other.find(start.life) >= 0 {
+			return i
+		}
+	}
+	return -1
 }

@@ -146,9 +146,14 @@ func (s *Store) outdatedError() error {
 	return fmt.Errorf("this folder is an old copy of store %d, and lacks what that store has promised since: %s", s.roster.seat(), rejoining)
 }
 
-// onTwin meets a store that runs on a copy of the same disk. The one that started later stops.
+// onTwin meets a store that runs on a copy of the same disk. The one whose disk is
+// behind stops, or else the one that started later. Writes only grow, so both never stop.
 func (s *Store) onTwin(h *hello) {
-	if cmp.Or(cmp.Compare(s.port.Env.Incarnation(), h.started), cmp.Compare(s.stamp().life, h.lineage.current())) > 0 {
+	ownBefore, ownSince := s.roster.lineage.parting(h.lineage, s.writes)
+	before, since := h.lineage.parting(s.roster.lineage, h.writes)
+	behind := cmp.Or(cmp.Compare(before, ownBefore), cmp.Compare(since, ownSince))
+	later := cmp.Or(cmp.Compare(s.port.Env.Incarnation(), h.started), cmp.Compare(s.stamp().life, h.lineage.current()))
+	if cmp.Or(behind, later) > 0 {
 		s.fail(errors.New("this folder is a copy of one that a running store uses: " + rejoining))
 	}
 }

@@ -60,6 +60,64 @@ func TestACopyOfARunningStoreIsRefused(t *testing.T) {
 	c.expectLines(4, c.a, c.b)
 }
 
+func TestOfTwoTwinsTheOldCopyStopsEvenIfItStartedFirst(t *testing.T) {
+	for _, taken := range []string{"running", "stopped"} {
+		t.Run(taken, func(t *testing.T) {
+			c := newCluster(t)
+			backup := c.b.backup()
+			if taken == "stopped" {
+				c.b = c.restart(c.b)
+			}
+			c.publish(3)
+			c.Network.Run(soon / 10)
+			c.Kill(c.a.id)
+			c.Kill(c.b.id)
+			c.Kill(c.c.id)
+			old := c.start(4, backup)
+			c.Network.Run(soon / 10)
+			genuine := c.restart(c.b)
+			c.expectFailure(old, "is a copy")
+			c.expectLines(6, genuine, c.restart(c.a))
+		})
+	}
+}
+
+func TestASnapshotDoesNotReplaceLinesThatItLacks(t *testing.T) {
+	for _, topic := range []string{"t", "other"} {
+		t.Run(topic, func(t *testing.T) {
+			c := newCluster(t)
+			c.config.Retain = 2 << 10
+			c.a, c.b, c.c = c.restart(c.a), c.restart(c.b), c.restart(c.c)
+			c.publish(1)
+			c.Network.Run(soon / 10)
+			backup := c.b.backup()
+			c.Kill(c.c.id)
+			c.publish(1)
+			c.publish(2)
+			c.Network.Run(soon / 10)
+			c.Kill(c.a.id)
+			c.newClient()
+			restored, third := c.start(c.b.id, backup), c.restart(c.c)
+			c.client.writer = c.client.Writer(topic, publisher{c.client})
+			for range 40 {
+				c.publish(1)
+			}
+			c.Kill(restored.id)
+			witness := c.restart(c.a)
+			c.expectFailure(witness, `lack lines 5 to 7 of topic "t"`)
+			if archive, err := ReadArchive(witness.backup()); err != nil || archive.Topics()[0].Next != 8 {
+				t.Fatalf("the lines are not in the folder: %v", err)
+			}
+			witness.disk.Notes = nil
+			witness = c.restart(witness)
+			c.publish(1)
+			if witness.failure != nil || third.failure != nil {
+				t.Errorf("the stores failed with %v and %v", witness.failure, third.failure)
+			}
+		})
+	}
+}
+
 // The third store cannot know better, so the loss is found only when the witness returns.
 func TestLinesThatAnOldCopyHasLostAreNamedAndKept(t *testing.T) {
 	for _, role := range []string{"leader", "follower"} {
