@@ -120,13 +120,13 @@ func TestABenchmarkReportsItsOwnAndTheChosenMetrics(t *testing.T) {
 }
 
 func TestTheTutorialShowsThisCode(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/gossip.md")
+	page, err := os.ReadFile("../../../docs/tutorial.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, path := range []string{"protocol.go", "checker.go", "main.go"} {
 		if code, err := os.ReadFile(path); err != nil || !strings.Contains(string(page), "```go\n"+string(code)+"```\n") {
-			t.Errorf("docs/gossip.md does not show %s as it is (%v)", path, err)
+			t.Errorf("docs/tutorial.md does not show %s as it is (%v)", path, err)
 		}
 	}
 }
