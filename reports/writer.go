@@ -11,12 +11,6 @@ import (
 	"syscall"
 )
 
-// Reasons for which [Create] and [Resume] refuse a folder.
-var (
-	ErrExists = errors.New("already holds results")
-	ErrInUse  = errors.New("is in use by another run")
-)
-
 // A Writer adds to a result folder, which no other run can use until it is
 // closed or its process ends. It is for one goroutine.
 type Writer struct {
@@ -69,7 +63,7 @@ func lockFolder(dir string) (*Writer, error) {
 	}
 	// Any other failure is a file system without locks, as on some clusters.
 	if err := w.flock(syscall.LOCK_EX | syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, errors.Join(fmt.Errorf("%s %w: give each run its own --out", dir, ErrInUse), w.trials.Close())
+		return nil, errors.Join(fmt.Errorf("%s is in use by another run: give each run its own --out", dir), w.trials.Close())
 	}
 	return w, nil
 }
@@ -97,7 +91,7 @@ func (w *Writer) begin(m Manifest) error {
 		return err
 	}
 	if hasManifest(w.dir) || info.Size() > 0 {
-		return fmt.Errorf("%s %w: choose another --out, or add --resume to finish that run", w.dir, ErrExists)
+		return fmt.Errorf("%s already holds results: choose another --out, or add --resume to finish that run", w.dir)
 	}
 	m.Format = Format
 	return w.saveManifest(m)

@@ -3,7 +3,6 @@ package reports_test
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -66,7 +65,7 @@ func TestCreateNeverOverwrites(t *testing.T) {
 	dir := fixture.Save(t, run)
 	before := readTrialsFile(t, dir)
 	for _, state := range []string{"whole", "without its manifest"} {
-		if _, err := reports.Create(dir, run.Manifests[0]); !errors.Is(err, reports.ErrExists) {
+		if _, err := reports.Create(dir, run.Manifests[0]); err == nil || !strings.Contains(err.Error(), "already holds results") {
 			t.Errorf("%s: got %v", state, err)
 		}
 		_ = os.Remove(filepath.Join(dir, "manifest.json"))
@@ -88,7 +87,7 @@ func TestOneRunAtATime(t *testing.T) {
 			if err == nil {
 				winners.Add(1)
 				t.Cleanup(func() { check(t, w.Close()) })
-			} else if !errors.Is(err, reports.ErrInUse) {
+			} else if !strings.Contains(err.Error(), "is in use by another run") {
 				t.Error(err)
 			}
 		})

@@ -49,8 +49,8 @@ func (e *Exporter) copyRuns() map[string]run {
 }
 
 func (r *run) collect(to sink) {
-	for _, state := range []State{StateRunning, StateFinished, StateInterrupted, StateFailed} {
-		to.gauge(series{&runState, string(state)}, float64(oneIf(state == r.state)))
+	for _, s := range []state{stateRunning, stateFinished, stateInterrupted, stateFailed} {
+		to.gauge(series{&runState, string(s)}, float64(oneIf(s == r.state)))
 	}
 	to.gauge(series{&lastTrial, ""}, float64(max(r.started.UnixMilli(), r.lastTrial.UnixMilli()))/1000)
 	to.gauge(series{&trialTimeout, ""}, r.timeout.Seconds())

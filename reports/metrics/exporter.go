@@ -10,15 +10,15 @@ import (
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
-// State is how far a run has got.
-type State string
+// state is how far a run has got.
+type state string
 
 // The states of a run. A run may have finished although trials of it failed.
 const (
-	StateRunning     State = "running"
-	StateFinished    State = "finished"
-	StateInterrupted State = "interrupted"
-	StateFailed      State = "failed"
+	stateRunning     state = "running"
+	stateFinished    state = "finished"
+	stateInterrupted state = "interrupted"
+	stateFailed      state = "failed"
 )
 
 // An Exporter holds the metrics of any number of runs, by name. Its methods
@@ -30,7 +30,7 @@ type Exporter struct {
 }
 
 type run struct {
-	state     State
+	state     state
 	started   time.Time
 	lastTrial time.Time
 	timeout   time.Duration
@@ -70,7 +70,7 @@ func (e *Exporter) Begin(name string, m reports.Manifest, done []reports.Trial) 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r := e.newRun([]reports.Manifest{m}, done)
-	r.state, r.started = StateRunning, time.Now()
+	r.state, r.started = stateRunning, time.Now()
 	e.runs[name] = r
 }
 
@@ -80,10 +80,10 @@ func (e *Exporter) Stored(name string, stored *reports.Run) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r := e.newRun(stored.Manifests, stored.Trials)
-	r.state = StateFinished
+	r.state = stateFinished
 	for _, c := range r.cells {
 		if len(c.trials) < c.planned {
-			r.state = StateInterrupted
+			r.state = stateInterrupted
 		}
 	}
 	e.runs[name] = r
@@ -145,9 +145,16 @@ func (e *Exporter) Finished(name string, t reports.Trial) {
 }
 
 // End says how a run ended. Its metrics stay.
-func (e *Exporter) End(name string, state State) {
+func (e *Exporter) End(name string, interrupted bool, failure error) {
 	e.update(name, func(r *run) {
-		r.state = state
+		switch {
+		case interrupted:
+			r.state = stateInterrupted
+		case failure != nil:
+			r.state = stateFailed
+		default:
+			r.state = stateFinished
+		}
 		for _, c := range r.cells {
 			c.running = nil
 		}

@@ -155,7 +155,7 @@ func TestResumedRunEqualsAnUnbrokenOne(t *testing.T) {
 		for _, trial := range run.Trials[done:] {
 			e.Finished("run", trial)
 		}
-		e.End("run", metrics.StateFinished)
+		e.End("run", false, nil)
 		path := filepath.Join(t.TempDir(), "metrics.prom")
 		if err := e.WriteFile(path); err != nil {
 			t.Fatal(err)
@@ -189,7 +189,7 @@ func TestSnapshotsCountOnceAndNeverFall(t *testing.T) {
 	e.Finished("run", run.Trials[0])
 	now().want(t, 10, "messages_total")
 	snapshot(4, 0)
-	e.End("run", metrics.StateInterrupted)
+	e.End("run", true, nil)
 	now().want(t, 14, "messages_total")
 
 	path := filepath.Join(t.TempDir(), "metrics.prom")

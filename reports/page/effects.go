@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/compare"
+	"github.com/lossybench/lossybench/reports/internal/compare"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
 
-// SavePlots writes every plot that a run supports into dir, which it makes if
+// savePlots writes every plot that a run supports into dir, which it makes if
 // need be, each as SVG, as PDF and as a CSV of its points. Files are named after the figure and the
 // panel, as in median-latency-against-loss_ring-nodes-15.pdf.
-func SavePlots(dir string, run *reports.Run, o Options) error {
+func savePlots(dir string, run *reports.Run, o Options) error {
 	chosen, err := summary.Select(o.Metric, summary.Declared(run))
 	if err != nil {
 		return err
@@ -49,9 +49,9 @@ func SavePlots(dir string, run *reports.Run, o Options) error {
 	return nil
 }
 
-// SaveChromeTraces writes each of a run's traces into dir, which it makes if need
+// saveChromeTraces writes each of a run's traces into dir, which it makes if need
 // be, as JSON for ui.perfetto.dev. Files are named as in ring-quic_trial-0.json.
-func SaveChromeTraces(dir string, run *reports.Run, traces []reports.Trace) error {
+func saveChromeTraces(dir string, run *reports.Run, traces []reports.Trace) error {
 	if len(traces) == 0 {
 		return errors.New("there is no trace to export: run with --trace")
 	}

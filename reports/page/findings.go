@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lossybench/lossybench/reports/compare"
+	"github.com/lossybench/lossybench/reports/internal/compare"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 	"github.com/lossybench/lossybench/reports/internal/texttable"
 )
@@ -88,8 +88,7 @@ func (c *comparison) table(e effect, findings []compare.Finding) findingTable {
 			row.Change, row.Certainty = change(f.Ratio), texttable.Exact
 			f.Low, f.High = f.Ratio, f.Ratio
 			row.Bar = newBar(f, reach)
-		}
-		if !math.IsNaN(f.Low) {
+		} else if !math.IsNaN(f.Low) {
 			row.Change = change(f.Ratio)
 			row.Certainty = fmt.Sprintf("%s to %s, %s", change(f.Low), change(f.High), chance(f.P))
 			row.Bar = newBar(f, reach)

@@ -26,8 +26,11 @@ const (
 //go:embed layout
 var layout embed.FS
 
-// Options chooses what is drawn.
+// Options chooses what is drawn, and where it is saved.
 type Options struct {
+	// HTML is the file of the report. Plots is the folder of its plots, and ChromeTraces
+	// that of its traces for Perfetto. An empty path is skipped.
+	HTML, Plots, ChromeTraces string
 	// Metric is what the findings, plots and tables show: a list, with commas, of built-in
 	// metrics, percentiles and the workloads' own figures. The default, latency, shows
 	// all that was measured.
@@ -35,7 +38,7 @@ type Options struct {
 	// Traces are drawn as space-time diagrams. [reports.LoadTraces] reads them.
 	Traces []reports.Trace
 
-	// The other fields apply to [SavePlots] only. Width and Height are in points, of
+	// The other fields apply to Plots only. Width and Height are in points, of
 	// which an inch has 72, and are 330 and 240 by default.
 	Width, Height float64
 	// NoTitle leaves the title to a paper's caption.
@@ -68,9 +71,27 @@ type drawnPanel struct {
 	SVG   template.HTML
 }
 
-// Save replaces the file at path with a run's report. The page has no script,
+// Save writes each of the files and folders that the options name.
+func Save(run *reports.Run, o Options) error {
+	if o.ChromeTraces != "" {
+		if err := saveChromeTraces(o.ChromeTraces, run, o.Traces); err != nil {
+			return err
+		}
+	}
+	if o.HTML != "" {
+		if err := savePage(o.HTML, run, o); err != nil {
+			return err
+		}
+	}
+	if o.Plots != "" {
+		return savePlots(o.Plots, run, o)
+	}
+	return nil
+}
+
+// savePage replaces the file at path with a run's report. The page has no script,
 // and loads nothing.
-func Save(path string, run *reports.Run, o Options) error {
+func savePage(path string, run *reports.Run, o Options) error {
 	chosen, err := summary.Select(o.Metric, summary.Declared(run))
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ var never = math.Inf(1)
 func render(t *testing.T, run *reports.Run, o Options) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.html")
-	if err := Save(path, run, o); err != nil {
+	if err := savePage(path, run, o); err != nil {
 		t.Fatal(err)
 	}
 	return read(t, path)
@@ -205,7 +205,7 @@ func TestExportsAreWellFormedAndStayInTheirFolder(t *testing.T) {
 	run, traces := hostileRun()
 	root := t.TempDir()
 	dir := filepath.Join(root, "out")
-	if err := errors.Join(SavePlots(dir, run, Options{}), SaveChromeTraces(dir, run, traces)); err != nil {
+	if err := errors.Join(savePlots(dir, run, Options{}), saveChromeTraces(dir, run, traces)); err != nil {
 		t.Fatal(err)
 	}
 	if beside, _ := os.ReadDir(root); len(beside) != 1 {
@@ -240,9 +240,9 @@ func TestExportsAreWellFormedAndStayInTheirFolder(t *testing.T) {
 func TestNothingToExportIsAnError(t *testing.T) {
 	run := fixture.Run(fixture.Elections(fixture.Cell("ring", 5, "tcp"), never))
 	for want, err := range map[string]error{
-		"nothing to plot": SavePlots(t.TempDir(), run, Options{}),
-		"--trace":         SaveChromeTraces(t.TempDir(), run, nil),
-		"latency":         Save(filepath.Join(t.TempDir(), "x"), run, Options{Metric: "latncy"}),
+		"nothing to plot": savePlots(t.TempDir(), run, Options{}),
+		"--trace":         saveChromeTraces(t.TempDir(), run, nil),
+		"latency":         savePage(filepath.Join(t.TempDir(), "x"), run, Options{Metric: "latncy"}),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

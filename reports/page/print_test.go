@@ -23,7 +23,7 @@ func TestPlotsForPrint(t *testing.T) {
 	}
 	dir := t.TempDir()
 	o := Options{Metric: "offset", Width: 240, Height: 170, NoTitle: true, Rename: map[string]string{"tcp": "TCP Reno"}}
-	if err := SavePlots(dir, run, o); err != nil {
+	if err := savePlots(dir, run, o); err != nil {
 		t.Fatal(err)
 	}
 	read := func(pattern string) string {
@@ -48,7 +48,7 @@ func TestPlotsForPrint(t *testing.T) {
 		"too little room":    {Width: 100, Height: 100},
 		"must each be":       {Width: math.Inf(1)},
 	} {
-		if err := SavePlots(dir, run, o); err == nil || !strings.Contains(err.Error(), want) {
+		if err := savePlots(dir, run, o); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 type Options struct {
 	// Format is one of [Formats]. The default is table.
 	Format string
-	// Metric is a list, with commas, of [Metrics], percentiles such as p95, and the
+	// Metric is a list, with commas, of [BuiltInMetrics], percentiles such as p95, and the
 	// workloads' own figures. The default, latency, gives tables of all that was
 	// measured. JSON and CSV always hold every metric.
 	Metric string
@@ -29,16 +29,7 @@ func Formats() []string {
 	return []string{"table", "markdown", "csv", "json", "benchfmt", "latex", "csv-cells"}
 }
 
-// Metrics lists the names of the built-in metrics.
-func Metrics() []string {
-	var names []string
-	for _, m := range summary.BuiltIn() {
-		names = append(names, m.String())
-	}
-	return names
-}
-
-// BuiltInMetrics describes each of [Metrics].
+// BuiltInMetrics describes the built-in metrics.
 func BuiltInMetrics() []reports.Metric {
 	var all []reports.Metric
 	for _, m := range summary.BuiltIn() {
@@ -47,11 +38,8 @@ func BuiltInMetrics() []reports.Metric {
 	return all
 }
 
-// Check refuses options that [Write] would refuse for a run without figures of its own.
-func Check(o Options) error { return CheckRun(&reports.Run{}, o) }
-
-// CheckRun refuses options that [Write] would refuse for a run.
-func CheckRun(run *reports.Run, o Options) error {
+// Check refuses options that [Write] would refuse for a run.
+func Check(run *reports.Run, o Options) error {
 	_, _, err := o.parse(run)
 	return err
 }

@@ -57,7 +57,7 @@ input file that differs between the runs.`,
 			if err := comparison.Write(app.stdout, format); err != nil {
 				return err
 			}
-			return gateError(comparison.Gate)
+			return gateError(comparison)
 		},
 	}
 	flags := cmd.Flags()
@@ -119,7 +119,8 @@ func parseThreshold(text, metric string) (float64, error) {
 	return percent / 100, nil
 }
 
-func gateError(gate *compare.Gate) error {
+func gateError(comparison *compare.Comparison) error {
+	gate := comparison.Gate
 	switch {
 	case gate == nil:
 		return nil

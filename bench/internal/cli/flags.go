@@ -79,12 +79,16 @@ func (a *app) completeScenarioFlags(cmd *cobra.Command) {
 	for _, w := range a.workloads {
 		workloads = append(workloads, w.Name)
 	}
+	var metrics []string
+	for _, m := range table.BuiltInMetrics() {
+		metrics = append(metrics, m.Name)
+	}
 	for flag, complete := range map[string]cobra.CompletionFunc{
 		"workload":  completeList(workloads),
 		"transport": completeList(transport.Names()),
 		"network":   completeList(backend.Names()),
 		"format":    cobra.FixedCompletions(table.Formats(), cobra.ShellCompDirectiveNoFileComp),
-		"metric":    completeList(table.Metrics()),
+		"metric":    completeList(metrics),
 		"matrix":    cobra.FixedCompletions(link.Presets(), cobra.ShellCompDirectiveDefault),
 		"set":       cobra.FixedCompletions(a.paramPrefixes(), cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace),
 	} {

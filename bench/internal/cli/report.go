@@ -38,12 +38,12 @@ The exit status is 0 even if trials failed. To fail a CI job, use compare --fail
   lossybench report traced --chrome-trace traces`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, dirs []string) error {
-			if err := errors.Join(table.Check(table.Options{Format: options.Format}), files.check()); err != nil {
+			if err := errors.Join(table.Check(&reports.Run{}, table.Options{Format: options.Format}), files.check()); err != nil {
 				return usage(err)
 			}
 			run, err := app.loadRuns(files.pool, dirs...)
 			if err == nil {
-				err = table.CheckRun(run, options)
+				err = table.Check(run, options)
 			}
 			if err != nil {
 				return usage(err)
@@ -96,29 +96,16 @@ func (f reportFiles) save(run *reports.Run, dirs []string, metric string) error 
 	if err != nil {
 		return usage(err)
 	}
-	options.Metric = metric
+	options.Metric, options.HTML, options.Plots, options.ChromeTraces = metric, f.html, f.plots, f.chromeTraces
 	if !f.pool && (f.html != "" || f.chromeTraces != "") {
 		if options.Traces, err = reports.LoadTraces(dirs...); err != nil {
 			return usage(err)
 		}
 	}
-	if f.chromeTraces != "" {
-		if len(options.Traces) == 0 {
-			return usagef("--chrome-trace found no trace in %s: run with --trace", strings.Join(dirs, ", "))
-		}
-		if err := page.SaveChromeTraces(f.chromeTraces, run, options.Traces); err != nil {
-			return err
-		}
+	if f.chromeTraces != "" && len(options.Traces) == 0 {
+		return usagef("--chrome-trace found no trace in %s: run with --trace", strings.Join(dirs, ", "))
 	}
-	if f.html != "" {
-		if err := page.Save(f.html, run, options); err != nil {
-			return err
-		}
-	}
-	if f.plots != "" {
-		return page.SavePlots(f.plots, run, options)
-	}
-	return nil
+	return page.Save(run, options)
 }
 
 // loadRuns reads result folders, and passes on what is amiss in them.

@@ -37,7 +37,7 @@ func declaredMetrics(cells []scenario.Cell) ([]reports.Metric, error) {
 // for programs, or for a workload that describes no metrics, since those may measure anything.
 func (s *Sweep) checkChosenMetrics() error {
 	planned := &reports.Run{Manifests: []reports.Manifest{{Metrics: s.Metrics}}}
-	err := table.CheckRun(planned, s.Table)
+	err := table.Check(planned, s.Table)
 	if err == nil {
 		return nil
 	}
@@ -46,12 +46,12 @@ func (s *Sweep) checkChosenMetrics() error {
 		return fmt.Errorf("--metric: %w", err)
 	}
 	for name := range strings.SplitSeq(s.Table.Metric, ",") {
-		if name = strings.TrimSpace(name); name != "" && table.CheckRun(planned, table.Options{Metric: name}) != nil {
+		if name = strings.TrimSpace(name); name != "" && table.Check(planned, table.Options{Metric: name}) != nil {
 			planned.Manifests[0].Metrics = append(slices.Clip(planned.Manifests[0].Metrics), reports.Metric{Name: name})
 			s.notef("warning: no workload describes a metric %q, so %s must measure it", name, s.Cells[i].Workload.Name)
 		}
 	}
-	if err := table.CheckRun(planned, s.Table); err != nil {
+	if err := table.Check(planned, s.Table); err != nil {
 		return fmt.Errorf("--metric: %w", err)
 	}
 	return nil

@@ -155,13 +155,7 @@ func (s *Session) Run(ctx context.Context) (*reports.Run, error) {
 	if s.Stopped != nil {
 		s.Stopped()
 	}
-	state := metrics.StateFinished
-	if ctx.Err() != nil {
-		state = metrics.StateInterrupted
-	} else if err != nil {
-		state = metrics.StateFailed
-	}
-	s.exporter.End(metrics.RunName(s.Dir), state)
+	s.exporter.End(metrics.RunName(s.Dir), ctx.Err() != nil, err)
 	run, deriveErr := s.derive()
 	if err == nil {
 		err = deriveErr
@@ -232,17 +226,17 @@ func (s *Session) derive() (*reports.Run, error) {
 		return run, err
 	}
 	traces, err := reports.LoadTraces(s.Dir)
-	if err == nil && len(traces) > 0 {
-		err = page.SaveChromeTraces(filepath.Join(s.Dir, "perfetto"), run, traces)
-	}
 	if err != nil {
 		return run, err
 	}
-	options := page.Options{Metric: s.Table.Metric, Traces: traces}
-	if table.CheckRun(run, s.Table) != nil {
+	options := page.Options{Metric: s.Table.Metric, Traces: traces, HTML: filepath.Join(s.Dir, "report.html")}
+	if len(traces) > 0 {
+		options.ChromeTraces = filepath.Join(s.Dir, "perfetto")
+	}
+	if table.Check(run, s.Table) != nil {
 		options.Metric = "" // No trial measured it, which the table will say. The page can still show the rest.
 	}
-	return run, page.Save(filepath.Join(s.Dir, "report.html"), run, options)
+	return run, page.Save(run, options)
 }
 
 // Linger goes on serving metrics for as long as the scenario asks.

@@ -1,5 +1,4 @@
-// Package compare says whether two cells differ, by how much and how surely,
-// within a run, between runs, or between files of Go benchmark output.
+// Package compare pairs cells or benchmarks, estimates their ratios and judges them.
 package compare
 
 import (
