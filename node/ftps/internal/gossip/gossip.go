@@ -17,11 +17,15 @@ const MaxHints = 32
 // maxEntries bounds the registry, over all groups.
 const maxEntries = 1 << 16
 
+// Founded marks the advert of a store that keeps a log. A server sends it with no
+// members, so that a restarted service knows of the log even while its stores are away.
+const Founded = 1
+
 // An Advert says who is in a view. Its coordinator sends it. With no members,
 // it says that the sender has left the group.
 type Advert struct {
 	Group wire.Group
-	// Token comes back in the answer.
+	// Token comes back in the answer. For the stores it is [Founded] or 0.
 	Token int
 	// Joining says that the sender is alone and looking for the others.
 	Joining bool
@@ -49,7 +53,7 @@ func (l *Locate) Code(c *wire.Codec) { wire.Int(c, &l.Group) }
 type Hints struct {
 	Group wire.Group
 	Token int
-	// Complete is false while a restarted service is being refilled.
+	// Complete is false while a restarted service is being refilled, and while stores that it knew of are away.
 	Complete bool
 	// Clients says that some group of clients has members.
 	Clients bool
@@ -77,6 +81,7 @@ type entry struct {
 	node     node.ID
 	standing standing
 	expires  int
+	token    int
 }
 
 // Service is the gossip process.
@@ -87,6 +92,8 @@ type Service struct {
 	entries int
 	holders map[string]map[node.ID]*holder // by topic
 	leases  int
+	// A log outlives the adverts of its stores, so these never become false again.
+	storeSeen, logSeen bool
 }
 
 // New returns a service that knows nobody.
@@ -100,6 +107,13 @@ func (s *Service) Start(env node.Env) { s.port = wire.Open(env, s.timing) }
 // complete says that the others have had time to refill a restarted service.
 func (s *Service) complete() bool {
 	return s.port.Env.Incarnation() == 0 || s.port.Ticks > s.port.TimeoutTicks/2
+}
+
+// storesAway says that none of the stores that are listed can speak for those that were.
+func (s *Service) storesAway() bool {
+	stores := s.groups[wire.Stores]
+	founded := slices.ContainsFunc(stores, func(e entry) bool { return e.token == Founded })
+	return s.storeSeen && len(stores) == 0 || s.logSeen && !founded
 }
 
 // Receive implements [node.Protocol].
@@ -118,10 +132,16 @@ func (s *Service) Receive(_ node.Env, from node.ID, m node.Message) {
 			return
 		}
 		hints.Group, hints.Nodes = locate.Group, best(s.groups[locate.Group], func(entry) bool { return true })
+		if locate.Group == wire.Stores && s.storesAway() {
+			hints.Complete = false
+		}
 	case wire.Advert:
 		var advert Advert
 		if !s.port.Decode(m.Data, &advert) {
 			return
+		}
+		if advert.Group == wire.Stores {
+			s.storeSeen, s.logSeen = true, s.logSeen || advert.Token == Founded
 		}
 		if len(advert.Members) == 0 {
 			s.forget(advert.Group, func(e entry) bool { return e.node == from })
@@ -143,7 +163,7 @@ func (s *Service) register(advert Advert) {
 		s.forget(advert.Group, func(e entry) bool { return e.node == advert.Members[0] && e.standing != joiner })
 	}
 	for rank, id := range advert.Members {
-		fresh := entry{node: id, standing: member, expires: expires}
+		fresh := entry{node: id, standing: member, expires: expires, token: advert.Token}
 		if advert.Joining {
 			fresh.standing = joiner
 		} else if rank == 0 {

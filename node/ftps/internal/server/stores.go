@@ -60,6 +60,9 @@ func (s *Server) watchStores() {
 		s.watch = storeWatch{}
 	} else if !s.watch.synced || s.hub.Ticks%max(s.hub.TimeoutTicks/2, 1) == 0 {
 		s.hub.Repeat(s.config.Gossip, wire.Locate, wire.Stores, &gossip.Locate{Group: wire.Stores})
+		if s.log() != 0 {
+			s.hub.Repeat(s.config.Gossip, wire.Advert, wire.Stores, &gossip.Advert{Group: wire.Stores, Token: gossip.Founded})
+		}
 	}
 }
 

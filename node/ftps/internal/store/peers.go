@@ -92,6 +92,9 @@ func (s *Store) greet() {
 func (s *Store) advertise() {
 	if len(s.config.Stores) == 0 {
 		advert := gossip.Advert{Group: wire.Stores, Lifetime: 2 * s.config.Timing.Timeout, Members: []node.ID{s.port.Env.Self()}}
+		if s.roster.founded {
+			advert.Token = gossip.Founded
+		}
 		s.port.Repeat(s.config.Gossip, wire.Advert, wire.Stores, &advert)
 	}
 }
