@@ -100,9 +100,14 @@ func measures(s *summary.Summary, chosen summary.Selection) []measure {
 		}
 		return each
 	}
+	// The default is the latency, or the figures of programs that have none. After a repair it would repeat the outage.
+	latency := ""
+	if slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return c.CountsFromRepair(summary.Latency) }) {
+		latency = summary.Latency.String()
+	}
 	all := []measure{
 		{summary.Outage.String(), func(c *summary.Cell) bool { return len(c.Schedule) > 0 }},
-		{"", everywhere}, // This is the latency, or the figures of programs that have none.
+		{latency, everywhere},
 		{summary.Mean.String(), func(c *summary.Cell) bool { return c.Link.Loss > 0 }},
 		{summary.Throughput.String(), func(c *summary.Cell) bool { return c.Loads > 0 && !c.Has(summary.OfferedRate) }},
 		{summary.Failover.String(), func(c *summary.Cell) bool { return c.Loads > 0 && c.Has(summary.Failover) }},
