@@ -98,6 +98,19 @@ func TestElectionsAreComparedByOutageIfAFaultEnds(t *testing.T) {
 	}
 }
 
+func TestAMeanThatMissedTheLeaderIsNotExact(t *testing.T) {
+	s := once("bully", settings{"delay": "5ms"}, "1ms crash random")
+	// None of this seed's twenty trials hits node 16, whose death costs a hundred times as much.
+	s.Nodes, s.Network, s.Trials, s.Seed = []int{16}, "sim", 20, 6
+	var text strings.Builder
+	if err := table.Write(&text, mustRun(t, s), table.Options{Metric: "mean"}); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(text.String(), "needs 80 trials") {
+		t.Errorf("got\n%s", &text)
+	}
+}
+
 func TestDerivedTimersFollowWhatWasSet(t *testing.T) {
 	for _, c := range []struct{ workload, set, value, follower, want string }{
 		{"bully", "heartbeat", "500ms", "suspect-after", "2.04s"},

@@ -194,6 +194,11 @@ func (c *loop) faultsOver() bool {
 	return c.Done() || c.spec.Plan.Finite && !c.RestartPending()
 }
 
+// anyRunning overlooks the nodes that faults spare, and programs beside a workload.
+func (c *loop) anyRunning() bool {
+	return slices.ContainsFunc(c.Targets(), func(id node.ID) bool { return c.checkers.judges[0].covers(id) && c.Running(id) })
+}
+
 // partOfRestart finds the kill with which the restart of a live node begins. The
 // time that follows it is our own start-up, and no outage of the protocol's.
 func (c *loop) partOfRestart(outage reports.Outage) bool {

@@ -2,7 +2,6 @@ package trial
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
@@ -150,11 +149,6 @@ func (b *Testbed) Running(id node.ID) bool { return b.Alive(id) && !b.Paused(id)
 // open says that what one node sends another can arrive and be acknowledged.
 func (b *Testbed) open(from, to node.ID) bool {
 	return b.Running(from) && b.Running(to) && b.Reaches(from, to) && b.Reaches(to, from)
-}
-
-// anyRunning overlooks the nodes that faults spare.
-func (b *Testbed) anyRunning() bool {
-	return slices.ContainsFunc(b.Targets(), b.Running)
 }
 
 func (b *Testbed) applied(text string, happened node.Fault) {

@@ -22,8 +22,10 @@ type Log struct {
 
 	mu               sync.Mutex
 	written, omitted int
-	last             []string
-	failure          error
+	// begun is how much of the next line is already in the file.
+	begun   int
+	last    []string
+	failure error
 }
 
 // Add takes one line.
@@ -33,8 +35,10 @@ func (l *Log) Add(line []byte) {
 	l.last = append(l.last[max(len(l.last)+1-TailLines, 0):], string(line[:min(len(line), longestTailLine)]))
 	wasFull := l.written > maxLogBytes
 	l.written += len(line) + 1
+	unwritten := line[min(l.begun, len(line)):]
+	l.begun = 0
 	if l.written <= maxLogBytes {
-		l.printf("%s\n", line)
+		l.printf("%s\n", unwritten)
 		return
 	}
 	l.omitted++
@@ -65,12 +69,22 @@ func (l *Log) Tail() string {
 	return strings.TrimSpace(strings.Join(l.last, "\n"))
 }
 
-// WriteTail adds the last lines to a log that is over its limit, since its node may be about to die.
-func (l *Log) WriteTail() {
+// Complete writes all that a pipe which feeds the log has got so far, since its node may be about to die.
+func (l *Log) Complete(p *Pipe) {
+	if p == nil {
+		return
+	}
+	p.Drain()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if kept := min(l.omitted, len(l.last)); kept > 0 {
 		l.printf("[%d lines are left out here]\n%s\n", l.omitted-kept, strings.Join(l.last[len(l.last)-kept:], "\n"))
 		l.omitted = 0
+	}
+	if len(p.unfinished) > l.begun && l.written <= maxLogBytes {
+		l.printf("%s", p.unfinished[l.begun:])
+		l.begun = len(p.unfinished)
 	}
 }

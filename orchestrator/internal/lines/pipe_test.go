@@ -37,15 +37,35 @@ func TestLinesDoNotDependOnHowTheyAreWritten(t *testing.T) {
 	}
 }
 
-func TestALogOverItsLimitSaysSoAndKeepsItsEnd(t *testing.T) {
+// logged returns a log's file after each of some writes has been completed.
+func logged(t *testing.T, writes ...string) (texts []string) {
 	var file strings.Builder
 	log := lines.Log{File: &file}
-	for range 200 {
-		log.Add(make([]byte, lines.Usual))
+	pipe, writer, err := lines.Open(lines.Reader{Longest: lines.Usual, Take: log.Add})
+	if err != nil {
+		t.Fatal(err)
 	}
-	log.Add([]byte("the end"))
-	log.WriteTail()
-	text := file.String()
+	defer writer.Close()
+	defer pipe.Close()
+	for _, text := range writes {
+		if _, err := writer.WriteString(text); err != nil {
+			t.Fatal(err)
+		}
+		log.Complete(pipe)
+		texts = append(texts, file.String())
+	}
+	return texts
+}
+
+func TestALogHasAnUnfinishedLineOnce(t *testing.T) {
+	got := logged(t, "whole\nhal", "f\n")
+	if !slices.Equal(got, []string{"whole\nhal", "whole\nhalf\n"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestALogOverItsLimitSaysSoAndKeepsItsEnd(t *testing.T) {
+	text := logged(t, strings.Repeat(strings.Repeat("x", 999)+"\n", 10_000)+"the end\n")[0]
 	if len(text) > 9<<20 || !strings.Contains(text, "limit of 8 MiB") || !strings.HasSuffix(text, "the end\n") {
 		t.Errorf("the log has %d bytes, and ends in %q", len(text), text[len(text)-20:])
 	}

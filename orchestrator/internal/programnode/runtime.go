@@ -100,7 +100,7 @@ func (r *runtime) Counts(mayEnd bool) control.Counts {
 	r.output.Drain()
 	r.events.Drain()
 	if mayEnd {
-		r.log.WriteTail()
+		r.log.Complete(r.output)
 	}
 	return control.Counts{Settings: r.settings, Program: &control.ProgramState{Running: r.exit != nil, Ready: r.ready.Load(), LogTail: r.log.Tail()}}
 }
@@ -109,8 +109,7 @@ func (*runtime) Finish() {}
 
 // Close is reached only if the orchestrator has gone, which would otherwise remove the folders.
 func (r *runtime) Close() error {
-	r.output.Finish()
-	r.log.WriteTail()
+	r.log.Complete(r.output)
 	_ = os.RemoveAll(r.host.Program.ScratchDir) // The other nodes are removing it too.
 	return nil
 }

@@ -139,10 +139,7 @@ func (c *Child) ErrorTail() string {
 }
 
 // CompleteLog writes what the child has logged so far.
-func (c *Child) CompleteLog() {
-	c.stderr.Drain()
-	c.log.WriteTail()
-}
+func (c *Child) CompleteLog() { c.log.Complete(c.stderr) }
 
 func (c *Child) gather(line []byte) {
 	switch {

@@ -65,7 +65,7 @@ func Files(basePath, headPath string, o Options) (*Comparison, error) {
 		was, is := base[label], head[label]
 		c.pairs = append(c.pairs, pair{summary.Latency, was.results(units), func(m summary.Metric) (Finding, bool) {
 			f, measured := ofBenchmarks(label, m, was, is)
-			if c.byDefault && m == summary.Latency && was.isOfElections() {
+			if c.byDefault && m == summary.Latency && len(was.sample(summary.Mean)) == 0 {
 				f.means = meansOf(was.steady().sample(m), is.steady().sample(m))
 			}
 			for _, name := range changedDigests(before, after) {
@@ -227,11 +227,6 @@ func (b benchmark) hostBoundShare() (share float64) {
 func (b benchmark) results(units benchmarkUnits) []summary.Metric {
 	results := slices.DeleteFunc(units.all(), func(m summary.Metric) bool { return !m.IsResult() || len(b.sample(m)) == 0 })
 	return orRunTime(results, len(b.sample(summary.RunTime)) > 0)
-}
-
-// isOfElections says that the lines are lossybench's trials, and that each has one latency and so no mean.
-func (b benchmark) isOfElections() bool {
-	return b[0].config["network"] != "" && len(b.sample(summary.Mean)) == 0
 }
 
 // steady leaves out the lines that were host-bound.

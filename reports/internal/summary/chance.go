@@ -23,7 +23,7 @@ const (
 // IsExact says that more trials would only repeat the metric's value. Identical trials on
 // a link that draws random numbers have only missed its rare events so far.
 func (c *Cell) IsExact(m Metric) bool {
-	if backend.Backend(c.Network).InRealTime() || c.linkIsRandom() {
+	if backend.Backend(c.Network).InRealTime() || c.linkIsRandom() || c.seedChoosesNodes() {
 		return false
 	}
 	sample := c.Sample(m)
@@ -32,6 +32,25 @@ func (c *Cell) IsExact(m Metric) bool {
 	}
 	// No event in some time does not show that a rate is zero.
 	return len(sample) == len(c.Trials) && len(sample) >= MinTrials && c.Failed() == 0 && sample.Identical() && !m.IsRate()
+}
+
+// seedChoosesNodes says that trials differ in whom a fault hits, or in what the nodes
+// send. A figure may then depend on a choice that no trial has made yet.
+func (c *Cell) seedChoosesNodes() bool {
+	return c.hasRandomTarget() || !c.Sample(Messages).Identical() && c.Has(Messages)
+}
+
+func (c *Cell) hasRandomTarget() bool {
+	return slices.ContainsFunc(c.Schedule, func(fault string) bool { return strings.Contains(fault, "random") })
+}
+
+// trialsToMeetEachNode is the number of trials in which the seed is due to choose
+// any one node, such as the leader, often enough.
+func (c *Cell) trialsToMeetEachNode(means Sample) int {
+	if c.hasRandomTarget() || means.Identical() && c.seedChoosesNodes() {
+		return leastStalls * c.Nodes
+	}
+	return 0
 }
 
 func (c *Cell) linkIsRandom() bool {

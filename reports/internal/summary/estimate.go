@@ -154,7 +154,7 @@ func (c *Cell) estimate(m Metric) Estimate {
 	switch {
 	case m == Mean:
 		sample := c.Sample(m)
-		return sample.EstimateMean().needing(c.trialsToMeetLoss(sample))
+		return sample.EstimateMean().needing(max(c.trialsToMeetLoss(sample), c.trialsToMeetEachNode(sample)))
 	case m.IsPercentile() && c.Loads > 0:
 		return estimateTailOfMessages(m.share, c.histograms()).needing(c.trialsToMeetLoss(c.Sample(Mean)))
 	case m.IsPercentile():

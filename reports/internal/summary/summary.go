@@ -41,10 +41,10 @@ func Of(run *reports.Run) *Summary {
 		return byKey[key]
 	}
 	for _, m := range run.Manifests {
-		var scenario struct{ Programs map[string]json.RawMessage }
+		var scenario struct{ Programs map[string]*definition }
 		_ = json.Unmarshal(m.Scenario, &scenario) // A manifest without a scenario has no programs.
 		for _, c := range m.Cells {
-			find(c).RunsPrograms = scenario.Programs[c.Workload] != nil
+			find(c).RunsPrograms = scenario.Programs[c.Workload].hasOnlyPrograms()
 		}
 	}
 	for i := range run.Trials {
@@ -57,6 +57,23 @@ func Of(run *reports.Run) *Summary {
 	s.Layout = NewLayout(plain)
 	s.sort(s.Cells)
 	return &s
+}
+
+// A definition is an entry under a scenario's programs.
+type definition struct {
+	Roles map[string]struct{ Workload json.RawMessage }
+}
+
+func (d *definition) hasOnlyPrograms() bool {
+	if d == nil {
+		return false
+	}
+	for _, role := range d.Roles {
+		if role.Workload != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // OfHosts lists, on one line, the different descriptions of the machines that had a part in a run.
@@ -94,7 +111,7 @@ type Cell struct {
 	reports.Cell
 	Settings []Setting
 	Trials   []*reports.Trial
-	// RunsPrograms says that the scenario defines the workload, under programs.
+	// RunsPrograms says that the scenario defines the workload, and that all its roles are programs.
 	RunsPrograms bool
 	// OK, Timeouts, Violations and Errors count trials by status.
 	OK, Timeouts, Violations, Errors int
