@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/tracing"
 )
 
 // A Trace is every message of one trial. Times count from the trial's start.
@@ -20,33 +22,17 @@ type Trace struct {
 	// Name is [Trial.Name].
 	Name string `json:"name,omitempty"`
 	// Processes is the number of lanes: nodes 1..Processes.
-	Processes int            `json:"processes"`
-	Messages  []TraceMessage `json:"messages"`
-	Marks     []TraceMark    `json:"marks"`
-	Faults    []Fault        `json:"faults,omitempty"`
+	Processes int               `json:"processes"`
+	Messages  []tracing.Message `json:"messages"`
+	Marks     []TraceMark       `json:"marks"`
+	Faults    []Fault           `json:"faults,omitempty"`
 	// Truncated says that a node sent or received more than a trace holds.
 	Truncated bool `json:"truncated,omitempty"`
 	// Path is nil unless one chain of messages and timers set the trial's latency.
-	Path *TracePath `json:"path,omitempty"`
+	Path *tracing.Path `json:"path,omitempty"`
 	// Drops lists the dropped packets, and DropsTruncated says that later ones may be missing.
-	Drops          []TracePacket `json:"drops,omitempty"`
-	DropsTruncated bool          `json:"drops_truncated,omitempty"`
-}
-
-// A TraceMessage is one message's flight.
-type TraceMessage struct {
-	From       int           `json:"from"`
-	To         int           `json:"to"`
-	Type       string        `json:"type"`
-	Background bool          `json:"background,omitempty"`
-	Bytes      int           `json:"bytes"`
-	Sent       time.Duration `json:"sent_ns"`
-	// Received is nil for a message that never arrived.
-	Received *time.Duration `json:"received_ns,omitempty"`
-	// Critical puts the message on the chain that led to the trial's end.
-	Critical bool `json:"critical,omitempty"`
-	// Route is set for the messages of [Trace.Path], or without one for the slowest.
-	Route *TraceRoute `json:"route,omitempty"`
+	Drops          []tracing.Packet `json:"drops,omitempty"`
+	DropsTruncated bool             `json:"drops_truncated,omitempty"`
 }
 
 // A TraceMark is a moment of one node, such as a new view or leader.

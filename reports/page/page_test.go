@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/fixture"
 	"github.com/lossybench/lossybench/reports/internal/summary"
@@ -183,7 +184,7 @@ func hostileRun() (*reports.Run, []reports.Trace) {
 	m.Scenario = json.RawMessage(`{"name":"<script>"}`)
 	return run, []reports.Trace{{
 		Cell: cells[0][0].Cell, Processes: 2,
-		Messages: []reports.TraceMessage{{From: 1, To: 2, Type: markup, Received: new(time.Second), Critical: true}},
+		Messages: []tracing.Message{{From: 1, To: 2, Type: markup, Received: new(time.Second), Critical: true}},
 		Marks:    []reports.TraceMark{{Node: 1, Label: markup}},
 		Faults:   []reports.Fault{{Text: markup, Action: markup}},
 	}}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/engine/trial/route"
 	"github.com/lossybench/lossybench/node"
@@ -87,7 +88,7 @@ func (t *tracer) addMessages(arrivals []eventloop.Arrival, types []node.MessageT
 	})
 	for i, d := range t.departures {
 		t.index[d.ID] = i
-		t.Messages = append(t.Messages, reports.TraceMessage{
+		t.Messages = append(t.Messages, tracing.Message{
 			From: int(d.From), To: int(d.To), Type: cmp.Or(d.TypeName, types[d.Kind].Name), Background: types[d.Kind].Background,
 			Bytes: d.Bytes, Sent: d.At - t.started,
 		})
@@ -124,7 +125,7 @@ func (t *tracer) followPath(end moment, latency time.Duration, logged []eventloo
 	for _, w := range logged {
 		wakeups[w.ID] = w
 	}
-	path := &reports.TracePath{From: end.at - t.started - latency, To: end.at - t.started}
+	path := &tracing.Path{From: end.at - t.started - latency, To: end.at - t.started}
 	for cause, at := end.cause, path.To; at >= path.From; {
 		if i, ok := t.index[cause]; ok && t.Messages[i].Received != nil {
 			t.Messages[i].Critical = true
@@ -135,12 +136,12 @@ func (t *tracer) followPath(end moment, latency time.Duration, logged []eventloo
 		if !ok || w.Reason == eventloop.OtherReason {
 			break
 		}
-		wait := reports.TraceWait{Node: int(w.Node), For: reports.WaitStart, From: path.From, To: w.At - t.started}
+		wait := tracing.Wait{Node: int(w.Node), For: tracing.WaitStart, From: path.From, To: w.At - t.started}
 		switch w.Reason {
 		case eventloop.TimerFired:
-			wait.For, wait.From, wait.Late = reports.WaitTimer, w.Set-t.started, w.At-w.Due
+			wait.For, wait.From, wait.Late = tracing.WaitTimer, w.Set-t.started, w.At-w.Due
 		case eventloop.LinkBroke:
-			wait.For = reports.WaitBreak
+			wait.For = tracing.WaitBreak
 		}
 		if wait.To > path.From {
 			path.Waits = append(path.Waits, wait)

@@ -70,17 +70,12 @@ func fateOfTimeouts(m summary.Metric, base, other *summary.Cell) string {
 	}
 }
 
-// recoversOnGVisor says that a cell met loss with gVisor's own sender. The releases
+// recoversOnGVisor says that a cell repaired a loss with gVisor's own sender. The releases
 // that used it recorded no initial window.
 func recoversOnGVisor(c *summary.Cell) bool {
-	if !slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool { return t.Transports != nil && t.Transports.TCPInitialWindow == 0 }) {
-		return false
-	}
-	packets := c.Packets()
-	// Only TCP counts the retransmissions of a workload that has its own sockets.
-	ownTCP := c.OwnSockets() && slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool { return t.Retransmits > 0 })
-	return !backend.Backend(c.Network).HasLinuxStack() && (c.Transport == "tcp" || c.Transport == "tls" || ownTCP) &&
-		(c.Link.Loss > 0 || packets.Lost+packets.QueueDrops+packets.FaultDrops > 0)
+	return !backend.Backend(c.Network).HasLinuxStack() && c.Transport != "quic" && slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool {
+		return t.Retransmits > 0 && t.Transports != nil && t.Transports.TCPInitialWindow == 0
+	})
 }
 
 // alikeSizes lets QUIC's 1,480 bytes pass for TCP's 1,500 at the default MTU.

@@ -94,6 +94,7 @@ func TestCaveatsOfTheStacks(t *testing.T) {
 			trials := around(c, 10)
 			for i := range trials {
 				trials[i].Packets.Lost, trials[i].Transports = 0, &transportparam.InUse{PacketSize: packetSize, TCPInitialWindow: test.window}
+				trials[i].Retransmits = int64(100 * test.loss)
 			}
 			return trials
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
+	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
@@ -117,24 +118,24 @@ func (l *ledger) path() {
 	l.leave(noCause, l.to)
 }
 
-func (l *ledger) wait(w reports.TraceWait) {
+func (l *ledger) wait(w tracing.Wait) {
 	switch w.For {
-	case reports.WaitTimer:
+	case tracing.WaitTimer:
 		l.book(timers, w.To-w.Late)
 		if l.computesInstantly() {
 			// Virtual time rings a timer a nanosecond late, to order it after its instant's packets.
 			l.atNode(w.Node, w.To, func(until time.Duration) { l.book(timers, until) })
 		}
 		l.atNode(w.Node, w.To, l.onHost)
-	case reports.WaitStart:
+	case tracing.WaitStart:
 		l.atNode(w.Node, w.To, l.onHost)
-	case reports.WaitBreak:
+	case tracing.WaitBreak:
 		l.leave(breakUnseen, w.To)
 	}
 }
 
-func (l *ledger) message(m reports.TraceMessage) {
-	r := cmp.Or(m.Route, &reports.TraceRoute{})
+func (l *ledger) message(m tracing.Message) {
+	r := cmp.Or(m.Route, &tracing.Route{})
 	if len(r.Packets) == 0 {
 		l.book(propagation, min(m.Sent+r.LinkDelay, *m.Received))
 		reason := noPackets

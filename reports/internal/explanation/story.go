@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
+	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/reports"
 	"github.com/lossybench/lossybench/reports/internal/summary"
 )
@@ -21,7 +22,7 @@ const (
 	mostHops = 40
 )
 
-func isSlow(t *reports.Trace, m reports.TraceMessage) bool {
+func isSlow(t *reports.Trace, m tracing.Message) bool {
 	spent := ledgerOf(t, m).spent
 	return spent[lossRecovery] > 0 || Flight(m)-spent[propagation] > max(leastExcess, spent[propagation]/10)
 }
@@ -68,9 +69,9 @@ func (e *Explanation) tellPath(t *reports.Trace) {
 	}
 }
 
-func timersOf(path *reports.TracePath) (n int) {
+func timersOf(path *tracing.Path) (n int) {
 	for _, w := range path.Waits {
-		if w.For == reports.WaitTimer {
+		if w.For == tracing.WaitTimer {
 			n++
 		}
 	}
@@ -78,7 +79,7 @@ func timersOf(path *reports.TracePath) (n int) {
 }
 
 // chain is empty if times do not order the messages, as in virtual time without delay.
-func chain(messages []reports.TraceMessage) string {
+func chain(messages []tracing.Message) string {
 	if len(messages) < 2 {
 		return ""
 	}
@@ -96,12 +97,12 @@ func chain(messages []reports.TraceMessage) string {
 }
 
 // tellWaits takes one wait, or timers of one node that each set the next.
-func tellWaits(waits []reports.TraceWait, length time.Duration) Story {
+func tellWaits(waits []tracing.Wait, length time.Duration) Story {
 	first, last := waits[0], waits[len(waits)-1]
 	switch first.For {
-	case reports.WaitStart:
+	case tracing.WaitStart:
 		return Story{fmt.Sprintf("Node %d took %s to start", first.Node, Millis(length)), []Event{{Millis(last.To), "Its protocol started."}}}
-	case reports.WaitBreak:
+	case tracing.WaitBreak:
 		return Story{
 			fmt.Sprintf("Node %d took %s to learn of a broken link", first.Node, Millis(length)),
 			[]Event{{Millis(last.To), "Its transport reported that a connection had ended, or could not be made."}},
@@ -117,7 +118,7 @@ func tellWaits(waits []reports.TraceWait, length time.Duration) Story {
 	}}
 }
 
-func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
+func tellMessage(t *reports.Trace, m tracing.Message) Story {
 	type event struct {
 		at   time.Duration
 		text string
@@ -126,7 +127,7 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 	tell := func(at time.Duration, format string, args ...any) {
 		events = append(events, event{at, fmt.Sprintf(format, args...)})
 	}
-	r := cmp.Or(m.Route, &reports.TraceRoute{})
+	r := cmp.Or(m.Route, &tracing.Route{})
 	if !backend.Backend(t.Network).HasPackets() {
 		tell(m.Sent, "Node %d sent the message.", m.From)
 	} else if r.RoundTrip > 0 {
@@ -157,9 +158,9 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 			tell(*last.Ended, "That packet arrived, after %s in queues and %s on the link.", Millis(last.Queued), Millis(last.Delay))
 		}
 		// These may have delayed it too, by costing an acknowledgement or shrinking a window.
-		others := slices.DeleteFunc(slices.Clone(t.Drops), func(p reports.TracePacket) bool {
+		others := slices.DeleteFunc(slices.Clone(t.Drops), func(p tracing.Packet) bool {
 			between := p.From == m.From && p.To == m.To || p.From == m.To && p.To == m.From
-			told := slices.ContainsFunc(r.Packets, func(own reports.TracePacket) bool { return own.Name == p.Name && own.Sent == p.Sent })
+			told := slices.ContainsFunc(r.Packets, func(own tracing.Packet) bool { return own.Name == p.Name && own.Sent == p.Sent })
 			return !between || told || p.Sent < m.Sent || p.Sent >= last.Sent
 		})
 		if len(others) > 0 {
@@ -186,7 +187,7 @@ func tellMessage(t *reports.Trace, m reports.TraceMessage) Story {
 }
 
 // tellDrops is for a trial without a path, where no drop is known to have mattered.
-func tellDrops(drops []reports.TracePacket) Story {
+func tellDrops(drops []tracing.Packet) Story {
 	story := Story{Title: "The first packets that were dropped"}
 	for _, p := range drops[:min(len(drops), mostDrops)] {
 		story.Events = append(story.Events, Event{Millis(p.Sent), Drop(p)})
@@ -201,10 +202,10 @@ func describeLosses(t *reports.Trace) (lines []string) {
 		name   string
 		causes []string
 	}{
-		{"the loss model", []string{reports.DropLoss}}, {"queues", []string{reports.DropQueue}},
-		{"faults", []string{reports.DropFault, reports.DropFaultLoss}}, {"the host", []string{reports.DropHost}},
+		{"the loss model", []string{tracing.DropLoss}}, {"queues", []string{tracing.DropQueue}},
+		{"faults", []string{tracing.DropFault, tracing.DropFaultLoss}}, {"the host", []string{tracing.DropHost}},
 	} {
-		if n := len(slices.DeleteFunc(slices.Clone(t.Drops), func(p reports.TracePacket) bool { return !slices.Contains(by.causes, p.Dropped) })); n > 0 {
+		if n := len(slices.DeleteFunc(slices.Clone(t.Drops), func(p tracing.Packet) bool { return !slices.Contains(by.causes, p.Dropped) })); n > 0 {
 			causes = append(causes, fmt.Sprintf("%d by %s", n, by.name))
 		}
 	}
@@ -214,7 +215,7 @@ func describeLosses(t *reports.Trace) (lines []string) {
 	if t.DropsTruncated {
 		lines = append(lines, "The trial had more packets or drops than a trace holds, so later drops are missing.")
 	}
-	stuck := slices.DeleteFunc(slices.Clone(t.Messages), func(m reports.TraceMessage) bool { return m.Received != nil || m.Background })
+	stuck := slices.DeleteFunc(slices.Clone(t.Messages), func(m tracing.Message) bool { return m.Received != nil || m.Background })
 	if len(stuck) > 0 && !t.Truncated {
 		lines = append(lines, fmt.Sprintf("%s never arrived. The first was %s, sent at %s.", summary.Plural(len(stuck), "message"), Hop(stuck[0]), Millis(stuck[0].Sent)))
 	}

@@ -1,8 +1,9 @@
-package reports
+// Package tracing holds the parts of a traced trial: its messages, their packets, and its waits.
+package tracing
 
 import "time"
 
-// The values of [TracePacket.Dropped].
+// The values of [Packet.Dropped].
 const (
 	// DropLoss is the link's loss model, and DropFaultLoss that model as a fault had changed it.
 	DropLoss      = "loss"
@@ -15,8 +16,8 @@ const (
 	DropHost = "host"
 )
 
-// A TracePacket is one IP packet of a [Trace].
-type TracePacket struct {
+// A Packet is one IP packet of a trace.
+type Packet struct {
 	From int `json:"from"`
 	To   int `json:"to"`
 	// Name finds the packet in a capture or a qlog.
@@ -33,15 +34,15 @@ type TracePacket struct {
 	Dropped string `json:"dropped,omitempty"`
 }
 
-// A TraceRoute is what is known about how a message travelled.
-type TraceRoute struct {
+// A Route is what is known about how a message travelled.
+type Route struct {
 	// RoundTrip and Variation are the estimate that the sender's transport held when
 	// the message was sent. They are 0 without a connection.
 	RoundTrip time.Duration `json:"rtt_ns,omitempty"`
 	Variation time.Duration `json:"rtt_variation_ns,omitempty"`
 	// Packets are the transmissions of the bytes that the receiver got last, up to the
 	// one that arrived first. There are none if the message's packets are not known.
-	Packets []TracePacket `json:"packets,omitempty"`
+	Packets []Packet `json:"packets,omitempty"`
 	// Ahead says that those packets did not hold the message's end, but bytes before it.
 	Ahead bool `json:"ahead,omitempty"`
 	// Held is how long the sender's transport may have kept those bytes back: until the
@@ -49,22 +50,22 @@ type TraceRoute struct {
 	Held time.Duration `json:"held_ns,omitempty"`
 	// Stalls are the parts of that time in which their stream had no packet on its way,
 	// and waited to send earlier data again.
-	Stalls []TraceWait `json:"stalls,omitempty"`
+	Stalls []Wait `json:"stalls,omitempty"`
 	// LinkDelay stands in for Packets. It is 0 unless the link's delay was constant.
 	LinkDelay time.Duration `json:"link_delay_ns,omitempty"`
 }
 
-// A TracePath is the span that a trial's latency measures. The critical messages and
+// A Path is the span that a trial's latency measures. The critical messages and
 // the waits cover as much of it as the trace can account for.
-type TracePath struct {
+type Path struct {
 	From  time.Duration `json:"from_ns"`
 	To    time.Duration `json:"to_ns"`
-	Waits []TraceWait   `json:"waits,omitempty"`
+	Waits []Wait        `json:"waits,omitempty"`
 	// Inferred says that only the latency's length ties it to this span: the checker is not an election's.
 	Inferred bool `json:"inferred,omitempty"`
 }
 
-// The values of [TraceWait.For].
+// The values of [Wait.For].
 const (
 	WaitTimer = "timer"
 	// WaitStart ends when the node's protocol starts.
@@ -75,12 +76,28 @@ const (
 	WaitResend = "resend"
 )
 
-// A TraceWait is a time in which a node waited for something other than a message.
-type TraceWait struct {
+// A Wait is a time in which a node waited for something other than a message.
+type Wait struct {
 	Node int           `json:"node"`
 	For  string        `json:"for"`
 	From time.Duration `json:"from_ns"`
 	To   time.Duration `json:"to_ns"`
 	// Late is how long after its time a timer fired.
 	Late time.Duration `json:"late_ns,omitempty"`
+}
+
+// A Message is one message's flight.
+type Message struct {
+	From       int           `json:"from"`
+	To         int           `json:"to"`
+	Type       string        `json:"type"`
+	Background bool          `json:"background,omitempty"`
+	Bytes      int           `json:"bytes"`
+	Sent       time.Duration `json:"sent_ns"`
+	// Received is nil for a message that never arrived.
+	Received *time.Duration `json:"received_ns,omitempty"`
+	// Critical puts the message on the chain that led to the trial's end.
+	Critical bool `json:"critical,omitempty"`
+	// Route is set for the messages of the trace's [Path], or without one for the slowest.
+	Route *Route `json:"route,omitempty"`
 }
