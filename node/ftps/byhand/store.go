@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
+	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
@@ -51,6 +53,7 @@ func Store(options StoreOptions) (Role, error) {
 	return withDisk(options.Data, storeFiles, func(ctx context.Context, p Process, k *keeper, image storage.Image) error {
 		config, s := config, &storeProcess{keeper: k, Journal: deployed.Journal{Log: p.Log}, updates: make(chan storage.Update, 1), notes: make(chan []byte, 1)}
 		config.Gossip, config.Note = p.gossipID(), s.note
+		config.Epoch = time.Duration(time.Now().UnixNano()) - clock.System{}.Now()
 		var err error
 		if s.Store, err = store.New(config, s, image, s); err != nil {
 			return fmt.Errorf("%s: %w", options.Data, err)

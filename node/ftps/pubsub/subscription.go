@@ -143,7 +143,7 @@ func (f *feed) opening() bool {
 		return true
 	}
 	s := f.subscription
-	waiting := f.topic.Awaited() && f.lease.granted || f.topic.Durable() && s.client.storesLost
+	waiting := f.topic.Awaited() && f.lease.granted || f.topic.Stranded()
 	return !f.topic.Ready() && (!s.options.Wait || !waiting)
 }
 

@@ -7,6 +7,7 @@ package client
 
 import (
 	"slices"
+	"time"
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
@@ -65,6 +66,8 @@ type Topic struct {
 	request directory.Request
 	search  search
 	replay  Replay
+	// asked is when a subscription began.
+	asked time.Duration
 	// A placed topic has a member, or a stream if it is durable.
 	member *member
 	stream *stream
@@ -148,7 +151,7 @@ func (c *Client) Subscribe(name string, wait bool, replay Replay) *Topic {
 		request.Intent = directory.Await
 	}
 	t := c.open(request)
-	t.replay = replay
+	t.replay, t.asked = replay, c.hub.Env.Now()
 	return t
 }
 

@@ -52,6 +52,9 @@ func (t *Topic) Position() int {
 	return t.stream.reader.Next()
 }
 
+// Stranded is [durable.Reader.Stranded] for a subscription.
+func (t *Topic) Stranded() bool { return t.Durable() && t.stream.reader.Stranded() }
+
 // Acknowledge says that the application is done with all before a position of a durable subscription.
 func (t *Topic) Acknowledge(position int) { t.stream.reader.Acknowledge(position) }
 
@@ -76,7 +79,9 @@ func (c *Client) openStream(t *Topic, entry directory.Entry) {
 		if t.replay.Start == durable.Now && t.search.predates {
 			t.replay.Start = 1
 		}
-		s.reader = c.stores.Reader(durable.Subscription{Topic: t.Name(), Name: t.replay.Name, Start: t.replay.Start, ManualAcks: c.config.ManualAcks}, readerEvents{s})
+		s.reader = c.stores.Reader(durable.Subscription{
+			Topic: t.Name(), Name: t.replay.Name, Start: t.replay.Start, Waited: c.hub.Env.Now() - t.asked, ManualAcks: c.config.ManualAcks,
+		}, readerEvents{s})
 	}
 	t.stream, c.streams = s, append(c.streams, s)
 	c.app.Placed(t)

@@ -123,7 +123,7 @@ func (c *Client) Tick() {
 		c.port.Repeat(c.leader, wire.Attach, wire.Stores, &Attach{c.current.Attempt})
 	}
 	for _, r := range c.readers {
-		r.report()
+		r.tick()
 	}
 }
 
@@ -270,6 +270,8 @@ func (s Stored) err() error {
 		return ErrNameTaken
 	case BeyondEnd:
 		return BeyondEndError{s.Next}
+	case Overtaken:
+		return fmt.Errorf("messages before position %d may have come while this subscriber waited, and the stores have discarded them or cannot tell which they are", s.Next)
 	}
 	return ErrTooManyTopics
 }

@@ -2,6 +2,7 @@ package durable
 
 import (
 	"iter"
+	"time"
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
@@ -106,6 +107,9 @@ const (
 	Open
 	// Mark saves Position as the next one for Name.
 	Mark
+	// Backdate is an Open at what was [Now] when the reader began to wait. It is in
+	// no log, since the leader turns it into an Open at a position.
+	Backdate
 )
 
 // A Command is an entry of the log, as it is kept on disk.
@@ -122,6 +126,7 @@ type Command struct {
 	Name     string
 	Start    Start
 	Position int
+	Waited   time.Duration
 	// Owner names the client. The last to open a name takes it from any other.
 	Owner uint32
 }
@@ -145,6 +150,9 @@ func (m *Command) Code(c *wire.Codec) {
 	case Mark:
 		c.String(&m.Name, MaxName)
 		wire.Int(c, &m.Position)
+	case Backdate:
+		c.String(&m.Name, MaxName)
+		wire.Int(c, &m.Waited)
 	default:
 		c.Require(false)
 	}
@@ -179,6 +187,7 @@ const (
 	BeyondEnd             // the start is after the topic's next position
 	NameTaken             // another client has opened the name since
 	Lost                  // the client was told of publications that the log does not have
+	Overtaken             // publications before Next may have come while the reader waited
 )
 
 // Stored says that a command is committed, and what it did.

@@ -3,6 +3,7 @@ package durable
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
@@ -38,6 +39,8 @@ type Subscription struct {
 	// over positions before Start that are no longer stored.
 	Name  string
 	Start Start
+	// Waited is how long ago the subscriber asked for the topic.
+	Waited time.Duration
 	// ManualAcks leaves it to the subscriber to call [Reader.Acknowledge].
 	ManualAcks bool
 }
@@ -59,11 +62,15 @@ type Reader struct {
 	fresh int
 	// floating says that the reader begins wherever the topic does, and has not begun.
 	floating, closing bool
+	// asked is when the subscriber asked, and stranded says that it has been without a leader since.
+	asked    time.Duration
+	stranded bool
 }
 
 // Reader starts a subscription. The subscriber is called only later.
 func (c *Client) Reader(s Subscription, subscriber Subscriber) *Reader {
 	r := &Reader{Subscription: s, client: c, subscriber: subscriber, id: c.newID()}
+	r.asked = c.port.Env.Now() - s.Waited
 	c.readers = append(c.readers, r)
 	r.resume()
 	return r
@@ -93,11 +100,33 @@ func (r *Reader) Close() {
 func (r *Reader) resume() {
 	switch {
 	case r.next == 0 && !r.closing:
-		r.client.write(r.id, &Command{Action: Open, Topic: r.Topic, Name: r.Name, Start: r.Start, Owner: r.client.owner})
+		r.open()
 	case !r.closing:
 		r.fetch()
 	}
 	r.marked = r.saved
+	r.report()
+}
+
+// open backdates a reader that had to wait, or it would race the publishers that came after it.
+func (r *Reader) open() {
+	c := r.client
+	command := Command{Action: Open, Topic: r.Topic, Name: r.Name, Start: r.Start, Owner: c.owner}
+	waited := c.port.Env.Now() - r.asked
+	if r.Start == Now && (r.stranded || waited > c.port.Timing.Timeout) {
+		command.Action, command.Waited = Backdate, waited
+	}
+	c.write(r.id, &command)
+}
+
+// Stranded says that the reader has found no leader for longer than the timeout. It will
+// get all that is published from now on, or fail.
+func (r *Reader) Stranded() bool { return r.stranded }
+
+func (r *Reader) tick() {
+	if r.client.Leaderless() > r.client.port.TimeoutTicks {
+		r.stranded = true
+	}
 	r.report()
 }
 

@@ -56,6 +56,7 @@ func (r *Replica) load(disk storage.Image) error {
 		r.add(record)
 	}
 	r.commit, r.applied, r.onDisk = r.base, r.base, extent{r.ballot, r.base, r.last()}
+	r.inherited = r.last()
 	r.commitTo(min(r.config.Committed, r.last()))
 	return nil
 }
@@ -78,7 +79,7 @@ func (r *Replica) write() {
 
 // forgetAfter notes that the entries on disk after an index are no longer the log's.
 func (r *Replica) forgetAfter(index int) {
-	r.onDisk.last = min(r.onDisk.last, index)
+	r.onDisk.last, r.inherited = min(r.onDisk.last, index), min(r.inherited, index)
 	if r.writing != nil {
 		r.writing.last = min(r.writing.last, index)
 	}

@@ -104,6 +104,8 @@ type Replica struct {
 	// onDisk is what a crash would keep, and writing what the update under way adds.
 	onDisk  extent
 	writing *extent
+	// inherited is the last entry that has been in the log since the start.
+	inherited int
 }
 
 // New returns a replica that goes on from what its disk holds.
@@ -130,6 +132,9 @@ func (r *Replica) Term() int { return r.term }
 
 // Held is the last entry that is both committed and on this replica's disk.
 func (r *Replica) Held() int { return min(r.commit, r.onDisk.last) }
+
+// Inherited says that an entry was on the disk when the replica started.
+func (r *Replica) Inherited(index int) bool { return index <= r.inherited }
 
 // Follows says that the replica knows a leader other than itself.
 func (r *Replica) Follows() bool { return r.role == follower && r.leader != 0 }

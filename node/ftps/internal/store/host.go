@@ -41,6 +41,7 @@ func (h host) Congested(to raft.ID) bool {
 func (h host) Portion(to raft.ID) int { return h.pace(h.peer(to).address) }
 
 func (h host) Write(u storage.Update) {
+	h.dateWrite(u)
 	if len(u.State) > 0 {
 		h.write(&h.roster, u)
 	} else {
@@ -65,6 +66,7 @@ func (h host) Apply(index int, data []byte) {
 	}
 	result := h.current.apply(index, &command)
 	if t := h.current.topics[command.Topic]; t != nil {
+		h.dateRun(t, index)
 		h.events.Grew(command.Topic, t.next)
 		if command.Action == durable.Open && result.Verdict == durable.Done && result.Next == 0 {
 			result.Next, result.Floating = t.oldest(), true
@@ -91,6 +93,7 @@ func (h host) Restore(snapshot []byte) bool {
 	if coder := new(wire.Coder); !coder.Decode(snapshot, current) || !coder.Decode(snapshot, discarded) {
 		return false
 	}
+	h.dateSnapshot(current)
 	h.current, h.discarded = current, discarded
 	for name, t := range current.topics {
 		h.events.Grew(name, t.next)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
@@ -35,6 +36,8 @@ type topic struct {
 	runs []run
 	// size is the weight of all runs so far.
 	size int
+	// expired is no earlier than the arrival of any publication that is gone.
+	expired time.Duration
 }
 
 // A mark is a name's next position, and the client that opened the name last.
@@ -52,6 +55,8 @@ type run struct {
 	// serial is the session's next after the run.
 	session uint64
 	serial  int
+	// arrived is when this store applied the run, or 0 if it had the run at its start.
+	arrived time.Duration
 }
 
 // A session is one publisher: its next serial, and the entry that last moved it.
@@ -196,6 +201,7 @@ func (t *topic) runsFrom(position int) []run {
 // discard forgets the batch of an entry, which must be the topic's oldest if it has one.
 func (t *topic) discard(index int) {
 	if len(t.runs) > 0 && t.runs[0].index == index {
+		t.expired = t.runs[0].arrived
 		t.runs[0], t.runs = run{}, t.runs[1:]
 	}
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"time"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/raft"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
@@ -17,6 +18,8 @@ type notes struct {
 	// held is as in [Status].
 	held  int
 	peers []witness
+	// published is when publications were last written to the disk.
+	published time.Duration
 }
 
 // A witness is what a store can say of another.
@@ -40,6 +43,7 @@ func (n *notes) Code(c *wire.Codec) {
 	c.Bool(&n.outdated)
 	wire.Int(c, &n.held)
 	codeWitnesses(c, &n.peers)
+	wire.Int(c, &n.published)
 }
 
 func readNotes(data []byte) (n notes) {

@@ -87,7 +87,7 @@ func TestASnapshotDoesNotReplaceLinesThatItLacks(t *testing.T) {
 		t.Run(topic, func(t *testing.T) {
 			c := newCluster(t)
 			c.config.Retain = 2 << 10
-			c.a, c.b, c.c = c.restart(c.a), c.restart(c.b), c.restart(c.c)
+			c.restartAll()
 			c.publish(1)
 			c.Network.Run(soon / 10)
 			backup := c.b.backup()

@@ -30,8 +30,9 @@ type client struct {
 	id             node.ID
 	attempt, heard int
 	// token is 0 unless this store leads.
-	token uint64
-	feeds []*feed
+	token   uint64
+	feeds   []*feed
+	waiters []waiter
 }
 
 // A feed is one subscription. Positions are as in [durable.Fetch].
@@ -105,7 +106,7 @@ func (s *Store) sendAttached(c *client) {
 func (s *Store) startOver() {
 	s.proposals = nil
 	for _, c := range s.clients {
-		c.token, c.feeds = 0, nil
+		c.token, c.feeds, c.waiters = 0, nil, nil
 		s.sendAttached(c)
 	}
 }
@@ -119,14 +120,20 @@ func (s *Store) forgetSilentClients() {
 }
 
 func (s *Store) onWrite(c *client, write durable.Write) {
-	if _, ok := decode(write.Command); !ok {
-		return
-	}
-	if s.replica.Backlog() >= maxBacklog {
+	command, ok := decode(write.Command)
+	switch {
+	case !ok:
+	case s.replica.Backlog() >= maxBacklog || len(c.waiters) > maxTopics:
 		s.dismiss(c.id)
-		return
+	case command.Action == durable.Backdate:
+		c.waiters = append(c.waiters, waiter{id: write.ID, command: command, since: max(s.now()-command.Waited, 1)})
+	default:
+		s.propose(c, write.ID, write.Command)
 	}
-	s.proposals = append(s.proposals, proposal{c, s.replica.Propose(write.Command), s.replica.Term(), durable.Stored{ID: write.ID}})
+}
+
+func (s *Store) propose(c *client, id int, command []byte) {
+	s.proposals = append(s.proposals, proposal{c, s.replica.Propose(command), s.replica.Term(), durable.Stored{ID: id}})
 }
 
 // applied finds who waits for an entry. In a later term, the entry may be another's.

@@ -1,11 +1,13 @@
 // Package store is an FTPS store. The stores found a log (roster.go), know each other
 // (peers.go), and find out a disk that has gone back in time (lineage.go, notes.go).
 // They apply the log to a ledger of topics, publishers and subscribers' names
-// (ledger.go). Their leader serves the clients (service.go).
+// (ledger.go). Their leader serves the clients (service.go), and finds where a reader
+// that had to wait begins (backdate.go).
 package store
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/node"
@@ -41,6 +43,8 @@ type Config struct {
 	Replaces int
 	// Note keeps notes for [storage.Image.Notes]. It is nil for a disk that nobody can copy.
 	Note func([]byte)
+	// Epoch is added to the node's clock, to give times that outlast a restart of the machine.
+	Epoch time.Duration
 }
 
 // A Disk keeps what survives a crash.
@@ -99,6 +103,8 @@ type Store struct {
 	peers          []*peer
 	notes          notes
 	noted          []byte
+	// inherited is when the last publications of earlier lives were written.
+	inherited time.Duration
 
 	// replica is nil until the log is founded.
 	replica *raft.Replica
@@ -124,6 +130,7 @@ func New(config Config, disk Disk, image storage.Image, events EventSink) (*Stor
 		config: config, disk: disk, events: events, roster: r, writes: image.Writes, notes: readNotes(image.Notes),
 		others: config.Stores, met: map[raft.ID]acquaintance{}, current: newLedger(), discarded: newLedger(), image: image,
 	}
+	s.inherited = s.notes.published
 	for _, w := range s.notes.peers {
 		s.peers = append(s.peers, &peer{witness: w})
 	}
@@ -299,6 +306,7 @@ func (s *Store) flush() {
 		s.replica.Announce()
 	}
 	s.takeNotes()
+	s.openWaiters()
 	s.answer()
 	s.checkFeeds()
 	s.feedAll()
