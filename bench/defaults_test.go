@@ -41,7 +41,7 @@ func TestNoThroughputExceedsASharedUplink(t *testing.T) {
 			s := once(workload, settings{"delay": "10ms", "node-rate": "10mbit"})
 			s.Nodes, s.Params = []int{9}, params
 			trial := mustRun(t, s).Trials[0]
-			bits := 8 * trial.ByteThroughput * float64(trial.Nodes-1)
+			bits := 8 * trial.ByteThroughput * trial.TotalThroughput / trial.Throughput
 			if bits > uplink || bits < uplink/4 {
 				t.Errorf("the receivers got %.1f Mbit/s through 10 Mbit/s", bits/1e6)
 			}

@@ -132,6 +132,9 @@ type Trial interface {
 	Reaches(from, to ID) bool
 	// FaultsPending says that the schedule has faults still to come.
 	FaultsPending() bool
+	// AskAgainAt has [Checker.Waiting] asked at that time, even if nothing happens.
+	// A later call replaces it. With a [Plan.Heartbeat], the next beat does that.
+	AskAgainAt(at time.Duration)
 	// Input gives data to a live node's [InputHandler], outside the emulated network.
 	Input(to ID, data []byte)
 	// Mark labels a moment of a node, such as a new view, in the trace.

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/node/internal/era"
+	"github.com/lossybench/lossybench/internal/base/era"
+	"github.com/lossybench/lossybench/internal/meter"
 )
 
 const defaultSettleHeartbeats = 10
@@ -27,7 +28,7 @@ type LeaderChecker struct {
 	beliefs    []belief // by id
 	changes    []belief // all that were ever held
 	lastChange time.Duration
-	claims     []claim
+	claims     []meter.Claim[ID]
 	suspicions []doubt
 	timeouts   []doubt
 	// undecided lists the nodes that follow nobody, while no fault has happened. It is
@@ -122,7 +123,7 @@ func (c *LeaderChecker) follow(o Observation, leader ID) {
 		return
 	}
 	if leader == o.Node || held.leader == o.Node || o.Incarnation < held.incarnation {
-		c.claims = append(c.claims, claim{node: o.Node, incarnation: o.Incarnation, at: o.At, leads: leader == o.Node})
+		c.claims = append(c.claims, meter.Claim[ID]{Node: o.Node, Incarnation: o.Incarnation, At: o.At, Leads: leader == o.Node})
 	}
 	change := belief{node: o.Node, leader: leader, incarnation: o.Incarnation, since: o.At, hops: o.Hops}
 	c.changes = append(c.changes, change)
@@ -218,6 +219,11 @@ func (c *LeaderChecker) Waiting() []ID {
 	now, last := c.trial.Now(), !c.trial.FaultsPending()
 	settled := !c.eras.Faulted() || now >= c.eras.Last().From+c.rule.Settle
 	final := last && settled && now >= c.lastChange+c.rule.Settle
+	if !settled {
+		c.trial.AskAgainAt(c.eras.Last().From + c.rule.Settle)
+	} else if !final {
+		c.trial.AskAgainAt(c.lastChange + c.rule.Settle)
+	}
 	var waiting []ID
 	for _, members := range c.components {
 		if !final || !c.decided(members) {

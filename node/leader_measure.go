@@ -5,16 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/reports"
 )
-
-// A claim is a node's starting or ceasing to take itself for the leader.
-type claim struct {
-	node        ID
-	incarnation int
-	at          time.Duration
-	leads       bool
-}
 
 // A doubt is a node's giving up on others, after listening for them since from.
 type doubt struct {
@@ -42,7 +35,9 @@ func (c *LeaderChecker) measure() Outcome {
 	}
 	origin := max(c.trial.Started(), c.eras.Last().From)
 	agreed := max(origin, last.since)
-	c.measureReigns(outcome.Election, agreed)
+	// The reigns end at the final agreement, or a lasting split would measure how long the trial was watched.
+	reigns := meter.Reigns(c.claims, c.eras, agreed)
+	outcome.Leaderless, outcome.TwoLeaders, outcome.LeaderChanges = reigns.Leaderless, reigns.TwoLeaders, reigns.LeaderChanges
 	if c.eras.Faulted() {
 		outcome.Detection, outcome.Outages = c.detection(), c.outages()
 	}
@@ -82,58 +77,4 @@ func (c *LeaderChecker) countFalse(doubts []doubt) int {
 		}
 	}
 	return count
-}
-
-// measureReigns replays claims and faults in order of time. It stops at the
-// final agreement, or a lasting split would measure how long the trial was watched.
-func (c *LeaderChecker) measureReigns(election *reports.Election, agreed time.Duration) {
-	claims := slices.Clone(c.claims)
-	slices.SortStableFunc(claims, func(a, b claim) int { return cmp.Compare(a.at, b.at) })
-	var (
-		current, coming = c.eras[0], c.eras[1:]
-		standing        = map[ID]int{} // the incarnation that claims, by node
-		leading         []ID
-		latest          ID
-		now             time.Duration
-	)
-	passTo := func(at time.Duration) {
-		switch span := min(at, agreed) - min(now, agreed); {
-		case len(leading) > 1:
-			election.TwoLeaders += span
-		case len(leading) == 0 && latest != 0:
-			election.Leaderless += span
-		}
-		now = at
-	}
-	for len(claims) > 0 || len(coming) > 0 {
-		var at time.Duration
-		if len(claims) == 0 || len(coming) > 0 && coming[0].From <= claims[0].at {
-			current, coming = coming[0], coming[1:]
-			at = current.From
-		} else {
-			next := claims[0]
-			claims, at = claims[1:], next.at
-			if delete(standing, next.node); next.leads {
-				standing[next.node] = next.incarnation
-			}
-		}
-		passTo(at)
-		before := leading
-		leading = nil
-		for id, incarnation := range standing {
-			if current.Running[id] && current.Incarnations[id] == incarnation {
-				leading = append(leading, id)
-			}
-		}
-		slices.Sort(leading)
-		for _, id := range leading {
-			if id != latest && !holds(before, id) {
-				if latest != 0 {
-					election.LeaderChanges++
-				}
-				latest = id
-			}
-		}
-	}
-	passTo(agreed)
 }

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/node/internal/era"
+	"github.com/lossybench/lossybench/internal/base/era"
+	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/reports"
 )
 
@@ -15,7 +16,7 @@ type lapse struct{ from, to time.Duration }
 // outages charges each fault with the lapses between it and the next.
 func (c *LeaderChecker) outages() []reports.Outage {
 	lapses := c.lapses()
-	return c.eras.Outages(c.trial.Started(), func(from, to time.Duration) (length time.Duration, unrecovered bool) {
+	return meter.Outages(c.eras, c.trial.Started(), func(from, to time.Duration) (length time.Duration, unrecovered bool) {
 		for _, l := range lapses {
 			length += max(0, min(l.to, to)-max(l.from, from))
 			unrecovered = unrecovered || l.to == to

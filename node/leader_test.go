@@ -60,8 +60,7 @@ func (a actor) Timer(env node.Env, id node.TimerID) {
 func perform(t *testing.T, rule node.LeaderRule, script string, faults ...string) trial.Report {
 	t.Helper()
 	performer := actor{origin: new(time.Duration)}
-	// The plan has no heartbeat, which would shift the faults, so cues prompt the checker.
-	for line := range strings.SplitSeq(script+"; 1500ms 123 idle 0; 3s 123 idle 0", ";") {
+	for line := range strings.SplitSeq(script, ";") {
 		var c cue
 		var at string
 		if _, err := fmt.Sscan(line, &at, &c.nodes, &c.verb, &c.subject); err != nil {
@@ -179,6 +178,11 @@ func TestRightElectionsAreMeasured(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestSettleEndsWithoutAHeartbeat(t *testing.T) {
+	trialtest.Expect(t, perform(t, highest, "1ms 123 follow 3", "100ms kill 1"), reports.StatusOK)
+	trialtest.Expect(t, perform(t, highest, "1ms 123 follow 3; 900ms 23 follow 2", "100ms kill 1"), reports.StatusViolation)
 }
 
 func TestEachFaultHasItsOwnOutage(t *testing.T) {

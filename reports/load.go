@@ -176,5 +176,6 @@ func parseTrial(line []byte) (Trial, error) {
 	case t.Load != nil && len(t.Histogram.Values) != len(t.Histogram.Counts):
 		return t, errors.New("its histogram has not one count for each value")
 	}
+	t.upgrade()
 	return t, nil
 }

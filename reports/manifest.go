@@ -120,6 +120,9 @@ func ReadManifest(dir string) (Manifest, error) {
 	if err := json.Unmarshal(data, &m); err != nil {
 		return Manifest{}, fmt.Errorf("%s is damaged: %w", path, err)
 	}
+	for _, c := range m.Cells {
+		c.upgradeEcho()
+	}
 	return m, nil
 }
 
@@ -142,6 +145,8 @@ func (m Manifest) scenarioFields() map[string]string {
 	maps.DeleteFunc(fields, func(name, _ string) bool {
 		return strings.HasPrefix(name, "programs.") && strings.HasSuffix(name, ".dir") && strings.Count(name, ".") == 2
 	})
+	// Earlier manifests lack this default. The cells have it, once they are upgraded.
+	delete(fields, "defaults.echo.op-rate")
 	fields["seed"] = strconv.FormatUint(m.Seed, 10)
 	fields["trials"] = strconv.Itoa(m.Trials)
 	return fields

@@ -36,7 +36,7 @@ type Outage struct {
 	// Length is the time without service between At and the next outage's At, or
 	// the trial's end. For an election, it is the total time in which the running
 	// nodes did not agree on a running leader that they could reach. For a load, it
-	// is the longest time in which a running subscriber had no delivery although
+	// is the longest time in which a running client had no success although
 	// one was due. It is 0 if the fault interrupted nothing.
 	Length time.Duration `json:"outage_ns"`
 	// Unrecovered says that service had not returned when the next fault began or
@@ -59,14 +59,18 @@ type Election struct {
 
 // Load is the outcome of a stream of messages.
 type Load struct {
-	Published      int64   `json:"published" figure:"published,higher" help:"The publishers sent this number of messages."`
-	Delivered      int64   `json:"delivered" figure:"delivered,higher" help:"This counts each message once for each subscriber that received it."`
-	Undelivered    int64   `json:"undelivered" figure:"undelivered,total" table:"load" help:"This counts each message once for each subscriber that should have received it, but did not."`
-	Unpublished    int64   `json:"unpublished,omitempty" figure:"unpublished,total" table:"load" help:"This counts the messages that were due while their publisher was dead, rejoining or paused for good. No other figure includes them."`
-	Throughput     float64 `json:"throughput" figure:"throughput,higher,ranked,per-second" help:"A subscriber received this many messages per second, averaged over the subscribers."`
-	ByteThroughput float64 `json:"throughput_bytes" figure:"bytes/s,higher,ranked,per-second" table:"load" help:"This is the throughput in bytes of payload per second. Operations that have no size lack it."`
-	OfferedRate    float64 `json:"offered_rate,omitempty" figure:"offered/s,neutral,nonzero,per-second" table:"load" help:"This many publications per second were requested. It is absent if the load runs as fast as it can."`
-	AchievedRate   float64 `json:"achieved_rate" figure:"achieved/s,higher,ranked,per-second" table:"load" help:"This many publications per second really took place."`
+	Published       int64   `json:"published" figure:"published,higher" help:"The publishers sent this number of messages."`
+	Delivered       int64   `json:"delivered" figure:"delivered,higher" help:"This counts each message once for each subscriber that received it."`
+	Undelivered     int64   `json:"undelivered" figure:"undelivered,total" table:"load" help:"This counts each message once for each subscriber that should have received it, but did not."`
+	Unpublished     int64   `json:"unpublished,omitempty" figure:"unpublished,total" table:"load" help:"This counts the messages that were due while their publisher was dead, rejoining or paused for good. No other figure includes them."`
+	Throughput      float64 `json:"throughput" figure:"throughput,higher,ranked,per-second" help:"This many operations succeeded per second, of all clients together. A message to several receivers counts as the share of them that got it."`
+	TotalThroughput float64 `json:"total_throughput,omitempty" figure:"total throughput,higher,nonzero,per-second" help:"This is the throughput with a message counted once for each receiver that got it. For requests, the two are equal."`
+	ByteThroughput  float64 `json:"throughput_bytes" figure:"bytes/s,higher,ranked,per-second" table:"load" help:"This is the throughput in bytes of payload per second. Operations that have no size lack it."`
+	OfferedRate     float64 `json:"offered_rate,omitempty" figure:"offered/s,neutral,nonzero,per-second" table:"load" help:"This many publications per second were requested. It is absent if the load runs as fast as it can."`
+	AchievedRate    float64 `json:"achieved_rate" figure:"achieved/s,higher,ranked,per-second" table:"load" help:"This many publications per second really took place."`
+	// ClosedLoop says that an operation started only when the system was ready for it.
+	// A stall then delays few operations, so the percentiles hide it.
+	ClosedLoop bool `json:"closed_loop,omitempty"`
 	// Saturated says that the offered rate was more than the system could carry,
 	// so that the backlog grew through the trial.
 	Saturated bool `json:"saturated"`

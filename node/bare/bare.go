@@ -11,7 +11,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/era"
 	"github.com/lossybench/lossybench/internal/base/units"
+	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/node"
 )
 
@@ -120,14 +122,10 @@ func (r *roll) Waiting() []node.ID { return slices.Sorted(maps.Keys(r.unfinished
 // Progress makes faults at ready+ count from the start, since there is nothing to set up.
 func (r *roll) Progress() node.Progress { return node.Progress{Began: true} }
 
-// rate is that of all spokes together. An average of their own rates would
-// exceed the capacity that they share, and the more so the less fairly they share it.
-func (r *roll) rate(count int) float64 {
-	took := r.lastFinish - r.trial.Started()
-	if took <= 0 {
-		return 0 // as in a simulation with no delay
-	}
-	return float64(count) / took.Seconds()
+// load lasts from the trial's start to the last report.
+func (r *roll) load() meter.Load[node.ID] {
+	started := r.trial.Started()
+	return meter.Load[node.ID]{Origin: started, Start: started, End: r.lastFinish, Eras: era.NewLog[node.ID](r.trial.Setup().Nodes)}
 }
 
 // tick takes an observation, and says whether it is a report that was awaited.

@@ -64,8 +64,8 @@ func TestEchoTimesEveryRoundTrip(t *testing.T) {
 	if *r.Latency != 2*delay || *r.P99 != 2*delay || r.P999 != nil {
 		t.Errorf("median %v, p99 %v, p99.9 %v; want 10ms, 10ms and none", *r.Latency, *r.P99, r.P999)
 	}
-	if r.Delivered != 100 || !slices.Equal(r.Histogram.Counts, []int64{100}) || r.Throughput != 200 || r.ByteThroughput != 200_000 {
-		t.Errorf("got %+v, want 100 round trips, at 200 a second for each node", r.Load)
+	if r.Delivered != 100 || !slices.Equal(r.Histogram.Counts, []int64{100}) || r.Throughput != 400 || r.ByteThroughput != 400_000 || !r.ClosedLoop {
+		t.Errorf("got %+v, want 100 round trips, at 400 a second", r.Load)
 	}
 }
 
@@ -73,6 +73,21 @@ func TestEchoKeepsAStallOutOfTheMedianAndInTheMaximum(t *testing.T) {
 	r := mustSucceed(t, simulate(t, bare.Echo(), 2, nil, "102ms pause 1 for 300ms"))
 	if *r.Latency != 2*delay || *r.P99 != 2*delay || *r.MaxLatency < 300*time.Millisecond {
 		t.Errorf("median %v, p99 %v, maximum %v", *r.Latency, *r.P99, *r.MaxLatency)
+	}
+	// The request of 100ms is answered at 402ms, and not at 105ms.
+	if len(r.Outages) != 1 || r.Outages[0].Length != 297*time.Millisecond || r.Outages[0].Unrecovered {
+		t.Errorf("got the outages %+v", r.Outages)
+	}
+}
+
+func TestAnOpenLoopShowsAStallInThePercentiles(t *testing.T) {
+	r := mustSucceed(t, simulate(t, bare.Echo(), 3, set{"op-rate": "1000", "rounds": "250", "streams": "2"}, "102500us pause 1 for 300ms"))
+	// All that is held returns at 407.5ms. The first was due at 98ms, and the eleventh is the p99.
+	if *r.Latency != 2*delay || *r.P99 != 299500*time.Microsecond || r.Outages[0].Length != 299500*time.Microsecond {
+		t.Errorf("median %v, p99 %v, outages %+v", r.Latency, r.P99, r.Outages)
+	}
+	if r.OfferedRate != 1000 || r.Throughput < 999.9 || r.Throughput > 1000 || r.ClosedLoop || r.Saturated {
+		t.Errorf("got %+v", r.Load)
 	}
 }
 

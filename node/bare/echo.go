@@ -1,14 +1,17 @@
 package bare
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/engine/latency"
+	"github.com/lossybench/lossybench/internal/base/era"
+	"github.com/lossybench/lossybench/internal/base/param"
+	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
 )
 
 const (
@@ -21,15 +24,22 @@ const maxUnanswered = 16 << 20
 
 const usualRounds, maxRounds = 100, 100_000
 
-// Echo has every other node send node 1 a request, wait for it to come back,
-// and send the next. Its latency is the median round trip.
+// closedLoop is the op-rate at which each request waits for the answer to the one before.
+const closedLoop = "closed"
+
+// Echo has every other node send node 1 requests, which come back. Its latency is
+// the median round trip.
 func Echo() node.Workload {
 	return node.Workload{
 		Name:     "echo",
-		Summary:  "measures round-trip times, with one request at a time",
+		Summary:  "measures round-trip times, with one request at a time or at a fixed rate",
 		Messages: []node.MessageType{{Name: "request"}, {Name: "answer"}},
 		Params: []node.Param{
 			sizeParam("128"),
+			{
+				Name: "op-rate", Help: "requests that all nodes together start in each second, or 'closed' to wait for each answer",
+				Default: closedLoop, Parse: param.WordOr(closedLoop, node.FloatBetween(0.01, 1e6)),
+			},
 			{
 				Name: "rounds", Help: "number of round trips on each stream", Default: "100, and enough more to outlast the faults",
 				Parse: node.IntBetween(1, maxRounds), Derive: defaultRounds,
@@ -46,28 +56,39 @@ func Echo() node.Workload {
 			// An answer waits for its request, so the times of both directions add up.
 			plan.Hops, plan.LinkBytes, plan.NodeBytes = 2*rounds, 2*oneWay, oneWay*int64(setup.Nodes)
 			plan.NodeBytesIn = plan.NodeBytes
+			period := periodOf(setup.Params, setup.Nodes)
+			if period > 0 {
+				plan.Hops, plan.Duration = 2, time.Duration(rounds)*period
+			}
 			return plan, err
 		},
 		New: func(setup node.Setup, self node.ID) node.Protocol {
 			if self == hub {
 				return mirror{}
 			}
-			return &asker{
-				payload: newPayload(setup), rounds: setup.Params.Int("rounds"),
-				exchanges: make([]exchange, setup.Params.Int("streams")),
-			}
+			return newAsker(setup, self)
 		},
 		Check: func(trial node.Trial) node.Checker {
-			return &echoChecker{roll: newRoll(trial, trial.Setup().Params.Int("streams"))}
+			setup := trial.Setup()
+			return &echoChecker{roll: newRoll(trial, setup.Params.Int("streams")), eras: era.NewLog[node.ID](setup.Nodes)}
 		},
 	}
 }
 
-// defaultRounds leaves the usual number for after the last fault, if the links' delay sets the pace.
+// periodOf is the time between the requests of one stream, or 0 in a closed loop.
+func periodOf(params node.Params, nodes int) time.Duration {
+	rate := params.Float("op-rate")
+	if rate == 0 {
+		return 0
+	}
+	return time.Duration(float64((nodes-1)*params.Int("streams")) / rate * float64(time.Second))
+}
+
+// defaultRounds leaves the usual number for after the last fault, if op-rate or the links' delay sets the pace.
 func defaultRounds(cell node.Sweep) string {
-	rounds := usualRounds
-	if cell.MinDelay > 0 {
-		rounds += int(cell.FaultsEnd / (2 * cell.MinDelay))
+	rounds, pace := usualRounds, cmp.Or(periodOf(cell.Params, cell.MaxNodes), 2*cell.MinDelay)
+	if pace > 0 {
+		rounds += int(cell.FaultsEnd / pace)
 	}
 	return strconv.Itoa(min(rounds, maxRounds))
 }
@@ -80,55 +101,6 @@ func (mirror) Start(node.Env) {}
 func (mirror) Receive(env node.Env, from node.ID, m node.Message) {
 	m.Kind = answer
 	env.Send(from, m)
-}
-
-type asker struct {
-	payload   payload
-	rounds    int
-	exchanges []exchange
-}
-
-// An exchange is the progress of one stream.
-type exchange struct {
-	answered int
-	asked    time.Duration
-	// times holds each round trip, as a varint.
-	times []byte
-}
-
-func (a *asker) Start(env node.Env) {
-	for stream := range a.exchanges {
-		a.exchanges[stream].asked = env.Now()
-		a.ask(env, stream)
-	}
-}
-
-func (a *asker) ask(env node.Env, stream int) {
-	if next := a.exchanges[stream].answered; next < a.rounds {
-		env.Send(hub, node.Message{Kind: request, Stream: uint16(stream), Data: a.payload.numbered(next)})
-	}
-}
-
-func (a *asker) Receive(env node.Env, _ node.ID, m node.Message) {
-	x := &a.exchanges[m.Stream]
-	if !a.payload.expect(env, x.answered, m.Data) {
-		return
-	}
-	x.times = binary.AppendUvarint(x.times, uint64(env.Now()-x.asked))
-	x.answered, x.asked = x.answered+1, env.Now()
-	a.ask(env, int(m.Stream))
-	if x.answered == a.rounds {
-		env.Observe(topicDone, x.times)
-	}
-}
-
-func (a *asker) PeerUp(node.Env, node.ID) {}
-
-// PeerDown asks again. The round trip still counts from the first asking.
-func (a *asker) PeerDown(env node.Env, _ node.ID) {
-	for stream := range a.exchanges {
-		a.ask(env, stream)
-	}
 }
 
 // readTimes returns nil if data is not a list of varints.
@@ -145,29 +117,39 @@ func readTimes(data []byte) (times []time.Duration) {
 
 type echoChecker struct {
 	*roll
-	times []time.Duration
+	eras       era.Log[node.ID]
+	roundTrips meter.Meter[node.ID]
+	// clients has an entry for each stream that has finished.
+	clients []meter.Client[node.ID]
 }
+
+func (c *echoChecker) Fault(f node.Fault) { c.eras = c.eras.After(string(f.Action), f.At, c.trial) }
 
 func (c *echoChecker) Observe(o node.Observation) error {
 	if awaited, err := c.tick(o); !awaited {
 		return err
 	}
-	times := readTimes(o.Data)
-	if rounds := c.trial.Setup().Params.Int("rounds"); len(times) != rounds {
-		return fmt.Errorf("node %d timed %d round trips, not %d", o.Node, len(times), rounds)
+	setup, times := c.trial.Setup(), readTimes(o.Data)
+	rounds := setup.Params.Int("rounds")
+	if len(times) != 2*rounds {
+		return fmt.Errorf("node %d timed %d round trips, not %d", o.Node, len(times)/2, rounds)
 	}
-	c.times = append(c.times, times...)
+	for trip := range slices.Chunk(times, 2) {
+		c.roundTrips.Add(meter.Operation{Client: len(c.clients), Due: trip[0], Returned: trip[0] + trip[1]})
+	}
+	c.clients = append(c.clients, meter.Client[node.ID]{Node: o.Node, Period: periodOf(setup.Params, setup.Nodes)})
 	return nil
 }
 
 func (c *echoChecker) Outcome() (node.Outcome, error) {
-	setup := c.trial.Setup()
-	all := c.rate(len(c.times))
-	each := all / float64(setup.Nodes-1)
-	outcome := latency.Outcome(c.times, reports.Load{
-		Published: int64(len(c.times)), Delivered: int64(len(c.times)),
-		Throughput: each, ByteThroughput: each * float64(setup.Params.Int("size")), AchievedRate: all,
-	})
+	params, load := c.trial.Setup().Params, c.load()
+	load.Clients, load.Eras, load.Size = c.clients, c.eras, float64(params.Int("size"))
+	load.Rate = params.Float("op-rate")
+	load.ClosedLoop = load.Rate == 0
+	if !load.ClosedLoop {
+		load.End = load.Start + c.trial.Plan().Duration
+	}
+	outcome := c.roundTrips.Outcome(load)
 	outcome.Hops = 2
 	return outcome, nil
 }

@@ -1,9 +1,7 @@
 package bare
 
 import (
-	"time"
-
-	"github.com/lossybench/lossybench/internal/engine/latency"
+	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
 )
@@ -114,27 +112,31 @@ func (s *sink) Receive(env node.Env, _ node.ID, m node.Message) {
 
 type streamChecker struct {
 	*roll
-	finished []time.Duration
+	finishes []meter.Operation
 }
 
 func (c *streamChecker) Observe(o node.Observation) error {
 	awaited, err := c.tick(o)
 	if awaited {
-		c.finished = append(c.finished, o.At)
+		c.finishes = append(c.finishes, meter.Operation{Client: len(c.finishes), Returned: o.At})
 	}
 	return err
 }
 
+// Outcome times each whole transfer as one operation, and then counts in messages.
 func (c *streamChecker) Outcome() (node.Outcome, error) {
-	t := newTransfer(c.trial.Setup())
-	load := reports.Load{Published: int64(t.messages), Delivered: int64(t.messages * len(c.finished))}
-	var times []time.Duration
-	for _, at := range c.finished {
-		times = append(times, at-c.trial.Started())
+	load := c.load()
+	load.Broadcast, load.ClosedLoop, load.Clients = true, true, make([]meter.Client[node.ID], len(c.finishes))
+	var transfers meter.Meter[node.ID]
+	for _, finish := range c.finishes {
+		finish.Due = load.Start
+		transfers.Add(finish)
 	}
-	load.Throughput, load.AchievedRate = c.rate(t.messages), c.rate(t.messages)
-	load.ByteThroughput = load.Throughput * float64(len(t.payload))
-	outcome := latency.Outcome(times, load)
-	outcome.Hops = 1
-	return outcome, nil
+	whole, t := transfers.Outcome(load), newTransfer(c.trial.Setup())
+	rate := whole.Throughput * float64(t.messages)
+	return node.Outcome{Latency: whole.Latency, Hops: 1, Load: &reports.Load{
+		Published: int64(t.messages), Delivered: whole.Delivered * int64(t.messages),
+		Throughput: rate, TotalThroughput: whole.TotalThroughput * float64(t.messages), ByteThroughput: rate * float64(len(t.payload)),
+		AchievedRate: rate, P99: whole.P99, P999: whole.P999, MaxLatency: whole.MaxLatency, Histogram: whole.Histogram,
+	}}, nil
 }

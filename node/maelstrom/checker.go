@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/era"
 	"github.com/lossybench/lossybench/internal/base/phase"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/internal/era"
 )
 
 // maxHistoryBytes bounds the answers that are kept. Each read of a set holds the whole set.

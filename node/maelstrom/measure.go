@@ -5,10 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/engine/operations"
+	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/internal/era"
-	"github.com/lossybench/lossybench/reports"
 )
 
 // The figures in a trial's extra.
@@ -50,36 +48,37 @@ func (op *operation) served() bool {
 func (h *history) load() []*operation { return h.ended[:h.operations()] }
 
 func (c *checker) measure() node.Outcome {
-	load := c.load()
-	all, unserved := make([]operations.Operation, len(load)), map[outcome]float64{}
+	var operations meter.Meter[node.ID]
 	var answerBytes int
-	quickest, firstEnd, lastEnd := era.Forever, era.Forever, time.Duration(0)
+	load, unserved := c.load(), map[outcome]float64{}
 	for i, op := range load {
-		if !op.served() {
-			// The wait for a timeout does not make the load longer.
-			all[i] = operations.Operation{End: op.Due, Failed: true}
-			unserved[op.Outcome]++
+		if op.served() {
+			operations.Add(meter.Operation{Client: i % c.clients, Due: op.Due, Returned: op.Ended})
+			answerBytes += len(op.Answer)
 			continue
 		}
-		all[i] = operations.Operation{End: op.Ended, Latency: op.Ended - op.Due}
-		quickest, firstEnd, lastEnd = min(quickest, all[i].Latency), min(firstEnd, op.Ended), max(lastEnd, op.Ended)
-		answerBytes += len(op.Answer)
+		// The wait for a timeout does not make the load longer.
+		operations.Add(meter.Operation{Client: i % c.clients, Due: op.Due, Returned: op.Due, Failed: true})
+		unserved[op.Outcome]++
 	}
-	log := operations.NewLog(all, load[0].Due+c.duration)
-	result := log.Outcome()
-	// The first operation's latency is left out, or a long delay would look like a low throughput.
-	started, served, serving := float64(len(load)), float64(result.Delivered), max(c.duration, lastEnd-firstEnd).Seconds()
-	result.Throughput, result.ByteThroughput = served/serving, float64(answerBytes)/serving
-	result.OfferedRate, result.AchievedRate = c.rate, started/max(c.duration, c.clientStatus.Starting).Seconds()
-	result.Saturated, result.Outages = !c.eras.Faulted() && log.BacklogGrew(), c.outages(quickest)
+	var clients []meter.Client[node.ID]
+	for _, first := range load[:min(c.clients, len(load))] {
+		clients = append(clients, meter.Client[node.ID]{Node: first.Node, Period: time.Duration(float64(c.clients) / c.rate * float64(time.Second))})
+	}
+	result := operations.Outcome(meter.Load[node.ID]{
+		Start: load[0].Due, End: load[0].Due + c.duration, Rate: c.rate,
+		Size: float64(answerBytes) / float64(max(operations.Succeeded(), 1)), Clients: clients, Eras: c.eras,
+	})
+	started := float64(len(load))
+	result.AchievedRate = started / max(c.duration, c.clientStatus.Starting).Seconds()
 	result.Extra = map[string]float64{
-		metricAvailability: served / started, metricFailed: unserved[failed], metricUnknown: unserved[unknown],
+		metricAvailability: meter.Availability(result.Load), metricFailed: unserved[failed], metricUnknown: unserved[unknown],
 		metricMessages: float64(c.traffic.Sent+c.clientStatus.Served) / started,
 		metricCut:      float64(c.traffic.Cut), metricDropped: float64(c.traffic.Dropped),
 	}
-	if spreads := c.spreadTimes(); len(spreads) > 0 {
-		slices.Sort(spreads)
-		result.Extra[metricVisible], result.Extra[metricVisibleMax] = float64(spreads[(len(spreads)-1)/2]), float64(spreads[len(spreads)-1])
+	spreads := c.spreadTimes()
+	if len(spreads) > 0 {
+		result.Extra[metricVisible], result.Extra[metricVisibleMax] = float64(meter.Median(spreads)), float64(slices.Max(spreads))
 	}
 	return result
 }
@@ -113,58 +112,4 @@ func (c *checker) spreadTimes() (times []time.Duration) {
 		times = append(times, everywhere-op.called())
 	}
 	return times
-}
-
-// A stall is a time in which one client's answers were overdue.
-type stall struct {
-	node     node.ID
-	from, to time.Duration
-	// endless says that the load ended before the stall did.
-	endless bool
-}
-
-// stalls takes the least latency of the trial. A client expects one answer in each period.
-func (h *history) stalls(quickest time.Duration) (stalls []stall) {
-	load, period := h.load(), time.Duration(float64(h.clients)/h.rate*float64(time.Second))
-	for client := range min(h.clients, len(load)) {
-		var ends []time.Duration
-		var last *operation
-		for i := client; i < len(load); i += h.clients {
-			if last = load[i]; last.served() {
-				ends = append(ends, last.Ended)
-			}
-		}
-		slices.Sort(ends)
-		expected := load[client].Due + quickest
-		for _, end := range ends {
-			if end-expected > period {
-				stalls = append(stalls, stall{node: last.Node, from: expected, to: end})
-			}
-			expected = end + period
-		}
-		if !last.served() {
-			stalls = append(stalls, stall{last.Node, expected, last.Due + quickest + period, true})
-		}
-	}
-	return stalls
-}
-
-// outages charges each fault with the longest stall between it and the next. The
-// time in which a client's own node did not run is no fault of the protocol.
-func (c *checker) outages(quickest time.Duration) []reports.Outage {
-	stalls := c.stalls(quickest)
-	return c.eras.Outages(0, func(from, to time.Duration) (longest time.Duration, unrecovered bool) {
-		for _, s := range stalls {
-			var length time.Duration
-			start, end := max(s.from, from), min(s.to, to)
-			for i := c.eras.Index(start); start < end && i <= c.eras.Index(end); i++ {
-				if c.eras[i].Running[s.node] {
-					length += min(end, c.eras.End(i)) - max(start, c.eras[i].From)
-				}
-			}
-			longest = max(longest, length)
-			unrecovered = unrecovered || length > 0 && (s.endless || s.to > to) && c.eras[c.eras.Index(end-1)].Running[s.node]
-		}
-		return longest, unrecovered
-	})
 }

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/era"
 	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/node/internal/era"
 	"github.com/lossybench/lossybench/reports"
 )
 

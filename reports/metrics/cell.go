@@ -56,7 +56,7 @@ func (c *cell) record(t reports.Trial) {
 	c.recorded.addResult(t.Result)
 	c.retransmits += t.Retransmits
 	c.running = nil
-	if t.Election != nil && t.Latency != nil {
+	if t.Election != nil && t.Load == nil && t.Latency != nil {
 		c.election.add(*t.Latency, 1)
 	}
 	if load := t.Load; load != nil {

@@ -22,7 +22,7 @@ const (
 	Ready     Kind = "ready"
 	Holds     Kind = "holds"     // Text is the role
 	Releases  Kind = "releases"  // Text is the role
-	Operation Kind = "op"        // Text is its name, Value its latency in nanoseconds, and Failed
+	Operation Kind = "op"        // Text is its name, Value its latency in nanoseconds, Failed and Timed
 	Metric    Kind = "metric"    // Text is its name, and Value
 	Exit      Kind = "exit"      // Value is the status as a shell gives it, and Text the end of the log
 	Malformed Kind = "malformed" // Text says what the program wrote wrongly
@@ -53,13 +53,18 @@ type Event struct {
 	Text   string
 	Value  float64
 	Failed bool
+	// Timed says that the program gave At. Otherwise it is when the event was read.
+	Timed bool
 }
 
 // Observation encodes the event. Operations are too frequent for JSON.
 func (e Event) Observation() node.Observation {
-	data := append(binary.LittleEndian.AppendUint64(nil, math.Float64bits(e.Value)), 0)
+	data := append(binary.LittleEndian.AppendUint64(nil, math.Float64bits(e.Value)), 0, 0)
 	if e.Failed {
 		data[8] = 1
+	}
+	if e.Timed {
+		data[9] = 1
 	}
 	return node.Observation{At: e.At, Topic: string(e.Kind), Data: append(data, e.Text...)}
 }
@@ -68,7 +73,7 @@ func (e Event) Observation() node.Observation {
 func EventOf(o node.Observation) Event {
 	return Event{
 		Kind: Kind(o.Topic), At: o.At, Value: math.Float64frombits(binary.LittleEndian.Uint64(o.Data)),
-		Failed: o.Data[8] == 1, Text: string(o.Data[9:]),
+		Failed: o.Data[8] == 1, Timed: o.Data[9] == 1, Text: string(o.Data[10:]),
 	}
 }
 
@@ -107,7 +112,7 @@ func ParseEvent(text []byte, earliest, now time.Duration) (Event, error) {
 		if *line.At < float64(earliest) || *line.At > float64(now) {
 			return event, fmt.Errorf("at_ns is not a time in this trial: read it from CLOCK_MONOTONIC, which is now %d", now)
 		}
-		event.At = time.Duration(*line.At)
+		event.At, event.Timed = time.Duration(*line.At), true
 	}
 	return event, err
 }

@@ -9,7 +9,7 @@ func TestEventsAreRead(t *testing.T) {
 	for line, want := range map[string]Event{
 		`{"ready": true}`:                            {Kind: Ready, At: 900},
 		`{"holds": "Leader"}`:                        {Kind: Holds, At: 900, Text: "leader"},
-		`{"releases": "leader", "at_ns": 5e2}`:       {Kind: Releases, At: 500, Text: "leader"},
+		`{"releases": "leader", "at_ns": 5e2}`:       {Kind: Releases, At: 500, Text: "leader", Timed: true},
 		`{"op": "put", "latency_ns": 8, "ok": true}`: {Kind: Operation, At: 900, Text: "put", Value: 8},
 		`{"op": "put", "ok": false}`:                 {Kind: Operation, At: 900, Text: "put", Failed: true},
 		`{"metric": "rounds", "value": -0.5}`:        {Kind: Metric, At: 900, Text: "rounds", Value: -0.5},

@@ -8,8 +8,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/era"
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/engine/role"
+	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/node"
 )
 
@@ -18,6 +20,7 @@ type member struct {
 	id                     node.ID
 	role                   *role.Role
 	started, ready, exited bool
+	readyAt                time.Duration
 }
 
 type checker struct {
@@ -31,13 +34,20 @@ type checker struct {
 	readyAt time.Duration
 	// endedAt is the latest exit of a program that ends the trial.
 	endedAt time.Duration
+	eras    era.Log[node.ID]
 	holders
-	measurements
+	operations
+	// figures holds each node's last value, by name.
+	figures map[string]map[node.ID]float64
 }
 
 // New returns the checker of a layout's programs.
 func New(t node.Trial, layout role.Layout) node.Checker {
-	c := &checker{trial: t, readyRoles: map[string]bool{}, holders: holders{claims: map[string][]node.ID{}}, measurements: newMeasurements()}
+	c := &checker{
+		trial: t, readyRoles: map[string]bool{}, eras: era.NewLog[node.ID](t.Plan().Processes), figures: map[string]map[node.ID]float64{},
+		holders:    holders{claims: map[string][]node.ID{}, history: map[string][]meter.Claim[node.ID]{}},
+		operations: operations{kinds: map[string]*kind{}, arrivals: map[node.ID]*arrivals{}},
+	}
 	for _, id := range layout.Programs() {
 		c.members = append(c.members, newMember(id, layout.Of(id)))
 	}
@@ -59,18 +69,18 @@ func (c *checker) Observe(o node.Observation) error {
 	case event.Kind == program.Malformed:
 		err = errors.New(event.Text)
 	case event.Kind == program.Operation:
-		err = c.addOperation(event)
+		err = c.addOperation(m, event)
 	case event.Kind == program.Metric:
 		err = c.addFigure(m.id, event)
 	case !current:
 	case event.Kind == program.Ready:
-		m.ready = true
+		m.ready, m.readyAt = true, event.At
 		c.trial.Mark(m.id, event.At, "ready")
 		c.advance(event.At)
 	case event.Kind == program.Holds:
 		err = c.claim(m.id, event)
 	case event.Kind == program.Releases:
-		c.release(m.id, event.Text)
+		c.release(m.id, event)
 	case event.Kind == program.Exit:
 		return c.exited(m, event)
 	}
@@ -123,7 +133,7 @@ func (c *checker) advance(at time.Duration) {
 }
 
 func (c *checker) Fault(f node.Fault) {
-	c.noteFault(f)
+	c.eras = c.eras.After(string(f.Action), f.At, c.trial)
 	if f.Action == node.FaultRestart {
 		for _, id := range f.Nodes {
 			*c.member(id) = *newMember(id, c.member(id).role)
@@ -144,7 +154,7 @@ func (c *checker) Waiting() (ids []node.ID) {
 }
 
 func (c *checker) Progress() node.Progress {
-	return node.Progress{Began: c.began, Published: int64(c.operationCount), Delivered: int64(c.operationCount - c.failedCount)}
+	return node.Progress{Began: c.began, Published: c.meter.Ended(), Delivered: c.meter.Succeeded()}
 }
 
 func (c *checker) Outcome() (node.Outcome, error) {

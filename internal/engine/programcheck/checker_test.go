@@ -2,6 +2,7 @@ package programcheck_test
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -134,10 +135,10 @@ func TestAFailoverUnderLoad(t *testing.T) {
 	if !is(got.Failover, 1400*ms) || !is(got.DeliveryGap, 1600*ms) || !is(got.Latency, 10*ms) {
 		t.Errorf("failover %v, gap %v, latency %v", got.Failover, got.DeliveryGap, got.Latency)
 	}
-	if want := (reports.Outage{Action: "crash", At: 4 * time.Second, Length: 1600 * ms}); got.Outages[0] != want {
+	if want := (reports.Outage{Action: "crash", At: 4 * time.Second, Length: 1500 * ms}); got.Outages[0] != want {
 		t.Errorf("the outage was %+v", got.Outages)
 	}
-	if got.Delivered != 74 || got.Undelivered != 15 || got.MaxLatency != nil || got.Throughput != 74/8.91 {
+	if got.Delivered != 74 || got.Undelivered != 15 || got.MaxLatency != nil || math.Abs(got.Throughput-74/8.81) > 1e-9 {
 		t.Errorf("%d succeeded, %d failed, at %v a second", got.Delivered, got.Undelivered, got.Throughput)
 	}
 }
@@ -146,6 +147,45 @@ func TestServiceThatNeverReturns(t *testing.T) {
 	got := newReplay().writes(1100*ms, 4*time.Second, false).run(t, "ready+3s crash leader")
 	if got.Failover != nil || !is(got.DeliveryGap, 6*time.Second) || !got.Outages[0].Unrecovered {
 		t.Errorf("failover %v, gap %v, outages %+v", got.Failover, got.DeliveryGap, got.Outages)
+	}
+}
+
+func TestAClientThatIdlesBeforeItExitsHasNoOutage(t *testing.T) {
+	for _, fault := range []string{"ready+1s pause 1 for 200ms", "ready+7s kill 1"} {
+		got := newReplay().writes(1100*ms, 4*time.Second, false).run(t, fault)
+		if got.Outages[0].Length != 0 || got.Outages[0].Unrecovered || !is(got.DeliveryGap, 100*ms) || math.Abs(got.Throughput-30/2.91) > 1e-9 {
+			t.Errorf("%s: outages %+v, gap %v, throughput %g", fault, got.Outages, got.DeliveryGap, got.Throughput)
+		}
+	}
+}
+
+// buffered adds operations that take 1/32 s each, back to back from 1s, and are read some at a time.
+func (r *replay) buffered(total, each int) *replay {
+	const took = time.Second / 32
+	for i := range total {
+		read := min((i/each+1)*each, total)
+		r.add(client, time.Second+time.Duration(read)*took, program.Event{Kind: program.Operation, Text: "write", Value: float64(took)})
+	}
+	return r
+}
+
+func TestBufferedEventsKeepTheirThroughput(t *testing.T) {
+	for _, each := range []int{1, 8, 150, 200} {
+		got := newReplay().buffered(200, each).run(t)
+		if got.Throughput != 32 {
+			t.Errorf("read %d at a time, 32 operations a second became %g", each, got.Throughput)
+		}
+	}
+}
+
+func TestHoldersAreCounted(t *testing.T) {
+	got := newReplay().leads(3, 3*time.Second).run(t, "2s kill leader").Election
+	if got.Leader != 3 || got.LeaderChanges != 1 || got.Leaderless != time.Second || got.TwoLeaders != 0 {
+		t.Errorf("a successor gave %+v", got)
+	}
+	got = newReplay().leads(3, 3*time.Second).add(2, 5*time.Second, program.Event{Kind: program.Releases, Text: "leader"}).run(t).Election
+	if got.LeaderChanges != 1 || got.Leaderless != 0 || got.TwoLeaders != 2*time.Second {
+		t.Errorf("a rival gave %+v", got)
 	}
 }
 
@@ -213,6 +253,7 @@ func TestWhatFailsATrial(t *testing.T) {
 		"node 1 (server) exited before the trial ended":             newReplay().add(1, 2*time.Second, program.Event{Kind: program.Exit}).run(t),
 		"node 2 (server) exited before it was ready":                newReplay().add(2, 500*ms, program.Event{Kind: program.Exit}).run(t),
 		`ended before the fault "ready+20s kill 1"`:                 newReplay().run(t, "ready+20s kill 1"),
+		"in bursts without at_ns":                                   newReplay().buffered(200, 50).run(t, "2s kill 1"),
 		"no node was seen to hold the role":                         newReplay().run(t, "2s kill primary"),
 		"killed every program that ends the trial":                  newReplay().run(t, "2s kill client"),
 	} {

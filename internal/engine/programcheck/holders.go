@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/program"
+	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/reports"
 )
 
 // holders follows the roles that pass between nodes, such as leader.
@@ -14,6 +16,8 @@ type holders struct {
 	// claims lists each role's holders, the latest last. A deposed leader may not know it yet.
 	claims    map[string][]node.ID
 	vacancies []*vacancy
+	// history holds every claim and release, by role.
+	history map[string][]meter.Claim[node.ID]
 }
 
 // A vacancy runs from a fault that struck a role's holder until another node holds the role.
@@ -36,10 +40,35 @@ func (c *checker) Holder(role string) node.ID {
 	return 0
 }
 
-func (c *checker) release(id node.ID, role string) {
-	if claims, known := c.claims[role]; known {
-		c.claims[role] = slices.DeleteFunc(claims, func(holder node.ID) bool { return holder == id })
+func (c *checker) release(id node.ID, event program.Event) {
+	role := event.Text
+	if slices.Contains(c.claims[role], id) {
+		c.claims[role] = slices.DeleteFunc(c.claims[role], func(holder node.ID) bool { return holder == id })
+		c.remember(id, event)
 	}
+}
+
+func (c *checker) remember(id node.ID, event program.Event) {
+	claim := meter.Claim[node.ID]{Node: id, Incarnation: c.trial.Incarnation(id), At: event.At, Leads: event.Kind == program.Holds}
+	c.history[event.Text] = append(c.history[event.Text], claim)
+}
+
+// election measures the role called leader. If there is none, the other roles
+// stand in for it: their changes add up, and the longest times count.
+func (c *checker) election() *reports.Election {
+	if len(c.history) == 0 {
+		return nil
+	}
+	all := &reports.Election{Leader: int(c.Holder(node.RoleLeader))}
+	for role, claims := range c.history {
+		if role != node.RoleLeader && c.history[node.RoleLeader] != nil {
+			continue
+		}
+		one := meter.Reigns(claims, c.eras, c.endedAt)
+		all.Leaderless, all.TwoLeaders = max(all.Leaderless, one.Leaderless), max(all.TwoLeaders, one.TwoLeaders)
+		all.LeaderChanges += one.LeaderChanges
+	}
+	return all
 }
 
 func (c *checker) claim(id node.ID, event program.Event) error {
@@ -53,6 +82,7 @@ func (c *checker) claim(id node.ID, event program.Event) error {
 		return nil
 	}
 	c.claims[role] = append(claims, id)
+	c.remember(id, event)
 	c.trial.Mark(id, event.At, role)
 	for _, v := range c.vacancies {
 		if v.open() && v.role == role && (id != v.holder || c.serves(id)) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/internal/engine/programcheck"
@@ -23,6 +24,8 @@ type view struct {
 func (v view) Setup() node.Setup   { return v.spec.Setup }
 func (v view) Plan() node.Plan     { return v.plan }
 func (v view) FaultsPending() bool { return !v.Done() }
+
+func (v view) AskAgainAt(at time.Duration) { v.askAgain = at }
 
 // A judge is a checker with the nodes that it hears of.
 type judge struct {

@@ -177,6 +177,8 @@ func (c *loop) nextLook(now time.Duration) time.Duration {
 	}
 	if beat := c.spec.Plan.Heartbeat; beat > 0 {
 		wake = min(wake, now+beat)
+	} else if c.askAgain > now {
+		wake = min(wake, c.askAgain)
 	}
 	if c.spec.Live == nil {
 		return wake

@@ -34,6 +34,8 @@ type Testbed struct {
 	faults  []reports.Fault
 	// last is the latest observation.
 	last eventloop.Observation
+	// askAgain is when a checker wants to be asked whether it still waits.
+	askAgain time.Duration
 	// marks and moments are empty unless the trial is traced. They are on the nodes' clock.
 	marks   []reports.TraceMark
 	moments []moment

@@ -32,6 +32,11 @@ func notes(s *summary.Summary, chosen summary.Selection) []string {
 	note(markSaturated+"N: N trials were saturated: the backlog grew, so their latency depends on their length. "+
 		"Offer a lower rate to measure latency.",
 		func(c *summary.Cell) bool { return c.Saturated > 0 })
+	note("The load is a closed loop: it waits for the system, so a stall delays few operations and the percentiles hide it. "+
+		"Give op-rate or publish-rate a number for an open loop.",
+		func(c *summary.Cell) bool {
+			return slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool { return t.Load != nil && t.ClosedLoop })
+		})
 	note(markEvicting+"N: in N trials a group evicted a member that was healthy and reachable. "+
 		"Check the group's timeouts against the link and the load.",
 		func(c *summary.Cell) bool { return c.Evicting > 0 })

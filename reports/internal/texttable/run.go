@@ -105,7 +105,7 @@ func (d *Document) addOverview(s *summary.Summary) {
 		estimate("median", summary.Latency), interval(summary.Latency), median(summary.Mean),
 		percentile("p99", 0.99), percentile("p99.9", 0.999), slowest, median(summary.Ideal), failed(), marks())
 	hasGap, hasGroups := having(s, summary.DeliveryGap), having(s, summary.Announce)
-	hasClients := func(c *summary.Cell) bool { return hasGap(c) && !hasGroups(c) }
+	hasClients := func(c *summary.Cell) bool { return hasGap(c) && !hasGroups(c) || isLoad(c) && c.Workload == "echo" }
 	ofLoads := append(declaredFor("load"), packetsLost(), marks())
 	d.addCells(s, "Operations of all clients, and the longest time without a successful one", hasClients,
 		append([]column{estimate("ops/s", summary.Throughput), interval(summary.Throughput), median(summary.DeliveryGap)}, ofLoads...)...)
@@ -124,7 +124,7 @@ func (d *Document) addOverview(s *summary.Summary) {
 	twoLeaders := unlessZero(summary.TwoLeaders, summary.Sample.Max)
 	d.addCells(s, "Healthy nodes given up on (totals), and the longest time with two leaders", func(c *summary.Cell) bool {
 		return slices.ContainsFunc(mistakes, func(mistake column) bool { return mistake.text(c) != Blank }) ||
-			len(c.Schedule) > 0 && twoLeaders.text(c) != Blank
+			(len(c.Schedule) > 0 || c.RunsPrograms) && twoLeaders.text(c) != Blank
 	}, append(mistakes, twoLeaders)...)
 	d.addOwnMetrics(s)
 }

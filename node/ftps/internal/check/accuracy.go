@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/era"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
-	"github.com/lossybench/lossybench/node/internal/era"
 )
 
 // A suspicion is a member's giving up on another of its view, on its own evidence.

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/era"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
 	"github.com/lossybench/lossybench/node/ftps/internal/load"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
-	"github.com/lossybench/lossybench/node/internal/era"
 )
 
 // lead is the time that the word to start gets to reach the clients.
@@ -41,7 +41,7 @@ type Checker struct {
 	// that the subscribers have yet to be.
 	opened, staged bool
 	load           history.Command
-	meter          meter
+	ledger         ledger
 
 	suspicions []suspicion
 	recovery   recovery
@@ -83,7 +83,7 @@ func New(trial node.Trial, config load.Config) *Checker {
 	return &Checker{
 		trial: trial, config: config, views: map[viewKey]*view{},
 		byMember: map[wire.Member]*process{}, byID: make([]*process, config.Gossip()+1),
-		directory: directory{announced: map[int]time.Duration{}}, meter: newMeter(config), eras: era.NewLog[node.ID](int(config.Gossip())),
+		directory: directory{announced: map[int]time.Duration{}}, ledger: newLedger(config), eras: era.NewLog[node.ID](int(config.Gossip())),
 	}
 }
 
@@ -139,7 +139,7 @@ func (c *Checker) checkpoint(p *process, r *history.Checkpoint) error {
 		}
 	}
 	p.finished = p.finished || r.Finished
-	return c.meter.add(p.Node, r, c.eras.Faulted())
+	return c.ledger.add(p.Node, r)
 }
 
 // advance moves the set-up on. Clients wait for the servers, so that the time
@@ -158,7 +158,7 @@ func (c *Checker) advance() {
 	case !c.load.Load:
 		if !c.someone(c.unready) && !c.someone(c.apart) {
 			c.load = history.Command{Load: true, Start: c.trial.Now() + lead}
-			c.meter.start = c.load.Start
+			c.ledger.start = c.load.Start
 			c.command(c.config.IsClient)
 		}
 	default:
@@ -204,7 +204,7 @@ func (c *Checker) Fault(f node.Fault) {
 		case (f.Action == node.FaultKill || f.Action == node.FaultCrash) && c.config.IsServer(id):
 			c.directory.deaths = append(c.directory.deaths, death{id, f.At})
 		case f.Action == node.FaultResume:
-			c.meter.nodes[id].resumed = f.At
+			c.ledger.nodes[id].resumed = f.At
 		}
 	}
 	c.eras = c.eras.After(string(f.Action), f.At, c.trial)
@@ -219,7 +219,7 @@ func (c *Checker) Fault(f node.Fault) {
 
 // Progress implements [node.LoadChecker].
 func (c *Checker) Progress() node.Progress {
-	return node.Progress{Began: c.load.Load, Published: c.meter.published, Delivered: c.meter.delivered}
+	return node.Progress{Began: c.load.Load, Published: c.ledger.published, Delivered: c.ledger.deliveries.Succeeded()}
 }
 
 // Outcome implements [node.Checker]. It judges what takes several processes'
@@ -239,10 +239,9 @@ func (c *Checker) Outcome() (node.Outcome, error) {
 			unchecked = append(unchecked, fmt.Sprintf("what %s sent and delivered in its last %s", p, history.Step))
 		}
 	}
-	outcome := c.meter.outcome(c.trial)
+	outcome := c.measure()
 	outcome.Unchecked = unchecked
 	outcome.FalseSuspicions, outcome.FalseEvictions = new(c.falseSuspicions()), new(c.falseEvictions())
-	outcome.Saturated = c.saturated()
-	outcome.Detection, outcome.Failover, outcome.Outages = c.recovery.detection(), c.failover(), c.outages()
+	outcome.Detection, outcome.Failover = c.recovery.detection(), c.failover()
 	return outcome, nil
 }

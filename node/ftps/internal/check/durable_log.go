@@ -243,7 +243,7 @@ func (d *Durable) judgeLog(topic int) error {
 
 // unread names the subscribers that the faults kept from reading to the end.
 func (d *Durable) unread() (unchecked []string) {
-	for _, id := range d.meter.subscribers() {
+	for _, id := range d.ledger.subscribers() {
 		for topic, l := range d.logs {
 			if r := d.readers[readerKey{id, topic}]; r != nil && d.trial.Alive(id) && r.furthest < l.end {
 				unchecked = append(unchecked, fmt.Sprintf("that node %d gets the last publications, since it reaches no leading store", id))

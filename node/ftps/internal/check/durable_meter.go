@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/engine/latency"
+	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/reports"
@@ -28,7 +28,7 @@ func DurableMetrics() (metrics []node.Metric) {
 }
 
 type durableMeter struct {
-	ackLatencies       latency.Buckets
+	ackLatencies       meter.Latencies
 	storeCatchUps      catchUps[node.ID]
 	subscriberCatchUps catchUps[readerKey]
 	leaders            map[int]election // by term
@@ -86,7 +86,7 @@ func (d *Durable) measure(outcome *node.Outcome) {
 	})
 
 	// What a live publisher never had acknowledged, or never could send, ranks above all others.
-	total := d.meter.abandoned
+	total := d.ledger.abandoned
 	for _, s := range d.sources {
 		if total += s.total(); d.trial.Alive(s.sender.Node) && d.trial.Incarnation(s.sender.Node) == s.sender.Incarnation {
 			total += max(s.published-s.total(), 0)

@@ -68,7 +68,7 @@ func (r *recovery) detection() *time.Duration {
 // has deliveries again. It is nil if no view changed, or if deliveries never resumed.
 func (c *Checker) failover() *time.Duration {
 	r := c.recovery
-	served := slices.DeleteFunc(c.meter.subscribers(), func(id node.ID) bool { return !c.reachesPublisher(id) })
+	served := slices.DeleteFunc(c.ledger.subscribers(), func(id node.ID) bool { return !c.reachesPublisher(id) })
 	if r.agreedAt == 0 || len(served) == 0 {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (c *Checker) failover() *time.Duration {
 			return nil
 		}
 		var last resumption
-		for _, next := range c.meter.nodes[id].resumptions {
+		for _, next := range c.ledger.nodes[id].resumptions {
 			if next.installed >= r.faultAt && next.installed <= r.agreedAt {
 				last = next
 			}

@@ -1,66 +1,75 @@
 package check
 
 import (
-	"slices"
+	"math"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
 	"github.com/lossybench/lossybench/node/ftps/internal/load"
-	"github.com/lossybench/lossybench/node/internal/era"
 	"github.com/lossybench/lossybench/reports"
 )
 
-// maxSteps keeps the timeline of a long load short.
-const maxSteps = 200
+// unlikely is the chance below which a silence is not put down to the draw of topics.
+const unlikely = 1e-6
 
-func (m *meter) outcome(trial node.Trial) node.Outcome {
-	c := m.config
-	outcome := node.Outcome{
-		DeliveryGap: new(time.Duration),
-		Hops:        medianHops(c),
-		Load:        &reports.Load{Delivered: m.delivered, OfferedRate: c.Rate * float64(c.Publishers)},
-		Groups: &reports.Groups{
-			Announce: median(m.announces), Join: median(m.joins), Filtered: m.filtered,
-			ViewChanges: m.viewChanges, ViewChange: m.viewChange,
-		},
+func (c *Checker) measure() node.Outcome {
+	m, config := &c.ledger, c.config
+	published, owed := m.publications()
+	outcome := m.deliveries.Outcome(c.describeLoad(owed))
+	outcome.Hops, outcome.Published = medianHops(config), published
+	outcome.Groups = &reports.Groups{
+		Announce: meter.Median(m.announces), Join: meter.Median(m.joins), Filtered: m.filtered,
+		ViewChanges: m.viewChanges, ViewChange: m.viewChange,
 	}
-	owed := m.measurePublishers(&outcome)
-
-	// The dead are owed nothing, and are in no average.
-	subscribers := slices.DeleteFunc(m.subscribers(), func(id node.ID) bool { return !trial.Alive(id) })
-	for _, id := range subscribers {
-		m.measureSubscriber(&outcome, id, owed, trial.Incarnation(id) == 0)
-	}
-	outcome.Throughput = m.throughput(subscribers)
-	outcome.ByteThroughput = outcome.Throughput * float64(c.Size)
-	outcome.Timeline = m.timeline(subscribers, trial.Started())
-	outcome.Latency = m.latencies.Store(outcome.Load)
+	m.measurePublishers(&outcome)
 	return outcome
 }
 
-// throughput times all subscribers over one span. An average of their own rates would
-// exceed a capacity that they share, if some are served before the others.
-func (m *meter) throughput(subscribers []node.ID) float64 {
-	var delivered, served int64
-	first, last := era.Forever, time.Duration(0)
-	for _, id := range subscribers {
-		t := &m.nodes[id]
-		if t.delivered > 0 {
-			delivered, served = delivered+t.delivered, served+1
-			first, last = min(first, t.first), max(last, t.last)
+func (c *Checker) describeLoad(owed []int64) meter.Load[node.ID] {
+	config := c.config
+	described := meter.Load[node.ID]{
+		Origin: c.trial.Started(), Start: c.load.Start, End: c.loadEnd(),
+		Rate: config.Rate * float64(config.Publishers), ClosedLoop: config.Rate == 0, Size: float64(config.Size),
+		Broadcast: true, Abandoned: c.ledger.abandoned > 0, BatchStep: history.Step, Eras: c.eras,
+	}
+	for _, s := range c.suspicions {
+		described.Upsets = append(described.Upsets, s.at)
+	}
+	for _, id := range c.ledger.subscribers() {
+		described.Clients = append(described.Clients, meter.Client[node.ID]{
+			Node: id, Period: c.period() / time.Duration(config.Publishers), Patience: c.usualSilence(id), Until: c.loadEnd(),
+			Dead: !c.trial.Alive(id), Restarted: c.trial.Incarnation(id) > 0,
+		})
+		// The dead are owed nothing.
+		if c.trial.Alive(id) {
+			described.Missing += c.ledger.missing(id, owed)
 		}
 	}
-	if served == 0 {
+	return described
+}
+
+// period is the time between one publisher's messages.
+func (c *Checker) period() time.Duration {
+	if c.config.Rate == 0 {
 		return 0
 	}
-	rate := float64(delivered) / max(m.config.Duration, last-m.start).Seconds()
-	// The span from the first delivery leaves out the link's delay, and so each subscriber's first message too.
-	if last > first {
-		rate = max(rate, float64(delivered-served)/(last-first).Seconds())
-	}
-	return min(rate, float64(delivered)/m.config.Duration.Seconds()) / float64(len(subscribers))
+	return time.Duration(float64(time.Second) / c.config.Rate)
 }
+
+// usualSilence is the longest that a subscriber waits for one healthy publisher.
+func (c *Checker) usualSilence(id node.ID) time.Duration {
+	var all, others float64
+	for topic := range c.config.Topics {
+		if all += c.config.Weight(topic); !c.config.Subscribes(id, topic) {
+			others += c.config.Weight(topic)
+		}
+	}
+	return c.period() * time.Duration(1+math.Ceil(math.Log(unlikely)/math.Log(others/all)))
+}
+
+func (c *Checker) loadEnd() time.Duration { return c.load.Start + c.config.Duration }
 
 // medianHops is the length of the median delivery's path, or 0 if that is unknown.
 // Under a sequencer, what it receives or publishes takes one hop, and all else two.
@@ -80,7 +89,7 @@ func medianHops(c load.Config) int {
 }
 
 // subscribers lists those that are measured. Visitors are owed nothing.
-func (m *meter) subscribers() (ids []node.ID) {
+func (m *ledger) subscribers() (ids []node.ID) {
 	for id := node.ID(1); m.config.IsClient(id); id++ {
 		if m.config.IsSubscriber(id) && !m.config.Visits(id) {
 			ids = append(ids, id)
@@ -89,8 +98,8 @@ func (m *meter) subscribers() (ids []node.ID) {
 	return ids
 }
 
-// measurePublishers returns how many publications fell due on each topic.
-func (m *meter) measurePublishers(outcome *node.Outcome) (owed []int64) {
+// publications counts all that was published, and what fell due on each topic.
+func (m *ledger) publications() (total int64, owed []int64) {
 	c := m.config
 	for topic := range c.Topics {
 		// A publisher's death erases its last count, but not its messages.
@@ -99,9 +108,14 @@ func (m *meter) measurePublishers(outcome *node.Outcome) (owed []int64) {
 			n := t.topics[topic]
 			published, abandoned, seen = published+n.Published, abandoned+n.Abandoned, max(seen, n.Published+n.Others.Arrived)
 		}
-		outcome.Published += max(published, seen)
+		total += max(published, seen)
 		owed = append(owed, max(published, seen)+abandoned)
 	}
+	return total, owed
+}
+
+func (m *ledger) measurePublishers(outcome *node.Outcome) {
+	c := m.config
 	var due int64
 	for id := node.ID(1); c.Publishes(id); id++ {
 		due += c.Due(id, c.Duration)
@@ -113,10 +127,9 @@ func (m *meter) measurePublishers(outcome *node.Outcome) (owed []int64) {
 		outcome.Blocked += t.blocked / time.Duration(c.Publishers)
 	}
 	outcome.AchievedRate = float64(outcome.Published) / took.Seconds()
-	return owed
 }
 
-func (m *meter) measureSubscriber(outcome *node.Outcome, id node.ID, owed []int64, survived bool) {
+func (m *ledger) missing(id node.ID, owed []int64) int64 {
 	c, t := m.config, &m.nodes[id]
 	missing := -t.delivered
 	for topic, own := range t.topics {
@@ -124,26 +137,5 @@ func (m *meter) measureSubscriber(outcome *node.Outcome, id node.ID, owed []int6
 			missing += owed[topic] - own.Published - own.Abandoned
 		}
 	}
-	outcome.Undelivered += max(missing, 0)
-	if survived {
-		*outcome.DeliveryGap = max(*outcome.DeliveryGap, t.gap, m.start+c.Duration-max(t.last, m.start))
-	}
-}
-
-func (m *meter) timeline(subscribers []node.ID, started time.Duration) reports.Timeline {
-	steps := int(m.config.Duration / history.Step)
-	for _, id := range subscribers {
-		steps = max(steps, len(m.nodes[id].steps))
-	}
-	merged := max(1, (steps+maxSteps-1)/maxSteps)
-	line := reports.Timeline{
-		Start: m.start - started, Step: time.Duration(merged) * history.Step,
-		Throughput: make([]float64, (steps+merged-1)/merged),
-	}
-	for _, id := range subscribers {
-		for step, count := range m.nodes[id].steps {
-			line.Throughput[step/merged] += float64(count) / line.Step.Seconds() / float64(len(subscribers))
-		}
-	}
-	return line
+	return max(missing, 0)
 }

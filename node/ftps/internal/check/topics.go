@@ -38,7 +38,7 @@ func (c *Checker) topic(p *process, at time.Duration, r *history.Topic) error {
 		open.group = r.Group
 		d.answers = append(d.answers, fact{by: p, at: at, Entry: history.Entry{Topic: r.Topic, Group: r.Group}})
 		if r.Announce {
-			c.meter.announces = append(c.meter.announces, at-open.asked)
+			c.ledger.announces = append(c.ledger.announces, at-open.asked)
 		}
 	case history.Ready:
 		delete(p.pending, key)

@@ -71,11 +71,11 @@ func (c *Checker) install(p *process, at time.Duration, r *history.Install) erro
 	now := &stay{process: p, view: v, delivered: make([]int64, len(v.members)), deliveredAt: make([]time.Duration, len(v.members)), joining: at}
 	if last != nil && !last.left {
 		last.next, last.ended, now.previous, now.joining = v, at, last, last.joining
-		c.meter.changedView(p.Node, last.blocked, at, !known)
+		c.ledger.changedView(p.Node, last.blocked, at, !known)
 		c.recovery.installed(at)
 	}
 	if p.installedAt = at; c.eras.Faulted() {
-		c.meter.nodes[p.Node].noteInstall(at)
+		c.ledger.nodes[p.Node].noteInstall(at)
 	}
 	v.stays[rank], p.stays[r.Group] = now, now
 	c.trial.Mark(p.Node, at, v.String())
@@ -88,7 +88,7 @@ func (c *Checker) event(p *process, at time.Duration, r *history.Event) error {
 	case s == nil:
 	case r.Event == wire.Joined:
 		if r.Group != wire.Servers {
-			c.meter.joins = append(c.meter.joins, at-s.joining)
+			c.ledger.joins = append(c.ledger.joins, at-s.joining)
 		}
 		s.joining = 0
 	case r.Event == wire.Blocked:

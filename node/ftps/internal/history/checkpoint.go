@@ -3,6 +3,7 @@ package history
 import (
 	"time"
 
+	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
@@ -66,10 +67,7 @@ type Count struct {
 type Crossing struct{ Arrived, Passed int64 }
 
 // A Latency stands for some deliveries that took within a thousandth of it.
-type Latency struct {
-	Took  time.Duration
-	Count int64
-}
+type Latency = meter.Sample
 
 // Name implements [Record].
 func (*Checkpoint) Name() string { return "checkpoint" }

@@ -14,8 +14,8 @@ type Era[ID ~int] struct {
 	// Running and Incarnations are indexed by id.
 	Running      []bool
 	Incarnations []int
-	// action is that of the fault which began the era.
-	action string
+	// Action is that of the fault which began the era.
+	Action string
 	// apart is nil until something is cut, and then marks the pairs that are cut
 	// in either direction.
 	apart [][]bool

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sort"
 	"time"
-
-	"github.com/lossybench/lossybench/reports"
 )
 
 // Forever is the end of the last era.
@@ -40,7 +38,7 @@ func (l Log[ID]) Faulted() bool { return len(l) > 1 }
 func (l Log[ID]) After(action string, at time.Duration, cluster Cluster[ID]) Log[ID] {
 	last := l.Last()
 	size := len(last.Running)
-	next := Era[ID]{From: max(at, last.From), Running: make([]bool, size), Incarnations: make([]int, size), action: action, apart: last.apart}
+	next := Era[ID]{From: max(at, last.From), Running: make([]bool, size), Incarnations: make([]int, size), Action: action, apart: last.apart}
 	for id := ID(1); int(id) < size; id++ {
 		next.Running[id] = cluster.Alive(id) && !cluster.Paused(id)
 		next.Incarnations[id] = cluster.Incarnation(id)
@@ -81,15 +79,7 @@ func (l Log[ID]) InTouch(id, peer ID) bool {
 	return !slices.ContainsFunc(l, func(e Era[ID]) bool { return !e.Running[peer] || e.Cuts(id, peer) })
 }
 
-// Outages returns an entry for each fault that is not the end of another. measure
-// gets the time from that fault to the next such fault, or to [Forever].
-func (l Log[ID]) Outages(started time.Duration, measure func(from, to time.Duration) (length time.Duration, unrecovered bool)) []reports.Outage {
-	begun := slices.DeleteFunc(slices.Clone(l[1:]), func(e Era[ID]) bool { return e.action == "heal" || e.action == "resume" })
-	var outages []reports.Outage
-	for i, e := range begun {
-		outage := reports.Outage{Action: e.action, At: e.From - started}
-		outage.Length, outage.Unrecovered = measure(e.From, begun.End(i))
-		outages = append(outages, outage)
-	}
-	return outages
+// Begun returns the eras that start with a fault which is not the end of another.
+func (l Log[ID]) Begun() Log[ID] {
+	return slices.DeleteFunc(slices.Clone(l[1:]), func(e Era[ID]) bool { return e.Action == "heal" || e.Action == "resume" })
 }
