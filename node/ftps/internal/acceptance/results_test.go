@@ -41,8 +41,9 @@ func TestResultsOfASteadyLoad(t *testing.T) {
 			for what, got := range map[string]*time.Duration{"median": report.Latency, "p99": report.P99, "p99.9": report.P999, "maximum": report.MaxLatency} {
 				expectNear(t, what, *got, time.Duration(hops)*hop, hop/100)
 			}
-			expectNear(t, "throughput", report.Throughput, 1000, 1)
-			expectNear(t, "throughput in bytes", report.ByteThroughput, 100_000, 100)
+			// All subscribers are timed over one span, which the sequencer's head start lengthens by a hop.
+			expectNear(t, "throughput", report.Throughput, 1000, float64(hops))
+			expectNear(t, "throughput in bytes", report.ByteThroughput, 100_000, 100*float64(hops))
 			expectNear(t, "offered rate", report.OfferedRate, 1000, 0)
 			expectNear(t, "achieved rate", report.AchievedRate, 1000, 1)
 			// To the gossip service, the coordinator and a majority, and back from each.
