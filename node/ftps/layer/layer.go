@@ -1,5 +1,5 @@
 // Package layer lets a program add layers to FTPS, above view synchrony. It
-// registers a [Definition], and an XML stack then names it. docs/ftps-layers.md is
+// registers a [Definition], and an XML stack then names it. docs/ftps.md is
 // the manual, and bench/examples/tokenorder an example.
 //
 // A layer is a pure state machine, like a protocol. It is made anew for each view,

@@ -1,5 +1,5 @@
 // Package pubsub publishes and subscribes on a running FTPS system. The commands
-// `lossybench ftps pub` and `sub` are built on it, and docs/ftps-library.md is
+// `lossybench ftps pub` and `sub` are built on it, and docs/ftps-by-hand.md is
 // its manual.
 //
 // Nothing is lost in silence. A [Publisher] learns which of its messages a

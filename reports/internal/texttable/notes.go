@@ -20,7 +20,7 @@ func notes(s *summary.Summary, chosen summary.Selection) []string {
 		}
 	}
 	note(markHostBound+"N: N trials were host-bound: this machine, not the emulated network, set their time. "+
-		"Stop other programs, or use fewer nodes, a longer --delay, a lighter load or more cores (docs/host-bound.md).",
+		"Stop other programs, or use fewer nodes, a longer --delay, a lighter load or more cores (docs/backends.md).",
 		func(c *summary.Cell) bool { return c.HostBound > 0 })
 	note("On the virtual network, computing takes no time, as if each node had an infinitely fast CPU.",
 		func(c *summary.Cell) bool { return summary.HasFreeCPU(c.Cell) })

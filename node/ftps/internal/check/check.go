@@ -1,5 +1,5 @@
 // Package check judges an FTPS trial from its history, and measures it. It
-// shares no logic with the layers. The properties are numbered as in docs/ftps-checks.md:
+// shares no logic with the layers. The properties are numbered as in docs/ftps.md:
 // views.go has 1 to 5 and 10, servers.go 6 and 7, topics.go 8, agreement.go 9,
 // causal.go 11, and durable_log.go 12.
 package check
