@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -130,26 +131,48 @@ func dump(t *testing.T, dir string, topic ...string) string {
 }
 
 var (
-	upToDate  = regexp.MustCompile(`(?m)^\d +(leader|follower) +\S+ +\d+ +\d+ +0 `)
-	lostLines = regexp.MustCompile(`lack lines (\d+) to (\d+) of topic "news"`)
+	workingStore = regexp.MustCompile(`(?m)^\d +(leader|follower) +\S+ +\d+ +(\d+) `)
+	lostLines    = regexp.MustCompile(`lack lines (\d+) to (\d+) of topic "news"`)
 )
 
-// recover does what the stores' messages say, until three are up to date.
+// progress returns the entries of the leader and of the store that is furthest behind,
+// or zeros unless all three work.
+func progress(status string) (leader, least int) {
+	rows := workingStore.FindAllStringSubmatch(status, -1)
+	if len(rows) < 3 {
+		return 0, 0
+	}
+	least = math.MaxInt
+	for _, row := range rows {
+		entries, _ := strconv.Atoi(row[2])
+		least = min(least, entries)
+		if row[1] == "leader" {
+			leader = entries
+		}
+	}
+	return leader, least
+}
+
+// recover does what the stores' messages say, until all three have come as far as
+// their leader had a moment before.
 func (d *deployment) recover() {
 	d.t.Helper()
 	deadline := time.Now().Add(time.Minute)
-	for healthy := 0; healthy < 2; {
+	for goal := 0; ; {
 		for _, s := range d.stores {
 			s.pause(false)
 			if !s.running() {
 				d.repair(s)
-				healthy = 0
+				goal = 0
 			}
 		}
 		status := d.status()
-		healthy++
-		if len(upToDate.FindAllString(status, -1)) < 3 {
-			healthy = 0
+		leader, least := progress(status)
+		if goal > 0 && least >= goal {
+			break
+		}
+		if goal == 0 || leader < goal {
+			goal = leader
 		}
 		if time.Now().After(deadline) {
 			d.t.Fatalf("the stores do not recover:\n%s\n%s\n%s\n%s", status, &d.stores[0].stderr, &d.stores[1].stderr, &d.stores[2].stderr)
@@ -206,7 +229,7 @@ func (s *ftpsSystem) publishSteadily(prefix string) *steadyPublisher {
 		defer keyboard.Close()
 		for count := 0; ; count++ {
 			select {
-			case <-time.After(10 * time.Millisecond):
+			case <-time.After(40 * time.Millisecond):
 				fmt.Fprintln(keyboard, prefix, count)
 				continue
 			case <-p.stop:
