@@ -1,6 +1,7 @@
 package ftps_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/lossybench/lossybench/internal/engine/sim"
@@ -8,6 +9,7 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
+	"github.com/lossybench/lossybench/node/ftps/internal/history"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/reports"
 )
@@ -104,4 +106,46 @@ func TestTheCheckerCatchesBugsPlantedInDurableTopics(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A hastyStore goes on as if each write were synced, one call before it is.
+type hastyStore struct {
+	trapped
+	disk lateDisk
+}
+
+type lateDisk struct {
+	node.Env
+	unsynced []byte
+}
+
+func (d *lateDisk) Observe(topic string, data []byte) {
+	if topic == new(history.Synced).Name() {
+		d.unsynced = slices.Clone(data)
+	} else {
+		d.Env.Observe(topic, data)
+	}
+}
+
+func (s *hastyStore) Start(env node.Env) {
+	s.disk.Env = env
+	s.trapped.Start(&s.disk)
+}
+
+func (s *hastyStore) Timer(env node.Env, id node.TimerID) {
+	if s.disk.unsynced != nil {
+		env.Observe(new(history.Synced).Name(), s.disk.unsynced)
+		s.disk.unsynced = nil
+	}
+	s.trapped.Timer(env, id)
+}
+
+// The write is on disk long before the publisher hears of it, so only the answer shows the bug.
+func TestTheCheckerCatchesAFollowerThatAnswersBeforeItsSync(t *testing.T) {
+	workload := ftps.Workload()
+	workload.New = func(setup node.Setup, self node.ID) node.Protocol {
+		return &hastyStore{trapped: trapped{protocol: ftps.Workload().New(setup, self)}}
+	}
+	report := sim.Run(t.Context(), trialtest.Spec(t, workload, 2, "qos=durable", "duration=20ms"), sim.Options{})
+	trialtest.Expect(t, report, reports.StatusViolation, "property 12", "told its leader that it had entry")
 }

@@ -19,9 +19,10 @@ type deployment struct {
 	*ftpsSystem
 	serverArgs []string
 	stores     []*keptStore
-	// named holds the lines that a store has reported as lost, and refusals counts
-	// the folders that were found to be old copies.
-	named              map[string]bool
+	// forked says that a store has reported a loss, and named holds the lines of those reports.
+	forked bool
+	named  map[string]bool
+	// refusals counts the folders that were found to be old copies.
 	refusals, replaced int
 }
 
@@ -205,6 +206,7 @@ func (d *deployment) repair(s *keptStore) {
 }
 
 func (d *deployment) noteLoss(s *keptStore, match []string) {
+	d.forked = true
 	if match == nil {
 		return
 	}

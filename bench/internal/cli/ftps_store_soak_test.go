@@ -188,8 +188,8 @@ func (s *schedule) judge(live *ftpsProcess) {
 		due := p.lines
 		if p.cmd.ProcessState.ExitCode() != 0 {
 			due, failed = next[i], failed+1
-			if s.refusals == 0 {
-				t.Errorf("a publisher has failed, although no store was an old copy:\n%s", &p.stderr)
+			if !s.forked {
+				t.Errorf("a publisher has failed, although no store has reported a loss:\n%s", &p.stderr)
 			}
 		}
 		for number := range due {
@@ -203,7 +203,7 @@ func (s *schedule) judge(live *ftpsProcess) {
 			}
 		}
 	}
-	if s.refusals == 0 {
+	if !s.forked {
 		live.expectOutput(log)
 	}
 	for _, store := range s.stores {

@@ -67,3 +67,18 @@ func TestTopicsAreBounded(t *testing.T) {
 		t.Errorf("with %d topics, room for another is %t", table.Len(), ok)
 	}
 }
+
+func TestOnlyADurableEntryTakesThePlaceOfAnother(t *testing.T) {
+	var table Table
+	plain := Entry{Topic: "t", Number: 1, Stack: sv}
+	for _, e := range []Entry{plain, DurableEntry("t"), plain, DurableEntry("t")} {
+		table.Append(e)
+	}
+	if index, _ := table.Find("t"); index != 1 || table.Len() != 2 {
+		t.Errorf("the topic is entry %d of %d", index, table.Len())
+	}
+	table.Truncate(1)
+	if index, found := table.Find("t"); index != 0 || !found {
+		t.Errorf("the first entry did not come back")
+	}
+}

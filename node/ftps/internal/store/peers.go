@@ -137,7 +137,7 @@ func (s *Store) onHello(from node.ID, data []byte) {
 		}
 		s.found()
 		news = false
-	case h.founded && h.log() == s.roster.log():
+	case h.founded && slices.Equal(h.founders, s.roster.founders):
 		news = s.onPeer(from, &h)
 	}
 	if news && !h.answer && !s.failed {
