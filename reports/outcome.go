@@ -13,7 +13,7 @@ type Outcome struct {
 	Latency         *time.Duration `json:"latency_ns,omitempty"`
 	RunTime         *time.Duration `json:"run_time_ns,omitempty" figure:"run time,context,ranked" help:"This takes the place of the latency for programs that report no operations. It runs from when every node is ready until the trial ends."`
 	Hops            int            `json:"hops,omitempty" figure:"hops,context,nonzero" help:"This counts the messages in the chain that determined the latency."`
-	Failover        *time.Duration `json:"failover_ns,omitempty" figure:"failover,ranked,faults" help:"This is the time from the last entry of the trial's faults until the last survivor knows the leader, or until deliveries resume. For a fault with a length, that entry is the fault's end."`
+	Failover        *time.Duration `json:"failover_ns,omitempty" figure:"failover,ranked,faults" help:"This is the time from the last entry of the trial's faults until the last survivor knows the leader, or until deliveries resume. For a fault with a length, that entry is the fault's end. For programs, it runs from the fault until a node holds the role again."`
 	Detection       *time.Duration `json:"detect_ns,omitempty" figure:"detect" table:"failover" help:"This is the time from the last fault to the first suspicion that the fault caused."`
 	FalseSuspicions *int           `json:"false_suspicions,omitempty" figure:"false suspicions,total" table:"mistakes" help:"This counts how often a node suspected another that was running and reachable."`
 	DeliveryGap     *time.Duration `json:"delivery_gap_ns,omitempty" figure:"delivery gap,ranked" help:"This is the longest time in which a surviving subscriber received nothing, or in which no operation succeeded."`

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/lossybench/lossybench/internal/base/tracing"
 )
@@ -24,7 +23,7 @@ type Trace struct {
 	// Processes is the number of lanes: nodes 1..Processes.
 	Processes int               `json:"processes"`
 	Messages  []tracing.Message `json:"messages"`
-	Marks     []TraceMark       `json:"marks"`
+	Marks     []tracing.Mark    `json:"marks"`
 	Faults    []Fault           `json:"faults,omitempty"`
 	// Truncated says that a node sent or received more than a trace holds.
 	Truncated bool `json:"truncated,omitempty"`
@@ -33,13 +32,6 @@ type Trace struct {
 	// Drops lists the dropped packets, and DropsTruncated says that later ones may be missing.
 	Drops          []tracing.Packet `json:"drops,omitempty"`
 	DropsTruncated bool             `json:"drops_truncated,omitempty"`
-}
-
-// A TraceMark is a moment of one node, such as a new view or leader.
-type TraceMark struct {
-	Node  int           `json:"node"`
-	At    time.Duration `json:"at_ns"`
-	Label string        `json:"label"`
 }
 
 // SaveTrace stores a trace, in place of any earlier one of the same trial.

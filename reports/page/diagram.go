@@ -197,8 +197,8 @@ func (d *diagram) addEvents(c canvas, t reports.Trace) {
 			s.Label, free[lane] = text, start+width
 		}
 	}
-	marks := where(t.Marks, func(m reports.TraceMark) bool { return c.holds(m.At) })
-	slices.SortStableFunc(marks, func(a, b reports.TraceMark) int { return int(a.At - b.At) })
+	marks := where(t.Marks, func(m tracing.Mark) bool { return c.holds(m.At) })
+	slices.SortStableFunc(marks, func(a, b tracing.Mark) int { return int(a.At - b.At) })
 	for _, m := range evenly(marks, mostMarks) {
 		mark := spot{X: c.x(m.At), Y: c.y(m.Node), Tooltip: fmt.Sprintf("node %d at %s: %s", m.Node, duration(m.At), m.Label)}
 		if c.lane > letterHeight {

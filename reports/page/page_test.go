@@ -185,7 +185,7 @@ func hostileRun() (*reports.Run, []reports.Trace) {
 	return run, []reports.Trace{{
 		Cell: cells[0][0].Cell, Processes: 2,
 		Messages: []tracing.Message{{From: 1, To: 2, Type: markup, Received: new(time.Second), Critical: true}},
-		Marks:    []reports.TraceMark{{Node: 1, Label: markup}},
+		Marks:    []tracing.Mark{{Node: 1, Label: markup}},
 		Faults:   []reports.Fault{{Text: markup, Action: markup}},
 	}}
 }

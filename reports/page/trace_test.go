@@ -22,7 +22,7 @@ func stalled(number int) reports.Trace {
 			{From: 2, To: 3, Type: "election", Sent: 5 * ms, Received: new(215 * ms), Critical: true},
 			{From: 3, To: 1, Type: "leader", Sent: 215 * ms},
 		},
-		Marks:  []reports.TraceMark{{Node: 3, At: 215 * ms, Label: "leader 3"}},
+		Marks:  []tracing.Mark{{Node: 3, At: 215 * ms, Label: "leader 3"}},
 		Faults: []reports.Fault{{Text: "100ms crash 1", Action: "crash", At: 100 * ms, Nodes: []int{1}}},
 	}
 }

@@ -151,9 +151,9 @@ func TestOnlyTheFailoverOfProgramsCountsFromTheFault(t *testing.T) {
 	trials := fixture.Paused(fixture.Elections(fixture.Cell("store", 3, "none"), 10), time.Second)
 	trials[0].Election = nil
 	run := fixture.Run(trials)
-	wantText(t, write(t, run, Options{}), "Failover, from the last fault or its end", "start when the last fault ends")
+	wantText(t, write(t, run, Options{}), "Failover (medians)", "start when the last fault ends")
 	run.Manifests[0].Scenario = json.RawMessage(`{"programs":{"store":{}}}`)
-	if text := write(t, run, Options{}); !strings.Contains(text, "holds the role again") || strings.Contains(text, "last fault") {
+	if text := write(t, run, Options{}); !strings.Contains(text, "Failover (medians)") || strings.Contains(text, "last fault") {
 		t.Error(text)
 	}
 }

@@ -65,8 +65,10 @@ func (s *Sweep) filesOf(workload string) []codefiles.File {
 		if c.Workload.Name != workload {
 			continue
 		}
-		if runsPrograms(c) && finder.Dir == "" {
-			finder.Dir = c.Programs()[0].Dir
+		if finder.Dir == "" {
+			for _, r := range c.Programs() {
+				finder.Dir = cmp.Or(finder.Dir, r.Dir)
+			}
 			for _, command := range c.Programs().Commands() {
 				finder.Words(command...)
 			}

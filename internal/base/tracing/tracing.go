@@ -101,3 +101,10 @@ type Message struct {
 	// Route is set for the messages of the trace's [Path], or without one for the slowest.
 	Route *Route `json:"route,omitempty"`
 }
+
+// A Mark is a moment of one node, such as a new view or leader.
+type Mark struct {
+	Node  int           `json:"node"`
+	At    time.Duration `json:"at_ns"`
+	Label string        `json:"label"`
+}

@@ -113,11 +113,7 @@ func (d *Document) addOverview(s *summary.Summary) {
 		append([]column{estimate("msgs/s", summary.Throughput), interval(summary.Throughput)}, ofLoads...)...)
 	d.addCells(s, "Groups (medians)", hasGroups,
 		append(declaredFor("groups"), median(summary.DeliveryGap), median(summary.Messages), failed())...)
-	failoverTitle := "Failover, from the last fault or its end (medians)"
-	if !slices.ContainsFunc(s.Cells, func(c *summary.Cell) bool { return !c.RunsPrograms }) {
-		failoverTitle = "Failover, from the fault until a node holds the role again (medians)"
-	}
-	d.addCells(s, failoverTitle, having(s, summary.Failover),
+	d.addCells(s, "Failover (medians)", having(s, summary.Failover),
 		slices.Concat([]column{median(summary.Failover), interval(summary.Failover)}, declaredFor("failover"), []column{failed(), marks()})...)
 
 	mistakes := declaredFor("mistakes")
