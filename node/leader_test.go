@@ -180,9 +180,10 @@ func TestRightElectionsAreMeasured(t *testing.T) {
 	}
 }
 
+// A trial that outlasts Settle hears the last cue, which turns its verdict.
 func TestSettleEndsWithoutAHeartbeat(t *testing.T) {
-	trialtest.Expect(t, perform(t, highest, "1ms 123 follow 3", "100ms kill 1"), reports.StatusOK)
-	trialtest.Expect(t, perform(t, highest, "1ms 123 follow 3; 900ms 23 follow 2", "100ms kill 1"), reports.StatusViolation)
+	trialtest.Expect(t, perform(t, highest, "1ms 123 follow 3; 1200ms 23 follow 2", "100ms kill 1"), reports.StatusOK)
+	trialtest.Expect(t, perform(t, highest, "1ms 123 follow 3; 900ms 23 follow 2; 2s 23 follow 3", "100ms kill 1"), reports.StatusViolation)
 }
 
 func TestEachFaultHasItsOwnOutage(t *testing.T) {
