@@ -1,6 +1,7 @@
 package bare_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -95,6 +96,14 @@ func TestStreamSendsWholeMessagesToEachNode(t *testing.T) {
 	r := mustSucceed(t, simulate(t, bare.Stream(), 3, set{"bytes": "999001", "size": "1000"}))
 	if r.Published != 1000 || r.Delivered != 2000 || r.Bytes != 2_000_000 || *r.Latency != delay || r.ByteThroughput != 200e6 {
 		t.Errorf("got %+v in %v, want 1000 messages to each node in one delay", r.Load, *r.Latency)
+	}
+}
+
+func TestStreamSendsNoMoreThanItsBytesByDefault(t *testing.T) {
+	for _, bytes := range []int64{8 << 10, 20_000, 1 << 20} {
+		if sent := mustSucceed(t, simulate(t, bare.Stream(), 2, set{"bytes": fmt.Sprint(bytes)})).Bytes; sent != bytes {
+			t.Errorf("bytes=%d sent %d", bytes, sent)
+		}
 	}
 }
 

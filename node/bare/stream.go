@@ -1,6 +1,8 @@
 package bare
 
 import (
+	"strconv"
+
 	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/reports"
@@ -12,12 +14,14 @@ const turnBytes = 256 << 10
 // Stream has node 1 send the same messages to every other node, to each as
 // fast as its link takes them. Its latency is the median time of a whole transfer.
 func Stream() node.Workload {
+	size := sizeParam("16KiB, or a little less so that whole messages make up bytes")
+	size.Derive = defaultSize
 	return node.Workload{
 		Name:     "stream",
 		Summary:  "measures the throughput of a bulk transfer",
 		Messages: []node.MessageType{{Name: "data"}},
 		Params: []node.Param{
-			sizeParam("16KiB"),
+			size,
 			{Name: "bytes", Help: "bytes sent to each node, rounded up to whole messages", Default: "8MiB", Parse: bytesBetween(1, 1<<40)},
 		},
 		Plan: func(setup node.Setup) (node.Plan, error) {
@@ -39,6 +43,14 @@ func Stream() node.Workload {
 			return &streamChecker{roll: newRoll(trial, 1)}
 		},
 	}
+}
+
+// defaultSize divides the bytes evenly, so that rounding up to whole messages adds next to nothing.
+func defaultSize(cell node.Sweep) string {
+	const usual = 16 << 10
+	bytes := cell.Params.Int("bytes")
+	messages := (bytes + usual - 1) / usual
+	return strconv.Itoa(max((bytes+messages-1)/messages, serialSize))
 }
 
 // A transfer starts again if its link breaks, since neither end knows what the other has.

@@ -16,7 +16,7 @@ import (
 // With five clients and three servers, the stores are the nodes 10 to 12.
 func simulateDurable(t *testing.T, lines ...string) trial.Report {
 	t.Helper()
-	return simulateFive(t, slices.Concat([]string{"qos=durable"}, lines)...)
+	return simulateFive(t, slices.Concat([]string{"qos=durable", "duration=2s"}, lines)...)
 }
 
 func expectFigure(t *testing.T, report trial.Report, name string, least, most time.Duration) {
