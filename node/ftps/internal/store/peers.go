@@ -239,7 +239,7 @@ type envelope struct {
 }
 
 func (e *envelope) Code(c *wire.Codec) {
-	e.stamp.code(c)
+	e.code(c)
 	e.Message.Code(c)
 }
 
