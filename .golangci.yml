@@ -22,20 +22,18 @@ linters:
           allow:
             - github.com/lossybench/lossybench/internal/base
             - github.com/lossybench/lossybench/reports
-        transport:
-          files: ["${base-path}/transport/**", "!$test"]
+        transport-and-meter:
+          files: ["${base-path}/transport/**", "${base-path}/internal/meter/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
         link:
           files: ["${base-path}/internal/network/link/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
         stack:
           files: ["${base-path}/internal/network/stack/**", "${base-path}/internal/network/transporttest/**", "${base-path}/internal/network/certfiles/**", "!$test"]
           list-mode: lax
@@ -71,6 +69,7 @@ linters:
           allow:
             - github.com/lossybench/lossybench/internal/base
             - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/internal/meter
             - github.com/lossybench/lossybench/node/internal
         eventloop:
           files: ["${base-path}/internal/engine/eventloop/**", "${base-path}/internal/engine/stall/**", "!$test"]
@@ -92,15 +91,14 @@ linters:
             - github.com/lossybench/lossybench/internal/network/link
             - github.com/lossybench/lossybench/node$
         program:
-          files: ["${base-path}/internal/engine/{program,programcheck,role}/**", "${base-path}/internal/engine/operations/**", "${base-path}/internal/engine/latency/**", "!$test"]
+          files: ["${base-path}/internal/engine/{program,programcheck,role}/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
             - github.com/lossybench/lossybench/reports$
             - github.com/lossybench/lossybench/node$
-            - github.com/lossybench/lossybench/internal/engine/latency
-            - github.com/lossybench/lossybench/internal/engine/operations
+            - github.com/lossybench/lossybench/internal/meter
             - github.com/lossybench/lossybench/internal/engine/program
             - github.com/lossybench/lossybench/internal/engine/role
         trial:
@@ -117,6 +115,7 @@ linters:
             - github.com/lossybench/lossybench/internal/engine/program
             - github.com/lossybench/lossybench/internal/engine/role
             - github.com/lossybench/lossybench/internal/engine/trial
+            - github.com/lossybench/lossybench/internal/meter
         sim:
           files: ["${base-path}/internal/engine/sim/**", "!$test"]
           list-mode: lax
@@ -137,6 +136,7 @@ linters:
             - github.com/lossybench/lossybench/transport
             - github.com/lossybench/lossybench/internal/network/link
             - github.com/lossybench/lossybench/internal/engine
+            - github.com/lossybench/lossybench/internal/meter
             - github.com/lossybench/lossybench/node
         control:
           files: ["${base-path}/orchestrator/internal/control/**", "!$test"]
@@ -188,8 +188,7 @@ linters:
             - "!${base-path}/internal/engine/stall/**"
             - "!${base-path}/internal/engine/role/**"
             - "!${base-path}/internal/engine/fault/**"
-            - "!${base-path}/internal/engine/operations/**"
-            - "!${base-path}/internal/engine/latency/**"
+            - "!${base-path}/internal/meter/**"
             - "!${base-path}/internal/engine/program/**"
             - "!${base-path}/internal/engine/programcheck/**"
             - "!${base-path}/internal/engine/trial/**"

@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -157,7 +158,18 @@ func (r *csvRow) figures(t *reports.Trial, keys ...string) {
 	}
 }
 
-// figure is empty for what never finished, as latency_ns is.
+// wait is a time that a trial may not see the end of. pandas and R would skip an
+// empty value, and so give too low a median.
+func (r *csvRow) wait(t *reports.Trial, m summary.Metric) {
+	value, _ := m.Of(t)
+	if math.IsInf(value, 1) {
+		r.add(m.Key(), "Inf")
+	} else {
+		r.figure(t, m)
+	}
+}
+
+// figure is empty if the trial lacks it.
 func (r *csvRow) figure(t *reports.Trial, m summary.Metric) {
 	value, ok := m.Stored(t)
 	r.absent = !ok
@@ -167,7 +179,7 @@ func (r *csvRow) figure(t *reports.Trial, m summary.Metric) {
 
 // outages adds the total, and then each fault's own outage in order of time.
 func (r *csvRow) outages(t *reports.Trial, most int) {
-	r.figure(t, summary.Outage)
+	r.wait(t, summary.Outage)
 	for i := range most {
 		var outage *reports.Outage
 		if i < len(t.Outages) {
@@ -206,8 +218,10 @@ func (r *csvRow) linkColumns(l linksetting.Record, columns []linksetting.Setting
 }
 
 func (r *csvRow) outcome(t *reports.Trial) {
-	r.time("latency_ns", t.Latency)
-	r.figures(t, "hops", "failover_ns", "detect_ns")
+	r.wait(t, summary.Latency)
+	r.figures(t, "hops")
+	r.wait(t, summary.Failover)
+	r.figures(t, "detect_ns")
 	part(r, t.Election, func(e *reports.Election) { r.whole("leader", int64(e.Leader)) })
 	r.figures(t, "reelect_ns", "leaderless_ns", "two_leaders_ns", "leader_changes", "false_suspicions", "false_timeouts",
 		"published", "delivered", "undelivered", "throughput", "throughput_bytes", "achieved_rate")

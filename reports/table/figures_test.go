@@ -94,7 +94,7 @@ func TestEachFaultHasItsOwnOutage(t *testing.T) {
 	wantText(t, write(t, run, Options{Metric: "outage"}), "1s crash 4 1.00s 2/3 1/3 ring 1s crash 5 2.00s - 1/3 ring all faults 3.00s")
 	wantText(t, write(t, run, Options{Format: "json"}), `"fault": "1s crash 5", "outage_ns": { "value": 2000000000, "trials": 3, "trials_needed": 6 }`)
 	column := readCSV(t, run)
-	if got := slices.Concat(column("outage_ns"), column("outage_2_ns"), column("outage_1_unrecovered")); strings.Join(got, ",") != "3000000000,3000000000,,2000000000,2000000000,,true,true," {
+	if got := slices.Concat(column("outage_ns"), column("outage_2_ns"), column("outage_1_unrecovered")); strings.Join(got, ",") != "3000000000,3000000000,Inf,2000000000,2000000000,,true,true," {
 		t.Errorf("got %q", got)
 	}
 	run.Trials[0].Outages[1].Unrecovered = true

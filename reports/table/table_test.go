@@ -149,7 +149,7 @@ func readCSV(t *testing.T, run *reports.Run) (column func(name string) []string)
 func TestCSVHasARowATrial(t *testing.T) {
 	column := readCSV(t, troubledRun())
 	for name, want := range map[string]string{
-		"latency_ns": "1000000,10000000,11000000,12000000,13000000,14000000,15000000,,",
+		"latency_ns": "1000000,10000000,11000000,12000000,13000000,14000000,15000000,,Inf",
 		"status":     "ok,ok,ok,ok,ok,ok,ok,violation,timeout",
 		"host_bound": ",true,false,false,false,false,false,,false",
 		"leader":     ",5,5,5,5,5,5,,",

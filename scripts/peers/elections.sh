@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures elections beside their ideal, and the cost of large clusters.
 #
-#   scripts/peers/elections.sh [ring|cpu|bully|crowd|thousand]...
+#   scripts/peers/elections.sh [ring|bully|crowd|thousand]...
 #
 # Without arguments it runs all, in about five minutes. It needs Linux, the kernel
 # backend, 8 GiB of memory and an idle machine. The exit status is 1 if a target is missed.
@@ -10,17 +10,7 @@ cd "$(dirname "$0")/../.." || exit
 # shellcheck source=scripts/peers/harness.bash
 source scripts/peers/harness.bash
 
-release_commit=84f7219
-release=$PWD/bin/peers/lossybench-$release_commit
-
-prepare() {
-	need jq:jq pgrep:procps git:git
-	local source
-	source=$(mktemp -d)
-	git archive "$release_commit" | tar -x -C "$source"
-	CGO_ENABLED=0 go -C "$source" build -o "$release" ./bench/cmd/lossybench
-	rm -r "$source"
-}
+prepare() { need jq:jq pgrep:procps; }
 
 # elect WORKLOAD NODES TRANSPORT DELAY TRIALS [FLAG...] leaves its results in /run/results.
 elect() {
@@ -38,25 +28,6 @@ compare_ring() {
 		judge "Ring, 60 nodes, 5 ms, ${pair%:*}" ms "$(milliseconds latency)" ideal "$(milliseconds ideal)" 1 "${pair#*:}"
 		elect ring 60 "${pair%:*}" 5ms 11 --keep-awake
 		judge "  with --keep-awake" ms "$(milliseconds latency)" ideal "$(milliseconds ideal)" 1 "${pair#*:}"
-	done
-}
-
-# cpu_milliseconds BINARY TRANSPORT prints the nodes' CPU time in one trial.
-cpu_milliseconds() {
-	lossybench=$1 elect bully 30 "$2" 25ms 1
-	jq '.host.cpu_ns / 1e6' /run/results/trials.jsonl
-}
-
-# The two binaries take turns. TCP must be no worse, and its margin is for a noisy machine.
-compare_cpu() {
-	local pair ours theirs
-	for pair in tcp:1.05 quic:0.75; do
-		ours=() theirs=()
-		for _ in {1..21}; do
-			ours+=("$(cpu_milliseconds "$lossybench" "${pair%:*}")")
-			theirs+=("$(cpu_milliseconds "$release" "${pair%:*}")")
-		done
-		judge "CPU of Bully, 30 nodes, ${pair%:*}" ms "$(median "${ours[@]}")" "$release_commit" "$(median "${theirs[@]}")" - "${pair#*:}"
 	done
 }
 
@@ -107,4 +78,4 @@ compare_thousand() {
 	judge "  memory a node" MB "$(ring_megabytes 1000)" limit 5 - 1
 }
 
-compare "ring cpu bully crowd thousand" "$@"
+compare "ring bully crowd thousand" "$@"

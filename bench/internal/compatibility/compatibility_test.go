@@ -71,7 +71,9 @@ func TestStoredResultsReportTheSameValues(t *testing.T) {
 				t.Fatalf("%s.%s holds only %v", folder, format, want)
 			}
 			for path, value := range want {
-				if got[path] != value && !isReplacedInterval(path, got) && !isEchoThroughput(path, got) {
+				// The release left the time of a trial that timed out empty.
+				isNowInfinite := format == "csv" && value == "" && got[path] == "Inf"
+				if got[path] != value && !isNowInfinite && !isReplacedInterval(path, got) && !isEchoThroughput(path, got) {
 					t.Errorf("%s %s was %q, and is now %q", format, path, value, got[path])
 				}
 			}
