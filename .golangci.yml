@@ -22,12 +22,19 @@ linters:
           allow:
             - github.com/lossybench/lossybench/internal/base
             - github.com/lossybench/lossybench/reports
-        transport-and-meter:
-          files: ["${base-path}/transport/**", "${base-path}/internal/meter/**", "!$test"]
+        transport:
+          files: ["${base-path}/transport/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
+        meter:
+          files: ["${base-path}/internal/meter/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/reports$
         link:
           files: ["${base-path}/internal/network/link/**", "!$test"]
           list-mode: lax

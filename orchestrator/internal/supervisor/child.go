@@ -51,15 +51,21 @@ func (s *Supervisor) StartChild(line string) (*Child, error) {
 		output: make(chan []byte, queuedBatches), printed: make(chan struct{}, 1), writable: make(chan struct{}, 1),
 		log: lines.Log{File: os.Stderr},
 	}
-	output, stdout, outputErr := lines.Open(lines.Reader{Longest: maxLine + 1, Take: c.gather, Flush: c.pass})
-	defer stdout.Close()
-	errorOutput, stderr, errorErr := lines.Open(lines.Reader{Longest: lines.Usual, Take: c.log.Add})
-	defer stderr.Close()
-	stdin, input, inputErr := os.Pipe()
-	defer stdin.Close()
-	if err := errors.Join(outputErr, errorErr, inputErr); err != nil {
+	output, stdout, err := lines.Open(lines.Reader{Longest: maxLine + 1, Take: c.gather, Flush: c.pass})
+	if err != nil {
 		return nil, err
 	}
+	defer stdout.Close()
+	errorOutput, stderr, err := lines.Open(lines.Reader{Longest: lines.Usual, Take: c.log.Add})
+	if err != nil {
+		return nil, err
+	}
+	defer stderr.Close()
+	stdin, input, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer stdin.Close()
 	c.stderr = errorOutput
 	command := exec.Command("/bin/sh", "-c", line)
 	command.Stdin, command.Stdout, command.Stderr, command.Env = stdin, stdout, stderr, environment()
