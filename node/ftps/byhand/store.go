@@ -37,7 +37,7 @@ type StoreOptions struct {
 // its files are damaged or cannot be written.
 func Store(options StoreOptions) (Role, error) {
 	retain, err := store.ParseRetain(cmp.Or(options.Retain, "256MiB"))
-	config := store.Config{Timing: deployed.Timing, Configured: cmp.Or(options.Stores, 3), Retain: retain, Replaces: options.Replace}
+	config := store.Config{Configured: cmp.Or(options.Stores, 3), Retain: retain, Replaces: options.Replace}
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the size to retain: %w", err)
@@ -52,7 +52,7 @@ func Store(options StoreOptions) (Role, error) {
 	}
 	return withDisk(options.Data, storeFiles, func(ctx context.Context, p Process, k *keeper, image storage.Image) error {
 		config, s := config, &storeProcess{keeper: k, Journal: deployed.Journal{Log: p.Log}, updates: make(chan storage.Update, 1), notes: make(chan []byte, 1)}
-		config.Gossip, config.Note = p.gossipID(), s.note
+		config.Gossip, config.Timing, config.Note = p.gossipID(), deployed.TimingWith(p.gossipID()), s.note
 		config.Epoch = time.Duration(time.Now().UnixNano()) - clock.System{}.Now()
 		var err error
 		if s.Store, err = store.New(config, s, image, s); err != nil {

@@ -24,16 +24,13 @@ func (l label) appendTo(data []byte) []byte {
 }
 
 func (l *label) parse(data []byte) {
-	l.number, data = cutUvarint(data)
-	l.serial, data = cutUvarint(data)
-	l.census = len(data) > 0
+	number, size := binary.Uvarint(data)
+	data = data[max(size, 0):]
+	serial, size := binary.Uvarint(data)
+	data = data[max(size, 0):]
+	l.number, l.serial, l.census = number, serial, len(data) > 0
 	if l.census {
-		idle, _ := cutUvarint(data)
+		idle, _ := binary.Uvarint(data)
 		l.idle = time.Duration(idle)
 	}
-}
-
-func cutUvarint(data []byte) (value uint64, rest []byte) {
-	value, size := binary.Uvarint(data)
-	return value, data[max(size, 0):]
 }

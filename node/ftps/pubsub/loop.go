@@ -16,7 +16,7 @@ type protocol struct{ *Client }
 func (p protocol) Start(env node.Env) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.core = client.New(env, client.Config{Timing: deployed.Timing, Gossip: p.gossip, Restores: true, ManualAcks: true, Durable: application(p)}, application(p))
+	p.core = client.New(env, client.Config{Timing: deployed.TimingWith(p.gossip), Gossip: p.gossip, Restores: true, ManualAcks: true, Durable: application(p)}, application(p))
 	p.port, p.tickedAt = p.core.Port(), env.Now()
 	if p.gossip != env.Self() {
 		env.Connect(p.gossip)

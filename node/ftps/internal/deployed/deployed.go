@@ -14,6 +14,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/textfile"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
@@ -21,6 +22,16 @@ import (
 
 // Timing is fixed, since processes that are started one by one could not be made to agree on it.
 var Timing = wire.Timing{Heartbeat: 100 * time.Millisecond, Timeout: 2 * time.Second, MinRate: 256_000}
+
+// TimingWith leaves out pacing if the gossip service is on loopback. All processes
+// then share a machine, and no link is slow.
+func TimingWith(gossip node.ID) wire.Timing {
+	timing := Timing
+	if eventloop.AddressOf(gossip).Addr().IsLoopback() {
+		timing.MinRate = 0
+	}
+	return timing
+}
 
 // A Journal writes what happens to a member.
 type Journal struct{ Log io.Writer }
