@@ -17,10 +17,11 @@ STORE_SEEDS ?= 200
 
 .PHONY: run build install test test-modules test-programs test-monitoring test-slurm soak soak-intervals lint bench peers monitor dashboards dist clean
 
+# Two shared cores can carry a few real processes on long links. The rest runs in virtual time.
 run: build
-	$(BINARY) run --workload bully,ring,yoyo --nodes 5 --transport tcp,quic --delay 20ms --loss 1% --trials 6
+	$(BINARY) run --workload bully,ring,yoyo --nodes 4 --transport tcp,quic --delay 50ms --trials 6
 	$(BINARY) run --workload bully,ring,yoyo --nodes 15 --transport tcp,quic --delay 5ms --loss 1% --trials 20 --network virtual
-	$(BINARY) run --workload ftps --nodes 5 --set qos=sv,sv+ot --set duration=500ms --transport tcp,quic --delay 5ms --loss 1% --trials 3
+	$(BINARY) run --workload ftps --nodes 5 --set qos=sv,sv+ot --transport tcp,quic --delay 5ms --loss 1% --trials 6 --network virtual
 
 build:
 	$(BUILD) -o $(BINARY) $(MAIN)
