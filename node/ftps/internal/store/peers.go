@@ -31,6 +31,8 @@ type peer struct {
 // A hello is how a store introduces itself, and tells the others what it knows of them.
 type hello struct {
 	roster
+	// gossip names the sender's system, since a store of another may have taken over a port.
+	gossip node.ID
 	// answer says that the hello needs none.
 	answer          bool
 	started, writes int
@@ -42,6 +44,7 @@ type hello struct {
 
 func (h *hello) Code(c *wire.Codec) {
 	h.roster.Code(c)
+	wire.Int(c, &h.gossip)
 	c.Bool(&h.answer)
 	for _, number := range [...]*int{&h.started, &h.writes, &h.retain} {
 		wire.Int(c, number)
@@ -100,7 +103,10 @@ func (s *Store) advertise() {
 }
 
 func (s *Store) sayHello(answer bool, stores ...node.ID) {
-	h := hello{roster: s.roster, answer: answer, started: s.port.Env.Incarnation(), writes: s.writes, retain: s.config.Retain, witnesses: s.witnesses(nil)}
+	h := hello{
+		roster: s.roster, gossip: s.config.Gossip, answer: answer, started: s.port.Env.Incarnation(),
+		writes: s.writes, retain: s.config.Retain, witnesses: s.witnesses(nil),
+	}
 	if s.replica != nil {
 		h.members = s.replica.CommittedMembers()
 	}
@@ -119,7 +125,7 @@ func (s *Store) onHints(data []byte) {
 
 func (s *Store) onHello(from node.ID, data []byte) {
 	var h hello
-	if !s.port.Decode(data, &h) {
+	if !s.port.Decode(data, &h) || h.gossip != s.config.Gossip {
 		return
 	}
 	news := true

@@ -5,8 +5,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/storage"
+	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
 func TestEveryStoreCanBeReplacedAndAFormerOneIsRefused(t *testing.T) {
@@ -258,4 +261,39 @@ func TestAReaderFromTheOldestPositionMissesNothingWhileTheLogIsTrimmed(t *testin
 			t.Fatalf("it was told that %d messages are gone", late.gone)
 		}
 	}
+}
+
+// An auditor is a server that knows a log, and asks one store about it.
+type auditor struct {
+	store node.ID
+	audit durable.Audit
+}
+
+func (a *auditor) Start(env node.Env) {
+	port := wire.Open(env, testnet.Timing)
+	port.Repeat(a.store, wire.Audit, wire.Stores, &a.audit)
+}
+
+func (*auditor) Receive(node.Env, node.ID, node.Message) {}
+func (*auditor) Timer(node.Env, node.TimerID)            {}
+
+// A store may get the port of a store of another system that has just ended.
+func TestOnlyTheServersOfItsOwnSystemStopAStore(t *testing.T) {
+	c := newCluster(t)
+	otherLog := c.a.roster.log() + 2
+	c.Start(7, &auditor{c.a.id, durable.Audit{Gossip: c.config.Gossip + 20, Log: otherLog}})
+	c.expectLines(3, c.a)
+	c.Start(8, &auditor{c.a.id, durable.Audit{Gossip: c.config.Gossip, Log: otherLog}})
+	c.expectFailure(c.a, "the servers use the log")
+}
+
+func TestANewStoreIgnoresTheStoresOfAnotherSystem(t *testing.T) {
+	c := newCluster(t)
+	config := c.config
+	config.Gossip += 20
+	neighbour := startStore(t, &c.Network, 4, config, storage.Image{})
+	if c.Until(soon, func() bool { return neighbour.failure != nil }) {
+		t.Fatal(neighbour.failure)
+	}
+	c.expectFailure(c.start(4, storage.Image{}), "already keep the log")
 }
