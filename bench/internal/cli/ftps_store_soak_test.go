@@ -147,6 +147,9 @@ func (s *schedule) restoreUnseen(victim, witness *keptStore) {
 
 func (s *schedule) copyOver(victim, other *keptStore) {
 	s.restart(other)
+	if other.running() {
+		other.awaitLog("keeping the log") // a copy that starts first is a store that has moved
+	}
 	other.backUp()
 	victim.restore(other.backup)
 	if other.running() {
