@@ -16,25 +16,26 @@ linters:
           allow:
             - github.com/lossybench/lossybench/internal/base
         reports:
-          files: ["${base-path}/reports/**", "!$test"]
+          files: ["${base-path}/internal/reports/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports
+            - github.com/lossybench/lossybench/internal/reports
         transport:
-          files: ["${base-path}/transport/**", "!$test"]
+          files: ["${base-path}/internal/transport/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/internal/transport
         meter:
           files: ["${base-path}/internal/meter/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/internal/reports$
         link:
           files: ["${base-path}/internal/network/link/**", "!$test"]
           list-mode: lax
@@ -42,22 +43,14 @@ linters:
           allow:
             - github.com/lossybench/lossybench/internal/base
         stack:
-          files: ["${base-path}/internal/network/stack/**", "${base-path}/internal/network/transporttest/**", "${base-path}/internal/network/certfiles/**", "!$test"]
+          files: ["${base-path}/internal/network/stack/**", "${base-path}/internal/network/namespace/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
-            - github.com/lossybench/lossybench/transport
+            - github.com/lossybench/lossybench/internal/reports$
+            - github.com/lossybench/lossybench/internal/transport
             - github.com/lossybench/lossybench/internal/network/link
-            - github.com/lossybench/lossybench/internal/network/stack/internal
-        namespace:
-          files: ["${base-path}/internal/network/namespace/**", "!$test"]
-          list-mode: lax
-          deny: *ours
-          allow:
-            - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/transport
             - github.com/lossybench/lossybench/internal/network/stack
             - github.com/lossybench/lossybench/internal/network/namespace
         fabric:
@@ -66,147 +59,68 @@ linters:
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/internal/reports$
             - github.com/lossybench/lossybench/internal/network/link
             - github.com/lossybench/lossybench/internal/network/stack
-        node:
-          files: ["${base-path}/node/*.go", "${base-path}/node/internal/**", "!$test"]
+        contract:
+          files: ["${base-path}/internal/node/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
+            - github.com/lossybench/lossybench/internal/reports$
             - github.com/lossybench/lossybench/internal/meter
-            - github.com/lossybench/lossybench/node/internal
-        eventloop:
-          files: ["${base-path}/internal/engine/eventloop/**", "${base-path}/internal/engine/stall/**", "!$test"]
+        engine:
+          files: ["${base-path}/internal/engine/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
-            - github.com/lossybench/lossybench/transport
-            - github.com/lossybench/lossybench/internal/network
-            - github.com/lossybench/lossybench/node$
-        fault:
-          files: ["${base-path}/internal/engine/fault/**", "!$test"]
-          list-mode: lax
-          deny: *ours
-          allow:
-            - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
-            - github.com/lossybench/lossybench/internal/network/link
-            - github.com/lossybench/lossybench/node$
-        program:
-          files: ["${base-path}/internal/engine/{program,programcheck,role}/**", "!$test"]
-          list-mode: lax
-          deny: *ours
-          allow:
-            - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
-            - github.com/lossybench/lossybench/node$
+            - github.com/lossybench/lossybench/internal/reports$
+            - github.com/lossybench/lossybench/internal/transport
             - github.com/lossybench/lossybench/internal/meter
-            - github.com/lossybench/lossybench/internal/engine/program
-            - github.com/lossybench/lossybench/internal/engine/role
-        trial:
-          files: ["${base-path}/internal/engine/trial/**", "!$test"]
-          list-mode: lax
-          deny: *ours
-          allow:
-            - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
             - github.com/lossybench/lossybench/internal/network/link
-            - github.com/lossybench/lossybench/node$
-            - github.com/lossybench/lossybench/internal/engine/eventloop
-            - github.com/lossybench/lossybench/internal/engine/fault
-            - github.com/lossybench/lossybench/internal/engine/program
-            - github.com/lossybench/lossybench/internal/engine/role
-            - github.com/lossybench/lossybench/internal/engine/trial
-            - github.com/lossybench/lossybench/internal/meter
-        sim:
-          files: ["${base-path}/internal/engine/sim/**", "!$test"]
-          list-mode: lax
-          deny: *ours
-          allow:
-            - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
-            - github.com/lossybench/lossybench/internal/network/link
-            - github.com/lossybench/lossybench/node$
+            - github.com/lossybench/lossybench/internal/node
             - github.com/lossybench/lossybench/internal/engine
+        users:
+          files: ["${base-path}/node/*.go", "${base-path}/reports/**", "${base-path}/transport/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/node
+            - github.com/lossybench/lossybench/internal/reports
+            - github.com/lossybench/lossybench/internal/transport
+            - github.com/lossybench/lossybench/reports$
         workloads:
-          files: ["${base-path}/node/*/**", "!${base-path}/node/internal/**", "!$test"]
+          files: ["${base-path}/node/*/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
-            - github.com/lossybench/lossybench/reports$
-            - github.com/lossybench/lossybench/transport
-            - github.com/lossybench/lossybench/internal/network/link
-            - github.com/lossybench/lossybench/internal/engine
+            - github.com/lossybench/lossybench/internal/reports$
+            - github.com/lossybench/lossybench/internal/transport
             - github.com/lossybench/lossybench/internal/meter
-            - github.com/lossybench/lossybench/node
-        control:
-          files: ["${base-path}/orchestrator/internal/control/**", "!$test"]
-          list-mode: lax
-          deny: *ours
-          allow:
-            - github.com/lossybench/lossybench/internal
-            - github.com/lossybench/lossybench/reports$
-            - github.com/lossybench/lossybench/transport
-            - github.com/lossybench/lossybench/node$
-        launch:
-          files: ["${base-path}/orchestrator/internal/{launch,lines,programnode,supervisor}/**", "!$test"]
-          list-mode: lax
-          deny: *ours
-          allow:
-            - github.com/lossybench/lossybench/internal
-            - github.com/lossybench/lossybench/reports$
-            - github.com/lossybench/lossybench/transport
-            - github.com/lossybench/lossybench/node$
-            - github.com/lossybench/lossybench/orchestrator/internal
+            - github.com/lossybench/lossybench/internal/network/link
+            - github.com/lossybench/lossybench/internal/node
+            - github.com/lossybench/lossybench/internal/engine
+            - github.com/lossybench/lossybench/node/
         orchestrator:
-          files: ["${base-path}/orchestrator/*.go", "!$test"]
+          files: ["${base-path}/orchestrator/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
-            - github.com/lossybench/lossybench/internal
-            - github.com/lossybench/lossybench/reports$
-            - github.com/lossybench/lossybench/transport
-            - github.com/lossybench/lossybench/node$
+            - github.com/lossybench/lossybench/internal/
             - github.com/lossybench/lossybench/orchestrator/internal
         unplaced:
           files:
-            - $all
+            - "${base-path}/internal/**"
             - "!$test"
-            - "!${base-path}/bench/**"
-            - "!${base-path}/monitoring/**"
-            - "!${base-path}/scripts/**"
-            - "!${base-path}/node/**"
-            - "!${base-path}/internal/base/**"
-            - "!${base-path}/reports/**"
-            - "!${base-path}/transport/**"
-            - "!${base-path}/internal/network/link/**"
-            - "!${base-path}/internal/network/stack/**"
-            - "!${base-path}/internal/network/transporttest/**"
-            - "!${base-path}/internal/network/certfiles/**"
-            - "!${base-path}/internal/network/namespace/**"
-            - "!${base-path}/internal/network/fabric/**"
-            - "!${base-path}/internal/engine/eventloop/**"
-            - "!${base-path}/internal/engine/stall/**"
-            - "!${base-path}/internal/engine/role/**"
-            - "!${base-path}/internal/engine/fault/**"
-            - "!${base-path}/internal/meter/**"
-            - "!${base-path}/internal/engine/program/**"
-            - "!${base-path}/internal/engine/programcheck/**"
-            - "!${base-path}/internal/engine/trial/**"
-            - "!${base-path}/internal/engine/sim/**"
-            - "!${base-path}/orchestrator/internal/control/**"
-            - "!${base-path}/orchestrator/internal/{launch,lines,programnode,supervisor}/**"
-            - "!${base-path}/orchestrator/*.go"
+            - "!${base-path}/internal/{base,reports,transport,meter,node,engine}/**"
+            - "!${base-path}/internal/network/{link,stack,namespace,fabric}/**"
           deny: [{pkg: github.com/lossybench/lossybench/, desc: give this package a layer in .golangci.yml}]
         protocols:
           # host.go only names the types of sockets, for code that is no state machine.
-          files: ["${base-path}/node/**", "!${base-path}/node/host.go", "!${base-path}/node/ftps/internal/disk/**", "!$test"]
+          files: ["${base-path}/node/**", "${base-path}/internal/node/**", "!${base-path}/internal/node/host.go", "!${base-path}/node/ftps/internal/disk/**", "!$test"]
           deny:
             - {pkg: net$, desc: a protocol is a pure state machine}
             - {pkg: os$, desc: a protocol is a pure state machine}

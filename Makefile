@@ -7,7 +7,7 @@ BUILD := CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/lossybench/lossybench
 # The race detector needs cgo, and so a C compiler.
 RACE ?= $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v "$$($(GO) env CC)" >/dev/null && echo -race)
 # These packages start no goroutine and compute a lot, so the detector would only slow them tenfold.
-SEQUENTIAL := ./bench/internal/scenario ./internal/engine/sim ./node/ftps ./node/ftps/internal/server ./reports/internal/compare
+SEQUENTIAL := ./bench/internal/scenario ./internal/engine/sim ./node/ftps ./node/ftps/internal/server ./internal/reports/compare
 # Modules of their own, so that the binary does not depend on what they do.
 MODULES := $(patsubst %/go.mod,%,$(wildcard bench/examples/*/go.mod monitoring/*/go.mod scripts/peers/*/go.mod))
 SEEDS ?= 100000
@@ -57,7 +57,7 @@ soak-intervals: build
 	for workload in ring echo; do for transport in tcp quic; do \
 		$(BINARY) run --workload $$workload --transport $$transport --network virtual --delay 20ms --loss 0.1%,0.5%,1%,3% \
 			--trials $(POOL_TRIALS) --out bin/pools/$$workload-$$transport || exit 1; done; done
-	LOSSYBENCH_POOLS="$(CURDIR)/bin/pools" $(GO) test -count=1 -timeout 0 -v -run Soak ./reports/internal/compare
+	LOSSYBENCH_POOLS="$(CURDIR)/bin/pools" $(GO) test -count=1 -timeout 0 -v -run Soak ./internal/reports/compare
 
 lint: $(LINTER)
 	$(GO) vet ./...

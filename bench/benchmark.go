@@ -9,8 +9,8 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/sweep"
 	"github.com/lossybench/lossybench/internal/base/backend"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/table"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/table"
 )
 
 // What benchmarks, which run one at a time, carry from one call to the next.

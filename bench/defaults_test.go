@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/compare"
-	"github.com/lossybench/lossybench/reports/table"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/compare"
+	"github.com/lossybench/lossybench/internal/reports/table"
 )
 
 type settings = map[string]string

@@ -16,8 +16,8 @@ import (
 	"github.com/lossybench/lossybench/bench"
 	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/explain"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/explanation"
 )
 
 // An explained trial has its parts by name. They have been checked to add up to its latency.
@@ -48,7 +48,7 @@ func runExplained(t *testing.T, scenario string) (all []explained) {
 	}
 	for _, trial := range run.Trials {
 		trace := &traces[slices.IndexFunc(traces, func(trace reports.Trace) bool { return trace.Name == trial.Name })]
-		e := explained{trial, trace, dir, trial.Name + "\n" + explain.Of(trace), map[string]time.Duration{}}
+		e := explained{trial, trace, dir, trial.Name + "\n" + explanation.Of(trace).String(), map[string]time.Duration{}}
 		parts := partLine.FindAllStringSubmatch(e.text, -1)
 		var sum time.Duration
 		for _, part := range parts[:len(parts)-1] {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/lossybench/lossybench/bench"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 const withoutInit = "LOSSYBENCH_TEST_WITHOUT_INIT"

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 func oneVirtualTrial(t *testing.T, s bench.Scenario) reports.Trial {

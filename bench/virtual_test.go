@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 var allTransports = []string{"tcp", "tls", "quic"}

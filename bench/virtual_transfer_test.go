@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 func transfers(t *testing.T, transport string, trials int, link, params map[string]string) []reports.Trial {

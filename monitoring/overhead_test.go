@@ -11,7 +11,7 @@ import (
 
 	"github.com/montanaflynn/stats"
 
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // BenchmarkMetricsOverhead alternates runs of Ring without metrics and with

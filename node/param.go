@@ -1,73 +1,33 @@
 package node
 
 import (
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/param"
-	"github.com/lossybench/lossybench/internal/base/suggest"
-	"github.com/lossybench/lossybench/internal/base/units"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
-// A Param is a key that --set and scenario files can give a workload. It has a Name, a Help
-// text and a Default, and its Parse function checks a value. Follow the link for the other fields.
-type Param = param.Declaration
-
-// A FileSummary is what a run must know about the file that a parameter names.
-type FileSummary = param.FileSummary
-
-// Sweep is what a sweep has chosen for one cell, and all that a derived default may depend on.
-type Sweep = param.Sweep
-
-// Params holds parsed parameter values by name. Its methods String, Int, Float, Duration and File read them.
-type Params = param.Params
+type (
+	// A Param is a key that --set and scenario files can give a workload. It has
+	// a Name, a Help text and a Default, and its Parse function checks a value.
+	Param = node.Param
+	// Params holds parsed values by name. Its methods String, Int, Float and Duration read them.
+	Params = node.Params
+	// Sweep is what a sweep has chosen for one cell, and all that a derived default may depend on.
+	Sweep = node.Sweep
+)
 
 // OneOf parses one of some lower-case words, given in any case.
-func OneOf(words ...string) func(string) (string, error) {
-	return func(value string) (string, error) {
-		word := strings.ToLower(strings.TrimSpace(value))
-		if !slices.Contains(words, word) {
-			return "", suggest.Unknown("value", value, words)
-		}
-		return word, nil
-	}
-}
+func OneOf(words ...string) func(string) (string, error) { return node.OneOf(words...) }
 
 // IntBetween parses a whole number from low to high.
-func IntBetween(low, high int) func(string) (string, error) {
-	return func(value string) (string, error) {
-		n, err := strconv.Atoi(strings.TrimSpace(value))
-		if err != nil || n < low || n > high {
-			return "", fmt.Errorf("%q is not a whole number from %d to %d", value, low, high)
-		}
-		return strconv.Itoa(n), nil
-	}
-}
+func IntBetween(low, high int) func(string) (string, error) { return node.IntBetween(low, high) }
 
 // FloatBetween parses a number from low to high.
 func FloatBetween(low, high float64) func(string) (string, error) {
-	return func(value string) (string, error) {
-		f, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
-		if err == nil && f >= low && f <= high {
-			return strconv.FormatFloat(f, 'f', -1, 64), nil
-		}
-		return "", fmt.Errorf("%q is not a number from %g to %g", value, low, high)
-	}
+	return node.FloatBetween(low, high)
 }
 
 // DurationAtLeast parses a time with its unit, such as 5ms.
 func DurationAtLeast(low time.Duration) func(string) (string, error) {
-	return func(value string) (string, error) {
-		d, err := units.ParseDuration(value)
-		if err != nil {
-			return "", err
-		}
-		if d < low {
-			return "", fmt.Errorf("%q is less than the minimum, %s", value, low)
-		}
-		return d.String(), nil
-	}
+	return node.DurationAtLeast(low)
 }

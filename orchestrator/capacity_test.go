@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/lossybench/lossybench/internal/engine/trial"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 func TestAClusterTooLargeIsRefusedWithItsEstimate(t *testing.T) {

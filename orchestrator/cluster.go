@@ -25,9 +25,9 @@ import (
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/internal/network/namespace"
 	"github.com/lossybench/lossybench/internal/network/stack"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/transport"
 	"github.com/lossybench/lossybench/orchestrator/internal/launch"
-	"github.com/lossybench/lossybench/transport"
 )
 
 // initialised says that this program, run again, would become a node.

@@ -11,10 +11,10 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/transport"
 	"github.com/lossybench/lossybench/orchestrator"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/transport"
 )
 
 func clusterConfig(t *testing.T, b backend.Backend, transportName string) orchestrator.Config {

@@ -16,9 +16,9 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/namespace"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // noTimeout is longer than any run, and leaves room to add it to a time.

@@ -8,7 +8,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 )
 

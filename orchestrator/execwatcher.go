@@ -12,8 +12,8 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/engine/trial"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // An execWatcher waits for every command, and notes those that fail.

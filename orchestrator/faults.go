@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 )
 

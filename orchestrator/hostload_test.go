@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/network/fabric"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 func TestTheHostBoundVerdict(t *testing.T) {

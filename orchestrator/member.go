@@ -3,7 +3,7 @@ package orchestrator
 import (
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 	"github.com/lossybench/lossybench/orchestrator/internal/launch"
 	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
-	"github.com/lossybench/lossybench/reports"
 )
 
 // exchangeCost is about twice the CPU time of one message and its answer, so

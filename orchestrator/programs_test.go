@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 func TestAStarvedProgramIsHostBoundWhateverItsLatency(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/transport"
 	"github.com/lossybench/lossybench/orchestrator"
-	"github.com/lossybench/lossybench/transport"
 )
 
 // runVirtual fails the test if any goroutine outlives the cluster.

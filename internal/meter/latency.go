@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // A Sample is some operations that took equally long.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/era"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // An Operation is a request that has ended, or a message that has reached one receiver.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/era"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 const (

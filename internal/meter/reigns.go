@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/era"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // A Claim is a node's starting or ceasing to take itself for the leader.

@@ -14,7 +14,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/era"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/meter"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 const hub node.ID = 1

@@ -11,7 +11,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/era"
 	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/meter"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"strconv"
 
 	"github.com/lossybench/lossybench/internal/meter"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // turnBytes is how much a source sends one sink before it attends to other things.

@@ -3,7 +3,7 @@ package election
 import (
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // maxBackoff bounds how many times longer than its setting a timeout may grow.

@@ -14,9 +14,9 @@ import (
 	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/node/election"
-	"github.com/lossybench/lossybench/reports"
 )
 
 var replay = flag.Int("replay", -1, "run the random fault schedule of this seed only, and print its transcript")

@@ -14,8 +14,8 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/node/election"
-	"github.com/lossybench/lossybench/reports"
 )
 
 // An exact case is a trial without faults whose result theory fixes.

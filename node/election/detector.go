@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // A detector suspects the peers that it watches when they fall silent or their

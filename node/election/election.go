@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/lossybench/lossybench/internal/base/seed"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 const paramInitiator = "initiator"

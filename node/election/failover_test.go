@@ -9,8 +9,8 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/node/election"
-	"github.com/lossybench/lossybench/reports"
 )
 
 func TestEachFaultEndsWithTheRightLeaders(t *testing.T) {

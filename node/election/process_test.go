@@ -6,11 +6,11 @@ import (
 
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/transport"
 	"github.com/lossybench/lossybench/node/election"
 	"github.com/lossybench/lossybench/orchestrator"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/transport"
 )
 
 func TestMain(m *testing.M) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/base/seed"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 const (

@@ -3,7 +3,7 @@ package election
 import (
 	"slices"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // Each of Yo-Yo's messages but the heartbeat starts with an epoch and an iteration.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // A bottleneck limits the rate at which a node takes messages, from one peer (a

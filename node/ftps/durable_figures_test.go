@@ -9,8 +9,8 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/node/ftps"
-	"github.com/lossybench/lossybench/reports"
 )
 
 // With five clients and three servers, the stores are the nodes 10 to 12.

@@ -5,7 +5,7 @@ package ftps
 import (
 	"fmt"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/check"
 	"github.com/lossybench/lossybench/node/ftps/internal/load"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"

@@ -12,11 +12,11 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/node/ftps"
 	"github.com/lossybench/lossybench/node/ftps/internal/order"
 	"github.com/lossybench/lossybench/node/ftps/layer"
-	"github.com/lossybench/lossybench/reports"
 )
 
 var causalSchedules = schedules{"TestCausalFaults", func(t testing.TB, trialSeed uint64) draw {

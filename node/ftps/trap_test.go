@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 

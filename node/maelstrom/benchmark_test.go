@@ -12,8 +12,8 @@ import (
 
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/node/bare"
-	"github.com/lossybench/lossybench/reports"
 )
 
 // ball is what two bouncers send each other.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/era"
 	"github.com/lossybench/lossybench/internal/base/phase"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // maxHistoryBytes bounds the answers that are kept. Each read of a set holds the whole set.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 const ms = time.Millisecond

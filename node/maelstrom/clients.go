@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // finalReadPause separates the attempts at a node's final read.

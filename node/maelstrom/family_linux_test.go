@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // Each node leaves a daemon behind, which holds a pipe open for as long as it lives.

@@ -3,7 +3,7 @@ package maelstrom
 import (
 	"fmt"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 const (

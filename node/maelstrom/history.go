@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 type outcome string

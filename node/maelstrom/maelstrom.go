@@ -10,7 +10,7 @@ package maelstrom
 import (
 	"math/rand/v2"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // A model is one of Maelstrom's workloads.

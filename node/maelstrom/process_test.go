@@ -15,12 +15,12 @@ import (
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/transport"
 	"github.com/lossybench/lossybench/node/bare"
 	"github.com/lossybench/lossybench/node/maelstrom"
 	"github.com/lossybench/lossybench/orchestrator"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/transport"
 )
 
 // nodeArgument makes this binary a Maelstrom node.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // trialsAtOnce is more than there are cores, since these trials mostly wait.

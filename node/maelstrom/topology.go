@@ -3,7 +3,7 @@ package maelstrom
 import (
 	"math"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 func topologyParam() node.Param {

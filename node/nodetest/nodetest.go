@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // timersInAStep lets time pass for a protocol that always has a timer due.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/nodetest"
 )
 

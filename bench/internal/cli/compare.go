@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
-	"github.com/lossybench/lossybench/reports/compare"
+	"github.com/lossybench/lossybench/internal/reports/compare"
 )
 
 func newCompareCommand(app *app) *cobra.Command {

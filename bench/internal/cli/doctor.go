@@ -17,8 +17,8 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/namespace"
+	"github.com/lossybench/lossybench/internal/transport"
 	"github.com/lossybench/lossybench/orchestrator"
-	"github.com/lossybench/lossybench/transport"
 )
 
 const (

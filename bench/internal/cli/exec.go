@@ -16,10 +16,10 @@ import (
 	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/engine/fault"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/transport"
 	"github.com/lossybench/lossybench/orchestrator"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/transport"
 )
 
 // sweepFlags belong to run. People try them on exec, so it says where to go.

@@ -14,8 +14,8 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/sweep"
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/shell"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/explain"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/explanation"
 )
 
 func newExplainCommand(app *app) *cobra.Command {
@@ -99,20 +99,20 @@ func chooseTrial(run *reports.Run, traces []reports.Trace, wanted string) (store
 	if len(traced) > 0 {
 		matching = traced
 	}
-	return slices.MaxFunc(matching, func(a, b storedTrial) int { return explain.Slower(a.Trial, b.Trial) }), nil
+	return slices.MaxFunc(matching, func(a, b storedTrial) int { return explanation.Slower(a.Trial, b.Trial) }), nil
 }
 
 func (t storedTrial) text(run *reports.Run) string {
 	_, manifest := sweep.NameOf(run, t.Trial)
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s\n", explain.Heading(run, t.name, t.Trial))
+	fmt.Fprintf(&text, "%s\n", explanation.Heading(run, t.name, t.Trial))
 	if t.trace == nil {
 		fmt.Fprintf(&text, "\nThis trial has no trace. %s", t.repeat(manifest))
 		return text.String()
 	}
 	// A trace from before trials had names has no packets either, and its captures keep their own times.
 	if t.trace.Name == "" {
-		fmt.Fprintf(&text, "%s\nAn older release made this trace. %s", explain.Of(t.trace), t.repeat(manifest))
+		fmt.Fprintf(&text, "%s\nAn older release made this trace. %s", explanation.Of(t.trace), t.repeat(manifest))
 		return text.String()
 	}
 	var files []string
@@ -122,7 +122,7 @@ func (t storedTrial) text(run *reports.Run) string {
 			files = append(files, path)
 		}
 	}
-	fmt.Fprintf(&text, "Times count from the trial's start, here and in: %s\n\n%s", shell.Line(files...), explain.Of(t.trace))
+	fmt.Fprintf(&text, "Times count from the trial's start, here and in: %s\n\n%s", shell.Line(files...), explanation.Of(t.trace))
 	return text.String()
 }
 

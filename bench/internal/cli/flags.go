@@ -9,8 +9,8 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/reports/table"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/reports/table"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // A draftFlag hands its text to a draft, which reads it as it would a file's.

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
-	"github.com/lossybench/lossybench/internal/network/certfiles"
+	"github.com/lossybench/lossybench/internal/transport/certfiles"
 	"github.com/lossybench/lossybench/node/ftps/byhand"
 	"github.com/lossybench/lossybench/node/ftps/pubsub"
 )

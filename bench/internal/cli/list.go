@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/table"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/table"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 func newListCommand(app *app) *cobra.Command {

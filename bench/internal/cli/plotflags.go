@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lossybench/lossybench/reports/page"
+	"github.com/lossybench/lossybench/internal/reports/page"
 )
 
 // plotFlags are the flags that shape the files of --plots.

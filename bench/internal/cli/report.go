@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/page"
-	"github.com/lossybench/lossybench/reports/table"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/page"
+	"github.com/lossybench/lossybench/internal/reports/table"
 )
 
 // The help that report and compare share.

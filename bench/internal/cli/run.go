@@ -13,8 +13,8 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/sweep"
 	"github.com/lossybench/lossybench/internal/base/shell"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/table"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/table"
 )
 
 // reportGrace is how long an interrupted sweep may take to write its report.

@@ -30,7 +30,7 @@ func scriptParams(dir string) testscript.Params {
 		Setup: func(env *testscript.Env) error {
 			// The race detector otherwise sleeps for a second in every exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
-			format1, err := filepath.Abs("../../../reports/testdata/format1")
+			format1, err := filepath.Abs("../../../internal/reports/testdata/format1")
 			env.Setenv("FORMAT1", format1)
 			return err
 		},

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lossybench/lossybench/reports/metrics"
+	"github.com/lossybench/lossybench/internal/reports/metrics"
 )
 
 func newServeCommand(app *app) *cobra.Command {

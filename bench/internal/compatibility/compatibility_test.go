@@ -21,8 +21,8 @@ import (
 
 	"github.com/lossybench/lossybench/bench"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/table"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/table"
 )
 
 func TestMain(m *testing.M) {

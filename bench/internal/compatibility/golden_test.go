@@ -11,7 +11,7 @@ import (
 
 	"github.com/lossybench/lossybench/bench"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // The scenarios in testdata/golden give the same results on every machine. If a change

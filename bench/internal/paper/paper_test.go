@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // experiment gives every scenario the same trials, by their message counts.

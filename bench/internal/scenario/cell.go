@@ -13,9 +13,9 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // noTransport is what the simulator records, and a workload that has its own sockets.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/lossybench/lossybench/internal/engine/role"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // readCommand gives a string to the shell, and takes a list as it is.

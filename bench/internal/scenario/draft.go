@@ -13,7 +13,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // A Draft is a scenario as written. Its flags override its file, in whichever

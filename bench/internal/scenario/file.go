@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/lossybench/lossybench/internal/base/textfile"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 const (

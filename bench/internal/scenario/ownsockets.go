@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/engine/role"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // socketOptions is the transport whose parameters also apply to a workload's own sockets.

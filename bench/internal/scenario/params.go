@@ -8,9 +8,9 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/suggest"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // An owner is a workload or a transport, with the parameters that it declares.

@@ -12,8 +12,8 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/base/units"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports/table"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports/table"
 )
 
 // MaxTimeout is the longest limit on a trial.

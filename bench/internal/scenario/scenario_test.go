@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/node/election"
 	"github.com/lossybench/lossybench/node/ftps"
 	"github.com/lossybench/lossybench/node/maelstrom"
-	"github.com/lossybench/lossybench/reports"
 )
 
 // resolve takes a file, unless path is empty, and flags written as NAME=VALUE.

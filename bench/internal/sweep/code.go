@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/bench/internal/codefiles"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // A commandFile is a file that a workload's commands name.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // folderName names a cell's folder of logs, captures or histories.

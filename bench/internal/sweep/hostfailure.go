@@ -12,7 +12,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/hostmem"
 	"github.com/lossybench/lossybench/internal/engine/trial"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // probeBytes is a block, which a file system cannot keep in the file's own record.

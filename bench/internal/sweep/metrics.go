@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/table"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/table"
 )
 
 // declaredMetrics lists the metrics of the cells' workloads. Workloads that share

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 const trialInName = "/trial-"

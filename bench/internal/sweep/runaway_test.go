@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // runaway misbehaves as its parameter says, in the one node that it needs.

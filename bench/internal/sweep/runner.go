@@ -15,8 +15,8 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/internal/base/hostmem"
 	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/orchestrator"
-	"github.com/lossybench/lossybench/reports"
 )
 
 // signalGrace is how long a signal to a whole job may take to reach this

@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/reports/metrics"
-	"github.com/lossybench/lossybench/reports/page"
-	"github.com/lossybench/lossybench/reports/table"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/metrics"
+	"github.com/lossybench/lossybench/internal/reports/page"
+	"github.com/lossybench/lossybench/internal/reports/table"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // stored describes each line of some folders by all that no clock affects. It

@@ -14,9 +14,9 @@ import (
 	"github.com/lossybench/lossybench/internal/base/keepawake"
 	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/internal/engine/trial"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/transport"
 	"github.com/lossybench/lossybench/orchestrator"
-	"github.com/lossybench/lossybench/transport"
 )
 
 // maxSimulatedLinks keeps the simulator within a gigabyte or two.

@@ -3,7 +3,7 @@ package eventloop
 import (
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // A Child is a program that runs beside a protocol. Only the event loop calls its methods.

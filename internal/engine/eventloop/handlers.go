@@ -3,7 +3,7 @@ package eventloop
 import (
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // A HandshakeHandler is a protocol that times its dials.

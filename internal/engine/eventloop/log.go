@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/wirelog"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // MaxTraced is how many of one incarnation's messages a trace holds.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/base/timeheap"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // A Loop is the one goroutine that touches a protocol and its endpoint. Each

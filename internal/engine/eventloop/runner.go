@@ -7,8 +7,8 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/base/timeheap"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // An EventSink takes what a protocol wants to outlive it.

@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
-	"github.com/lossybench/lossybench/internal/network/certfiles"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/transport"
+	"github.com/lossybench/lossybench/internal/transport/certfiles"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/timeheap"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // Timers holds a protocol's timers. Setting one allocates nothing once warm.

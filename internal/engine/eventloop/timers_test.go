@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/timeheap"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 func TestTimersFireByTimeAndThenInTheOrderSet(t *testing.T) {

@@ -1,8 +1,8 @@
 package eventloop
 
 import (
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // Traffic adds up tallies. Every type of protocol message appears, even at zero.

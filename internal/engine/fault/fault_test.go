@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 func ids(list ...node.ID) Target { return Target{IDs: list} }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 type pair struct{ from, to node.ID }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // A rig is a cluster that only writes down what is done to it.

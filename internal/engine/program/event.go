@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // A Kind says what an [Event] tells. It is the topic of the event's observation.

@@ -3,7 +3,7 @@ package program
 import (
 	"fmt"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // Complaint says what a node's program did wrong, with the end of its log.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/meter"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 const maxOperations = 5_000_000

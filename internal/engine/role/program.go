@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // MaxPrograms bounds the programs of one trial.

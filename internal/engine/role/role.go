@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // A Runtime is a way for a node to run its code.

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/timeheap"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 type eventKind uint8

@@ -2,7 +2,7 @@ package sim
 
 import (
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 func (w *world) SnapshotCounters([]node.ID) {}

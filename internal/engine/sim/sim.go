@@ -12,7 +12,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // Options watch the simulator, or make it harsher than the ideal for tests.

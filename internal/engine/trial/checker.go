@@ -10,8 +10,8 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/internal/engine/programcheck"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // view is the [node.Trial] that a checker gets.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // Asking whether messages have drained wakes every node, so it backs off.

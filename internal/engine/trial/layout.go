@@ -7,7 +7,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/role"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // NewSpec lays out a workload's own nodes, if it has code, and then some programs.

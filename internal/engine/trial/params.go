@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/base/param"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // Complete adds to cell.Params a value for each parameter that it lacks. input gets

@@ -10,8 +10,8 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // A Spec is one trial to run.

@@ -23,7 +23,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/wirelog"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/stack"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // Config describes a fabric.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/namespace"
-	"github.com/lossybench/lossybench/reports"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 func TestEachCopyOfABroadcastMeetsItsOwnLink(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/stack"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // rawStream attaches a node that is only the far end of a stream.

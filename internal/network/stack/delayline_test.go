@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 const (

@@ -25,7 +25,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/rawio"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"gvisor.dev/gvisor/pkg/waiter"
 
 	"github.com/lossybench/lossybench/internal/network/stack/internal/tcpsender"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 const (

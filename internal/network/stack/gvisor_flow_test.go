@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/sockopt"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 func TestRenoMeetsTheMathisModel(t *testing.T) {

@@ -5,7 +5,7 @@ package stack
 import (
 	"net/netip"
 
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // Address is a node's address, which exists only inside the run.

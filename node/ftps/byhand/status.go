@@ -11,7 +11,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/gossip"

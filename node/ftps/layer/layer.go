@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/sealed"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // MaxExtra is the most bytes that a note or a stamp may hold, and that all codecs

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 func TestRegisterRefusesABadDefinition(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"net/netip"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // A Node is a process's port, on which it both listens and is known. It serves

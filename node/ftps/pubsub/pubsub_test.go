@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
-	"github.com/lossybench/lossybench/internal/network/certfiles"
+	"github.com/lossybench/lossybench/internal/transport/certfiles"
 	"github.com/lossybench/lossybench/node/ftps/byhand"
 	"github.com/lossybench/lossybench/node/ftps/pubsub"
 )

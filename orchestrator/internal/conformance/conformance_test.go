@@ -17,9 +17,9 @@ import (
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/namespace"
 	"github.com/lossybench/lossybench/internal/network/stack"
-	"github.com/lossybench/lossybench/internal/network/transporttest"
-	"github.com/lossybench/lossybench/reports"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/transport"
+	"github.com/lossybench/lossybench/internal/transport/transporttest"
 )
 
 func TestMain(m *testing.M) {

@@ -7,7 +7,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/internal/network/link"
-	"github.com/lossybench/lossybench/internal/network/transporttest"
+	"github.com/lossybench/lossybench/internal/transport/transporttest"
 )
 
 func TestOnlyGroupedStreamsPassALostFrame(t *testing.T) {

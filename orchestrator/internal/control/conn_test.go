@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 func TestAnObservationCrossesWhole(t *testing.T) {

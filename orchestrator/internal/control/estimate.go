@@ -3,7 +3,7 @@ package control
 import (
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // An Estimate is what one end of a connection believes about its round trip. A

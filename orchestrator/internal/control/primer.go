@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
-	"github.com/lossybench/lossybench/transport"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // primingTag marks the frames that belong to no trial.

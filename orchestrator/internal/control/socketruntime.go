@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // A socketRuntime runs a workload's [node.Workload.Run], for one trial. The agent's

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 const chatterPeriod = 10 * time.Millisecond

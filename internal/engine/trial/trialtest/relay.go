@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // Workloads are those that the suite runs.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/era"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 

@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/meter"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/node/ftps/internal/history"
 	"github.com/lossybench/lossybench/node/ftps/internal/load"
-	"github.com/lossybench/lossybench/reports"
 )
 
 // unlikely is the chance below which a silence is not put down to the draw of topics.

@@ -3,7 +3,7 @@ package gossip
 import (
 	"cmp"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 

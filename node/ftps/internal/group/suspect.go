@@ -1,7 +1,7 @@
 package group
 
 import (
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 

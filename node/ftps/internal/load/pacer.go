@@ -6,7 +6,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 )
 

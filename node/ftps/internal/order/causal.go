@@ -3,7 +3,7 @@ package order
 import (
 	"encoding/binary"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/layer"
 )
 

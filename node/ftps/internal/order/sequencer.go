@@ -3,7 +3,7 @@ package order
 import (
 	"slices"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/layer"
 )
 

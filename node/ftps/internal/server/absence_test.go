@@ -3,7 +3,7 @@ package server
 import (
 	"testing"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
 	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
 	"github.com/lossybench/lossybench/node/ftps/internal/storage"

@@ -5,7 +5,7 @@ package server
 import (
 	"slices"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
 	"github.com/lossybench/lossybench/node/ftps/internal/group"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"

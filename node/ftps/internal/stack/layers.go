@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/base/param"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/order"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/node/ftps/layer"

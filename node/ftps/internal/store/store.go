@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/units"
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/raft"
 	"github.com/lossybench/lossybench/node/ftps/internal/storage"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"

@@ -1,6 +1,6 @@
 package wire
 
-import "github.com/lossybench/lossybench/node"
+import "github.com/lossybench/lossybench/internal/node"
 
 // The kinds of message by which publishers know their subscribers. Trials send none
 // of them, since their checker knows who subscribes.

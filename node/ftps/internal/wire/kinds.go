@@ -1,6 +1,6 @@
 package wire
 
-import "github.com/lossybench/lossybench/node"
+import "github.com/lossybench/lossybench/internal/node"
 
 // The kinds of message. Those up to Pong pass between members of a group.
 const (

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // A transport fills a slow link's queue until packets are lost, and then delivers

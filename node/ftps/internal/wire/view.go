@@ -1,6 +1,6 @@
 package wire
 
-import "github.com/lossybench/lossybench/node"
+import "github.com/lossybench/lossybench/internal/node"
 
 // Limits on what a message may hold.
 const (
