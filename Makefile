@@ -15,7 +15,7 @@ VIRTUAL_SEEDS ?= 2000
 POOL_TRIALS ?= 2000
 STORE_SEEDS ?= 200
 
-.PHONY: run build install test test-modules test-programs test-monitoring test-slurm soak soak-intervals lint bench peers monitor dashboards dist clean
+.PHONY: run build install test test-full test-modules test-programs test-monitoring test-slurm soak soak-intervals lint bench peers monitor dashboards dist clean
 
 # Two shared cores can carry a few real processes on long links. The rest runs in virtual time.
 run: build
@@ -29,8 +29,11 @@ build:
 install:
 	$(subst $(GO) build,$(GO) install,$(BUILD)) $(MAIN)
 
-# The race detector would otherwise sleep for a second as each process exits.
 test:
+	$(GO) test -short ./...
+
+# The race detector would otherwise sleep for a second as each process exits.
+test-full:
 	$(GO) test $(SEQUENTIAL)
 	@GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) $(filter-out $(shell $(GO) list $(SEQUENTIAL)),$(shell $(GO) list ./...))
 
