@@ -173,6 +173,10 @@ func beacon(ctx context.Context, host node.Host) error {
 			host.Observe("heard", nil)
 		}
 	}
+	if len(host.Appended()) != host.Incarnation() {
+		return fmt.Errorf("incarnation %d has the log %q", host.Incarnation(), host.Appended())
+	}
+	host.Append([]byte("started"))
 	host.Observe("saved"+string(host.Saved()), nil)
 	host.Save([]byte("once"))
 	var mu sync.Mutex

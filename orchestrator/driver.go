@@ -27,9 +27,10 @@ type driver struct {
 	neighbours [][]node.ID
 	// incarnations lists every process of the trial, dead ones too.
 	incarnations []*member
-	saved        map[node.ID][]byte
-	observed     []eventloop.Observation
-	log          eventloop.Log
+	// disks is by id.
+	disks    []eventloop.Disk
+	observed []eventloop.Observation
+	log      eventloop.Log
 	// failure is an error met where none could be returned.
 	failure  error
 	prepared bool
@@ -47,7 +48,7 @@ type driver struct {
 }
 
 func newDriver(ctx context.Context, c *Cluster, spec trial.Spec) *driver {
-	return &driver{Cluster: c, ctx: ctx, spec: spec, neighbours: trial.Neighbours(spec.Plan), saved: map[node.ID][]byte{}}
+	return &driver{Cluster: c, ctx: ctx, spec: spec, neighbours: trial.Neighbours(spec.Plan), disks: make([]eventloop.Disk, spec.Plan.Processes+1)}
 }
 
 func (d *driver) Now() time.Duration { return d.clock.Now() }
@@ -113,9 +114,12 @@ func (d *driver) prepare(ctx context.Context, ids []node.ID) error {
 		m := d.nodes[id]
 		m.counts, m.cpu = control.Counts{}, [2]*supervisor.CPUTimes{}
 		d.incarnations = append(d.incarnations, m)
+		if len(d.disks[id].Records) > 0 {
+			m.Send(control.Frame{Type: control.TypeRestore, Body: d.disks[id].Records})
+		}
 		m.ask(control.Encode(control.TypePrepare, control.Prepare{
 			Tag: d.tag, Workload: d.spec.Workload.Name, Setup: d.spec.Setup, Processes: d.spec.Plan.Processes,
-			Neighbours: d.neighbours[id], Saved: d.saved[id], Trace: d.spec.Trace, Progress: d.spec.Live != nil,
+			Neighbours: d.neighbours[id], Disk: d.disks[id], Trace: d.spec.Trace, Progress: d.spec.Live != nil,
 		}))
 	}
 	return d.await(ctx, ids, "make their protocol")
@@ -150,7 +154,10 @@ func (d *driver) take(m *member, frame control.Frame) error {
 		d.noteReadiness(o)
 		return err
 	case control.TypeSave:
-		d.saved[m.id] = frame.Body
+		d.disks[m.id].State = frame.Body
+		return nil
+	case control.TypeAppend:
+		d.disks[m.id].Mirror(frame.Body)
 		return nil
 	case control.TypeLog:
 		log, err := control.Decode[eventloop.Log](frame)

@@ -36,9 +36,15 @@ type Host interface {
 	// ReportLeader is [ReportLeader], for a [LeaderChecker].
 	ReportLeader(leader ID)
 	// Save replaces the bytes that survive a restart, as durably as Observe.
+	// More than [MaxMessageSize] bytes end the trial with an error.
 	Save(state []byte)
 	// Saved returns what this or an earlier incarnation last saved.
 	Saved() []byte
+	// Append copies a record to the end of the node's log, as durably as Save. A record of
+	// more than [MaxMessageSize] bytes, or a log of more than 256 MiB, ends the trial with an error.
+	Append(record []byte)
+	// Appended returns the records of this and all earlier incarnations, oldest first.
+	Appended() [][]byte
 
 	sealed.Interface
 }

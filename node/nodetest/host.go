@@ -1,6 +1,7 @@
 package nodetest
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -15,7 +16,7 @@ type host struct {
 	handlers       eventloop.Handlers
 	timers         eventloop.Timers
 	connected      map[node.ID]bool
-	saved          []byte
+	disk           eventloop.Disk
 	paused, killed bool
 }
 
@@ -23,7 +24,7 @@ func newHost(n *Network, id node.ID, protocol node.Protocol, earlier *host) *hos
 	h := &host{network: n, handlers: eventloop.HandlersOf(protocol), connected: map[node.ID]bool{}}
 	config := eventloop.Config{Self: id, Now: n.Now}
 	if earlier != nil {
-		config.Incarnation, h.saved = earlier.Incarnation()+1, earlier.saved
+		config.Incarnation, h.disk = earlier.Incarnation()+1, earlier.disk
 	}
 	h.Core = eventloop.NewCore(config)
 	return h
@@ -83,15 +84,17 @@ func (h *host) SetTimer(id node.TimerID, after time.Duration) {
 func (h *host) StopTimer(id node.TimerID) { h.timers.Stop(id) }
 
 func (h *host) Observe(topic string, data []byte) {
+	// There is no trial to end, and the test must not pass.
+	if topic == eventloop.TopicRefused {
+		panic(fmt.Sprintf("node %d %s", h.Self(), data))
+	}
 	if o := h.Observing(topic, data).Observation; h.network.Observed != nil {
 		o.Data = slices.Clone(data)
 		h.network.Observed(o)
 	}
 }
 
-func (h *host) Save(state []byte) {
-	h.CheckSize(state)
-	h.saved = append(h.saved[:0], state...)
-}
-
-func (h *host) Saved() []byte { return slices.Clone(h.saved) }
+func (h *host) Save(state []byte)    { h.disk.Save(h, state) }
+func (h *host) Saved() []byte        { return h.disk.Saved() }
+func (h *host) Append(record []byte) { h.disk.Append(h, record) }
+func (h *host) Appended() [][]byte   { return h.disk.Appended() }

@@ -28,6 +28,25 @@ func (diarist) Input(env node.Env, data []byte) {
 	env.Send(2, node.Message{Data: data})
 }
 
+// A scribe appends its inputs, and observes its log when it starts.
+type scribe struct{ diarist }
+
+func (scribe) Start(env node.Env)              { env.Observe("log", fmt.Appendf(nil, "%q", env.Appended())) }
+func (scribe) Input(env node.Env, data []byte) { env.Append(data) }
+
+func TestTheLogSurvivesARestart(t *testing.T) {
+	var got string
+	network := nodetest.Network{Observed: func(o node.Observation) { got = string(o.Data) }}
+	for _, record := range []string{"one", "", "three"} {
+		network.Start(1, scribe{})
+		network.Input(1, []byte(record))
+	}
+	network.Start(1, scribe{})
+	if want := `["one" "" "three"]`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestANetworkStagesOneInterleaving(t *testing.T) {
 	var got []string
 	network := nodetest.Network{Observed: func(o node.Observation) {

@@ -103,7 +103,7 @@ func (c *Core) CheckPeer(peer node.ID) {
 	}
 }
 
-// CheckSize panics if data is too large to send, observe or save.
+// CheckSize panics if data is too large to send or observe.
 func (c *Core) CheckSize(data []byte) {
 	if len(data) > node.MaxMessageSize {
 		panic(fmt.Sprintf("node %d passed %d bytes at once: the limit is %d", c.config.Self, len(data), node.MaxMessageSize))

@@ -2,7 +2,6 @@ package eventloop
 
 import (
 	"encoding/binary"
-	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
@@ -15,6 +14,7 @@ import (
 type EventSink interface {
 	Observe(Observation)
 	Save(state []byte)
+	Append(record []byte)
 	Flush()
 }
 
@@ -35,7 +35,7 @@ type Runner struct {
 	// now is 0 until the current call to the protocol asks for it.
 	now    time.Duration
 	timers Timers
-	saved  []byte
+	disk   Disk
 	header []byte
 	// recorded says that this turn has observed or saved something, and
 	// sinkFirst that it has sent a message since.
@@ -47,10 +47,10 @@ type Runner struct {
 }
 
 // NewRunner returns a runner for one trial, whose tag is never 0. It starts
-// with the state that an earlier incarnation saved.
-func (l *Loop) NewRunner(config Config, protocol node.Protocol, sink EventSink, tag uint8, saved []byte) *Runner {
+// with the disk that an earlier incarnation left.
+func (l *Loop) NewRunner(config Config, protocol node.Protocol, sink EventSink, tag uint8, disk Disk) *Runner {
 	r := &Runner{
-		handlers: HandlersOf(protocol), endpoint: l.Endpoint, clock: l.clock, sink: sink, tag: tag, saved: saved,
+		handlers: HandlersOf(protocol), endpoint: l.Endpoint, clock: l.clock, sink: sink, tag: tag, disk: disk,
 	}
 	config.Now = r.Now
 	r.Core = NewCore(config)
@@ -245,14 +245,25 @@ func (r *Runner) Observe(topic string, data []byte) {
 
 // Save implements [node.Env].
 func (r *Runner) Save(state []byte) {
-	r.CheckSize(state)
-	r.saved = append(r.saved[:0], state...)
-	r.recorded = true
-	r.sink.Save(state)
+	if r.disk.Save(r, state) {
+		r.recorded = true
+		r.sink.Save(state)
+	}
 }
 
 // Saved implements [node.Env].
-func (r *Runner) Saved() []byte { return slices.Clone(r.saved) }
+func (r *Runner) Saved() []byte { return r.disk.Saved() }
+
+// Append implements [node.Env].
+func (r *Runner) Append(record []byte) {
+	if r.disk.Append(r, record) {
+		r.recorded = true
+		r.sink.Append(record)
+	}
+}
+
+// Appended implements [node.Env].
+func (r *Runner) Appended() [][]byte { return r.disk.Appended() }
 
 // LinkCounts is one end's view of a link.
 type LinkCounts struct {

@@ -136,7 +136,7 @@ func (s *Solo) Close() { s.closing.Do(func() { _ = s.loop.Close() }) } // nothin
 // Run drives the protocol until ctx ends, and then closes the node.
 func (s *Solo) Run(ctx context.Context, protocol node.Protocol) error {
 	defer s.Close()
-	r := s.loop.NewRunner(s.config, protocol, discard{}, soloTag, nil)
+	r := s.loop.NewRunner(s.config, protocol, discard{}, soloTag, Disk{})
 	r.Start()
 	for s.loop.EndTurn(r); ctx.Err() == nil; s.loop.EndTurn(r) {
 		if data, ok := Wait(s.loop, r, s.inputs, ctx.Done()); ok {
@@ -151,4 +151,5 @@ type discard struct{}
 
 func (discard) Observe(Observation) {}
 func (discard) Save([]byte)         {}
+func (discard) Append([]byte)       {}
 func (discard) Flush()              {}

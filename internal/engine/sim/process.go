@@ -91,9 +91,9 @@ func (p *process) Observe(topic string, data []byte) {
 	p.world.observed = append(p.world.observed, p.Observing(topic, slices.Clone(data)))
 }
 
-func (p *process) Save(state []byte) {
-	p.CheckSize(state)
-	p.world.hosts[p.Self()].saved = slices.Clone(state)
-}
+func (p *process) disk() *eventloop.Disk { return &p.world.hosts[p.Self()].disk }
 
-func (p *process) Saved() []byte { return slices.Clone(p.world.hosts[p.Self()].saved) }
+func (p *process) Save(state []byte)    { p.disk().Save(p, state) }
+func (p *process) Saved() []byte        { return p.disk().Saved() }
+func (p *process) Append(record []byte) { p.disk().Append(p, record) }
+func (p *process) Appended() [][]byte   { return p.disk().Appended() }

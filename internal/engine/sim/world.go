@@ -47,7 +47,7 @@ type host struct {
 	process *process // nil while dead
 	// refuses says that the dead node's stack still answers a dial.
 	refuses bool
-	saved   []byte
+	disk    eventloop.Disk
 	pipes   map[node.ID]*pipe // outgoing
 	peers   []node.ID         // the keys of pipes, in a fixed order
 }

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/tracing"
@@ -132,6 +133,9 @@ func (b *Testbed) Advance(ctx context.Context, until time.Duration) error {
 func (b *Testbed) hear(ctx context.Context, until time.Duration) error {
 	observations, err := b.driver.Next(ctx, until)
 	for _, o := range observations {
+		if o.Topic == eventloop.TopicRefused {
+			return fmt.Errorf("node %d %s", o.Node, o.Data)
+		}
 		b.remember(o)
 		if o.At >= b.last.At {
 			b.last = o

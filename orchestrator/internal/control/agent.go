@@ -100,6 +100,8 @@ type agent struct {
 	// progress says that the orchestrator wants unasked counts. progressDue is 0 outside a trial.
 	progress    bool
 	progressDue time.Duration
+	// records are those of the last Restore.
+	records []byte
 }
 
 // Serve says that the node is up, and obeys commands until the node must end.
@@ -141,6 +143,8 @@ func (a *agent) obey(command Frame) error {
 		prime, err := Decode[Prime](command)
 		a.runtime.Prime(prime)
 		return err
+	case TypeRestore:
+		a.records = command.Body
 	case TypePrepare:
 		return a.prepare(command)
 	case TypeStart:
@@ -169,6 +173,7 @@ func (a *agent) prepare(command Frame) error {
 	if err != nil {
 		return err
 	}
+	trial.Disk.Records, a.records = a.records, nil
 	done, err := a.runtime.Prepare(trial)
 	if err != nil {
 		return err

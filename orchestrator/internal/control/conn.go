@@ -29,6 +29,7 @@ const (
 	TypeAttach  Type = iota + 1 // Attach
 	TypeConnect                 // Connect
 	TypePrime                   // Prime
+	TypeRestore                 // the records of an eventloop.Disk, which belong to the next Prepare
 	TypePrepare                 // Prepare
 	TypeStart                   // nothing
 	TypeInput                   // bytes
@@ -46,12 +47,13 @@ const (
 	TypeLog                          // eventloop.Log: what a trace has gained, before each Counts
 	TypeObservation                  // see AppendObservation
 	TypeSave                         // bytes
+	TypeAppend                       // bytes
 )
 
 const (
 	headerSize = 5
-	// maxFrame holds a Prepare with the largest files and saved state.
-	maxFrame = 64 << 20
+	// maxFrame holds a full log, which is more than a Prepare with the largest files.
+	maxFrame = eventloop.MaxLogSize
 )
 
 // A Frame is one message.

@@ -77,7 +77,7 @@ type Prepare struct {
 	Setup      node.Setup
 	Processes  int
 	Neighbours []node.ID
-	Saved      []byte
+	Disk       eventloop.Disk
 	Trace      bool
 	// Progress asks for unasked counts, while the node is busy.
 	Progress bool

@@ -96,7 +96,7 @@ func (r *protocolRuntime) Prepare(trial Prepare) (done Done, err error) {
 		config.Work = r.work
 	}
 	r.trial = trial
-	r.runner = r.loop.NewRunner(config, workload.New(trial.Setup, config.Self), r, trial.Tag, trial.Saved)
+	r.runner = r.loop.NewRunner(config, workload.New(trial.Setup, config.Self), r, trial.Tag, trial.Disk)
 	r.runner.Expect(trial.Neighbours)
 	if r.host.StartChild != nil {
 		r.runner.StartChild(r.startChild)
@@ -162,6 +162,11 @@ func (r *protocolRuntime) Observe(o eventloop.Observation) {
 
 // Save implements [eventloop.EventSink].
 func (r *protocolRuntime) Save(state []byte) { r.host.Output.Queue(Frame{Type: TypeSave, Body: state}) }
+
+// Append implements [eventloop.EventSink].
+func (r *protocolRuntime) Append(record []byte) {
+	r.host.Output.Queue(Frame{Type: TypeAppend, Body: record})
+}
 
 // Flush implements [eventloop.EventSink].
 func (r *protocolRuntime) Flush() { r.host.Flush() }

@@ -10,10 +10,12 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/base/sealed"
+	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/internal/node"
 )
@@ -41,23 +43,28 @@ type socketHost struct {
 
 	gone    <-chan struct{}
 	records chan record
-	saved   atomic.Pointer[[]byte]
+	inputs  chan []byte
+	// writing keeps the disk and the orchestrator's copy of it in the same order.
+	writing sync.Mutex
+	disk    eventloop.Disk
 	// reads stands in for the messages received, in the estimate of the host's share of a latency.
 	reads atomic.Int64
 	// deadCalls counts the calls that the node made, while dead, at the time deadCallsAt.
 	deadCalls, deadCallsAt atomic.Int64
 }
 
-// A record is an observation, or state to save, on its way to the agent.
+// A record is an observation, or a write to the disk, on its way to the agent.
 type record struct {
-	node.Observation
-	save bool
+	Frame
 	// sent is closed when the record has left the process. It is nil in virtual time.
 	sent chan struct{}
 }
 
 func newSocketHost(host Host) *socketHost {
-	return &socketHost{config: host.Attach, stack: host.Stack, clock: host.Clock, gone: host.Gone, records: make(chan record, queuedRecords)}
+	return &socketHost{
+		config: host.Attach, stack: host.Stack, clock: host.Clock, gone: host.Gone,
+		records: make(chan record, queuedRecords), inputs: make(chan []byte, queuedRecords),
+	}
 }
 
 func (h *socketHost) Self() node.ID    { return node.ID(h.config.Network.Node) }
@@ -101,8 +108,15 @@ func (h *socketHost) running() bool {
 }
 
 func (h *socketHost) Observe(topic string, data []byte) {
-	h.record(record{Observation: node.Observation{Topic: topic, Data: slices.Clone(data)}})
+	if len(data) > node.MaxMessageSize {
+		panic(fmt.Sprintf("node %d passed %d bytes at once: the limit is %d", h.Self(), len(data), node.MaxMessageSize))
+	}
+	h.record(ObservationFrame(node.Observation{At: h.clock.Now(), Topic: topic, Data: data}))
 }
+
+// Clock and Inputs let the clients of a load run in the node.
+func (h *socketHost) Clock() clock.Clock    { return h.clock }
+func (h *socketHost) Inputs() <-chan []byte { return h.inputs }
 
 func (h *socketHost) ReportLeader(leader node.ID) { node.ReportLeader(observer{host: h}, leader) }
 
@@ -115,19 +129,36 @@ type observer struct {
 func (o observer) Observe(topic string, data []byte) { o.host.Observe(topic, data) }
 
 func (h *socketHost) Save(state []byte) {
-	state = slices.Clone(state)
-	h.saved.Store(&state)
-	h.record(record{Observation: node.Observation{Data: state}, save: true})
+	h.writing.Lock()
+	defer h.writing.Unlock()
+	if h.disk.Save(h, state) {
+		h.record(Frame{Type: TypeSave, Body: slices.Clone(state)})
+	}
 }
 
-func (h *socketHost) Saved() []byte { return slices.Clone(*h.saved.Load()) }
+func (h *socketHost) Saved() []byte {
+	h.writing.Lock()
+	defer h.writing.Unlock()
+	return h.disk.Saved()
+}
+
+func (h *socketHost) Append(record []byte) {
+	h.writing.Lock()
+	defer h.writing.Unlock()
+	if h.disk.Append(h, record) {
+		h.record(Frame{Type: TypeAppend, Body: slices.Clone(record)})
+	}
+}
+
+func (h *socketHost) Appended() [][]byte {
+	h.writing.Lock()
+	defer h.writing.Unlock()
+	return h.disk.Appended()
+}
 
 // record does not wait in virtual time, where the clock stands still until the record is sent.
-func (h *socketHost) record(r record) {
-	if len(r.Data) > node.MaxMessageSize {
-		panic(fmt.Sprintf("node %d passed %d bytes at once: the limit is %d", h.Self(), len(r.Data), node.MaxMessageSize))
-	}
-	r.At = h.clock.Now()
+func (h *socketHost) record(frame Frame) {
+	r := record{Frame: frame}
 	if !h.config.Network.Backend.InVirtualTime() {
 		r.sent = make(chan struct{})
 	}

@@ -48,12 +48,8 @@ func (r *socketRuntime) Wait() (command Frame, ok bool, err error) {
 }
 
 func (r *socketRuntime) forward(record record) {
-	switch {
-	case r.finished:
-	case record.save:
-		r.host.Output.Queue(Frame{Type: TypeSave, Body: record.Data})
-	default:
-		r.host.Output.Queue(ObservationFrame(record.Observation))
+	if !r.finished {
+		r.host.Output.Queue(record.Frame)
 	}
 	r.host.Flush()
 	if record.sent != nil {
@@ -65,7 +61,7 @@ func (r *socketRuntime) Prepare(trial Prepare) (Done, error) {
 	workload, err := r.host.workload(trial.Workload)
 	r.run = workload.Run
 	r.node.setup, r.node.processes = trial.Setup, trial.Processes
-	r.node.saved.Store(&trial.Saved)
+	r.node.disk = trial.Disk
 	return Done{}, err
 }
 
@@ -86,7 +82,13 @@ func (r *socketRuntime) runNode(ctx context.Context) (err error) {
 	return r.run(ctx, r.node)
 }
 
-func (*socketRuntime) Input([]byte) {}
+// Input drops what nobody takes.
+func (r *socketRuntime) Input(data []byte) {
+	select {
+	case r.node.inputs <- data:
+	default:
+	}
+}
 
 func (r *socketRuntime) Counts(bool) Counts {
 	return Counts{Tally: eventloop.Tally{Received: r.node.reads.Load()}, Settings: r.host.Stack.Granted().TCPSettings(r.host.Network.MTU)}

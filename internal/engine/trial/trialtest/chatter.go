@@ -41,6 +41,11 @@ type chatter struct {
 func (c *chatter) Start(env node.Env) {
 	lives := append(env.Saved(), 0)
 	env.Save(lives)
+	env.Append(lives)
+	records := env.Appended()
+	if len(records) != len(lives) || len(records[0]) != 1 {
+		env.Observe("broken", fmt.Appendf(nil, "has the log %v in its life %d", records, len(lives)))
+	}
 	env.Observe("lives", []byte{byte(len(lives))})
 	c.Timer(env, 0)
 }

@@ -20,12 +20,12 @@ const (
 
 // Relay passes a token from node 1 to node n, which ends the trial. A receipt
 // then goes all the way back, and so is counted only if the trial drains.
-// The parameter mischief makes node 2 panic, hang or lie.
+// The parameter mischief makes node 2 panic, hang, lie or save too much.
 func Relay() node.Workload {
 	return node.Workload{
 		Name:     "relay",
 		Messages: []node.MessageType{token: {Name: "token"}, receipt: {Name: "receipt"}},
-		Params:   []node.Param{{Name: "mischief", Default: "none", Parse: node.OneOf("none", "panic", "hang", "lie")}},
+		Params:   []node.Param{{Name: "mischief", Default: "none", Parse: node.OneOf("none", "panic", "hang", "lie", "hoard")}},
 		Plan: func(setup node.Setup) (node.Plan, error) {
 			plan := node.Plan{Initiators: []node.ID{1}}
 			for id := node.ID(1); int(id) < setup.Nodes; id++ {
@@ -68,6 +68,8 @@ func (r relay) misbehave(env node.Env) {
 		panic("node 2 is told to")
 	case "hang":
 		time.Sleep(time.Hour)
+	case "hoard":
+		env.Save(make([]byte, node.MaxMessageSize+1))
 	case "lie":
 		env.Observe("arrived", []byte("xyz"))
 	}

@@ -91,6 +91,9 @@ func Conform(t *testing.T, run Runner) {
 	t.Run("panic", func(t *testing.T) {
 		Expect(t, run(t, Spec(t, Relay(), 3, "mischief=panic")), reports.StatusError, "panic: node 2 is told to")
 	})
+	t.Run("too much to save", func(t *testing.T) {
+		Expect(t, run(t, Spec(t, Relay(), 3, "mischief=hoard")), reports.StatusError, "node 2 saved 2097153 bytes", "with Append")
+	})
 	t.Run("timeout", func(t *testing.T) {
 		spec := Spec(t, Relay(), 3, "elected kill 1")
 		spec.Workload.Check = func(node.Trial) node.Checker { return neverOver{} }
