@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/internal/load"
+	"github.com/lossybench/lossybench/internal/load/model"
 	"github.com/lossybench/lossybench/internal/node"
 )
 
 const (
 	timerTick node.TimerID = iota
 	timerProbe
-	timerLoad
 )
 
 // A bridge runs one node's program, and carries its messages.
@@ -44,7 +45,7 @@ type bridge struct {
 var _ eventloop.ChildHandler = (*bridge)(nil)
 
 func newBridge(c config, self node.ID) *bridge {
-	b := &bridge{config: c, self: self, delivered: map[int]time.Duration{}, flood: floodGuard{nodes: c.nodes}}
+	b := &bridge{config: c, self: self, delivered: map[int]time.Duration{}, flood: floodGuard{nodes: c.Nodes}}
 	if c.probe > 0 {
 		b.own.values = c.updates()
 	}
@@ -60,9 +61,9 @@ func (b *bridge) Adopt(start func(command string) (eventloop.Child, error)) {
 		return
 	}
 	b.child = child
-	greeting := request{Type: "init", NodeID: nodeName(b.self)}
-	for id := range b.nodes {
-		greeting.NodeIDs = append(greeting.NodeIDs, nodeName(node.ID(id+1)))
+	greeting := ownRequest{Type: "init", NodeID: model.NodeName(b.self)}
+	for id := range b.Nodes {
+		greeting.NodeIDs = append(greeting.NodeIDs, model.NodeName(node.ID(id+1)))
 	}
 	b.ask(greeting)
 	if !b.child.AwaitOutput(b.initTimeout) {
@@ -73,7 +74,7 @@ func (b *bridge) Adopt(start func(command string) (eventloop.Child, error)) {
 func (b *bridge) Start(env node.Env) {
 	b.env = env
 	b.fail(b.failure)
-	env.SetTimer(timerTick, tick)
+	env.SetTimer(timerTick, load.Tick)
 }
 
 func (b *bridge) Printed(node.Env) {
@@ -89,11 +90,11 @@ func (b *bridge) fail(err error) {
 		return
 	}
 	b.stopped = true
-	text := fmt.Sprintf("%s %v", describeNode(b.self), err)
+	text := fmt.Sprintf("%s %v", model.DescribeNode(b.self), err)
 	if b.child != nil && b.child.ErrorTail() != "" {
 		text += ". Its standard error ends with:\n" + b.child.ErrorTail()
 	}
-	b.env.Observe(topicFailed, []byte(text))
+	b.env.Observe(load.TopicFailed, []byte(text))
 }
 
 // carry routes a line by its dest alone, since nodes forward requests with the client's src.
@@ -107,12 +108,12 @@ func (b *bridge) carry(line []byte) {
 	}
 	m, err := parseMessage(line)
 	if err != nil {
-		b.fail(fmt.Errorf("printed %s, which is not a message: %w. Standard output is only for messages, one on each line, so print your logs to standard error", excerpt(line), err))
+		b.fail(fmt.Errorf("printed %s, which is not a message: %w. Standard output is only for messages, one on each line, so print your logs to standard error", model.Excerpt(line), err))
 		return
 	}
 	to, kind, err := b.route(m.Dest)
 	if err != nil {
-		b.fail(fmt.Errorf("sent the message %s, whose dest %w", excerpt(line), err))
+		b.fail(fmt.Errorf("sent the message %s, whose dest %w", model.Excerpt(line), err))
 		return
 	}
 	if to != b.self && (kind == kindPeer || kind == kindService) && b.drops(to, kind) {
@@ -196,32 +197,32 @@ func (b *bridge) Timer(env node.Env, id node.TimerID) {
 	switch {
 	case b.stopped:
 	case id == timerProbe:
-		b.ask(request{Type: read})
+		b.ask(ownRequest{Type: model.Read})
 	default:
-		env.SetTimer(timerTick, tick)
+		env.SetTimer(timerTick, load.Tick)
 		b.ticks++
 		b.flood.tick()
 		b.watchOwnRequest()
 		b.reportTraffic()
 		// A ping is lost if its link breaks.
-		if b.ticks%int(time.Second/tick) == 0 {
+		if b.ticks%int(time.Second/load.Tick) == 0 {
 			b.ping()
 		}
 	}
 }
 
 func (b *bridge) Input(env node.Env, data []byte) {
-	switch o := parseOrder(data); o.Action {
-	case orderCut:
+	switch o := load.ParseOrder(data); o.Action {
+	case load.OrderCut:
 		b.cut = o.Nodes
-	case orderPing:
+	case load.OrderPing:
 		b.unreached = slices.DeleteFunc(o.Nodes, func(id node.ID) bool { return id == b.self })
 		b.ping()
 		b.reportReached()
 	default:
 		b.stopped = true
 		b.reportTraffic()
-		env.Observe(topicStopped, nil)
+		env.Observe(load.TopicDone, nil)
 	}
 }
 
@@ -233,13 +234,13 @@ func (b *bridge) ping() {
 
 func (b *bridge) reportReached() {
 	if len(b.unreached) == 0 {
-		b.env.Observe(topicReached, nil)
+		b.env.Observe(load.TopicDone, nil)
 	}
 }
 
 func (b *bridge) reportTraffic() {
 	if b.traffic.Sent > 0 {
-		b.env.Observe(topicTraffic, encode(b.traffic))
+		b.env.Observe(topicTraffic, model.Encode(b.traffic))
 		b.traffic = traffic{}
 	}
 }

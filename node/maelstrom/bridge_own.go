@@ -4,7 +4,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/load"
+	"github.com/lossybench/lossybench/internal/load/model"
 )
+
+// An ownRequest is the body of a message from a bridge to its node.
+type ownRequest struct {
+	Type     string              `json:"type"`
+	MsgID    int                 `json:"msg_id"`
+	NodeID   string              `json:"node_id,omitzero"`
+	NodeIDs  []string            `json:"node_ids,omitzero"`
+	Topology map[string][]string `json:"topology,omitzero"`
+}
 
 // ownRequests are those that a bridge makes of its node, one at a time: init,
 // topology, and then the reads that probe for new values.
@@ -25,18 +37,18 @@ type ownRequests struct {
 	listBytes int
 }
 
-func (b *bridge) ask(r request) {
+func (b *bridge) ask(r ownRequest) {
 	b.own.lastID++
 	r.MsgID, b.own.awaited, b.own.waited = b.own.lastID, r.Type, 0
-	b.deliver(compose(r.MsgID, b.ownClient(b.self), nodeName(b.self), r))
+	b.deliver(compose(r.MsgID, b.ownClient(b.self), model.NodeName(b.self), r))
 }
 
 func (b *bridge) watchOwnRequest() {
-	switch b.own.waited += tick; {
+	switch b.own.waited += load.Tick; {
 	case !b.own.ready && b.own.waited > b.initTimeout:
 		b.fail(b.unanswered())
-	case b.own.awaited == read && b.own.waited > b.opTimeout:
-		b.ask(request{Type: read})
+	case b.own.awaited == model.Read && b.own.waited > b.OpTimeout:
+		b.ask(ownRequest{Type: model.Read})
 	}
 }
 
@@ -50,26 +62,26 @@ func (b *bridge) unanswered() error {
 }
 
 func (b *bridge) takeOwnAnswer(line []byte) {
-	var m message[fields]
+	var m message[model.Fields]
 	_ = json.Unmarshal(line, &m) // The bridge that carried it has checked it.
 	asked := b.own.awaited
-	if id, _ := wholeNumber(m.Body["in_reply_to"]); id != b.own.lastID || asked == "" {
-		b.own.stray = excerpt(line)
+	if id, _ := model.WholeNumber(m.Body["in_reply_to"]); id != b.own.lastID || asked == "" {
+		b.own.stray = model.Excerpt(line)
 		return
 	}
 	b.own.awaited, b.own.stray = "", ""
 	switch {
-	case asked == read:
-		b.noteValues(m.Body[b.results[read]])
-	case m.Body.kind() != asked+"_ok":
-		b.fail(fmt.Errorf("answered %s with %s, but the type must be %[1]s_ok", asked, excerpt(line)))
+	case asked == model.Read:
+		b.noteValues(m.Body[b.Model.Results[model.Read]])
+	case m.Body.Kind() != asked+"_ok":
+		b.fail(fmt.Errorf("answered %s with %s, but the type must be %[1]s_ok", asked, model.Excerpt(line)))
 		return
 	case asked == "init" && b.topology != "":
-		b.ask(request{Type: "topology", Topology: neighbours(b.topology, b.nodes)})
+		b.ask(ownRequest{Type: "topology", Topology: neighbours(b.topology, b.Nodes)})
 		return
 	default:
 		b.own.ready, b.own.seen = true, map[int]bool{}
-		b.env.Observe(topicReady, nil)
+		b.env.Observe(load.TopicReady, nil)
 		for _, frame := range b.held {
 			b.takeRequest(frame)
 		}
@@ -86,15 +98,26 @@ func (b *bridge) noteValues(list json.RawMessage) {
 		return
 	}
 	b.own.listBytes = len(list)
-	values, _ := wholeNumbers(list)
+	values, _ := model.WholeNumbers(list)
 	var fresh []int
 	for _, value := range values {
-		if !b.own.seen[value] && value >= 1 && value <= b.operations() {
+		if !b.own.seen[value] && value >= 1 && value <= b.Operations() {
 			b.own.seen[value] = true
 			fresh = append(fresh, value)
 		}
 	}
 	if fresh != nil {
-		b.env.Observe(topicSeen, encode(fresh))
+		b.env.Observe(topicSeen, model.Encode(fresh))
 	}
+}
+
+// updates counts the load's requests that are not reads.
+func (c config) updates() (count int) {
+	generator := c.NewGenerator()
+	for id := range c.Operations() {
+		if generator.Next(id+1, "").Type != model.Read {
+			count++
+		}
+	}
+	return count
 }

@@ -3,6 +3,7 @@ package maelstrom
 import (
 	"fmt"
 
+	"github.com/lossybench/lossybench/internal/load/model"
 	"github.com/lossybench/lossybench/internal/node"
 )
 
@@ -33,7 +34,7 @@ func (f *floodGuard) accepted(lines int) {
 
 func (f *floodGuard) printed(line []byte) error {
 	if f.unprompted++; f.unprompted > unpromptedBurst {
-		return fmt.Errorf("floods its output: it printed %d more lines than its input and its timers can explain, and the last was %s. Look for a loop that sends without waiting", unpromptedBurst, excerpt(line))
+		return fmt.Errorf("floods its output: it printed %d more lines than its input and its timers can explain, and the last was %s. Look for a loop that sends without waiting", unpromptedBurst, model.Excerpt(line))
 	}
 	return nil
 }

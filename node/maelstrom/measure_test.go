@@ -1,96 +1,28 @@
 package maelstrom
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/era"
+	"github.com/lossybench/lossybench/internal/load"
+	"github.com/lossybench/lossybench/internal/load/model"
 	"github.com/lossybench/lossybench/internal/node"
-	"github.com/lossybench/lossybench/internal/reports"
 )
 
-// steadyLoad is one second of writes by two clients. end gives each its end and its answer.
-func steadyLoad(t *testing.T, end func(due int) (int, string)) *checker {
-	t.Helper()
-	var lines []string
-	for i := range 100 {
-		at, answer := end(10 * i)
-		lines = append(lines, fmt.Sprintf("n%d %d %d write %s", i%2, 10*i, at, answer))
-	}
-	c := &checker{history: *historyOf(t, "lin-kv", lines...), eras: era.NewLog[node.ID](2)}
-	c.clients = 2
-	return c
-}
-
-// damage is a cluster in which one node, or none, is dead.
-type damage struct{ dead node.ID }
-
-func (d damage) Alive(id node.ID) bool       { return id != d.dead }
-func (damage) Paused(node.ID) bool           { return false }
-func (damage) Incarnation(node.ID) int       { return 0 }
-func (damage) Reaches(node.ID, node.ID) bool { return true }
-
-func TestUnservedOperationsRankSlowest(t *testing.T) {
-	c := steadyLoad(t, func(due int) (int, string) {
-		if due < 400 {
-			return due + 1, []string{"-", "!11", "!13", "!22"}[due/100]
-		}
-		return due + due/100, "ok"
-	})
-	got := c.measure()
-	// Ten took 1 ms, and ten each took 4 to 9 ms, so the fiftieth took 7 ms.
-	if got.Latency.Round(ms/10) != 7*ms || got.P99 != nil || got.Undelivered != 30 || got.Throughput != 70 {
-		t.Errorf("got the latency %s and the load %+v", got.Latency, got.Load)
-	}
-	if x := got.Extra; x[metricAvailability] != 0.7 || x[metricFailed] != 10 || x[metricUnknown] != 20 {
-		t.Errorf("got the figures %v", x)
-	}
-}
-
-func TestOnlyAGrowingBacklogSaturates(t *testing.T) {
-	growing := steadyLoad(t, func(due int) (int, string) { return due + due/5 + 1, "ok" })
-	stalled := steadyLoad(t, func(due int) (int, string) { return due + 1 + 300*min(due/500, 1), "ok" })
-	if a, b := growing.measure().Saturated, stalled.measure().Saturated; !a || b {
-		t.Errorf("a growing backlog is saturated: %t; a stall is: %t", a, b)
-	}
-}
-
-func TestOutages(t *testing.T) {
-	// From 200 ms on, the second client's operations end at resumed, or never.
-	stalledUntil := func(resumed int) func(int) (int, string) {
-		return func(due int) (int, string) {
-			switch {
-			case due < 200 || due%20 == 0:
-				return due + 4, "ok"
-			case resumed == 0:
-				return due + 5000, "-"
-			}
-			return max(due+4, resumed), "ok"
-		}
-	}
-	for name, c := range map[string]struct {
-		resumed int
-		dead    node.ID
-		want    reports.Outage
-	}{
-		"no interruption":       {resumed: 1},
-		"an interruption":       {resumed: 514, want: reports.Outage{Length: 300 * ms}},
-		"no recovery":           {want: reports.Outage{Length: 800 * ms, Unrecovered: true}},
-		"the client's own node": {dead: 2},
-	} {
-		checker := steadyLoad(t, stalledUntil(c.resumed))
-		checker.eras = checker.eras.After("crash", 200*ms, damage{c.dead})
-		c.want.Action, c.want.At = "crash", 200*ms
-		if got := checker.measure().Outages; !slices.Equal(got, []reports.Outage{c.want}) {
-			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
-		}
-	}
-}
-
 func TestAValueIsVisibleOnceTheLastNodeHasIt(t *testing.T) {
-	c := &checker{history: *historyOf(t, "broadcast", "n0 10 11 broadcast ok", "n1 20 21 broadcast ok", "n0 30 31 broadcast -", "n0. 90 91 read [1,2]", "n1. 90 92 read [1,2]")}
+	const ms = time.Millisecond
+	add := func(id int) model.Request {
+		return model.Request{Type: "broadcast", MsgID: id, Message: model.Number(id)}
+	}
+	read := model.Request{Type: model.Read}
+	c := &checker{Checker: &load.Checker{History: &model.History{Alive: []node.ID{1, 2}, Operations: []*model.Operation{
+		{Node: 1, Request: add(1), Status: model.Succeeded, Due: 10 * ms, Ended: 11 * ms},
+		{Node: 2, Request: add(2), Status: model.Succeeded, Due: 20 * ms, Ended: 21 * ms},
+		{Node: 1, Request: add(3), Status: model.Unknown, Due: 30 * ms, Ended: 31 * ms},
+		{Node: 1, Request: read, Status: model.Succeeded, Due: 90 * ms, Ended: 91 * ms, Final: true},
+		{Node: 2, Request: read, Status: model.Succeeded, Due: 90 * ms, Ended: 92 * ms, Final: true},
+	}}}}
 	c.probe, c.seen = ms, map[node.ID]map[int]time.Duration{1: {1: 12 * ms}, 2: {1: 35 * ms, 2: 22 * ms}}
 	// No probe found the second value on n0, but its final read did.
 	if got := c.spreadTimes(); !slices.Equal(got, []time.Duration{25 * ms, 71 * ms}) {

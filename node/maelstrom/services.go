@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sort"
+
+	"github.com/lossybench/lossybench/internal/load/model"
 )
 
 func serviceNames() []string { return []string{"lin-kv", "seq-kv", "lww-kv", "lin-tso"} }
@@ -60,22 +62,22 @@ func newServices(random *rand.Rand) *services {
 	}
 }
 
-func (s *services) handle(service, client string, body fields) serviceAnswer {
-	kind := body.kind()
+func (s *services) handle(service, client string, body model.Fields) serviceAnswer {
+	kind := body.Kind()
 	if service == "lin-tso" {
 		if kind != "ts" {
-			return refusal(codeNotSupported, "lin-tso takes ts, and not %.40q", kind)
+			return refusal(model.CodeNotSupported, "lin-tso takes ts, and not %.40q", kind)
 		}
 		s.timestamp++
 		return serviceAnswer{Type: "ts_ok", Timestamp: new(s.timestamp - 1)}
 	}
-	if kind != read && kind != "write" && kind != "cas" {
-		return refusal(codeNotSupported, "%s takes read, write and cas, and not %.40q", service, kind)
+	if kind != model.Read && kind != "write" && kind != "cas" {
+		return refusal(model.CodeNotSupported, "%s takes read, write and cas, and not %.40q", service, kind)
 	}
 	if body["key"] == nil {
-		return refusal(codeMalformedRequest, "the request has no key")
+		return refusal(model.CodeMalformedRequest, "the request has no key")
 	}
-	switch key := canonical(body["key"]); service {
+	switch key := model.Canonical(body["key"]); service {
 	case "seq-kv":
 		return s.handleSequential(key, client, body)
 	case "lww-kv":
@@ -91,28 +93,28 @@ func (s *services) handle(service, client string, body fields) serviceAnswer {
 
 // apply returns the answer to a request, and the value that it writes, if any.
 // A value that a request leaves out is null, as some clients leave out null.
-func apply(body fields, current version) (answer serviceAnswer, written string) {
-	kind, exists := body.kind(), current.update > 0
+func apply(body model.Fields, current version) (answer serviceAnswer, written string) {
+	kind, exists := body.Kind(), current.update > 0
 	answer.Type = kind + "_ok"
 	switch {
 	case kind == "write":
-		return answer, canonical(body["value"])
+		return answer, model.Canonical(body["value"])
 	case kind == "cas" && !exists && string(body["create_if_not_exists"]) == "true":
-		return answer, canonical(body["to"])
+		return answer, model.Canonical(body["to"])
 	case !exists:
-		return refusal(codeKeyDoesNotExist, "the key does not exist"), ""
-	case kind == read:
+		return refusal(model.CodeKeyDoesNotExist, "the key does not exist"), ""
+	case kind == model.Read:
 		answer.Value = json.RawMessage(current.value)
 		return answer, ""
-	case canonical(body["from"]) != current.value:
-		return refusal(codePreconditionFailed, "the value is %.100s, and not %.100s", current.value, canonical(body["from"])), ""
+	case model.Canonical(body["from"]) != current.value:
+		return refusal(model.CodePreconditionFailed, "the value is %.100s, and not %.100s", current.value, model.Canonical(body["from"])), ""
 	}
-	return answer, canonical(body["to"])
+	return answer, model.Canonical(body["to"])
 }
 
 // handleSequential serves a request from a past state, no older than the client's
 // last, unless the request would change that state.
-func (s *services) handleSequential(key, client string, body fields) serviceAnswer {
+func (s *services) handleSequential(key, client string, body model.Fields) serviceAnswer {
 	at := func(position int) version {
 		versions := s.sequential[key]
 		if later := sort.Search(len(versions), func(i int) bool { return versions[i].update > position }); later > 0 {
@@ -138,7 +140,7 @@ func (s *services) handleSequential(key, client string, body fields) serviceAnsw
 }
 
 // handleLastWriteWins lets one replica catch up with another, and then serves the request from any.
-func (s *services) handleLastWriteWins(key string, body fields) serviceAnswer {
+func (s *services) handleLastWriteWins(key string, body model.Fields) serviceAnswer {
 	replicas := s.replicas[key]
 	if from, to := s.random.IntN(lwwReplicas), s.random.IntN(lwwReplicas); replicas[from].update > replicas[to].update {
 		replicas[to] = replicas[from]

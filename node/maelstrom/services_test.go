@@ -7,11 +7,13 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/lossybench/lossybench/internal/load/model"
 )
 
 func ask(t *testing.T, s *services, service, client, request string) serviceAnswer {
 	t.Helper()
-	var body fields
+	var body model.Fields
 	if err := json.Unmarshal([]byte(request), &body); err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +35,7 @@ func TestLinearizableServices(t *testing.T) {
 		{"lin-tso", `{"type":"ts"}`, `{"type":"ts_ok","ts":0}`},
 		{"lin-tso", `{"type":"ts"}`, `{"type":"ts_ok","ts":1}`},
 	} {
-		if got := string(encode(ask(t, s, step[0], "n0", step[1]))); !strings.Contains(got, step[2]) {
+		if got := string(model.Encode(ask(t, s, step[0], "n0", step[1]))); !strings.Contains(got, step[2]) {
 			t.Errorf("%s answered %s with %s, want %s", step[0], step[1], got, step[2])
 		}
 	}
@@ -45,7 +47,7 @@ func TestWeakStoresAreAsWeakAsTheirNames(t *testing.T) {
 		s := newServices(rand.New(rand.NewPCG(1, 1)))
 		var last, stale, backwards, ownStale int
 		read := func(client string) int {
-			value, _ := wholeNumber(ask(t, s, service, client, `{"type":"read","key":"k"}`).Value)
+			value, _ := model.WholeNumber(ask(t, s, service, client, `{"type":"read","key":"k"}`).Value)
 			return value
 		}
 		for written := 1; written <= 200; written++ {

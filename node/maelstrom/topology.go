@@ -3,6 +3,7 @@ package maelstrom
 import (
 	"math"
 
+	"github.com/lossybench/lossybench/internal/load/model"
 	"github.com/lossybench/lossybench/internal/node"
 )
 
@@ -35,10 +36,10 @@ func neighbours(topology string, nodes int) map[string][]string {
 		list := []string{}
 		for b := range nodes {
 			if a != b && joined(min(a, b), max(a, b)) {
-				list = append(list, nodeName(node.ID(b+1)))
+				list = append(list, model.NodeName(node.ID(b+1)))
 			}
 		}
-		lists[nodeName(node.ID(a+1))] = list
+		lists[model.NodeName(node.ID(a+1))] = list
 	}
 	return lists
 }

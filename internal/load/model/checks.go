@@ -1,4 +1,4 @@
-package maelstrom
+package model
 
 import (
 	"cmp"
@@ -11,32 +11,32 @@ import (
 	"strings"
 )
 
-func checkEcho(h *history) error {
-	for _, op := range h.ended {
-		if op.Outcome == succeeded && canonical(op.result) != string(encode(op.Request.Echo)) {
+func checkEcho(h *History) error {
+	for _, op := range h.Operations {
+		if op.Status == Succeeded && Canonical(op.result) != string(Encode(op.Request.Echo)) {
 			return fmt.Errorf("an echo differs from its request: %s", op)
 		}
 	}
 	return nil
 }
 
-func checkUniqueIDs(h *history) error {
-	first := map[string]*operation{}
-	for _, op := range h.ended {
-		if op.Outcome != succeeded {
+func checkUniqueIDs(h *History) error {
+	first := map[string]*Operation{}
+	for _, op := range h.Operations {
+		if op.Status != Succeeded {
 			continue
 		}
-		id := canonical(op.result)
+		id := Canonical(op.result)
 		if first[id] != nil {
-			return fmt.Errorf("the id %s was handed out twice:\n  %s\n  %s", excerpt([]byte(id)), first[id], op)
+			return fmt.Errorf("the id %s was handed out twice:\n  %s\n  %s", Excerpt([]byte(id)), first[id], op)
 		}
 		first[id] = op
 	}
 	return nil
 }
 
-// wholeNumbers takes null for an empty list, as Go prints one so.
-func wholeNumbers(list json.RawMessage) ([]int, error) {
+// WholeNumbers takes null for an empty list, as Go prints one so.
+func WholeNumbers(list json.RawMessage) ([]int, error) {
 	var items []json.RawMessage
 	if json.Unmarshal(list, &items) != nil {
 		return nil, errors.New("a read returned something other than a list")
@@ -44,8 +44,8 @@ func wholeNumbers(list json.RawMessage) ([]int, error) {
 	numbers := make([]int, len(items))
 	for i, item := range items {
 		var ok bool
-		if numbers[i], ok = wholeNumber(item); !ok {
-			return nil, fmt.Errorf("a read returned the value %s, which no client sent", excerpt(item))
+		if numbers[i], ok = WholeNumber(item); !ok {
+			return nil, fmt.Errorf("a read returned the value %s, which no client sent", Excerpt(item))
 		}
 	}
 	return numbers, nil
@@ -53,29 +53,29 @@ func wholeNumbers(list json.RawMessage) ([]int, error) {
 
 // checkSet demands that reads hold only values which may have been added, and that
 // each final read holds every value which a surviving node acknowledged or returned.
-func checkSet(h *history) error {
+func checkSet(h *History) error {
 	// Each value is the id of its operation. witnesses holds what shows that it must not be lost.
-	witnesses := make([]*operation, h.operations()+1)
-	for _, op := range h.ended {
-		if op.Request.Type != read && h.survived(op) {
+	witnesses := make([]*Operation, len(h.Load())+1)
+	for _, op := range h.Operations {
+		if op.Request.Type != Read && h.Survived(op) {
 			witnesses[op.Request.MsgID] = op
 		}
 	}
-	for _, op := range h.ended {
-		if op.Request.Type != read || op.Outcome != succeeded {
+	for _, op := range h.Operations {
+		if op.Request.Type != Read || op.Status != Succeeded {
 			continue
 		}
-		values, err := wholeNumbers(op.result)
+		values, err := WholeNumbers(op.result)
 		if err != nil {
 			return fmt.Errorf("%w: %s", err, op)
 		}
 		for _, value := range values {
 			switch {
-			case value < 1 || value > h.operations() || h.ended[value-1].Request.Type == read || h.ended[value-1].Due > op.returned():
+			case value < 1 || value > len(h.Load()) || h.Operations[value-1].Request.Type == Read || h.Operations[value-1].Due > op.Returned():
 				return fmt.Errorf("a read returned the value %d, which no client had sent: %s", value, op)
-			case h.ended[value-1].Outcome == failed:
-				return fmt.Errorf("a read returned the value %d, although adding it had definitely failed:\n  %s\n  %s", value, h.ended[value-1], op)
-			case witnesses[value] == nil && h.survived(op):
+			case h.Operations[value-1].Status == Failed:
+				return fmt.Errorf("a read returned the value %d, although adding it had definitely failed:\n  %s\n  %s", value, h.Operations[value-1], op)
+			case witnesses[value] == nil && h.Survived(op):
 				witnesses[value] = op
 			}
 		}
@@ -83,8 +83,8 @@ func checkSet(h *history) error {
 	return checkNothingLost(h, witnesses)
 }
 
-func checkNothingLost(h *history, witnesses []*operation) error {
-	reads, err := h.finalReads()
+func checkNothingLost(h *History, witnesses []*Operation) error {
+	reads, err := h.FinalReads()
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func checkNothingLost(h *history, witnesses []*operation) error {
 	first, owed := 0, 0
 	for _, op := range reads {
 		has := make([]bool, len(witnesses))
-		values, _ := wholeNumbers(op.result)
+		values, _ := WholeNumbers(op.result)
 		for _, value := range values {
 			has[value] = true
 		}
@@ -102,7 +102,7 @@ func checkNothingLost(h *history, witnesses []*operation) error {
 				continue
 			}
 			if owed++; !has[value] {
-				lacking[value] = append(lacking[value], nodeName(op.Node))
+				lacking[value] = append(lacking[value], NodeName(op.Node))
 				first = min(cmp.Or(first, value), value)
 			}
 		}
@@ -111,29 +111,29 @@ func checkNothingLost(h *history, witnesses []*operation) error {
 		return nil
 	}
 	return fmt.Errorf("the value %d was lost: %s, but the final reads of %s lack it, after %s to settle. In all, %d of %d values were lost",
-		first, witnesses[first], strings.Join(lacking[first], ", "), h.settle, len(lacking), owed)
+		first, witnesses[first], strings.Join(lacking[first], ", "), h.Settle, len(lacking), owed)
 }
 
 // checkCounter demands that each final read is the sum of all certain deltas and any of the uncertain ones.
-func checkCounter(h *history) error {
-	reads, err := h.finalReads()
+func checkCounter(h *History) error {
+	reads, err := h.FinalReads()
 	if err != nil {
 		return err
 	}
 	certain, uncertain := 0, map[int]int{}
-	for _, op := range h.ended {
+	for _, op := range h.Operations {
 		switch {
-		case op.Request.Type == read || op.Outcome == failed:
-		case h.survived(op):
-			certain += op.Request.Delta
+		case op.Request.Type == Read || op.Status == Failed:
+		case h.Survived(op):
+			certain += op.Request.Delta.number()
 		default:
-			uncertain[op.Request.Delta]++
+			uncertain[op.Request.Delta.number()]++
 		}
 	}
 	least, sums := subsetSums(uncertain)
 	least += certain
 	for _, op := range reads {
-		value, whole := wholeNumber(op.result)
+		value, whole := WholeNumber(op.result)
 		if whole && value >= least && sums.Bit(value-least) == 1 {
 			continue
 		}
@@ -141,7 +141,7 @@ func checkCounter(h *history) error {
 		if len(uncertain) > 0 {
 			want += fmt.Sprintf(", and those with an unknown outcome allow only certain sums from %d to %d", least, least+sums.BitLen()-1)
 		}
-		return fmt.Errorf("the final read of %s returned %s after %s to settle, but %s", describeNode(op.Node), excerpt(op.result), h.settle, want)
+		return fmt.Errorf("the final read of %s returned %s after %s to settle, but %s", DescribeNode(op.Node), Excerpt(op.result), h.Settle, want)
 	}
 	return nil
 }

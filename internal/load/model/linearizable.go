@@ -1,4 +1,4 @@
-package maelstrom
+package model
 
 import (
 	"cmp"
@@ -20,16 +20,16 @@ const absent, anyValue = 0, -1
 // An access is an operation on one key. If the key has the value that it expects,
 // it leaves the value that it writes, or for a read, the same value.
 type access struct {
-	*operation
+	*Operation
 	expects, writes int
 }
 
 // checkLinearizable checks each key by itself, since linearizability is a local property.
-func checkLinearizable(h *history) error {
+func checkLinearizable(h *History) error {
 	deadline := time.Now().Add(h.checkTimeout)
 	var undecided error
-	for operations := range slices.Chunk(h.ended, operationsPerKey) {
-		key := operations[0].Request.Key
+	for operations := range slices.Chunk(h.Operations, operationsPerKey) {
+		key := operations[0].Request.Key.number()
 		accesses, err := accessesOf(operations)
 		if err != nil {
 			return err
@@ -51,25 +51,25 @@ func checkLinearizable(h *history) error {
 }
 
 // accessesOf leaves out the operations that neither show nor change a value.
-func accessesOf(operations []*operation) (accesses []access, err error) {
+func accessesOf(operations []*Operation) (accesses []access, err error) {
 	for _, op := range operations {
 		switch r := op.Request; {
-		case r.Type == read && op.Outcome == succeeded:
-			value, whole := wholeNumber(op.result)
+		case r.Type == Read && op.Status == Succeeded:
+			value, whole := WholeNumber(op.result)
 			if string(op.result) != "null" && (!whole || value < 1) {
 				return nil, fmt.Errorf("a read returned a value that no client wrote: %s", op)
 			}
-			accesses = append(accesses, access{operation: op, expects: value})
-		case r.Type == read && op.Code == codeKeyDoesNotExist:
-			accesses = append(accesses, access{operation: op, expects: absent})
-		case r.Type != read && op.Outcome != failed:
-			accesses = append(accesses, access{op, cmp.Or(r.From, anyValue), cmp.Or(r.Value, r.To)})
+			accesses = append(accesses, access{Operation: op, expects: value})
+		case r.Type == Read && op.Code == CodeKeyDoesNotExist:
+			accesses = append(accesses, access{Operation: op, expects: absent})
+		case r.Type != Read && op.Status != Failed:
+			accesses = append(accesses, access{op, cmp.Or(r.From.number(), anyValue), cmp.Or(r.Value.number(), r.To.number())})
 		}
 	}
 	// An update that may never have happened, and whose value nothing needs, only
 	// doubles the search. An update expects only the values of earlier ones.
 	for i := len(accesses) - 1; i >= 0; i-- {
-		if accesses[i].Outcome == unknown && unneeded(accesses, i) {
+		if accesses[i].Status == Unknown && unneeded(accesses, i) {
 			accesses = slices.Delete(accesses, i, i+1)
 		}
 	}
@@ -103,8 +103,8 @@ func linearize(accesses []access, deadline time.Time) porcupine.CheckResult {
 	}
 	operations := make([]porcupine.Operation, len(accesses))
 	for i, a := range accesses {
-		operations[i] = porcupine.Operation{Input: a, Call: int64(a.called()), Return: int64(a.returned())}
-		if a.Outcome == unknown {
+		operations[i] = porcupine.Operation{Input: a, Call: int64(a.Called()), Return: int64(a.Returned())}
+		if a.Status == Unknown {
 			// It may take effect at any later time. After all others is as good as never.
 			operations[i].Return = math.MaxInt64
 		}
@@ -114,7 +114,7 @@ func linearize(accesses []access, deadline time.Time) porcupine.CheckResult {
 		Step: func(state, input, _ any) (bool, any) {
 			value, a := state.(int), input.(access)
 			if a.expects != anyValue && a.expects != value {
-				return a.Outcome == unknown, value
+				return a.Status == Unknown, value
 			}
 			return true, cmp.Or(a.writes, value)
 		},

@@ -1,4 +1,4 @@
-package maelstrom
+package model
 
 import (
 	"cmp"
@@ -19,12 +19,12 @@ const ms = time.Millisecond
 // historyOf reads one operation from each line: its node, its two times in
 // milliseconds, its request and its answer. The answer - is none, and one that
 // starts with ! is an error code. The node of a final read ends with a dot.
-func historyOf(t *testing.T, workload string, lines ...string) *history {
+func historyOf(t *testing.T, workload string, lines ...string) *History {
 	t.Helper()
-	m := models()[slices.IndexFunc(models(), func(m *model) bool { return m.name == workload })]
-	h := &history{config: config{model: m, duration: time.Second, checkTimeout: time.Minute}, died: map[node.ID]time.Duration{}}
+	m := Named(workload)
+	h := NewHistory(Settings{Model: m, checkTimeout: time.Minute})
 	for i, line := range lines {
-		op := &operation{Outcome: succeeded}
+		op := &Operation{Status: Succeeded}
 		var name, asked, answer string
 		if _, err := fmt.Sscan(line, &name, &op.Due, &op.Ended, &asked, &answer); err != nil {
 			t.Fatal(line, err)
@@ -32,38 +32,36 @@ func historyOf(t *testing.T, workload string, lines ...string) *history {
 		op.Node, op.Final, op.Due, op.Ended = node.ID(name[1]-'0'+1), len(name) > 2, op.Due*ms, op.Ended*ms
 		op.Request = requestOf(i+1, asked)
 		if op.Final {
-			h.alive = append(h.alive, op.Node)
-		} else {
-			h.rate++
+			h.Alive = append(h.Alive, op.Node)
 		}
 		switch _, err := fmt.Sscanf(answer, "!%d", &op.Code); {
 		case answer == "-":
-			op.Outcome = unknown
+			op.Status = Unknown
 		case err == nil:
-			op.Outcome, op.Answer = map[bool]outcome{true: failed, false: unknown}[isDefinite(op.Code)], encode(refusal(op.Code, ""))
+			op.SetAnswer(fmt.Appendf(nil, `{"type":"error","code":%d}`, op.Code))
 		default:
-			op.Answer = fmt.Appendf(nil, `{"type":"%s_ok",%q:%s}`, op.Request.Type, cmp.Or(m.results[op.Request.Type], "x"), strings.Replace(answer, "ok", "0", 1))
+			op.Answer = fmt.Appendf(nil, `{"type":"%s_ok",%q:%s}`, op.Request.Type, cmp.Or(m.Results[op.Request.Type], "x"), strings.Replace(answer, "ok", "0", 1))
 		}
 		if err := h.checkAnswer(op); err != nil {
 			t.Fatal(err)
 		}
-		h.ended = append(h.ended, op)
+		h.Operations = append(h.Operations, op)
 	}
 	return h
 }
 
 // requestOf reads TYPE or TYPE:NUMBER. An update writes its own id.
-func requestOf(id int, text string) request {
+func requestOf(id int, text string) Request {
 	kind, argument, _ := strings.Cut(text, ":")
-	number, _ := wholeNumber(json.RawMessage(argument))
-	r := request{Type: kind, MsgID: id, Key: 1}
+	number, _ := WholeNumber(json.RawMessage(argument))
+	r := Request{Type: kind, MsgID: id, Key: "1"}
 	switch kind {
 	case "write":
-		r.Value = id
+		r.Value = Number(id)
 	case "cas":
-		r.From, r.To = number, id
+		r.From, r.To = Number(number), Number(id)
 	case "add":
-		r.Delta = number
+		r.Delta = Number(number)
 	case "echo":
 		r.Echo = argument
 	}
@@ -109,17 +107,17 @@ func TestChecks(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			h := historyOf(t, c.workload, strings.Split(c.history, ";")...)
-			expectError(t, h.check(h), c.want)
+			expectError(t, h.Model.check(h), c.want)
 		})
 	}
 }
 
 func TestAKilledNodeMayTakeItsValuesWithIt(t *testing.T) {
 	h := historyOf(t, "g-set", "n0 1 2 add ok", "n0 5 6 add ok", "n1. 9 9 read []")
-	h.died[1] = 7 * ms
-	expectError(t, h.check(h), "")
-	h.died[1] = 3 * ms
-	expectError(t, h.check(h), "the value 2 was lost")
+	h.Died[1] = 7 * ms
+	expectError(t, h.Model.check(h), "")
+	h.Died[1] = 3 * ms
+	expectError(t, h.Model.check(h), "the value 2 was lost")
 }
 
 func TestAHistoryNeedsAnUpdateThatSucceeded(t *testing.T) {
@@ -130,29 +128,29 @@ func TestAHistoryNeedsAnUpdateThatSucceeded(t *testing.T) {
 func TestAnUndecidedCheckFails(t *testing.T) {
 	h := historyOf(t, "lin-kv", "n0 1 2 write ok")
 	h.checkTimeout = 0
-	expectError(t, h.check(h), "undecided")
+	expectError(t, h.Model.check(h), "undecided")
 }
 
 func TestEvidenceIsTheSmallest(t *testing.T) {
 	h := historyOf(t, "lin-kv", "n0 1 2 write ok", "n0 3 4 read 1", "n0 5 6 write ok", "n0 7 8 read 3", "n0 9 10 cas:3 ok", "n1 11 12 read 3", "n0 13 14 write ok")
-	lines := strings.Split(fmt.Sprint(h.check(h)), "\n")[1:]
+	lines := strings.Split(fmt.Sprint(h.Model.check(h)), "\n")[1:]
 	if len(lines) != 3 || !strings.Contains(lines[0], `"msg_id":3`) || !strings.Contains(lines[1], `"msg_id":5`) || !strings.Contains(lines[2], `"msg_id":6`) {
 		t.Errorf("got the evidence %q", lines)
 	}
 }
 
 // canOrder tries every order of the operations, and every subset of those with an unknown outcome.
-func canOrder(left []*operation, value int) bool {
-	if !slices.ContainsFunc(left, func(op *operation) bool { return op.Outcome == succeeded }) {
+func canOrder(left []*Operation, value int) bool {
+	if !slices.ContainsFunc(left, func(op *Operation) bool { return op.Status == Succeeded }) {
 		return true
 	}
 	for i, op := range left {
-		mustWait := slices.ContainsFunc(left, func(other *operation) bool { return other.Outcome == succeeded && other.Ended < op.Due })
+		mustWait := slices.ContainsFunc(left, func(other *Operation) bool { return other.Status == Succeeded && other.Ended < op.Due })
 		r := op.Request
-		if mustWait || r.Type == read && string(op.result) != fmt.Sprint(value) || r.Type == "cas" && r.From != value {
+		if mustWait || r.Type == Read && string(op.result) != fmt.Sprint(value) || r.Type == "cas" && r.From.number() != value {
 			continue
 		}
-		if canOrder(slices.Delete(slices.Clone(left), i, i+1), cmp.Or(r.Value, r.To, value)) {
+		if canOrder(slices.Delete(slices.Clone(left), i, i+1), cmp.Or(r.Value.number(), r.To.number(), value)) {
 			return true
 		}
 	}
@@ -172,8 +170,8 @@ func TestLinearizabilityAgreesWithBruteForce(t *testing.T) {
 			}
 		}
 		h := historyOf(t, "lin-kv", lines...)
-		want := canOrder(h.ended, absent)
-		if err := h.check(h); (err == nil) != want {
+		want := canOrder(h.Operations, absent)
+		if err := h.Model.check(h); (err == nil) != want {
 			t.Fatalf("%q can be ordered: %t, but the check says: %v", lines, want, err)
 		}
 		verdicts[want]++
