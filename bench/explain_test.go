@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/bench"
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/explanation"
@@ -79,8 +78,8 @@ func TestExplainNamesTheOneDroppedPacket(t *testing.T) {
 			if int64(len(e.trace.Drops)) != e.Packets.Lost || network == "virtual" && e.Packets.Lost != 1 {
 				t.Fatalf("%d packets were lost, and the trace has %+v", e.Packets.Lost, e.trace.Drops)
 			}
-			i := slices.IndexFunc(e.trace.Messages, func(m tracing.Message) bool {
-				return m.Route != nil && len(m.Route.Packets) > 1 && m.Route.Packets[0].Dropped == tracing.DropLoss
+			i := slices.IndexFunc(e.trace.Messages, func(m reports.Message) bool {
+				return m.Route != nil && len(m.Route.Packets) > 1 && m.Route.Packets[0].Dropped == reports.DropLoss
 			})
 			if i < 0 && network == "kernel" && *e.HostBound {
 				t.Skipf("on a busy host, an extra packet took the seed's loss:\n%s", e.text)
@@ -123,7 +122,7 @@ func pcapTimes(t *testing.T, path string) (times []time.Duration) {
 }
 
 // checkQlog wants quic-go's own logs to have the packet as sent, and not as received.
-func checkQlog(t *testing.T, e explained, dropped tracing.Packet) {
+func checkQlog(t *testing.T, e explained, dropped reports.Packet) {
 	var number int
 	var connection string
 	if _, err := fmt.Sscanf(strings.ReplaceAll(dropped.Name, ",", " "), "QUIC packet %d (connection %s", &number, &connection); err != nil {
@@ -186,13 +185,13 @@ func TestAFailoverIsMostlyProtocolTimers(t *testing.T) {
 
 func TestDropsNameTheirCause(t *testing.T) {
 	for cause, settings := range map[string]string{
-		tracing.DropFault:     "workload: ring\nnodes: 3\nfault: 0s cut 2>3 for 150ms",
-		tracing.DropFaultLoss: "workload: ring\nnodes: 3\nfault: 0s link 2-3 loss=100% for 150ms",
-		tracing.DropQueue:     "workload: stream\nnodes: 2\nrate: 10mbit\nqueue: 8000\nset: {bytes: 200000}",
+		reports.DropFault:     "workload: ring\nnodes: 3\nfault: 0s cut 2>3 for 150ms",
+		reports.DropFaultLoss: "workload: ring\nnodes: 3\nfault: 0s link 2-3 loss=100% for 150ms",
+		reports.DropQueue:     "workload: stream\nnodes: 2\nrate: 10mbit\nqueue: 8000\nset: {bytes: 200000}",
 	} {
 		e := runExplained(t, settings+"\nnetwork: virtual\ndelay: 100ms\ntrials: 1\n")[0]
 		counted := e.Packets.Lost + e.Packets.FaultDrops + e.Packets.QueueDrops
-		other := func(p tracing.Packet) bool { return p.Dropped != cause }
+		other := func(p reports.Packet) bool { return p.Dropped != cause }
 		if counted == 0 || int64(len(e.trace.Drops)) != counted || slices.ContainsFunc(e.trace.Drops, other) || e.parts["not attributed"] > 0 {
 			t.Errorf("want %d drops by %s, and got %+v:\n%s", counted, cause, e.trace.Drops, e.text)
 		}

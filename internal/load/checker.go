@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/era"
-	"github.com/lossybench/lossybench/internal/base/phase"
 	"github.com/lossybench/lossybench/internal/load/model"
 	"github.com/lossybench/lossybench/internal/node"
 )
@@ -89,15 +88,15 @@ func (c *Checker) Fault(f node.Fault) {
 
 // Progress implements [node.LoadChecker].
 func (c *Checker) Progress() node.Progress {
-	return node.Progress{Began: c.phase > phase.SetUp, Published: int64(c.clientStatus.Started), Delivered: c.served}
+	return node.Progress{Began: c.phase > node.PhaseSetUp, Published: int64(c.clientStatus.Started), Delivered: c.served}
 }
 
 // Waiting implements [node.Checker].
 func (c *Checker) Waiting() []node.ID {
 	switch {
-	case c.phase == phase.Stop || len(c.awaited) > 0:
+	case c.phase == node.PhaseStop || len(c.awaited) > 0:
 		return c.awaited
-	case c.phase == phase.SetUp && len(c.unready()) > 0:
+	case c.phase == node.PhaseSetUp && len(c.unready()) > 0:
 		return c.unready()
 	}
 	return []node.ID{c.ClientProcess()}

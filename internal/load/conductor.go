@@ -4,14 +4,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/phase"
 	"github.com/lossybench/lossybench/internal/load/model"
 	"github.com/lossybench/lossybench/internal/node"
 )
 
 // A conductor is what it takes to give the clients and the nodes their orders.
 type conductor struct {
-	phase phase.Phase
+	phase node.Phase
 	// ready holds the nodes that have answered init, and awaited holds those that have yet to carry out an order.
 	ready   map[node.ID]bool
 	awaited []node.ID
@@ -20,38 +19,38 @@ type conductor struct {
 	clientStatus clientStatus
 }
 
-var _ phase.Conductor = (*Checker)(nil)
+var _ node.Conductor = (*Checker)(nil)
 
 // Over is asked at each of the clients' ticks.
-func (c *Checker) Over(p phase.Phase) bool {
+func (c *Checker) Over(p node.Phase) bool {
 	status := c.clientStatus
 	switch p {
-	case phase.SetUp, phase.Heal:
+	case node.PhaseSetUp, node.PhaseHeal:
 		return len(c.unready()) == 0
-	case phase.Load:
+	case node.PhaseLoad:
 		return status.Started == c.Operations()
-	case phase.Settle:
+	case node.PhaseSettle:
 		return len(c.awaited) == 0 && !status.Busy && c.trial.Now() >= c.settled
 	default:
 		return status.Final && !status.Busy
 	}
 }
 
-// Enter implements [phase.Conductor].
-func (c *Checker) Enter(p phase.Phase) {
+// Enter implements [node.Conductor].
+func (c *Checker) Enter(p node.Phase) {
 	c.phase = p
 	switch {
-	case p == phase.Load:
+	case p == node.PhaseLoad:
 		c.trial.Input(c.ClientProcess(), model.Encode(Order{Action: orderLoad}))
-	case p == phase.Settle:
+	case p == node.PhaseSettle:
 		c.History.Alive, c.settled = c.NodesWhere(c.trial.Alive), c.trial.Now()+c.Settle
 		// After a long cut, a transport may wait for seconds before it tries again.
 		if c.eras.Faulted() {
 			c.orderNodes(Order{OrderPing, c.History.Alive})
 		}
-	case p == phase.FinalReads:
+	case p == node.PhaseFinalReads:
 		c.trial.Input(c.ClientProcess(), model.Encode(Order{orderFinalReads, c.History.Alive}))
-	case p == phase.Stop:
+	case p == node.PhaseStop:
 		c.orderNodes(Order{Action: OrderStop})
 	}
 }

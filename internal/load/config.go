@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/load/model"
 	"github.com/lossybench/lossybench/internal/node"
 )
@@ -23,7 +22,7 @@ const (
 func Params(m *model.Model) []node.Param {
 	return append([]node.Param{
 		{Name: "op-rate", Help: "operations that all clients together start in each second", Default: "100", Parse: node.FloatBetween(0.01, maxOperations)},
-		{Name: "clients", Help: "the number of clients, or 'nodes' for one on each node", Default: "nodes", Parse: param.WordOr("nodes", node.IntBetween(1, maxClients))},
+		{Name: "clients", Help: "the number of clients, or 'nodes' for one on each node", Default: "nodes", Parse: node.WordOr("nodes", node.IntBetween(1, maxClients))},
 		{
 			Name: "duration", Help: "how long the clients start operations", Default: "5s, which count from the end of the last fault",
 			Parse: node.DurationAtLeast(time.Millisecond), Derive: func(cell node.Sweep) string { return (cell.FaultsEnd + usualDuration).String() },

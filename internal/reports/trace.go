@@ -10,8 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/lossybench/lossybench/internal/base/tracing"
 )
 
 // A Trace is every message of one trial. Times count from the trial's start.
@@ -21,17 +19,17 @@ type Trace struct {
 	// Name is [Trial.Name].
 	Name string `json:"name,omitempty"`
 	// Processes is the number of lanes: nodes 1..Processes.
-	Processes int               `json:"processes"`
-	Messages  []tracing.Message `json:"messages"`
-	Marks     []tracing.Mark    `json:"marks"`
-	Faults    []Fault           `json:"faults,omitempty"`
+	Processes int       `json:"processes"`
+	Messages  []Message `json:"messages"`
+	Marks     []Mark    `json:"marks"`
+	Faults    []Fault   `json:"faults,omitempty"`
 	// Truncated says that a node sent or received more than a trace holds.
 	Truncated bool `json:"truncated,omitempty"`
 	// Path is nil unless one chain of messages and timers set the trial's latency.
-	Path *tracing.Path `json:"path,omitempty"`
+	Path *Path `json:"path,omitempty"`
 	// Drops lists the dropped packets, and DropsTruncated says that later ones may be missing.
-	Drops          []tracing.Packet `json:"drops,omitempty"`
-	DropsTruncated bool             `json:"drops_truncated,omitempty"`
+	Drops          []Packet `json:"drops,omitempty"`
+	DropsTruncated bool     `json:"drops_truncated,omitempty"`
 }
 
 // SaveTrace stores a trace, in place of any earlier one of the same trial.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/linksetting"
-	"github.com/lossybench/lossybench/internal/base/transportparam"
 )
 
 // A Trial is one line of trials.jsonl.
@@ -65,6 +64,22 @@ func (c Cell) OwnSockets() bool {
 	return c.Transport == "none" && backend.Backend(c.Network).HasPackets()
 }
 
+// TransportSettings are what a trial's transport really got, read back.
+type TransportSettings struct {
+	TCPCongestion string        `json:"tcp_congestion,omitempty"`
+	TCPRTOMin     time.Duration `json:"tcp_rto_min_ns,omitempty"`
+	// The first congestion windows are in packets.
+	TCPInitialWindow  int `json:"tcp_initial_window,omitempty"`
+	QUICInitialWindow int `json:"quic_initial_window,omitempty"`
+	UDPBuffer         int `json:"udp_buffer_bytes,omitempty"`
+	// GSO says that the stack handed the fabric batches of packets.
+	GSO bool `json:"gso"`
+	// PacketSize is the largest IP packet that the transport sends.
+	PacketSize       int           `json:"packet_bytes"`
+	HandshakeTimeout time.Duration `json:"handshake_timeout_ns"`
+	IdleTimeout      time.Duration `json:"idle_timeout_ns"`
+}
+
 // Status is how a trial ended.
 type Status string
 
@@ -96,7 +111,7 @@ type Result struct {
 	// Host is nil in the simulator and in virtual time.
 	Host *HostLoad `json:"host,omitempty"`
 	// Transports is nil in the simulator.
-	Transports *transportparam.InUse `json:"transport_settings,omitempty"`
+	Transports *TransportSettings `json:"transport_settings,omitempty"`
 	// RoundTrip is the worst estimate that an end of a connection held when the
 	// trial started. It is nil in the simulator, and without connections.
 	RoundTrip *RoundTripEstimate `json:"rtt_estimate,omitempty"`

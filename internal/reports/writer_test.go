@@ -12,7 +12,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/fixture"
 )
@@ -210,7 +209,7 @@ func TestTracesAreStoredOnceEach(t *testing.T) {
 	w, err := reports.Create(dir, run.Manifests[0])
 	check(t, err)
 	defer w.Close()
-	trace := reports.Trace{Cell: run.Trials[0].Cell, Processes: 5, Messages: []tracing.Message{{From: 1, To: 2}}}
+	trace := reports.Trace{Cell: run.Trials[0].Cell, Processes: 5, Messages: []reports.Message{{From: 1, To: 2}}}
 	check(t, w.SaveTrace(reports.Trace{Cell: trace.Cell}))
 	check(t, w.SaveTrace(trace))
 	traces, err := reports.LoadTraces(dir, dir, fixture.Save(t, run))

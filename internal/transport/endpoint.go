@@ -18,8 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/base/wirelog"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // A Peer names an endpoint. It is positive.
@@ -54,7 +54,7 @@ type Stats struct {
 	// QUICLost counts the QUIC packets that carried bytes which had been sent
 	// before, on open and closed connections. It is not quic-go's own count.
 	QUICLost int64
-	Settings transportparam.InUse
+	Settings reports.TransportSettings
 	// QUICDropped counts the packets that quic-go received and discarded, because
 	// too many were already waiting to be processed.
 	QUICDropped int64

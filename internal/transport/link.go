@@ -3,8 +3,6 @@ package transport
 import (
 	"sync/atomic"
 	"time"
-
-	"github.com/lossybench/lossybench/internal/base/transportparam"
 )
 
 // A link is all that an endpoint knows of one peer. Endpoint.mu guards it, and
@@ -69,7 +67,7 @@ func (e *Endpoint) bringUp(l *link, c connection, main pipe, remote hello) {
 	e.post(event{kind: linkUp, link: l})
 
 	e.workers.Go(func() { e.read(l, s, main) })
-	if e.config.QUICStreams == transportparam.StreamsByGroup {
+	if e.config.QUICStreams == streamsByGroup {
 		e.workers.Go(func() { e.readBranches(l, s) })
 	}
 	l.main.sink = main

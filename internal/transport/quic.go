@@ -15,7 +15,7 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/lossybench/lossybench/internal/base/rawio"
-	"github.com/lossybench/lossybench/internal/base/transportparam"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 const (
@@ -109,8 +109,8 @@ func (q *quicCarrier) stats() Stats {
 	withoutGSO, _ := strconv.ParseBool(os.Getenv("QUIC_GO_DISABLE_GSO"))
 	return Stats{
 		QUICLost: q.tracer.resent.Load(), QUICDropped: q.tracer.drops.Load(),
-		Settings: transportparam.InUse{
-			QUICInitialWindow: transportparam.QUICInitialWindow,
+		Settings: reports.TransportSettings{
+			QUICInitialWindow: QUICInitialWindow,
 			UDPBuffer:         granted.UDPBuffer,
 			GSO:               granted.Offload && !withoutGSO,
 			PacketSize:        int(q.options.InitialPacketSize) + ipAndUDPHeaders,

@@ -1,7 +1,5 @@
 package transport
 
-import "github.com/lossybench/lossybench/internal/base/transportparam"
-
 // A lane is what one connection has to send on one pipe. Endpoint.mu guards it.
 type lane struct {
 	link *link
@@ -49,7 +47,7 @@ func (e *Endpoint) Send(p Peer, stream uint16, header, body []byte) {
 }
 
 func (e *Endpoint) laneFor(l *link, stream uint16) *lane {
-	if stream == 0 || e.config.QUICStreams != transportparam.StreamsByGroup {
+	if stream == 0 || e.config.QUICStreams != streamsByGroup {
 		return l.main
 	}
 	if l.branches == nil {

@@ -6,10 +6,9 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
-	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/base/suggest"
-	"github.com/lossybench/lossybench/internal/base/transportparam"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // Settings choose a transport, and what decides a comparison with another.
@@ -26,7 +25,7 @@ type Settings struct {
 type kind struct {
 	name      string
 	encrypted bool
-	params    func() []param.Declaration
+	params    func() []node.Param
 	listen    func(Config, timeouts) (carrier, error)
 	cost      cost
 }
@@ -48,9 +47,9 @@ func (s Settings) Cost() cost { //nolint:revive // Only estimates read it, so it
 
 func kinds() []kind {
 	return []kind{
-		{"tcp", false, transportparam.TCP, listenTCP, cost{64 << 10, 48 << 10, 200 * time.Microsecond}},
-		{"tls", true, transportparam.TCP, listenTLS, cost{192 << 10, 128 << 10, time.Millisecond}},
-		{"quic", true, transportparam.QUIC, listenQUIC, cost{384 << 10, 200 << 10, 2 * time.Millisecond}},
+		{"tcp", false, tcpParams, listenTCP, cost{64 << 10, 48 << 10, 200 * time.Microsecond}},
+		{"tls", true, tcpParams, listenTLS, cost{192 << 10, 128 << 10, time.Millisecond}},
+		{"quic", true, quicParams, listenQUIC, cost{384 << 10, 200 << 10, 2 * time.Millisecond}},
 	}
 }
 
@@ -73,7 +72,7 @@ func Names() []string {
 }
 
 // Params lists the parameters of a transport. An unknown one has none.
-func Params(name string) []param.Declaration {
+func Params(name string) []node.Param {
 	k, err := kindNamed(name)
 	if err != nil {
 		return nil
@@ -87,13 +86,13 @@ func Configure(name string, params map[string]string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	values, err := param.Resolve(k.params(), param.Inputs(params))
+	values, err := node.ResolveParams(k.params(), node.ParamInputs(params))
 	if err != nil {
 		return Settings{}, fmt.Errorf("%s: %w", name, err)
 	}
 	settings := Settings{
-		Name: name, TCPCongestion: values.String(transportparam.Congestion), TCPRTOMin: values.Duration(transportparam.RTOMin),
-		TCPInitialWindow: values.Int(transportparam.InitialWindow), QUICStreams: values.String(transportparam.Streams),
+		Name: name, TCPCongestion: values.String(paramCongestion), TCPRTOMin: values.Duration(paramRTOMin),
+		TCPInitialWindow: values.Int(paramInitialWindow), QUICStreams: values.String(paramStreams),
 	}
 	// Not every stack has these options, so a default must not set them.
 	if settings.TCPRTOMin == sockopt.DefaultRTOFloor {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/sockopt"
-	"github.com/lossybench/lossybench/internal/base/transportparam"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // A Stack opens the sockets of an endpoint. [HostStack] is the machine's own.
@@ -50,8 +50,8 @@ func (o TCPOptions) ofSocket() sockopt.TCP {
 }
 
 // TCPSettings is what results record of TCP on a network with that MTU.
-func (g Granted) TCPSettings(mtu int) transportparam.InUse {
-	return transportparam.InUse{
+func (g Granted) TCPSettings(mtu int) reports.TransportSettings {
+	return reports.TransportSettings{
 		TCPCongestion: g.TCPCongestion, TCPRTOMin: g.TCPRTOMin, TCPInitialWindow: g.TCPInitialWindow,
 		GSO: g.Offload, PacketSize: mtu,
 	}

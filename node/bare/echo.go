@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/era"
-	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/meter"
 	"github.com/lossybench/lossybench/internal/node"
 )
@@ -38,7 +37,7 @@ func Echo() node.Workload {
 			sizeParam("128"),
 			{
 				Name: "op-rate", Help: "requests that all nodes together start in each second, or 'closed' to wait for each answer",
-				Default: closedLoop, Parse: param.WordOr(closedLoop, node.FloatBetween(0.01, 1e6)),
+				Default: closedLoop, Parse: node.WordOr(closedLoop, node.FloatBetween(0.01, 1e6)),
 			},
 			{
 				Name: "rounds", Help: "number of round trips on each stream", Default: "100, and enough more to outlast the faults",

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/engine/stall"
 	"github.com/lossybench/lossybench/internal/node"
 )
@@ -71,7 +70,7 @@ func timeParam(name, help, formula string, derive func(node.Sweep) time.Duration
 // detectorParam is off without faults, so that a timer which never runs is no column of a table.
 func detectorParam(name, help, formula string, derive func(node.Sweep) time.Duration) node.Param {
 	return node.Param{
-		Name: name, Help: help, Default: formula, Parse: param.WordOr(off, node.DurationAtLeast(time.Millisecond)), NeedsFaults: true,
+		Name: name, Help: help, Default: formula, Parse: node.WordOr(off, node.DurationAtLeast(time.Millisecond)), NeedsFaults: true,
 		Derive: func(cell node.Sweep) string {
 			if !cell.Faults {
 				return off

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/engine/stall"
 	"github.com/lossybench/lossybench/internal/node"
@@ -30,7 +29,7 @@ func params() []node.Param {
 		{Name: "publishers", Help: "clients that publish; the others subscribe, and if all publish then all also subscribe", Default: "1", Parse: node.IntBetween(1, wire.MaxMembers)},
 		{Name: "servers", Help: "replicas of the list of topics", Default: "3", Parse: node.IntBetween(1, server.MaxServers)},
 		{Name: "topics", Help: "topics that each publisher announces", Default: "1", Parse: node.IntBetween(1, maxTopics)},
-		{Name: "subscriptions", Help: "topics that each subscriber takes, or all", Default: "all", Parse: param.WordOr("all", node.IntBetween(1, maxTopics))},
+		{Name: "subscriptions", Help: "topics that each subscriber takes, or all", Default: "all", Parse: node.WordOr("all", node.IntBetween(1, maxTopics))},
 		{
 			Name: "popularity", Help: "how publications are distributed over several topics: uniform or zipf", Default: "uniform",
 			Parse: node.OneOf("uniform", "zipf"), Applies: func(p node.Params) bool { return p.Int("topics") > 1 },
@@ -38,7 +37,7 @@ func params() []node.Param {
 		{Name: "groups", Help: "maximum number of groups that the servers create", Default: "8", Parse: node.IntBetween(directory.MinGroups, directory.MaxGroups)},
 		{Name: "qos", Help: "sv (view synchrony), sv+ot (with total order), sv+causal (with causal order), durable (stored), or an XML file of layers", Default: "sv", Parse: parseQoS, File: true},
 		{Name: "size", Help: "bytes in a payload, up to 1MiB", Default: "128", Parse: parseSize},
-		{Name: "publish-rate", Help: "messages per second from each publisher, or max for as fast as possible", Default: "1000", Parse: param.WordOr("max", node.FloatBetween(0.01, maxRate))},
+		{Name: "publish-rate", Help: "messages per second from each publisher, or max for as fast as possible", Default: "1000", Parse: node.WordOr("max", node.FloatBetween(0.01, maxRate))},
 		{Name: "lookups", Help: "who answers subscribers: coordinator, or any server", Default: "coordinator", Parse: node.OneOf("coordinator", "any")},
 		{Name: "churn", Help: "clients that keep leaving topics and coming back", Default: "0", Parse: node.IntBetween(0, wire.MaxMembers)},
 		{Name: "stores", Help: "replicas of the log, for qos=durable", Default: "3", Parse: node.IntBetween(1, durable.MaxStores), Applies: isDurable},

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/load"
 	"github.com/lossybench/lossybench/internal/load/model"
@@ -42,7 +41,7 @@ func paramsOf(m *model.Model) []node.Param {
 func probeParam() node.Param {
 	return node.Param{
 		Name: "probe", Help: "the time between the local reads that find when a value becomes visible, or 'off'",
-		Default: "1ms for each node, and at least 10ms", Parse: param.WordOr("off", node.DurationAtLeast(time.Millisecond)),
+		Default: "1ms for each node, and at least 10ms", Parse: node.WordOr("off", node.DurationAtLeast(time.Millisecond)),
 		Derive: func(sweep node.Sweep) string {
 			return (time.Duration(max(10, sweep.MaxNodes-1)) * time.Millisecond).String()
 		},

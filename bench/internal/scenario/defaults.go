@@ -6,11 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/lossybench/lossybench/internal/base/param"
-	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // storedDefaults holds the defaults of a manifest, by workload or transport.
@@ -122,7 +121,7 @@ func (r *resolver) processesOf(c Cell) int {
 // withDefaults completes a choice of a transport's parameters.
 func (r *resolver) withDefaults(o owner, chosen node.Params) (node.Params, error) {
 	o.params = slices.DeleteFunc(slices.Clone(o.params), func(p node.Param) bool {
-		return transportparam.StoredOnlyIfSet(p.Name) && r.setValues(p.Name) == nil
+		return transport.StoredOnlyIfSet(p.Name) && r.setValues(p.Name) == nil
 	})
 	params, err := r.complete(o, node.Sweep{Params: chosen}, nil)
 	if err == nil {
@@ -132,7 +131,7 @@ func (r *resolver) withDefaults(o owner, chosen node.Params) (node.Params, error
 }
 
 func (r *resolver) complete(o owner, conditions node.Sweep, derived map[string]value) (node.Params, error) {
-	return trial.Complete(o.params, conditions, func(p node.Param, text string) param.Input {
+	return trial.Complete(o.params, conditions, func(p node.Param, text string) node.ParamInput {
 		stored := r.defaults[o.name]
 		if p.Derive != nil {
 			stored = derived

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
@@ -102,7 +101,7 @@ type choice struct {
 }
 
 func (r *resolver) choices(o owner) ([]choice, error) {
-	var set []param.Declaration
+	var set []node.Param
 	var axes [][]value
 	for _, p := range o.params {
 		if values := r.setValues(p.Name); values != nil {
@@ -115,11 +114,11 @@ func (r *resolver) choices(o owner) ([]choice, error) {
 	}
 	choices := make([]choice, len(points))
 	for i, point := range points {
-		inputs, written := map[string]param.Input{}, map[string]value{}
+		inputs, written := map[string]node.ParamInput{}, map[string]value{}
 		for a, p := range set {
 			inputs[p.Name], written[p.Name] = r.input(point[a]), point[a]
 		}
-		resolved, err := param.Resolve(set, inputs)
+		resolved, err := node.ResolveParams(set, inputs)
 		if err != nil {
 			return nil, err
 		}
@@ -134,8 +133,8 @@ func (r *resolver) choices(o owner) ([]choice, error) {
 	return choices, nil
 }
 
-func (r *resolver) input(v value) param.Input {
-	return param.Input{Text: v.text, Where: v.where, ReadFile: func(limit int64) (string, error) { return r.files.read(v, limit) }}
+func (r *resolver) input(v value) node.ParamInput {
+	return node.ParamInput{Text: v.text, Where: v.where, ReadFile: func(limit int64) (string, error) { return r.files.read(v, limit) }}
 }
 
 func applies(p node.Param, values node.Params) bool { return p.Applies == nil || p.Applies(values) }

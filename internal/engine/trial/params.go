@@ -4,13 +4,12 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/node"
 )
 
 // Complete adds to cell.Params a value for each parameter that it lacks. input gets
 // the text of each default, and says how to read it or what to read in its place.
-func Complete(params []node.Param, cell node.Sweep, input func(p node.Param, text string) param.Input) (node.Params, error) {
+func Complete(params []node.Param, cell node.Sweep, input func(p node.Param, text string) node.ParamInput) (node.Params, error) {
 	values := node.Params{Values: map[string]string{}, Files: map[string]string{}}
 	maps.Copy(values.Values, cell.Params.Values)
 	maps.Copy(values.Files, cell.Params.Files)
@@ -32,7 +31,7 @@ func Complete(params []node.Param, cell node.Sweep, input func(p node.Param, tex
 		if p.Derive != nil {
 			text = p.Derive(cell)
 		}
-		resolved, err := param.Resolve([]node.Param{p}, map[string]param.Input{p.Name: input(p, text)})
+		resolved, err := node.ResolveParams([]node.Param{p}, map[string]node.ParamInput{p.Name: input(p, text)})
 		if err != nil {
 			return node.Params{}, err
 		}
@@ -49,10 +48,10 @@ func Defaults(w node.Workload, cell node.Sweep, set map[string]string) (node.Par
 		_, isSet := set[p.Name]
 		return p.Derive != nil && !isSet
 	})
-	resolved, err := param.Resolve(notDerived, param.Inputs(set))
+	resolved, err := node.ResolveParams(notDerived, node.ParamInputs(set))
 	if err != nil {
 		return node.Params{}, err
 	}
 	cell.Params = resolved
-	return Complete(w.Params, cell, func(_ node.Param, text string) param.Input { return param.Input{Text: text} })
+	return Complete(w.Params, cell, func(_ node.Param, text string) node.ParamInput { return node.ParamInput{Text: text} })
 }

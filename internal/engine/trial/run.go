@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/phase"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/node"
@@ -39,8 +38,8 @@ type loop struct {
 	*Testbed
 	checkers panel
 	// conductor is nil unless the workload has clients that need orders.
-	conductor phase.Conductor
-	phase     phase.Phase
+	conductor node.Conductor
+	phase     node.Phase
 	drain     drain
 	liveDue   time.Duration
 	// ended and ending are the time and the cause of the latest observation
@@ -88,7 +87,7 @@ func (c *loop) judge(ctx context.Context) (outcome reports.Outcome, err error) {
 		}
 	}()
 	c.checkers.appoint(c.Testbed)
-	c.conductor, _ = c.checkers.presiding().(phase.Conductor)
+	c.conductor, _ = c.checkers.presiding().(node.Conductor)
 	if err := c.begin(ctx); err != nil {
 		return outcome, err
 	}
@@ -160,9 +159,9 @@ func (c *loop) follow(ctx context.Context, deadline time.Duration) error {
 
 // conduct enters each phase whose time has come.
 func (c *loop) conduct() {
-	for c.conductor != nil && c.phase < phase.Stop && (c.phase == phase.SetUp || c.Done()) && c.conductor.Over(c.phase) {
+	for c.conductor != nil && c.phase < node.PhaseStop && (c.phase == node.PhaseSetUp || c.Done()) && c.conductor.Over(c.phase) {
 		c.phase++
-		if c.phase == phase.Heal {
+		if c.phase == node.PhaseHeal {
 			c.Heal("heal at the end of the load")
 		}
 		c.conductor.Enter(c.phase)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/role"
@@ -39,7 +38,7 @@ type Testbed struct {
 	// askAgain is when a checker wants to be asked whether it still waits.
 	askAgain time.Duration
 	// marks and moments are empty unless the trial is traced. They are on the nodes' clock.
-	marks   []tracing.Mark
+	marks   []reports.Mark
 	moments []moment
 }
 
@@ -114,7 +113,7 @@ func (b *Testbed) Input(to node.ID, data []byte) {
 // Mark labels a moment of a node in the trace.
 func (b *Testbed) Mark(id node.ID, at time.Duration, label string) {
 	if b.spec.Trace {
-		b.marks = append(b.marks, tracing.Mark{Node: int(id), At: at, Label: label})
+		b.marks = append(b.marks, reports.Mark{Node: int(id), At: at, Label: label})
 	}
 }
 

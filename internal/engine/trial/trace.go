@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/engine/trial/route"
 	"github.com/lossybench/lossybench/internal/node"
@@ -88,7 +87,7 @@ func (t *tracer) addMessages(arrivals []eventloop.Arrival, types []node.MessageT
 	})
 	for i, d := range t.departures {
 		t.index[d.ID] = i
-		t.Messages = append(t.Messages, tracing.Message{
+		t.Messages = append(t.Messages, reports.Message{
 			From: int(d.From), To: int(d.To), Type: cmp.Or(d.TypeName, types[d.Kind].Name), Background: types[d.Kind].Background,
 			Bytes: d.Bytes, Sent: d.At - t.started,
 		})
@@ -125,7 +124,7 @@ func (t *tracer) followPath(end moment, latency time.Duration, logged []eventloo
 	for _, w := range logged {
 		wakeups[w.ID] = w
 	}
-	path := &tracing.Path{From: end.at - t.started - latency, To: end.at - t.started}
+	path := &reports.Path{From: end.at - t.started - latency, To: end.at - t.started}
 	for cause, at := end.cause, path.To; at >= path.From; {
 		if i, ok := t.index[cause]; ok && t.Messages[i].Received != nil {
 			t.Messages[i].Critical = true
@@ -136,12 +135,12 @@ func (t *tracer) followPath(end moment, latency time.Duration, logged []eventloo
 		if !ok || w.Reason == eventloop.OtherReason {
 			break
 		}
-		wait := tracing.Wait{Node: int(w.Node), For: tracing.WaitStart, From: path.From, To: w.At - t.started}
+		wait := reports.Wait{Node: int(w.Node), For: reports.WaitStart, From: path.From, To: w.At - t.started}
 		switch w.Reason {
 		case eventloop.TimerFired:
-			wait.For, wait.From, wait.Late = tracing.WaitTimer, w.Set-t.started, w.At-w.Due
+			wait.For, wait.From, wait.Late = reports.WaitTimer, w.Set-t.started, w.At-w.Due
 		case eventloop.LinkBroke:
-			wait.For = tracing.WaitBreak
+			wait.For = reports.WaitBreak
 		}
 		if wait.To > path.From {
 			path.Waits = append(path.Waits, wait)

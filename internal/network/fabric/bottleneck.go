@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // A default queue holds a round trip's worth, but no less than either of these.
@@ -158,7 +158,7 @@ func (f *Fabric) enqueue(p packet, b *bottleneck, now time.Duration) {
 	if b.push(p, now) {
 		return
 	}
-	f.drop(p, &f.stats.Packets.QueueDrops, tracing.DropQueue, now)
+	f.drop(p, &f.stats.Packets.QueueDrops, reports.DropQueue, now)
 	drain := time.Duration(b.queueBytes * b.perByte)
 	f.stats.BriefestOverflow = min(cmp.Or(f.stats.BriefestOverflow, drain), drain)
 }

@@ -3,7 +3,7 @@ package fabric
 import (
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // release delivers the packets that are due. Those that fall due meanwhile wait
@@ -33,7 +33,7 @@ type run struct {
 func (f *Fabric) collect(p packet) {
 	to := f.ports[p.path.to]
 	if to == nil || f.paths.isCut(p.path) {
-		f.drop(p, &f.stats.Packets.FaultDrops, tracing.DropFault, p.due)
+		f.drop(p, &f.stats.Packets.FaultDrops, reports.DropFault, p.due)
 		return
 	}
 	if r := &to.run; r.count > 0 && p.serial == r.serial+1 {
@@ -67,7 +67,7 @@ func (f *Fabric) deliverRun(to *port) {
 	to.run.count = 0
 	now := f.now()
 	if !f.write(to, r.frame) {
-		f.drop(r.packet, &f.stats.Packets.HostDrops, tracing.DropHost, now)
+		f.drop(r.packet, &f.stats.Packets.HostDrops, reports.DropHost, now)
 		return
 	}
 	defer f.buffers.give(r.frame)

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/timeheap"
-	"github.com/lossybench/lossybench/internal/base/tracing"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 const (
@@ -95,7 +95,7 @@ func (f *Fabric) admitTo(from *port, to int, fr frame, now time.Duration) {
 	}
 	if path.cut || f.ports[to] == nil {
 		if counts.FaultDrops += int64(b.count); number != 0 {
-			f.recorder.end(number, int32(b.count), tracing.DropFault, now)
+			f.recorder.end(number, int32(b.count), reports.DropFault, now)
 		}
 		return
 	}
@@ -150,7 +150,7 @@ func (f *Fabric) keep(fr frame) frame {
 
 func (f *Fabric) enter(p packet, now time.Duration) {
 	if f.buffers.inUse > maxInFlight {
-		f.drop(p, &f.stats.Packets.HostDrops, tracing.DropHost, now)
+		f.drop(p, &f.stats.Packets.HostDrops, reports.DropHost, now)
 		return
 	}
 	f.forward(p, nil, now)

@@ -5,8 +5,8 @@ import (
 
 	"gvisor.dev/gvisor/pkg/tcpip/header"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/base/wirelog"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // maxRecorded is how many packets of one trial a recorder holds.
@@ -161,9 +161,9 @@ func (f *Fabric) drop(p packet, counter *int64, cause string, now time.Duration)
 
 // recordLosses notes which packets of the batch that has just entered were drawn to be lost.
 func (f *Fabric) recordLosses(p *path, first int32, now time.Duration) {
-	cause := tracing.DropLoss
+	cause := reports.DropLoss
 	if p.model.Loss != f.config.Network.Between(p.from, p.to).Loss {
-		cause = tracing.DropFaultLoss
+		cause = reports.DropFaultLoss
 	}
 	for i, fate := range f.fates {
 		if fate.copies == 0 {

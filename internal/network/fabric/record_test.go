@@ -7,8 +7,8 @@ import (
 
 	"gvisor.dev/gvisor/pkg/tcpip/header"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 func TestEachPacketOfABatchIsRecordedWithItsOffsetAndFate(t *testing.T) {
@@ -31,7 +31,7 @@ func TestEachPacketOfABatchIsRecordedWithItsOffsetAndFate(t *testing.T) {
 	var lost int64
 	recorded := f.Recorded().List
 	for i, p := range recorded {
-		if p.Segment.Offset != int64(1000+1000*i) || p.Payload != 1000 || p.Ended < p.Entered || (p.Due == 0) != (p.Dropped == tracing.DropLoss) {
+		if p.Segment.Offset != int64(1000+1000*i) || p.Payload != 1000 || p.Ended < p.Entered || (p.Due == 0) != (p.Dropped == reports.DropLoss) {
 			t.Errorf("packet %d is %+v", i, p)
 		}
 		if p.Dropped != "" {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
-	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/summary"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 const (
@@ -33,7 +33,7 @@ func decidingSettings(base, other *summary.Cell) (settings []string) {
 		}
 	}
 	tcpWindow := cmp.Or(granted(tcp).TCPInitialWindow, sockopt.DefaultInitialWindow)
-	quicWindow := cmp.Or(granted(quic).QUICInitialWindow, transportparam.QUICInitialWindow)
+	quicWindow := cmp.Or(granted(quic).QUICInitialWindow, transport.QUICInitialWindow)
 	fillsWindow := max(packetsInFlight(tcp), packetsInFlight(quic)) > float64(min(tcpWindow, quicWindow))
 	if fillsWindow && tcpWindow != quicWindow {
 		settings = append(settings, fmt.Sprintf("tcp-initial-window=%d (QUIC starts with %d packets)", tcpWindow, quicWindow))
@@ -57,10 +57,10 @@ func decidingSettings(base, other *summary.Cell) (settings []string) {
 func overTCP(c *summary.Cell) bool { return c.Transport == "tcp" || c.Transport == "tls" }
 
 // granted is what a cell's transport really got, or zero if no trial says.
-func granted(c *summary.Cell) transportparam.InUse {
+func granted(c *summary.Cell) reports.TransportSettings {
 	i := slices.IndexFunc(c.Trials, func(t *reports.Trial) bool { return t.Transports != nil })
 	if i < 0 {
-		return transportparam.InUse{}
+		return reports.TransportSettings{}
 	}
 	return *c.Trials[i].Transports
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/fixture"
 )
@@ -41,7 +40,7 @@ func TestAFindingNamesOnlyTheSettingsThatCanDecideIt(t *testing.T) {
 			trials := around(cell, 10)
 			for i := range trials {
 				trials[i].Bytes, trials[i].Elapsed, trials[i].Packets = c.bytes, c.elapsed, c.packets
-				trials[i].Transports = &transportparam.InUse{TCPInitialWindow: c.tcpWindow}
+				trials[i].Transports = &reports.TransportSettings{TCPInitialWindow: c.tcpWindow}
 			}
 			return trials
 		}

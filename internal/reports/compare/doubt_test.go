@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/lossybench/lossybench/internal/base/linksetting"
-	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/fixture"
 )
@@ -93,7 +92,7 @@ func TestCaveatsOfTheStacks(t *testing.T) {
 			c.Network, c.Link.MTU, c.Link.Loss = test.network, test.mtu, test.loss
 			trials := around(c, 10)
 			for i := range trials {
-				trials[i].Packets.Lost, trials[i].Transports = 0, &transportparam.InUse{PacketSize: packetSize, TCPInitialWindow: test.window}
+				trials[i].Packets.Lost, trials[i].Transports = 0, &reports.TransportSettings{PacketSize: packetSize, TCPInitialWindow: test.window}
 				trials[i].Retransmits = int64(100 * test.loss)
 			}
 			return trials

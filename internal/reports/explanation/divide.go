@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/summary"
 )
@@ -118,24 +117,24 @@ func (l *ledger) path() {
 	l.leave(noCause, l.to)
 }
 
-func (l *ledger) wait(w tracing.Wait) {
+func (l *ledger) wait(w reports.Wait) {
 	switch w.For {
-	case tracing.WaitTimer:
+	case reports.WaitTimer:
 		l.book(timers, w.To-w.Late)
 		if l.computesInstantly() {
 			// Virtual time rings a timer a nanosecond late, to order it after its instant's packets.
 			l.atNode(w.Node, w.To, func(until time.Duration) { l.book(timers, until) })
 		}
 		l.atNode(w.Node, w.To, l.onHost)
-	case tracing.WaitStart:
+	case reports.WaitStart:
 		l.atNode(w.Node, w.To, l.onHost)
-	case tracing.WaitBreak:
+	case reports.WaitBreak:
 		l.leave(breakUnseen, w.To)
 	}
 }
 
-func (l *ledger) message(m tracing.Message) {
-	r := cmp.Or(m.Route, &tracing.Route{})
+func (l *ledger) message(m reports.Message) {
+	r := cmp.Or(m.Route, &reports.Route{})
 	if len(r.Packets) == 0 {
 		l.book(propagation, min(m.Sent+r.LinkDelay, *m.Received))
 		reason := noPackets

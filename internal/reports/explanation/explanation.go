@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/reports"
 )
 
@@ -43,7 +42,7 @@ type Part struct{ Name, Time, Share string }
 func Of(t *reports.Trace) Explanation {
 	var e Explanation
 	var account *ledger
-	routed := slices.DeleteFunc(slices.Clone(t.Messages), func(m tracing.Message) bool { return m.Route == nil || m.Received == nil })
+	routed := slices.DeleteFunc(slices.Clone(t.Messages), func(m reports.Message) bool { return m.Route == nil || m.Received == nil })
 	switch {
 	case t.Path != nil:
 		account = newLedger(t, t.Path.From, t.Path.To)
@@ -54,7 +53,7 @@ func Of(t *reports.Trace) Explanation {
 			e.Caveats = append(e.Caveats, "The checker does not say where its latency begins and ends. The path is that of an observation which came exactly one latency after the start or the last fault.")
 		}
 	case len(routed) > 0:
-		slowest := slices.MaxFunc(routed, func(a, b tracing.Message) int { return cmp.Compare(Flight(a), Flight(b)) })
+		slowest := slices.MaxFunc(routed, func(a, b reports.Message) int { return cmp.Compare(Flight(a), Flight(b)) })
 		account = ledgerOf(t, slowest)
 		e.Divided = fmt.Sprintf("The time of the slowest message (%s, sent at %s)", Hop(slowest), Millis(slowest.Sent))
 		e.Overview = append(e.Overview, "The trace shows no single chain of messages that set this trial's result, as is usual for a load or a failed trial. Its slowest messages follow.")
@@ -67,7 +66,7 @@ func Of(t *reports.Trace) Explanation {
 		e.Caveats = append(e.Caveats, "The trace holds no messages, as when a workload opens its own sockets, so no time can be attributed.")
 	default:
 		path := critical(t)
-		slices.SortStableFunc(path, func(a, b tracing.Message) int { return cmp.Compare(Flight(b), Flight(a)) })
+		slices.SortStableFunc(path, func(a, b reports.Message) int { return cmp.Compare(Flight(b), Flight(a)) })
 		if len(path) > 0 {
 			e.Stories = append(e.Stories, Story{Title: fmt.Sprintf("%s, sent at %s, took %s, the longest on the critical path", Hop(path[0]), Millis(path[0].Sent), Millis(Flight(path[0])))})
 		}
@@ -116,33 +115,33 @@ func (e Explanation) String() string {
 }
 
 // Drop says what dropped a packet, as a sentence.
-func Drop(p tracing.Packet) string {
+func Drop(p reports.Packet) string {
 	return fmt.Sprintf("%s dropped %s on the link %d→%d.", dropper(p), p.Name, p.From, p.To)
 }
 
-func dropper(p tracing.Packet) string {
+func dropper(p reports.Packet) string {
 	by := map[string]string{
-		tracing.DropLoss:      "The loss model",
-		tracing.DropFaultLoss: "The loss model, as a fault had set it,",
-		tracing.DropQueue:     "The full queue of a rate limit",
-		tracing.DropFault:     "A fault (a cut, a partition or a dead receiver)",
-		tracing.DropHost:      "The host",
+		reports.DropLoss:      "The loss model",
+		reports.DropFaultLoss: "The loss model, as a fault had set it,",
+		reports.DropQueue:     "The full queue of a rate limit",
+		reports.DropFault:     "A fault (a cut, a partition or a dead receiver)",
+		reports.DropHost:      "The host",
 	}
 	return cmp.Or(by[p.Dropped], "The network")
 }
 
-func critical(t *reports.Trace) []tracing.Message {
-	return slices.DeleteFunc(slices.Clone(t.Messages), func(m tracing.Message) bool { return !m.Critical || m.Received == nil })
+func critical(t *reports.Trace) []reports.Message {
+	return slices.DeleteFunc(slices.Clone(t.Messages), func(m reports.Message) bool { return !m.Critical || m.Received == nil })
 }
 
-func ledgerOf(t *reports.Trace, m tracing.Message) *ledger {
+func ledgerOf(t *reports.Trace, m reports.Message) *ledger {
 	l := newLedger(t, m.Sent, *m.Received)
 	l.message(m)
 	return l
 }
 
 // Flight is zero for a message that never arrived.
-func Flight(m tracing.Message) time.Duration {
+func Flight(m reports.Message) time.Duration {
 	if m.Received == nil {
 		return 0
 	}
@@ -150,7 +149,7 @@ func Flight(m tracing.Message) time.Duration {
 }
 
 // Hop names a message, as in "vote 1→2".
-func Hop(m tracing.Message) string { return fmt.Sprintf("%s %d→%d", m.Type, m.From, m.To) }
+func Hop(m reports.Message) string { return fmt.Sprintf("%s %d→%d", m.Type, m.From, m.To) }
 
 // Millis writes a time to the microsecond.
 func Millis(d time.Duration) string {

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/reports"
 )
 
@@ -15,11 +14,11 @@ const ms = time.Millisecond
 func lossyHop() *reports.Trace {
 	return &reports.Trace{
 		Cell: reports.Cell{Network: "kernel"},
-		Path: &tracing.Path{To: 300 * ms, Waits: []tracing.Wait{{Node: 1, For: tracing.WaitTimer, From: 8 * ms, To: 40 * ms, Late: 2 * ms}}},
-		Messages: []tracing.Message{{
+		Path: &reports.Path{To: 300 * ms, Waits: []reports.Wait{{Node: 1, For: reports.WaitTimer, From: 8 * ms, To: 40 * ms, Late: 2 * ms}}},
+		Messages: []reports.Message{{
 			From: 1, To: 2, Type: "vote", Sent: 40 * ms, Received: new(300 * ms), Critical: true,
-			Route: &tracing.Route{RoundTrip: 41 * ms, Held: 3 * ms, Packets: []tracing.Packet{
-				{Name: "first", Sent: 44 * ms, Ended: new(44 * ms), Dropped: tracing.DropQueue},
+			Route: &reports.Route{RoundTrip: 41 * ms, Held: 3 * ms, Packets: []reports.Packet{
+				{Name: "first", Sent: 44 * ms, Ended: new(44 * ms), Dropped: reports.DropQueue},
 				{Name: "second", Sent: 244 * ms, Queued: 16 * ms, Delay: 20 * ms, Ended: new(281 * ms)},
 			}},
 		}},
@@ -41,9 +40,9 @@ func TestEachInstantGoesToOnePart(t *testing.T) {
 			t.Faults = []reports.Fault{{Action: "pause", At: 50 * ms, Nodes: []int{2}}, {Action: "resume", At: 299 * ms, Nodes: []int{2}}}
 		}, [parts]time.Duration{20, 200, 16, 30, 4, 30}, wasPaused},
 		"not dropped": {func(t *reports.Trace) { t.Messages[0].Route.Packets[0].Dropped = "" }, [parts]time.Duration{20, 0, 16, 30, 23, 211}, notDropped},
-		"no packets":  {func(t *reports.Trace) { t.Messages[0].Route = &tracing.Route{LinkDelay: 20 * ms} }, [parts]time.Duration{20, 0, 0, 30, 2, 248}, noPackets},
+		"no packets":  {func(t *reports.Trace) { t.Messages[0].Route = &reports.Route{LinkDelay: 20 * ms} }, [parts]time.Duration{20, 0, 0, 30, 2, 248}, noPackets},
 		"stalled": {func(t *reports.Trace) {
-			t.Messages[0].Route.Stalls = []tracing.Wait{{From: 40 * ms, To: 42 * ms}}
+			t.Messages[0].Route.Stalls = []reports.Wait{{From: 40 * ms, To: 42 * ms}}
 		}, [parts]time.Duration{20, 202, 16, 30, 23, 9}, "kept the message back"},
 	} {
 		trace := lossyHop()

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/summary"
 )
@@ -22,7 +21,7 @@ const (
 	mostHops = 40
 )
 
-func isSlow(t *reports.Trace, m tracing.Message) bool {
+func isSlow(t *reports.Trace, m reports.Message) bool {
 	spent := ledgerOf(t, m).spent
 	return spent[lossRecovery] > 0 || Flight(m)-spent[propagation] > max(leastExcess, spent[propagation]/10)
 }
@@ -69,9 +68,9 @@ func (e *Explanation) tellPath(t *reports.Trace) {
 	}
 }
 
-func timersOf(path *tracing.Path) (n int) {
+func timersOf(path *reports.Path) (n int) {
 	for _, w := range path.Waits {
-		if w.For == tracing.WaitTimer {
+		if w.For == reports.WaitTimer {
 			n++
 		}
 	}
@@ -79,7 +78,7 @@ func timersOf(path *tracing.Path) (n int) {
 }
 
 // chain is empty if times do not order the messages, as in virtual time without delay.
-func chain(messages []tracing.Message) string {
+func chain(messages []reports.Message) string {
 	if len(messages) < 2 {
 		return ""
 	}
@@ -97,12 +96,12 @@ func chain(messages []tracing.Message) string {
 }
 
 // tellWaits takes one wait, or timers of one node that each set the next.
-func tellWaits(waits []tracing.Wait, length time.Duration) Story {
+func tellWaits(waits []reports.Wait, length time.Duration) Story {
 	first, last := waits[0], waits[len(waits)-1]
 	switch first.For {
-	case tracing.WaitStart:
+	case reports.WaitStart:
 		return Story{fmt.Sprintf("Node %d took %s to start", first.Node, Millis(length)), []Event{{Millis(last.To), "Its protocol started."}}}
-	case tracing.WaitBreak:
+	case reports.WaitBreak:
 		return Story{
 			fmt.Sprintf("Node %d took %s to learn of a broken link", first.Node, Millis(length)),
 			[]Event{{Millis(last.To), "Its transport reported that a connection had ended, or could not be made."}},
@@ -118,7 +117,7 @@ func tellWaits(waits []tracing.Wait, length time.Duration) Story {
 	}}
 }
 
-func tellMessage(t *reports.Trace, m tracing.Message) Story {
+func tellMessage(t *reports.Trace, m reports.Message) Story {
 	type event struct {
 		at   time.Duration
 		text string
@@ -127,7 +126,7 @@ func tellMessage(t *reports.Trace, m tracing.Message) Story {
 	tell := func(at time.Duration, format string, args ...any) {
 		events = append(events, event{at, fmt.Sprintf(format, args...)})
 	}
-	r := cmp.Or(m.Route, &tracing.Route{})
+	r := cmp.Or(m.Route, &reports.Route{})
 	if !backend.Backend(t.Network).HasPackets() {
 		tell(m.Sent, "Node %d sent the message.", m.From)
 	} else if r.RoundTrip > 0 {
@@ -158,9 +157,9 @@ func tellMessage(t *reports.Trace, m tracing.Message) Story {
 			tell(*last.Ended, "That packet arrived, after %s in queues and %s on the link.", Millis(last.Queued), Millis(last.Delay))
 		}
 		// These may have delayed it too, by costing an acknowledgement or shrinking a window.
-		others := slices.DeleteFunc(slices.Clone(t.Drops), func(p tracing.Packet) bool {
+		others := slices.DeleteFunc(slices.Clone(t.Drops), func(p reports.Packet) bool {
 			between := p.From == m.From && p.To == m.To || p.From == m.To && p.To == m.From
-			told := slices.ContainsFunc(r.Packets, func(own tracing.Packet) bool { return own.Name == p.Name && own.Sent == p.Sent })
+			told := slices.ContainsFunc(r.Packets, func(own reports.Packet) bool { return own.Name == p.Name && own.Sent == p.Sent })
 			return !between || told || p.Sent < m.Sent || p.Sent >= last.Sent
 		})
 		if len(others) > 0 {
@@ -187,7 +186,7 @@ func tellMessage(t *reports.Trace, m tracing.Message) Story {
 }
 
 // tellDrops is for a trial without a path, where no drop is known to have mattered.
-func tellDrops(drops []tracing.Packet) Story {
+func tellDrops(drops []reports.Packet) Story {
 	story := Story{Title: "The first packets that were dropped"}
 	for _, p := range drops[:min(len(drops), mostDrops)] {
 		story.Events = append(story.Events, Event{Millis(p.Sent), Drop(p)})
@@ -202,10 +201,10 @@ func describeLosses(t *reports.Trace) (lines []string) {
 		name   string
 		causes []string
 	}{
-		{"the loss model", []string{tracing.DropLoss}}, {"queues", []string{tracing.DropQueue}},
-		{"faults", []string{tracing.DropFault, tracing.DropFaultLoss}}, {"the host", []string{tracing.DropHost}},
+		{"the loss model", []string{reports.DropLoss}}, {"queues", []string{reports.DropQueue}},
+		{"faults", []string{reports.DropFault, reports.DropFaultLoss}}, {"the host", []string{reports.DropHost}},
 	} {
-		if n := len(slices.DeleteFunc(slices.Clone(t.Drops), func(p tracing.Packet) bool { return !slices.Contains(by.causes, p.Dropped) })); n > 0 {
+		if n := len(slices.DeleteFunc(slices.Clone(t.Drops), func(p reports.Packet) bool { return !slices.Contains(by.causes, p.Dropped) })); n > 0 {
 			causes = append(causes, fmt.Sprintf("%d by %s", n, by.name))
 		}
 	}
@@ -215,7 +214,7 @@ func describeLosses(t *reports.Trace) (lines []string) {
 	if t.DropsTruncated {
 		lines = append(lines, "The trial had more packets or drops than a trace holds, so later drops are missing.")
 	}
-	stuck := slices.DeleteFunc(slices.Clone(t.Messages), func(m tracing.Message) bool { return m.Received != nil || m.Background })
+	stuck := slices.DeleteFunc(slices.Clone(t.Messages), func(m reports.Message) bool { return m.Received != nil || m.Background })
 	if len(stuck) > 0 && !t.Truncated {
 		lines = append(lines, fmt.Sprintf("%s never arrived. The first was %s, sent at %s.", summary.Plural(len(stuck), "message"), Hop(stuck[0]), Millis(stuck[0].Sent)))
 	}

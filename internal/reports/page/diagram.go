@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/chart"
 	"github.com/lossybench/lossybench/internal/reports/explanation"
@@ -105,16 +104,16 @@ func newDiagram(t reports.Trace, w window) diagram {
 	return d
 }
 
-func (d *diagram) addMessages(c canvas, messages []tracing.Message) {
+func (d *diagram) addMessages(c canvas, messages []reports.Message) {
 	styles := map[string]int{} // from the whole trace, so that a close-up has the same colours
 	for _, m := range messages {
 		if _, ok := styles[m.Type]; !ok && !m.Background {
 			styles[m.Type] = len(styles)
 		}
 	}
-	inside := where(messages, func(m tracing.Message) bool { return m.Sent <= c.to && m.Sent+explanation.Flight(m) >= c.from })
+	inside := where(messages, func(m reports.Message) bool { return m.Sent <= c.to && m.Sent+explanation.Flight(m) >= c.from })
 	var thinned []string
-	for _, kind := range groupBy(inside, func(m tracing.Message) string { return m.Type }) {
+	for _, kind := range groupBy(inside, func(m reports.Message) string { return m.Type }) {
 		look := arrows{Name: kind[0].Type, Colour: arrowColours[styles[kind[0].Type]%len(arrowColours)]}
 		limit := mostArrowsOfType
 		if kind[0].Background {
@@ -132,7 +131,7 @@ func (d *diagram) addMessages(c canvas, messages []tracing.Message) {
 		look.Path = path.String()
 		d.Kinds = append(d.Kinds, look)
 	}
-	critical := where(inside, func(m tracing.Message) bool { return m.Critical })
+	critical := where(inside, func(m reports.Message) bool { return m.Critical })
 	for _, m := range thin(critical, mostCritical) {
 		d.Critical = append(d.Critical, arrows{Path: c.arrow(m), Name: fmt.Sprintf("%s, sent at %s, took %s", explanation.Hop(m), duration(m.Sent), duration(explanation.Flight(m)))})
 	}
@@ -142,8 +141,8 @@ func (d *diagram) addMessages(c canvas, messages []tracing.Message) {
 }
 
 // addDrops marks each where it was sent, a little towards its receiver.
-func (d *diagram) addDrops(c canvas, drops []tracing.Packet) {
-	drops = where(drops, func(p tracing.Packet) bool { return c.holds(p.Sent) })
+func (d *diagram) addDrops(c canvas, drops []reports.Packet) {
+	drops = where(drops, func(p reports.Packet) bool { return c.holds(p.Sent) })
 	for _, p := range evenly(drops, mostDrops) {
 		y := tenths(c.y(p.From) + math.Copysign(c.lane/4, float64(p.To-p.From)))
 		d.Drops = append(d.Drops, spot{X: c.x(p.Sent), Y: y, Tooltip: fmt.Sprintf("%s It was sent at %s.", explanation.Drop(p), duration(p.Sent))})
@@ -154,11 +153,11 @@ func (d *diagram) addDrops(c canvas, drops []tracing.Packet) {
 }
 
 // thin picks messages evenly, and always the slowest.
-func thin(messages []tracing.Message, limit int) []tracing.Message {
+func thin(messages []reports.Message, limit int) []reports.Message {
 	if len(messages) <= limit {
 		return messages
 	}
-	return append(evenly(messages, limit-1), slices.MaxFunc(messages, func(a, b tracing.Message) int { return int(explanation.Flight(a) - explanation.Flight(b)) }))
+	return append(evenly(messages, limit-1), slices.MaxFunc(messages, func(a, b reports.Message) int { return int(explanation.Flight(a) - explanation.Flight(b)) }))
 }
 
 func evenly[T any](items []T, limit int) []T {
@@ -170,7 +169,7 @@ func evenly[T any](items []T, limit int) []T {
 }
 
 // arrow draws a message. One that never arrived is a stub that ends in a cross.
-func (c canvas) arrow(m tracing.Message) string {
+func (c canvas) arrow(m reports.Message) string {
 	x, y := c.x(m.Sent), c.y(m.From)
 	if m.Received == nil {
 		return fmt.Sprintf("M%g %gl9 %gm-2.5-2.5l5 5m0-5l-5 5", x, y, math.Copysign(9, float64(m.To-m.From)))
@@ -197,8 +196,8 @@ func (d *diagram) addEvents(c canvas, t reports.Trace) {
 			s.Label, free[lane] = text, start+width
 		}
 	}
-	marks := where(t.Marks, func(m tracing.Mark) bool { return c.holds(m.At) })
-	slices.SortStableFunc(marks, func(a, b tracing.Mark) int { return int(a.At - b.At) })
+	marks := where(t.Marks, func(m reports.Mark) bool { return c.holds(m.At) })
+	slices.SortStableFunc(marks, func(a, b reports.Mark) int { return int(a.At - b.At) })
 	for _, m := range evenly(marks, mostMarks) {
 		mark := spot{X: c.x(m.At), Y: c.y(m.Node), Tooltip: fmt.Sprintf("node %d at %s: %s", m.Node, duration(m.At), m.Label)}
 		if c.lane > letterHeight {

@@ -16,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/fixture"
 	"github.com/lossybench/lossybench/internal/reports/summary"
@@ -184,8 +183,8 @@ func hostileRun() (*reports.Run, []reports.Trace) {
 	m.Scenario = json.RawMessage(`{"name":"<script>"}`)
 	return run, []reports.Trace{{
 		Cell: cells[0][0].Cell, Processes: 2,
-		Messages: []tracing.Message{{From: 1, To: 2, Type: markup, Received: new(time.Second), Critical: true}},
-		Marks:    []tracing.Mark{{Node: 1, Label: markup}},
+		Messages: []reports.Message{{From: 1, To: 2, Type: markup, Received: new(time.Second), Critical: true}},
+		Marks:    []reports.Mark{{Node: 1, Label: markup}},
 		Faults:   []reports.Fault{{Text: markup, Action: markup}},
 	}}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/explanation"
 	"github.com/lossybench/lossybench/internal/reports/summary"
@@ -71,7 +70,7 @@ func tracedTrials(s *summary.Summary, traces []reports.Trace) []tracedTrial {
 func traced(title string, t reports.Trace) tracedTrial {
 	whole := span(t)
 	shown := tracedTrial{Title: title, Diagrams: []diagram{newDiagram(t, whole)}, Explanation: explanation.Of(&t)}
-	path := where(t.Messages, func(m tracing.Message) bool { return m.Critical && m.Received != nil })
+	path := where(t.Messages, func(m reports.Message) bool { return m.Critical && m.Received != nil })
 	silence := time.Duration(silenceShare * float64(whole.length()))
 	parts := bursts(t.Messages, silence)
 	if len(parts) < 2 && len(path) > 0 {
@@ -100,9 +99,9 @@ func traced(title string, t reports.Trace) tracedTrial {
 
 // bursts are the stretches in which protocol messages fly. Between them nodes
 // wait for a timer or a fault, often for a hundred times as long.
-func bursts(messages []tracing.Message, silence time.Duration) []window {
-	messages = where(messages, func(m tracing.Message) bool { return !m.Background && m.Received != nil })
-	slices.SortFunc(messages, func(a, b tracing.Message) int { return cmp.Compare(a.Sent, b.Sent) })
+func bursts(messages []reports.Message, silence time.Duration) []window {
+	messages = where(messages, func(m reports.Message) bool { return !m.Background && m.Received != nil })
+	slices.SortFunc(messages, func(a, b reports.Message) int { return cmp.Compare(a.Sent, b.Sent) })
 	var all []window
 	for _, m := range messages {
 		if last := len(all) - 1; last >= 0 && m.Sent-all[last].to <= silence {
@@ -115,16 +114,16 @@ func bursts(messages []tracing.Message, silence time.Duration) []window {
 }
 
 // rare leaves out a load's steady traffic, which hides its set-up and view changes.
-func rare(messages []tracing.Message) []tracing.Message {
-	kinds := groupBy(messages, func(m tracing.Message) string { return m.Type })
-	return slices.Concat(where(kinds, func(kind []tracing.Message) bool {
+func rare(messages []reports.Message) []reports.Message {
+	kinds := groupBy(messages, func(m reports.Message) string { return m.Type })
+	return slices.Concat(where(kinds, func(kind []reports.Message) bool {
 		return float64(len(kind)) < steadyShare*float64(len(messages))
 	})...)
 }
 
-func describePath(path []tracing.Message) string {
+func describePath(path []reports.Message) string {
 	covered := span(reports.Trace{Messages: path})
-	slices.SortStableFunc(path, func(a, b tracing.Message) int { return cmp.Compare(explanation.Flight(b), explanation.Flight(a)) })
+	slices.SortStableFunc(path, func(a, b reports.Message) int { return cmp.Compare(explanation.Flight(b), explanation.Flight(a)) })
 	text := fmt.Sprintf("The critical path has %s, and covers the %s from %s. Slowest",
 		summary.Plural(len(path), "message"), duration(covered.length()), duration(covered.from))
 	for i, m := range path[:min(slowHops, len(path))] {

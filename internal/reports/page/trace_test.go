@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/fixture"
 )
@@ -17,12 +16,12 @@ const ms = time.Millisecond
 func stalled(number int) reports.Trace {
 	return reports.Trace{
 		Cell: fixture.Cell("ring", 3, "tcp"), Number: number, Processes: 3,
-		Messages: []tracing.Message{
+		Messages: []reports.Message{
 			{From: 1, To: 2, Type: "election", Received: new(5 * ms), Critical: true},
 			{From: 2, To: 3, Type: "election", Sent: 5 * ms, Received: new(215 * ms), Critical: true},
 			{From: 3, To: 1, Type: "leader", Sent: 215 * ms},
 		},
-		Marks:  []tracing.Mark{{Node: 3, At: 215 * ms, Label: "leader 3"}},
+		Marks:  []reports.Mark{{Node: 3, At: 215 * ms, Label: "leader 3"}},
 		Faults: []reports.Fault{{Text: "100ms crash 1", Action: "crash", At: 100 * ms, Nodes: []int{1}}},
 	}
 }
@@ -52,7 +51,7 @@ func TestArrowsRunFromSenderToReceiver(t *testing.T) {
 func TestCrowdedDiagramKeepsTheSlowestAndSaysSo(t *testing.T) {
 	trace := reports.Trace{Processes: 2}
 	for i := range time.Duration(10_000) {
-		trace.Messages = append(trace.Messages, tracing.Message{From: 1, To: 2, Type: "data", Sent: i, Received: new(i + 1)})
+		trace.Messages = append(trace.Messages, reports.Message{From: 1, To: 2, Type: "data", Sent: i, Received: new(i + 1)})
 	}
 	trace.Messages[7].Received = new(time.Second)
 	d := newDiagram(trace, span(trace))
@@ -106,7 +105,7 @@ func TestChromeTracePairsEachArrow(t *testing.T) {
 }
 
 func TestBurstsBetweenTimeoutsAreEnlarged(t *testing.T) {
-	trace := reports.Trace{Processes: 2, Messages: []tracing.Message{
+	trace := reports.Trace{Processes: 2, Messages: []reports.Message{
 		{From: 1, To: 2, Type: "election", Received: new(5 * ms)},
 		{From: 2, To: 1, Type: "heartbeat", Background: true, Sent: 400 * ms, Received: new(405 * ms)},
 		{From: 1, To: 2, Type: "election", Sent: 900 * ms, Received: new(905 * ms), Critical: true},
@@ -120,9 +119,9 @@ func TestBurstsBetweenTimeoutsAreEnlarged(t *testing.T) {
 }
 
 func TestAViewChangeUnderLoadIsEnlarged(t *testing.T) {
-	trace := reports.Trace{Processes: 2, Messages: []tracing.Message{{From: 2, To: 1, Type: "install", Sent: 700 * ms, Received: new(705 * ms)}}}
+	trace := reports.Trace{Processes: 2, Messages: []reports.Message{{From: 2, To: 1, Type: "install", Sent: 700 * ms, Received: new(705 * ms)}}}
 	for at := time.Duration(0); at < time.Second; at += 10 * ms {
-		trace.Messages = append(trace.Messages, tracing.Message{From: 1, To: 2, Type: "data", Sent: at, Received: new(at + 5*ms)})
+		trace.Messages = append(trace.Messages, reports.Message{From: 1, To: 2, Type: "data", Sent: at, Received: new(at + 5*ms)})
 	}
 	if shown := traced("title", trace).Diagrams; len(shown) != 2 || shown[1].Heading != "From 700ms, enlarged" {
 		t.Errorf("want the whole trial and its view change, and got %d diagrams", len(shown))

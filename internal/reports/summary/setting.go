@@ -10,8 +10,8 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/linksetting"
-	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // The names of the settings that are no part of the link or the parameters.
@@ -94,7 +94,7 @@ func word(name, text string, kind SettingKind) Setting {
 
 func paramSetting(name, text string) Setting {
 	s := Setting{Name: name, Text: text, Kind: OfWorkload}
-	if transportparam.Is(name) {
+	if transport.IsParam(name) {
 		s.Kind = OfTransport
 	}
 	if d, err := time.ParseDuration(text); err == nil {

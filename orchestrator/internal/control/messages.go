@@ -3,11 +3,11 @@ package control
 import (
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/transport"
 )
 
@@ -102,6 +102,6 @@ type Counts struct {
 	HostDrops   int64
 	// Rewired says that a link came, went or broke, so the cluster is no longer as planned.
 	Rewired  bool
-	Settings transportparam.InUse
+	Settings reports.TransportSettings
 	Program  *ProgramState `json:",omitempty"`
 }

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/base/wirelog"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // A Finder holds one trial's packets. Its results count time from the trial's start.
@@ -78,7 +78,7 @@ func (f *Finder) flow(key flowKey, opened time.Duration) *flow {
 }
 
 // Find returns a route without packets if the records cannot tell which they were.
-func (f *Finder) Find(m Message) (route tracing.Route) {
+func (f *Finder) Find(m Message) (route reports.Route) {
 	var used *flow
 	for _, candidate := range f.flows[flowKey{link{m.From, m.To}, m.Position.Flow}] {
 		if candidate.opened <= m.Received {
@@ -94,7 +94,7 @@ func (f *Finder) Find(m Message) (route tracing.Route) {
 	}
 	for _, t := range transmissions {
 		if t.unread {
-			t.Dropped = tracing.DropHost
+			t.Dropped = reports.DropHost
 		}
 		route.Packets = append(route.Packets, f.describe(t.packet))
 	}
@@ -106,7 +106,7 @@ func (f *Finder) Find(m Message) (route tracing.Route) {
 
 // stalls finds the silences of a flow that ended in a retransmission, from the sending
 // of a message until its packet left. Only those that followed a drop on the link count.
-func (f *Finder) stalls(of *flow, m Message, until *packet) (stalls []tracing.Wait) {
+func (f *Finder) stalls(of *flow, m Message, until *packet) (stalls []reports.Wait) {
 	firstDrop := until.Entered
 	for _, l := range []link{{m.From, m.To}, {m.To, m.From}} {
 		if i := slices.IndexFunc(f.links[l], func(p *packet) bool { return p.Dropped != "" }); i >= 0 {
@@ -116,7 +116,7 @@ func (f *Finder) stalls(of *flow, m Message, until *packet) (stalls []tracing.Wa
 	busyUntil, sentUpTo := max(m.Sent, firstDrop), int64(0)
 	for _, t := range of.sent {
 		if t.start < sentUpTo && t.Entered > busyUntil {
-			stalls = append(stalls, tracing.Wait{Node: m.From, For: tracing.WaitResend, From: busyUntil - f.started, To: t.Entered - f.started})
+			stalls = append(stalls, reports.Wait{Node: m.From, For: reports.WaitResend, From: busyUntil - f.started, To: t.Entered - f.started})
 		}
 		if t.packet == until {
 			break
@@ -148,7 +148,7 @@ func (f *Finder) lastActivity(before *packet) (last time.Duration) {
 
 // Drops lists the first dropped packets, and says whether that is all of them. Call it after Find,
 // which may discover some.
-func (f *Finder) Drops(limit int) (drops []tracing.Packet, all bool) {
+func (f *Finder) Drops(limit int) (drops []reports.Packet, all bool) {
 	for i := range f.packets {
 		if p := &f.packets[i]; p.Dropped != "" {
 			if len(drops) == limit {
@@ -160,8 +160,8 @@ func (f *Finder) Drops(limit int) (drops []tracing.Packet, all bool) {
 	return drops, f.until == 0
 }
 
-func (f *Finder) describe(p *packet) tracing.Packet {
-	described := tracing.Packet{From: p.From, To: p.To, Name: p.name(), Bytes: p.Bytes, Sent: p.Entered - f.started, Dropped: p.Dropped}
+func (f *Finder) describe(p *packet) reports.Packet {
+	described := reports.Packet{From: p.From, To: p.To, Name: p.name(), Bytes: p.Bytes, Sent: p.Entered - f.started, Dropped: p.Dropped}
 	if p.Launched != 0 {
 		described.Queued, described.Delay = p.Launched-p.Entered, p.Due-p.Launched
 	}

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/base/wirelog"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 const delay = 10
@@ -26,7 +26,7 @@ func segment(entered time.Duration, start, end int64, dropped string) wirelog.Pa
 	return p
 }
 
-func outline(r tracing.Route) (text string) {
+func outline(r reports.Route) (text string) {
 	for _, p := range r.Packets {
 		text += fmt.Sprintf("%d%s ", p.Sent, p.Dropped)
 	}

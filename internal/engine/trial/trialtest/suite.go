@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
@@ -113,7 +112,7 @@ func testTrace(t *testing.T, run Runner) {
 	spec.Trace = true
 	report := run(t, spec)
 	ExpectRelayed(t, report, 4)
-	if len(report.Trace.Messages) != 6 || !slices.Equal(report.Trace.Marks, []tracing.Mark{{Node: 4, At: *report.Latency, Label: "arrived"}}) {
+	if len(report.Trace.Messages) != 6 || !slices.Equal(report.Trace.Marks, []reports.Mark{{Node: 4, At: *report.Latency, Label: "arrived"}}) {
 		t.Fatalf("got the trace %+v", report.Trace)
 	}
 	for i, m := range report.Trace.Messages {

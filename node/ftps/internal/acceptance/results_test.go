@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/tracing"
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
@@ -86,7 +85,7 @@ func TestWhoAnswersLookUps(t *testing.T) {
 	for lookups, want := range map[string]int{"coordinator": 1, "any": 3} {
 		t.Run(lookups, func(t *testing.T) {
 			// A subscriber's last reply is the one that names the group.
-			last := map[int]tracing.Message{}
+			last := map[int]reports.Message{}
 			for _, m := range simulate(t, 7, "lookups="+lookups, "duration=10ms").Trace.Messages {
 				if m.Type == "reply" && m.To != 1 && m.Sent >= last[m.To].Sent {
 					last[m.To] = m

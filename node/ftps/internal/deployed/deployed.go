@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/base/textfile"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/node"
@@ -79,7 +78,7 @@ func FindQoS(nameOrFile string) (stack.Stack, error) {
 	if unknown == nil {
 		return s, nil
 	}
-	text, err := textfile.Read(nameOrFile, param.MaxFileBytes)
+	text, err := textfile.Read(nameOrFile, node.MaxParamFileBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, fmt.Errorf("%w; nor is %s a file", unknown, nameOrFile)
 	} else if err != nil {

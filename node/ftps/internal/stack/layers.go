@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/lossybench/lossybench/internal/base/param"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/order"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
@@ -38,11 +37,11 @@ func available() (layers []Layer) {
 
 // configure parses the settings, and fills in the defaults.
 func (l *Layer) configure(settings map[string]string) error {
-	var declared []param.Declaration
+	var declared []node.Param
 	for _, p := range l.Settings {
-		declared = append(declared, param.Declaration{Name: p.Name, Default: p.Default, Parse: p.Parse})
+		declared = append(declared, node.Param{Name: p.Name, Default: p.Default, Parse: p.Parse})
 	}
-	resolved, err := param.Resolve(declared, param.Inputs(settings))
+	resolved, err := node.ResolveParams(declared, node.ParamInputs(settings))
 	l.Values.Values = resolved.Values
 	return err
 }

@@ -1,5 +1,4 @@
-// Package param declares the parameters of workloads and transports, and gives them their values.
-package param
+package node
 
 import (
 	"cmp"
@@ -8,17 +7,16 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
-// MaxFileBytes is the size of the largest file that a parameter may name.
-const MaxFileBytes = 1 << 20
+// MaxParamFileBytes is the size of the largest file that a parameter may name.
+const MaxParamFileBytes = 1 << 20
 
-// An Input is a value as it was written. Only Text is required.
-type Input struct {
+// A ParamInput is a value as it was written. Only Text is required.
+type ParamInput struct {
 	Text string
 	// Where begins each error. The default is the parameter's name.
 	Where string
@@ -26,18 +24,18 @@ type Input struct {
 	ReadFile func(limit int64) (string, error)
 }
 
-// Inputs takes plain texts by name.
-func Inputs(texts map[string]string) map[string]Input {
-	inputs := map[string]Input{}
+// ParamInputs takes plain texts by name.
+func ParamInputs(texts map[string]string) map[string]ParamInput {
+	inputs := map[string]ParamInput{}
 	for name, text := range texts {
-		inputs[name] = Input{Text: text}
+		inputs[name] = ParamInput{Text: text}
 	}
 	return inputs
 }
 
-// Resolve parses each declared parameter's input, or else its default. It
+// ResolveParams parses each declared parameter's input, or else its default. It
 // refuses an input that is not declared.
-func Resolve(declared []Declaration, inputs map[string]Input) (Params, error) {
+func ResolveParams(declared []Param, inputs map[string]ParamInput) (Params, error) {
 	resolved := Params{Values: map[string]string{}, Files: map[string]string{}}
 	for _, d := range declared {
 		input, given := inputs[d.Name]
@@ -56,7 +54,7 @@ func Resolve(declared []Declaration, inputs map[string]Input) (Params, error) {
 	return resolved, nil
 }
 
-func (r Params) set(d Declaration, input Input) (err error) {
+func (r Params) set(d Param, input ParamInput) (err error) {
 	r.Values[d.Name] = input.Text
 	if d.Parse == nil {
 		return nil
@@ -69,23 +67,9 @@ func (r Params) set(d Declaration, input Input) (err error) {
 	if input.ReadFile == nil {
 		input.ReadFile = func(limit int64) (string, error) { return textfile.Read(input.Text, limit) }
 	}
-	r.Files[d.Name], err = input.ReadFile(MaxFileBytes)
+	r.Files[d.Name], err = input.ReadFile(MaxParamFileBytes)
 	if missing, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w; nor is %s a file", parseErr, missing.Path)
 	}
 	return err
-}
-
-// WordOr returns a parser that takes one word, or else what parse takes.
-func WordOr(word string, parse func(string) (string, error)) func(string) (string, error) {
-	return func(value string) (string, error) {
-		if strings.EqualFold(strings.TrimSpace(value), word) {
-			return word, nil
-		}
-		parsed, err := parse(value)
-		if err != nil {
-			return "", fmt.Errorf("%w; you can also write %s", err, word)
-		}
-		return parsed, nil
-	}
 }

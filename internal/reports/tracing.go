@@ -1,5 +1,4 @@
-// Package tracing holds the parts of a traced trial: its messages, their packets, and its waits.
-package tracing
+package reports
 
 import "time"
 
