@@ -6,6 +6,9 @@ import (
 	"github.com/lossybench/lossybench/internal/node"
 )
 
+// BufferingAdvice is for a line that a running program should have printed.
+const BufferingAdvice = "many programs buffer what they print to a pipe: make it flush each line, for example with stdbuf -oL or python3 -u"
+
 // Complaint says what a node's program did wrong, with the end of its log.
 func Complaint(id node.ID, role, what, logTail string) string {
 	if logTail == "" {

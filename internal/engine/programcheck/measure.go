@@ -52,7 +52,7 @@ func (c *checker) combineFigures() (map[string]float64, error) {
 		for _, figure := range m.role.Figures {
 			ways[figure.Name] = figure.Combine
 			if _, found := c.figures[figure.Name][m.id]; !found && figure.Regex != "" && c.trial.Alive(m.id) {
-				return nil, fmt.Errorf("node %d (%s) printed no line that matches the figure %s: %s", m.id, m.role.Name, figure.Name, figure.Regex)
+				return nil, missingFigure(m, figure)
 			}
 		}
 	}
@@ -63,4 +63,12 @@ func (c *checker) combineFigures() (map[string]float64, error) {
 		}
 	}
 	return extra, nil
+}
+
+func missingFigure(m *member, figure role.Figure) error {
+	err := fmt.Errorf("node %d (%s) printed no line that matches the figure %s: %s", m.id, m.role.Name, figure.Name, figure.Regex)
+	if m.exited {
+		return err
+	}
+	return fmt.Errorf("%w (it was still running, and %s)", err, program.BufferingAdvice)
 }

@@ -24,6 +24,8 @@ const (
 type Reader struct {
 	// Longest is the length at which a line is broken. Take gets such a part at just that length.
 	Longest int
+	// Progress lets a carriage return end a line, as it does for a program that overwrites its last one.
+	Progress bool
 	// Take gets a line without its end, which is valid only during the call.
 	Take func(line []byte)
 	// Flush, if set, follows each batch of lines.
@@ -43,6 +45,8 @@ type Pipe struct {
 	// lastRead is the size of the latest read, and atEnd says that no writer is left.
 	lastRead int
 	atEnd    bool
+	// afterReturn says that a carriage return ended the last line.
+	afterReturn bool
 }
 
 // Open makes a pipe. The caller closes the end that it returns, once a command has it.
@@ -99,9 +103,12 @@ func (p *Pipe) read(fd uintptr) (more, atEnd bool) {
 // split takes the whole lines of a buffer whose first bytes are known to end none.
 func (p *Pipe) split(buffer []byte, searched int) {
 	rest := buffer
-	for end := bytes.IndexByte(rest[searched:], '\n'); end >= 0; end = bytes.IndexByte(rest, '\n') {
-		p.reader.Take(bytes.TrimSuffix(rest[:searched+end], []byte("\r")))
-		rest, searched = rest[searched+end+1:], 0
+	for end := p.lineEnd(rest[searched:]); end >= 0; end = p.lineEnd(rest) {
+		line, ending := rest[:searched+end], rest[searched+end]
+		if len(line) > 0 || !p.afterReturn {
+			p.reader.Take(bytes.TrimSuffix(line, []byte("\r")))
+		}
+		rest, searched, p.afterReturn = rest[len(line)+1:], 0, ending == '\r'
 	}
 	if len(rest) == p.reader.Longest {
 		p.reader.Take(rest)
@@ -113,6 +120,13 @@ func (p *Pipe) split(buffer []byte, searched int) {
 	}
 	p.unfinished = append(buffer[:0], rest...)
 	p.flush()
+}
+
+func (p *Pipe) lineEnd(text []byte) int {
+	if p.reader.Progress {
+		return bytes.IndexAny(text, "\r\n")
+	}
+	return bytes.IndexByte(text, '\n')
 }
 
 func (p *Pipe) flush() {

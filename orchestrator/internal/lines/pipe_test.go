@@ -70,3 +70,24 @@ func TestALogOverItsLimitSaysSoAndKeepsItsEnd(t *testing.T) {
 		t.Errorf("the log has %d bytes, and ends in %q", len(text), text[len(text)-20:])
 	}
 }
+
+func TestACarriageReturnEndsALineOfProgress(t *testing.T) {
+	const text = "40%\r90%\rdone\r\n\nlast\r"
+	for split := range len(text) {
+		var got []string
+		pipe, writer, err := lines.Open(lines.Reader{Longest: lines.Usual, Progress: true, Take: func(line []byte) { got = append(got, string(line)) }})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, part := range []string{text[:split], text[split:]} {
+			if _, err := writer.WriteString(part); err != nil {
+				t.Fatal(err)
+			}
+			pipe.Drain()
+		}
+		writer.Close()
+		if err := pipe.Close(); err != nil || !slices.Equal(got, []string{"40%", "90%", "done", "", "last"}) {
+			t.Errorf("split at %d: got %q, %v", split, got, err)
+		}
+	}
+}
