@@ -50,7 +50,7 @@ func Init(workloads []node.Workload) {
 type Config struct {
 	Backend   backend.Backend
 	Transport transport.Settings
-	// LogDir gets a log for each node, which is appended to. It is required.
+	// LogDir gets a log for each node, which is appended to, and the programs' folders if a trial fails.
 	LogDir string
 	// PcapFile, QlogDir and ProfileDir are written if set.
 	PcapFile, QlogDir, ProfileDir string
@@ -83,8 +83,9 @@ type Cluster struct {
 	capture     *os.File
 	spinners    *keepawake.Spinners
 	authority   *transport.Authority
-	// scratchDir holds the folders of nodes that are programs.
-	scratchDir string
+	// scratch is nil unless some nodes are programs, and failed says that their folders are worth keeping.
+	scratch *scratch
+	failed  bool
 
 	nodes   []*member // by id; nil while dead
 	linked  map[node.Link]bool
@@ -143,8 +144,10 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			}
 		}
 	}
-	if err := c.makeScratchDir(); err != nil {
-		return err
+	if len(c.shape.Programs) > 0 {
+		if c.scratch, err = newScratch(); err != nil {
+			return err
+		}
 	}
 	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.config.capture}
 	if c.virtual() {
@@ -223,6 +226,7 @@ func (c *Cluster) Run(ctx context.Context, spec trial.Spec) trial.Report {
 	d.annotate(&report.Result)
 	report.Setup, c.setup = c.setup, 0
 	c.dirty = c.dirty || report.Error != "" || report.Suspended || len(spec.Faults) > 0 || !c.roles.OnlyStateMachines()
+	c.failed = report.Error != "" && !report.Suspended && ctx.Err() == nil
 	c.fabric.Relax()
 	return report
 }
@@ -249,8 +253,11 @@ func (c *Cluster) Close() error {
 		err = c.fabric.Close()
 	}
 	c.watchers.Wait()
-	if c.scratchDir != "" {
-		err = errors.Join(err, os.RemoveAll(c.scratchDir))
+	if c.scratch != nil {
+		if c.failed && c.config.LogDir != "" {
+			err = errors.Join(err, c.scratch.keep(filepath.Join(c.config.LogDir, "folders")))
+		}
+		err = errors.Join(err, c.scratch.remove())
 	}
 	if c.capture != nil {
 		err = errors.Join(err, c.capture.Close())

@@ -2,8 +2,7 @@ package orchestrator
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
@@ -13,6 +12,7 @@ import (
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
+	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 	"github.com/lossybench/lossybench/orchestrator/internal/programnode"
 )
 
@@ -24,24 +24,12 @@ func (c *Cluster) isProgram(id node.ID) bool { return c.roles.Of(id).Runtime == 
 // onlyPrograms says that no code of ours sees the nodes' messages.
 func (c *Cluster) onlyPrograms() bool { return c.isProgram(1) }
 
-func (c *Cluster) makeScratchDir() error {
-	if len(c.shape.Programs) == 0 {
-		return nil
-	}
-	// The programs have a working directory of their own.
-	temporary, err := filepath.Abs(os.TempDir())
-	if err == nil {
-		c.scratchDir, err = os.MkdirTemp(temporary, "lossybench-")
-	}
-	return err
-}
-
 func (c *Cluster) attachProgram(order *control.Attach) {
 	order.Network.NoOffload, order.Network.Multicast = c.config.noOffload, true
 	order.Network.DefaultTCP = order.Transport.TCPOptions()
 	order.Program = &control.Program{
-		Environment: programnode.Environment(c.roles, c.shape.Setup, c.scratchDir, node.ID(order.Network.Node), order.Incarnation),
-		ScratchDir:  c.scratchDir, Nodes: c.shape.Plan.Processes, DirectOutput: c.config.output != nil,
+		Environment: programnode.Environment(c.roles, c.shape.Setup, c.scratch.path, node.ID(order.Network.Node), order.Incarnation),
+		ScratchDir:  c.scratch.path, Nodes: c.shape.Plan.Processes, DirectOutput: c.config.output != nil,
 	}
 }
 
@@ -71,13 +59,26 @@ func (d *driver) lateProgram() (line string) {
 		}
 		state, r := m.counts.Program, d.roles.Of(m.id)
 		if !state.Ready {
-			return "\n" + program.Complaint(m.id, r.Name, "never became ready", state.LogTail)
+			return "\n" + program.Complaint(m.id, r.Name, "never became ready"+bufferingHint(r.Ready, state.LogTail), state.LogTail)
 		}
 		if line == "" && r.EndsTrial {
 			line = "\n" + program.Complaint(m.id, r.Name, fmt.Sprintf("was still running after %s: raise --timeout if it needs longer", d.spec.Timeout), state.LogTail)
 		}
 	}
 	return line
+}
+
+// bufferingHint suspects a buffer if the program was to say that it is ready, and has said little.
+func bufferingHint(ready *role.Probe, logTail string) string {
+	switch {
+	case ready == nil || ready.URL != "" || ready.Port != 0 || ready.Command != nil:
+		return ""
+	case ready.Log == "":
+		return " (its event may be waiting in a buffer: flush each line)"
+	case strings.Count(logTail, "\n")+1 < lines.TailLines:
+		return " (" + program.BufferingAdvice + ")"
+	}
+	return ""
 }
 
 // starved judges the sum of one node's threads' waits. Operations are judged by their

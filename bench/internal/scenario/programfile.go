@@ -217,6 +217,7 @@ func (d *Draft) readRole(section entry) (role.Role, error) {
 		"count":      field(d, &r.Count, parseRoleCount),
 		"command":    func(e entry) error { return d.readCommand(&r.Args, e) },
 		"ends-trial": field(d, &r.EndsTrial, parseSwitch),
+		"user":       field(d, &r.User, anyText),
 		"after": func(e entry) error {
 			names, err := d.list(e)
 			for _, name := range names {

@@ -143,6 +143,9 @@ func (s *Sweep) checkCells() error {
 }
 
 func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
+	if err := spec.Programs.CheckUsers(); err != nil {
+		return err
+	}
 	if err := spec.CheckBackend(c.Backend); err != nil {
 		// The backend may stand in for one that does not work here.
 		_, _, unavailable := orchestrator.ChooseBackend(backend.Kernel)

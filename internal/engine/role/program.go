@@ -15,6 +15,8 @@ type Command struct {
 	Args []string
 	// Dir is the working directory. Empty leaves this process's.
 	Dir string
+	// User is who runs the command and its probes; see [Command.Account].
+	User string
 	// After names the roles that must be ready before this one starts.
 	After []string
 	// EndsTrial says that the trial is over when the role's programs have exited.

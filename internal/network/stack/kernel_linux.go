@@ -41,11 +41,11 @@ func Isolate(b backend.Backend, attr *syscall.SysProcAttr) {
 }
 
 // IsolateProgram is [Isolate] for the supervisor of a program, which also gets its
-// own host name and mounts. It keeps the user's id, since some programs refuse to
+// own host name, mounts and IPC. It keeps the user's id, since some programs refuse to
 // run as root, and passes on the capabilities that rule its namespaces.
 func IsolateProgram(attr *syscall.SysProcAttr) {
 	Isolate(backend.Kernel, attr)
-	attr.Cloneflags |= unix.CLONE_NEWUTS | unix.CLONE_NEWNS
+	attr.Cloneflags |= unix.CLONE_NEWUTS | unix.CLONE_NEWNS | unix.CLONE_NEWIPC
 	if attr.UidMappings != nil {
 		attr.UidMappings[0].ContainerID, attr.GidMappings[0].ContainerID = os.Geteuid(), os.Getegid()
 		attr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE, unix.CAP_SYS_ADMIN}

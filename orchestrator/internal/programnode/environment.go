@@ -15,6 +15,10 @@ import (
 // Environment is that of one incarnation's command and probes.
 func Environment(layout role.Layout, setup node.Setup, scratchDir string, id node.ID, incarnation int) []string {
 	env := os.Environ()
+	// The node fails if its user is unknown.
+	if account, _ := layout.Of(id).Account(); account != nil {
+		env = append(env, "HOME="+account.Home, "USER="+account.Name, "LOGNAME="+account.Name)
+	}
 	set := func(name, value string) {
 		env = append(env, "LOSSYBENCH_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))+"="+value)
 	}

@@ -2,40 +2,158 @@ package programnode
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/base/transportparam"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/orchestrator/internal/control"
 )
 
 const hostsFile = "/etc/hosts"
 
-// nameHost gives the node its host name, and makes every node's name resolve.
-// It changes only the namespaces that [stack.IsolateProgram] made.
-func (r *runtime) nameHost() error {
-	if err := unix.Sethostname([]byte(hostName(r.host.Network.Node))); err != nil {
-		return os.NewSyscallError("sethostname", err)
+// A machine makes this process's namespaces, which [stack.IsolateProgram] made, look like a host of their own.
+type machine struct {
+	control.Host
+	// account is nil if the commands keep this process's user.
+	account *role.Account
+}
+
+// setUpMachine needs the node's pipe for events to exist. It returns how to start the node's commands.
+func setUpMachine(host control.Host) (attributes syscall.SysProcAttr, err error) {
+	m := machine{Host: host}
+	if m.account, err = host.Role.Account(); err != nil {
+		return attributes, err
 	}
-	var hosts []byte
-	for id := 1; id <= r.host.Program.Nodes; id++ {
-		hosts = fmt.Appendln(hosts, stack.Address(id), hostName(id))
+	if m.account != nil {
+		attributes = syscall.SysProcAttr{Credential: &m.account.Credential, AmbientCaps: []uintptr{unix.CAP_NET_BIND_SERVICE}}
 	}
-	own, _ := os.ReadFile(hostsFile)
-	path := r.scratchPath(".hosts")
-	if err := os.WriteFile(path, append(hosts, own...), 0o644); err != nil {
+	if err := unix.Sethostname([]byte(hostName(host.Network.Node))); err != nil {
+		return attributes, os.NewSyscallError("sethostname", err)
+	}
+	// Another user can work in this folder even if the folders above it are closed.
+	if err := os.Chdir(cmp.Or(host.Role.Dir, ".")); err != nil {
+		return attributes, err
+	}
+	// This keeps all later mounts from spreading to the host. A container may forbid it.
+	mayMount := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "") == nil
+	if err := m.makeFolder(mayMount); err != nil {
+		return attributes, err
+	}
+	if mayMount {
+		return attributes, m.mountOwnFiles()
+	}
+	if m.account != nil {
+		return attributes, os.Chmod(host.Program.ScratchDir, 0o711)
+	}
+	return attributes, nil
+}
+
+func (m machine) path(suffix string) string {
+	return scratchPath(m.Program.ScratchDir, m.Network.Node, suffix)
+}
+
+// makeFolder leaves a folder as an earlier incarnation left it. A program that starts as root
+// may become any user, so its files are open to all, if only the node's mounts lead to them.
+func (m machine) makeFolder(hidden bool) error {
+	folder, events := m.path(""), m.path(".events")
+	err := os.Mkdir(folder, 0o700)
+	switch {
+	case errors.Is(err, fs.ErrExist):
+		return nil
+	case err != nil:
 		return err
-	}
-	// A container may forbid mounts, and its programs then have only addresses.
-	// The first mount keeps the second from spreading to the host.
-	if unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "") == nil {
-		_ = unix.Mount(path, hostsFile, "", unix.MS_BIND, "")
+	case m.account != nil && m.account.Uid != 0:
+		uid, gid := int(m.account.Uid), int(m.account.Gid)
+		return errors.Join(os.Chown(folder, uid, gid), os.Chown(events, uid, gid))
+	case os.Geteuid() == 0 && hidden:
+		return errors.Join(os.Chmod(folder, 0o777), os.Chmod(events, 0o666))
 	}
 	return nil
+}
+
+// mountOwnFiles covers the folder of all nodes, which is closed to other users, with an
+// open one that holds only this node's files.
+func (m machine) mountOwnFiles() error {
+	scratchDir := m.Program.ScratchDir
+	covered, err := os.Open(scratchDir)
+	if err != nil {
+		return err
+	}
+	defer covered.Close()
+	original := func(path string) string {
+		return fmt.Sprintf("/proc/self/fd/%d/%s", covered.Fd(), filepath.Base(path))
+	}
+	// The programs' folders are made with their own umask, and those below must be open whatever it is.
+	defer unix.Umask(unix.Umask(0o022))
+	if err := mountMemory("/dev/shm", "mode=1777"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	// TMPDIR may be in the /dev/shm that has just been covered.
+	if err := os.MkdirAll(scratchDir, 0o755); err != nil {
+		return err
+	}
+	if err := mountMemory(scratchDir, "mode=755"); err != nil {
+		return err
+	}
+	folder, events := m.path(""), m.path(".events")
+	if err := errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(events, nil, 0o600)); err != nil {
+		return err
+	}
+	return errors.Join(bind(original(folder), folder), bind(original(events), events), m.mountHosts(), m.mountDevices())
+}
+
+func mountMemory(path, options string) error {
+	if err := unix.Mount("tmpfs", path, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
+		return fmt.Errorf("mounting the node's own %s: %w", path, err)
+	}
+	return nil
+}
+
+func bind(source, target string) error {
+	if err := unix.Mount(source, target, "", unix.MS_BIND, ""); err != nil {
+		return fmt.Errorf("mounting the node's own %s: %w", target, err)
+	}
+	return nil
+}
+
+// mountHosts makes every node's name resolve.
+func (m machine) mountHosts() error {
+	var hosts []byte
+	for id := 1; id <= m.Program.Nodes; id++ {
+		hosts = fmt.Appendln(hosts, stack.Address(id), hostName(id))
+	}
+	own, err := os.ReadFile(hostsFile)
+	if err != nil {
+		return nil // There is no file to cover.
+	}
+	if err := os.WriteFile(m.path(".hosts"), append(hosts, own...), 0o644); err != nil {
+		return err
+	}
+	return bind(m.path(".hosts"), hostsFile)
+}
+
+// mountDevices takes only the network devices from a new sysfs, since the host's also holds the mounts of cgroups.
+func (m machine) mountDevices() error {
+	fresh := m.path(".sys")
+	if err := os.Mkdir(fresh, 0o700); err != nil {
+		return err
+	}
+	if unix.Mount("sysfs", fresh, "sysfs", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "") != nil {
+		return nil // Only root may have one in a container that hides a part of /sys.
+	}
+	return errors.Join(
+		bind(fresh+"/class/net", "/sys/class/net"), bind(fresh+"/devices/virtual/net", "/sys/devices/virtual/net"),
+		unix.Unmount(fresh, unix.MNT_DETACH), os.Remove(fresh))
 }
 
 // readTCPDefaults finds what a program's socket gets if it chooses nothing itself.

@@ -5,17 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"os"
 	"regexp"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 )
+
+// longestOutputLine is generous, since a line that is broken could lose a part of a figure.
+const longestOutputLine = 4 << 20
 
 // openOutput sends the command's output to its log, and searches it for
 // readiness and figures.
@@ -36,33 +36,38 @@ func (r *runtime) openOutput() (err error) {
 		if figure.Regex == "" {
 			continue
 		}
-		pattern := regexp.MustCompile(figure.Regex)
+		reader := program.NewFigureReader(figure)
 		searches = append(searches, func(line []byte) {
-			if matches := pattern.FindAllSubmatch(line, -1); matches != nil {
-				r.queue(figureEvent(figure.Name, string(matches[len(matches)-1][1])))
+			event, found := reader.Read(line)
+			if found {
+				r.queue(event)
 			}
 		})
 	}
+	// These set the colour, or move the cursor.
+	escapes := regexp.MustCompile(`\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)`)
 	take := func(line []byte) {
 		r.log.Add(line)
 		if err := r.log.Err(); err != nil {
 			r.queue(program.Event{Kind: program.Malformed, Text: err.Error()})
 		}
+		if len(searches) > 0 && len(line) == longestOutputLine {
+			r.queue(program.Event{Kind: program.Malformed, Text: fmt.Sprintf("printed a line of over %d MiB, which is too long to search", longestOutputLine>>20)})
+		}
+		if bytes.IndexByte(line, '\x1b') >= 0 {
+			line = escapes.ReplaceAll(line, nil)
+		}
 		for _, search := range searches {
 			search(line)
 		}
 	}
-	r.output, r.stdout, err = lines.Open(lines.Reader{Longest: lines.Usual, Take: take, Flush: r.host.Flush})
-	r.stderr = r.stdout
-	return err
-}
-
-func figureEvent(name, text string) program.Event {
-	value, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
-		return program.Event{Kind: program.Malformed, Text: fmt.Sprintf("printed %.60q for the figure %s, which is not a number", text, name)}
+	r.output, r.stdout, err = lines.Open(lines.Reader{Longest: longestOutputLine, Progress: true, Take: take, Flush: r.host.Flush})
+	if err != nil {
+		return err
 	}
-	return program.Event{Kind: program.Metric, Text: name, Value: value}
+	r.stderr = r.stdout
+	// Otherwise no other user could open /dev/stdout.
+	return r.stdout.Chmod(0o666)
 }
 
 // openEvents makes a named pipe, so that events arrive at once and fill no disk.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/transportparam"
@@ -38,6 +39,8 @@ type runtime struct {
 	output, events *lines.Pipe
 	stdout, stderr *os.File
 	born           time.Duration
+	// attributes give each command its user.
+	attributes syscall.SysProcAttr
 
 	// probeHolds says that a fault may need to know who holds a role.
 	probeHolds bool
@@ -56,7 +59,25 @@ func New(host control.Host, s *supervisor.Supervisor) (_ control.Runtime, err er
 	if r.settings, err = readTCPDefaults(host.Network, host.Stack); err != nil {
 		return nil, err
 	}
-	return r, errors.Join(os.MkdirAll(r.scratchPath(""), 0o700), r.nameHost(), r.openEvents(), r.openOutput())
+	if err := errors.Join(r.openEvents(), r.openOutput()); err != nil {
+		return nil, err
+	}
+	if r.attributes, err = setUpMachine(host); err != nil {
+		return nil, err
+	}
+	return r, r.checkFolder()
+}
+
+// checkFolder finds a TMPDIR that is closed to the role's user.
+func (r *runtime) checkFolder() error {
+	if r.attributes.Credential == nil {
+		return nil
+	}
+	usable, err := r.supervisor.Succeeds(r.command([]string{"/bin/sh", "-c", `test -w "$LOSSYBENCH_EVENTS"`}), time.Minute)
+	if err == nil && !usable {
+		err = fmt.Errorf("the user %s cannot reach %s: set TMPDIR to a folder that this user may enter", r.role.User, r.scratchPath(""))
+	}
+	return err
 }
 
 func (r *runtime) scratchPath(suffix string) string {
@@ -107,16 +128,14 @@ func (r *runtime) Counts(mayEnd bool) control.Counts {
 
 func (*runtime) Finish() {}
 
-// Close is reached only if the orchestrator has gone, which would otherwise remove the folders.
 func (r *runtime) Close() error {
 	r.log.Complete(r.output)
-	_ = os.RemoveAll(r.host.Program.ScratchDir) // The other nodes are removing it too.
 	return nil
 }
 
 func (r *runtime) command(args []string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env = r.role.Dir, r.host.Program.Environment
+	cmd.Env, cmd.SysProcAttr = r.host.Program.Environment, new(r.attributes)
 	return cmd
 }
 

@@ -4,6 +4,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -100,7 +101,8 @@ func (s *Supervisor) Succeeds(cmd *exec.Cmd, limit time.Duration) (bool, error) 
 
 // start needs the lock.
 func (s *Supervisor) start(cmd *exec.Cmd) (pid int, exit <-chan Status, err error) {
-	cmd.SysProcAttr = childAttributes()
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
+	setChildAttributes(cmd.SysProcAttr)
 	if err := cmd.Start(); err != nil {
 		return 0, nil, err
 	}

@@ -17,9 +17,9 @@ func adoptOrphans() error {
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
-// childAttributes give a command its own group, so that a script's "kill 0" spares the node.
-func childAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+// setChildAttributes gives a command its own group, so that a script's "kill 0" spares the node.
+func setChildAttributes(attr *syscall.SysProcAttr) {
+	attr.Setpgid, attr.Pdeathsig = true, syscall.SIGKILL
 }
 
 // killGroupOnHangUp has the kernel kill a group when the writing end of a pipe closes.
