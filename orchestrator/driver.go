@@ -34,6 +34,7 @@ type driver struct {
 	// failure is an error met where none could be returned.
 	failure  error
 	prepared bool
+	impaired bool
 	// judged is the fabric's state at the end of the judged span.
 	judged   fabric.Stats
 	estimate *reports.RoundTripEstimate
@@ -65,10 +66,16 @@ func (d *driver) SetUp(ctx context.Context) error {
 	if !d.virtual() {
 		d.watch = watchStalls()
 	}
-	d.fabric.Impair(d.spec.Setup.Seed)
 	d.prepared = true
 	d.setup += d.clock.Now() - began
 	return nil
+}
+
+func (d *driver) Impair() {
+	if !d.impaired {
+		d.impaired = true
+		d.fabric.Impair(d.spec.Setup.Seed)
+	}
 }
 
 func (d *driver) Start(ctx context.Context, others, initiators []node.ID) (time.Duration, error) {

@@ -70,8 +70,13 @@ func (d *driver) Resume(id node.ID) {
 	}
 }
 
-func (d *driver) Cut(from, to node.ID, cut bool) { d.fabric.Cut(int(from), int(to), cut) }
+// Cut and SetLink impair the links first, since that would undo them later.
+func (d *driver) Cut(from, to node.ID, cut bool) {
+	d.Impair()
+	d.fabric.Cut(int(from), int(to), cut)
+}
 
 func (d *driver) SetLink(from, to node.ID, model link.Model) {
+	d.Impair()
 	d.fabric.SetLink(int(from), int(to), model)
 }

@@ -3,6 +3,7 @@
 package programcheck
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -20,7 +21,8 @@ type member struct {
 	id                     node.ID
 	role                   *role.Role
 	started, ready, exited bool
-	readyAt                time.Duration
+	// startedAt is 0 for a node that waited for no other.
+	startedAt, readyAt time.Duration
 }
 
 type checker struct {
@@ -35,6 +37,7 @@ type checker struct {
 	// endedAt is the latest exit of a program that ends the trial.
 	endedAt time.Duration
 	eras    era.Log[node.ID]
+	setUp
 	holders
 	operations
 	// figures holds each node's last value, by name.
@@ -42,16 +45,20 @@ type checker struct {
 }
 
 // New returns the checker of a layout's programs.
-func New(t node.Trial, layout role.Layout) node.Checker {
-	c := &checker{
+func New(t node.Trial, layout role.Layout, network Network) node.Checker {
+	return &checker{
+		members: newMembers(layout), setUp: setUp{network: network, lossless: SetsUp(layout)},
 		trial: t, readyRoles: map[string]bool{}, eras: era.NewLog[node.ID](t.Plan().Processes), figures: map[string]map[node.ID]float64{},
 		holders:    holders{claims: map[string][]node.ID{}, history: map[string][]meter.Claim[node.ID]{}},
 		operations: operations{kinds: map[string]*kind{}, arrivals: map[node.ID]*arrivals{}},
 	}
+}
+
+func newMembers(layout role.Layout) (members []*member) {
 	for _, id := range layout.Programs() {
-		c.members = append(c.members, newMember(id, layout.Of(id)))
+		members = append(members, newMember(id, layout.Of(id)))
 	}
-	return c
+	return members
 }
 
 func newMember(id node.ID, r *role.Role) *member {
@@ -69,8 +76,11 @@ func (c *checker) Observe(o node.Observation) error {
 	case event.Kind == program.Malformed:
 		err = errors.New(event.Text)
 	case event.Kind == program.Operation:
+		c.startLoss(event.At)
+		c.noteResult(m, event.At)
 		err = c.addOperation(m, event)
 	case event.Kind == program.Metric:
+		c.noteResult(m, event.At)
 		err = c.addFigure(m.id, event)
 	case !current:
 	case event.Kind == program.Ready:
@@ -121,11 +131,18 @@ func (c *checker) advance(at time.Duration) {
 			c.readyRoles[name] = true
 		}
 	}
+	var starting []node.ID
 	for _, m := range c.members {
 		if !m.started && !slices.ContainsFunc(m.role.After, func(name string) bool { return !c.readyRoles[name] }) {
-			m.started = true
-			c.trial.Input(m.id, []byte{byte(program.Start)})
+			m.started, m.startedAt = true, at
+			starting = append(starting, m.id)
 		}
+	}
+	if c.lossless && lossIsDue(c.members) {
+		c.startLoss(at)
+	}
+	for _, id := range starting {
+		c.trial.Input(id, []byte{byte(program.Start)})
 	}
 	if !c.began {
 		c.began, c.readyAt = len(c.readyRoles) == len(unready), max(c.readyAt, at)
@@ -133,6 +150,7 @@ func (c *checker) advance(at time.Duration) {
 }
 
 func (c *checker) Fault(f node.Fault) {
+	c.startLoss(f.At)
 	c.eras = c.eras.After(string(f.Action), f.At, c.trial)
 	if f.Action == node.FaultRestart {
 		for _, id := range f.Nodes {
@@ -162,7 +180,7 @@ func (c *checker) Outcome() (node.Outcome, error) {
 		return node.Outcome{}, node.NoVerdict{Err: errors.New("the faults killed every program that ends the trial, so the trial was cut short")}
 	}
 	outcome, err := c.measure()
-	if err != nil {
+	if err = cmp.Or(err, c.checkLoss(c.trial.Started())); err != nil {
 		return node.Outcome{}, node.NoVerdict{Err: err}
 	}
 	return outcome, nil

@@ -31,6 +31,8 @@ type replay struct {
 	events []eventloop.Observation
 	// starts holds the times at which the checker told the client to start.
 	starts []time.Duration
+	// impaired holds those at which loss was started.
+	impaired []time.Duration
 }
 
 func (r *replay) add(id node.ID, at time.Duration, e program.Event) *replay {
@@ -39,6 +41,10 @@ func (r *replay) add(id node.ID, at time.Duration, e program.Event) *replay {
 	o.Node = id
 	r.events = append(r.events, o)
 	return r
+}
+
+func (r *replay) sort() {
+	slices.SortStableFunc(r.events, func(a, b eventloop.Observation) int { return int(a.At - b.At) })
 }
 
 func (r *replay) Next(_ context.Context, until time.Duration) ([]eventloop.Observation, error) {
@@ -56,6 +62,8 @@ func (r *replay) Input(to node.ID, data []byte) {
 		r.starts = append(r.starts, r.now-epoch)
 	}
 }
+
+func (r *replay) Impair() { r.impaired = append(r.impaired, r.now-epoch) }
 
 func (r *replay) Now() time.Duration                                           { return r.now }
 func (*replay) SetUp(context.Context) error                                    { return nil }
@@ -114,7 +122,7 @@ func (r *replay) run(t *testing.T, faults ...string) trial.Report {
 		spec.Faults = append(spec.Faults, f)
 	}
 	spec.Faults = fault.WithGroups(spec.Faults, layout.Members())
-	slices.SortStableFunc(r.events, func(a, b eventloop.Observation) int { return int(a.At - b.At) })
+	r.sort()
 	return trial.Run(t.Context(), r, spec)
 }
 

@@ -72,6 +72,9 @@ func (w *world) SetUp(context.Context) error {
 	return nil
 }
 
+// Impair has nothing to do, since the simulator sets up in no time.
+func (*world) Impair() {}
+
 func (w *world) Start(_ context.Context, others, initiators []node.ID) (time.Duration, error) {
 	for _, id := range others {
 		w.tick()

@@ -56,7 +56,10 @@ func (p *panel) appoint(bed *Testbed) {
 		p.judges = append(p.judges, judge{spec.Workload.Check(view{Testbed: bed, plan: plan}), 1, own})
 	}
 	if len(spec.Programs) > 0 {
-		checker := programcheck.New(view{Testbed: bed, plan: spec.Plan}, bed.roles)
+		bed.impairsLater = programcheck.SetsUp(bed.roles)
+		worst := spec.Network.Worst(spec.Plan.Processes)
+		lossy := worst.Loss+worst.Duplicate+worst.Reorder > 0 || worst.Jitter > 0 || worst.Rate > 0
+		checker := programcheck.New(view{Testbed: bed, plan: spec.Plan}, bed.roles, programcheck.Network{StartLoss: bed.driver.Impair, Lossy: lossy})
 		p.judges = append(p.judges, judge{checker, own + 1, node.ID(spec.Plan.Processes)})
 	}
 }

@@ -15,8 +15,10 @@ import (
 // from it, such as a node's death that no fault ordered, fails the trial.
 type Driver interface {
 	fault.Cluster
-	// SetUp connects the nodes and makes their protocols, and then impairs the links.
+	// SetUp connects the nodes and makes their protocols. The links have only their delay.
 	SetUp(ctx context.Context) error
+	// Impair turns on the links' other settings, unless a fault of a link has already done so.
+	Impair()
 	// Start starts the others, then the initiators, and returns when the first of those started.
 	Start(ctx context.Context, others, initiators []node.ID) (time.Duration, error)
 	// Next waits for observations, and returns none once until has come. The

@@ -30,6 +30,8 @@ type Testbed struct {
 	roles   role.Layout
 	driver  Driver
 	watcher Watcher
+	// impairsLater leaves it to the checker of programs to start loss.
+	impairsLater bool
 
 	started time.Duration
 	faults  []reports.Fault
@@ -61,7 +63,11 @@ func (b *Testbed) SetUp(ctx context.Context) error {
 	if err := b.driver.SetUp(ctx); err != nil {
 		return err
 	}
-	if companions := b.companions(); len(companions) > 0 {
+	if !b.impairsLater {
+		b.driver.Impair()
+	}
+	companions := b.companions()
+	if len(companions) > 0 {
 		_, err := b.driver.Start(ctx, nil, companions)
 		return err
 	}
