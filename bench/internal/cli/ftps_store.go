@@ -30,6 +30,7 @@ lossybench ftps status shows the stores' numbers.`,
 	cmd.Flags().StringVar(&options.Data, "data", "", "the folder `DIR` of this store's files, which is created if need be (required)")
 	cmd.Flags().StringVar(&options.Retain, "retain", "256MiB", "the `SIZE` of the log, on disk and in memory; older publications are discarded, and the largest size of all stores counts")
 	cmd.Flags().IntVar(&options.Replace, "replace", 0, "with an empty folder, take the place of the store with this `NUMBER`, which has stopped")
+	cmd.Flags().IntVar(&options.AcceptLoss, "accept-loss", 0, "give up the lines that the other stores lack; the `NUMBER` is in the message that named them")
 	return app.withGossip(cmd, func([]string) (byhand.Role, error) {
 		switch {
 		case options.Data == "":

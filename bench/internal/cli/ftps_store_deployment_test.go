@@ -5,7 +5,6 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -133,6 +132,7 @@ func dump(t *testing.T, dir string, topic ...string) string {
 
 var (
 	workingStore = regexp.MustCompile(`(?m)^\d +(leader|follower) +\S+ +\d+ +(\d+) `)
+	lossNumber = regexp.MustCompile(`--accept-loss (\d+)`)
 	lostLines    = regexp.MustCompile(`lack lines (\d+) to (\d+) of topic "news"`)
 )
 
@@ -192,10 +192,7 @@ func (d *deployment) repair(s *keptStore) {
 		s.start()
 	case strings.Contains(log, "the other stores lack"):
 		d.noteLoss(s, lostLines.FindStringSubmatch(log))
-		if err := os.Remove(filepath.Join(s.dir, "store.notes")); err != nil {
-			d.t.Fatal(err)
-		}
-		s.start()
+		s.start("--accept-loss", lossNumber.FindStringSubmatch(log)[1])
 	case s.spoiled && s.cmd.ProcessState.ExitCode() == 1:
 		d.refusals += strings.Count(log, "is an old copy")
 		d.replaced++

@@ -145,15 +145,27 @@ func (s *schedule) restoreUnseen(victim, witness *keptStore) {
 	}
 }
 
+// copyOver starts a copy of a store that has only just started. A copy that stores a line
+// before the two have met has become the store, so either may stay.
 func (s *schedule) copyOver(victim, other *keptStore) {
 	s.restart(other)
-	if other.running() {
-		other.awaitLog("keeping the log") // a copy that starts first is a store that has moved
+	if !other.running() {
+		return
 	}
 	other.backUp()
 	victim.restore(other.backup)
-	if other.running() {
+	select {
+	case <-victim.ended:
 		victim.expectExit(1, "")
+	case <-other.ended:
+		other.expectExit(1, "")
+		if strings.Contains(other.stderr.String(), "this folder is") {
+			victim.kill()
+			other.copyFolder(other.dir, victim.dir)
+			other.start()
+		}
+	case <-time.After(time.Minute):
+		s.t.Fatal("a store and its copy both go on")
 	}
 	victim.restore(s.t.TempDir())
 }
@@ -171,7 +183,7 @@ func (s *schedule) startStray() {
 }
 
 // judge wants each publisher's lines once and in order, and all of them if it exited
-// with status 0. Only a line that a store has named as lost may be missing.
+// with status 0. Only a line that a store has named as lost may be missing then.
 func (s *schedule) judge(live *ftpsProcess) {
 	t, ended := s.t, func(got string) bool { return strings.HasSuffix(got, "end\n") }
 	replay := s.start(nil, "sub", "news", "--from", "start")
@@ -191,8 +203,8 @@ func (s *schedule) judge(live *ftpsProcess) {
 		due := p.lines
 		if p.cmd.ProcessState.ExitCode() != 0 {
 			due, failed = next[i], failed+1
-			if !s.forked {
-				t.Errorf("a publisher has failed, although no store has reported a loss:\n%s", &p.stderr)
+			if !strings.Contains(p.stderr.String(), "restored from an old copy") {
+				t.Errorf("a publisher has failed, and not because of a loss:\n%s", &p.stderr)
 			}
 		}
 		for number := range due {
@@ -206,7 +218,7 @@ func (s *schedule) judge(live *ftpsProcess) {
 			}
 		}
 	}
-	if !s.forked {
+	if !s.forked && failed == 0 {
 		live.expectOutput(log)
 	}
 	for _, store := range s.stores {

@@ -31,13 +31,15 @@ type StoreOptions struct {
 	// Replace is the number of the store whose place one with an empty folder takes,
 	// or 0. That store must have stopped.
 	Replace int
+	// AcceptLoss is the number with which the store reported lines that the others lack.
+	AcceptLoss int
 }
 
 // Store returns one of the stores that keep durable topics. It ends with an error if
 // its files are damaged or cannot be written.
 func Store(options StoreOptions) (Role, error) {
 	retain, err := store.ParseRetain(cmp.Or(options.Retain, "256MiB"))
-	config := store.Config{Configured: cmp.Or(options.Stores, 3), Retain: retain, Replaces: options.Replace}
+	config := store.Config{Configured: cmp.Or(options.Stores, 3), Retain: retain, Replaces: options.Replace, AcceptsLoss: options.AcceptLoss, Copyable: true}
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("the size to retain: %w", err)
@@ -51,8 +53,8 @@ func Store(options StoreOptions) (Role, error) {
 		return nil, errors.New("a store needs a folder for its data")
 	}
 	return withDisk(options.Data, storeFiles, func(ctx context.Context, p Process, k *keeper, image storage.Image) error {
-		config, s := config, &storeProcess{keeper: k, Journal: deployed.Journal{Log: p.Log}, updates: make(chan storage.Update, 1), notes: make(chan []byte, 1)}
-		config.Gossip, config.Timing, config.Note = p.gossipID(), deployed.TimingWith(p.gossipID()), s.note
+		config, s := config, &storeProcess{keeper: k, Journal: deployed.Journal{Log: p.Log}, updates: make(chan storage.Update, 1)}
+		config.Gossip, config.Timing = p.gossipID(), deployed.TimingWith(p.gossipID())
 		config.Epoch = time.Duration(time.Now().UnixNano()) - clock.System{}.Now()
 		var err error
 		if s.Store, err = store.New(config, s, image, s); err != nil {
@@ -72,42 +74,24 @@ func Store(options StoreOptions) (Role, error) {
 				eventloop.Wake(p.Node)
 			}
 		})
-		writer.Go(func() {
-			for notes := range s.notes {
-				if err := k.disk.Note(notes); err != nil {
-					k.Failed(err)
-				}
-			}
-		})
 		defer writer.Wait()
-		defer close(s.notes)
 		defer close(s.updates)
 		return p.Node.Run(ctx, s)
 	}), nil
 }
 
-// A storeProcess is a store whose disk is written by other goroutines.
+// A storeProcess is a store whose disk is written by another goroutine.
 type storeProcess struct {
 	*store.Store
 	*keeper
 	deployed.Journal
 	updates chan storage.Update
-	notes   chan []byte
 	synced  atomic.Bool
 	status  store.Status
 }
 
 // Write implements [store.Disk].
 func (s *storeProcess) Write(u storage.Update) { s.updates <- u }
-
-// note never waits for the disk. Newer notes take the place of any that are not yet written.
-func (s *storeProcess) note(notes []byte) {
-	select {
-	case <-s.notes:
-	default:
-	}
-	s.notes <- notes
-}
 
 // Input is the writer's wake-up.
 func (s *storeProcess) Input(node.Env, []byte) {

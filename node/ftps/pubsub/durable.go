@@ -1,6 +1,8 @@
 package pubsub
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,6 +49,18 @@ func (p *Publisher) sendDurable() {
 	}
 }
 
+// seal waits until the stores know that all messages were acknowledged. Until then, only
+// this publisher could tell that a store has forgotten some.
+func (p *Publisher) seal(ctx context.Context) error {
+	p.sealing = true
+	p.client.post(func() { p.client.core.Close(p.topic) })
+	err := p.client.await(ctx, func() bool { return p.failure != nil })
+	if errors.Is(p.failure, ErrClosed) {
+		return nil
+	}
+	return cmp.Or(p.failure, err)
+}
+
 func (f *feed) receiveDurable(p *client.Publication) {
 	if f.recent == nil || f.recent.publisher != p.From {
 		f.recent = &cursor{source: source{f.name, deployed.Address(p.From), &f.returned}, publisher: p.From}
@@ -88,6 +102,10 @@ func (a application) Gone(t *client.Topic, first, count int) {
 }
 
 func (a application) Closed(t *client.Topic, err error) {
+	if p := a.publisher(t); p != nil {
+		p.sealed = true
+		p.end(cmp.Or(unsaved(t, err), ErrClosed))
+	}
 	if i := slices.Index(a.saving, t); i >= 0 {
 		a.saving = slices.Delete(a.saving, i, i+1)
 		a.unsaved = errors.Join(a.unsaved, unsaved(t, err))
@@ -97,6 +115,9 @@ func (a application) Closed(t *client.Topic, err error) {
 func unsaved(t *client.Topic, cause error) error {
 	if cause == nil {
 		return nil
+	}
+	if t.Announced() {
+		return topicError(t.Name(), fmt.Errorf("all messages were acknowledged, but the stores did not confirm that they still have them: %w", cause))
 	}
 	return topicError(t.Name(), fmt.Errorf("the last position was not saved, so some messages will come again: %w", cause))
 }
@@ -117,10 +138,15 @@ func (a application) watchStores() {
 		}
 	}
 	for _, p := range slices.Clone(a.publishers) {
-		if p.waited++; !p.topic.Durable() || p.begun && p.backlog.confirmed == p.backlog.total {
+		p.waited++
+		if !p.topic.Durable() || p.begun && !p.sealing && p.backlog.confirmed == p.backlog.total {
 			p.waited = 0
 		}
-		if min(p.waited, away) > ticks(storesTimeout) {
+		switch {
+		case min(p.waited, away) <= ticks(storesTimeout):
+		case p.sealing:
+			a.Closed(p.topic, ErrNoStores)
+		default:
 			p.end(topicError(p.name, ErrNoStores))
 		}
 	}

@@ -171,6 +171,9 @@ func (p *Publisher) Close(ctx context.Context) error {
 	p.client.mu.Lock()
 	defer p.client.mu.Unlock()
 	err := p.flush(ctx)
+	if err == nil && p.failure == nil && p.topic.Durable() {
+		err = p.seal(ctx)
+	}
 	p.failure = cmp.Or(p.failure, ErrClosed)
 	p.client.post(func() { p.end(ErrClosed) })
 	return err
@@ -199,6 +202,9 @@ func (p *Publisher) end(cause error) {
 	c.publishers = slices.DeleteFunc(c.publishers, func(other *Publisher) bool { return other == p })
 	if p.topic != nil {
 		c.core.Close(p.topic)
+		if p.topic.Durable() && errors.Is(cause, ErrClosed) && !p.sealed && p.backlog.confirmed == p.backlog.total {
+			c.saving = append(c.saving, p.topic)
+		}
 	}
 	close(p.done)
 }

@@ -93,8 +93,8 @@ type Client struct {
 	groups map[wire.Group]*confirmations
 	// recent spares a run of messages on one topic the search for their subscription.
 	recent *feed
-	// saving lists the closed subscriptions whose names' positions are not yet stored,
-	// and unsaved says why some never will be.
+	// saving lists the closed subscriptions whose names' positions are not yet stored, and
+	// the publishers whose seals are not. unsaved says why some never will be.
 	saving     []*client.Topic
 	unsaved    error
 	storesLost bool

@@ -38,6 +38,7 @@ type sender struct {
 
 	// inFlight is a durable publisher's limit, and waited counts the ticks for which it has needed the stores.
 	inFlight, waited int
+	sealing, sealed  bool
 }
 
 // A run is the messages from first up to end, which were multicast in a row.

@@ -77,6 +77,9 @@ type Topic struct {
 // Name is the topic's.
 func (t *Topic) Name() string { return t.request.Topic }
 
+// Announced says that the topic is no subscription.
+func (t *Topic) Announced() bool { return t.request.Intent == directory.Announce }
+
 // Group is known from [Application.Placed] until the topic is closed.
 func (t *Topic) Group() wire.Group {
 	if t.Durable() {
@@ -171,7 +174,7 @@ func (c *Client) Publish(t *Topic, label, payload []byte) error {
 	switch {
 	case len(payload) > wire.MaxPayload:
 		return ErrTooLarge
-	case !t.ready || t.request.Intent != directory.Announce:
+	case !t.ready || !t.Announced():
 		return ErrNotReady
 	case t.Durable():
 		if !t.stream.writer.Publish(label, payload) {

@@ -71,7 +71,7 @@ func (c *Client) openStream(t *Topic, entry directory.Entry) {
 		return
 	}
 	s := &stream{client: c, topic: t, entry: entry, arrival: Publication{Topic: []byte(t.Name())}}
-	if t.request.Intent == directory.Announce {
+	if t.Announced() {
 		s.writer = c.stores.Writer(t.Name(), writerEvents{s})
 	} else {
 		// All of a topic that the subscriber had to wait for is newer than the subscription,

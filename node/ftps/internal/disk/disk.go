@@ -5,8 +5,7 @@
 // and "log", with the records by number. Each value ends in a checksum of itself and
 // its key. NAME.serial holds the number of the last update that was synced. When its
 // newest root page is bad, bbolt goes back one update without a word. That is right
-// after a torn write, and the number tells that case from damage. A third file,
-// NAME.notes, is there once its owner has taken notes. It is never synced.
+// after a torn write, and the number tells that case from damage.
 package disk
 
 import (
@@ -16,6 +15,7 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -50,6 +50,7 @@ type header struct {
 	// serial counts the updates. The records are numbered from first up to end.
 	serial, first, end int
 	hasState           bool
+	notes              []byte
 }
 
 func (h *header) Code(c *wire.Codec) {
@@ -57,15 +58,17 @@ func (h *header) Code(c *wire.Codec) {
 		wire.Int(c, number)
 	}
 	c.Bool(&h.hasState)
+	if c.More() {
+		c.Slice(&h.notes, math.MaxInt)
+	}
 }
 
-// A Disk is an open folder. One goroutine writes it at a time, and another may take notes.
+// A Disk is an open folder. One goroutine writes it at a time.
 type Disk struct {
-	path, notesPath string
-	db              *bbolt.DB
-	serial          *os.File
-	notes           *os.File
-	header          header
+	path   string
+	db     *bbolt.DB
+	serial *os.File
+	header header
 }
 
 // Open checks and returns what a folder holds under a name, and creates both if
@@ -98,7 +101,7 @@ func Read(dir, name string) (storage.Image, error) {
 // open locks a folder and reads it.
 func open(dir, name string, flags int) (_ *Disk, image storage.Image, err error) {
 	stem := filepath.Join(dir, name)
-	d := &Disk{path: stem + ".db", notesPath: stem + ".notes", header: header{format: format}}
+	d := &Disk{path: stem + ".db", header: header{format: format}}
 	if d.serial, err = os.OpenFile(stem+".serial", flags, 0o600); err != nil {
 		return nil, image, err
 	}
@@ -115,18 +118,13 @@ func open(dir, name string, flags int) (_ *Disk, image storage.Image, err error)
 	if image, err = d.load(); err != nil {
 		return nil, image, err
 	}
-	image.Writes = d.header.serial
-	image.Notes, err = d.readNotes()
-	return d, image, err
+	return d, image, nil
 }
 
 // Close releases the folder.
 func (d *Disk) Close() (err error) {
 	if d.db != nil {
 		err = d.db.Close()
-	}
-	if d.notes != nil {
-		err = errors.Join(err, d.notes.Close())
 	}
 	return errors.Join(err, d.serial.Close())
 }
@@ -195,7 +193,7 @@ func (d *Disk) read(tx *bbolt.Tx) (image storage.Image, err error) {
 	if image.State, ok = unseal(stateKey, head.Get(stateKey)); ok != d.header.hasState {
 		return image, d.damaged(errors.New("its state fails its checksum"))
 	}
-	image.First = d.header.first
+	image.First, image.Notes = d.header.first, d.header.notes
 	for n := d.header.first; n < d.header.end; n++ {
 		record, ok := unseal(number(n), log.Get(number(n)))
 		if !ok {
@@ -223,7 +221,7 @@ func (d *Disk) rewrite(image storage.Image) (err error) {
 		for size := 0; count < len(rest) && size < copyBytes; count++ {
 			size += len(rest[count])
 		}
-		if err := d.commit(storage.Update{State: image.State, First: image.First, From: d.header.end, Records: rest[:count]}, d.header.serial); err != nil {
+		if err := d.commit(storage.Update{State: image.State, First: image.First, From: d.header.end, Records: rest[:count], Notes: image.Notes}, d.header.serial); err != nil {
 			return err
 		}
 		rest = rest[count:]
@@ -264,7 +262,7 @@ func (d *Disk) Write(u storage.Update) error {
 
 func (d *Disk) commit(u storage.Update, serial int) error {
 	old := d.header
-	d.header = header{format, serial, u.First, u.From + len(u.Records), old.hasState || len(u.State) > 0}
+	d.header = header{format, serial, u.First, u.From + len(u.Records), old.hasState || len(u.State) > 0, u.Notes}
 	return d.db.Update(func(tx *bbolt.Tx) error {
 		head, headErr := tx.CreateBucketIfNotExists(headBucket)
 		log, logErr := tx.CreateBucketIfNotExists(logBucket)

@@ -211,18 +211,17 @@ func TestOpenRefuses(t *testing.T) {
 	}
 }
 
-func TestTheLastWholeNotesAndTheCountOfWritesComeBack(t *testing.T) {
+func TestTheLastNotesComeBack(t *testing.T) {
 	f := newFolder(t)
-	f.write(f.appending(10))
-	must(t, f.disk.Note([]byte("the longer notes")))
-	must(t, f.disk.Note([]byte("notes")))
+	for _, notes := range []string{"the earlier notes", "notes"} {
+		u := f.appending(10)
+		u.Notes = []byte(notes)
+		f.write(u)
+	}
 	f.reopen()
 	f.close()
-	for _, want := range []string{"notes", ""} {
-		got, err := Read(f.dir, "store")
-		if err != nil || string(got.Notes) != want || got.Writes != 1 {
-			t.Errorf("got the notes %q, %d writes and %v", got.Notes, got.Writes, err)
-		}
-		f.replace("store.notes", bytes.Replace(f.file("store.notes"), []byte("no"), []byte("on"), 1))
+	got, err := Read(f.dir, "store")
+	if err != nil || string(got.Notes) != "notes" {
+		t.Errorf("got the notes %q and %v", got.Notes, err)
 	}
 }

@@ -110,6 +110,9 @@ const (
 	// Backdate is an Open at what was [Now] when the reader began to wait. It is in
 	// no log, since the leader turns it into an Open at a position.
 	Backdate
+	// Seal ends a session, all of which is acknowledged. Whoever has the seal on disk also
+	// has a note of that, and so can report the loss if another store's disk goes back in time.
+	Seal
 )
 
 // A Command is an entry of the log, as it is kept on disk.
@@ -142,6 +145,9 @@ func (m *Command) Code(c *wire.Codec) {
 		wire.Int(c, &m.Acknowledged)
 		m.Batch.code(c)
 		c.Require(m.Acknowledged <= m.Serial && m.Serial < maxPosition)
+	case Seal:
+		wire.Int(c, &m.Session)
+		wire.Int(c, &m.Acknowledged)
 	case Open:
 		c.String(&m.Name, MaxName)
 		fromOldest := m.Start - Oldest

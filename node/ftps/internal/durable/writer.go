@@ -22,7 +22,7 @@ type Publisher interface {
 	Opened()
 	// Stored says that a majority has the writer's next count publications on disk.
 	Stored(count int)
-	// Ended is the last call. The error is nil after Close, once all is stored.
+	// Ended is the last call. The error is nil after Close, once all is stored and sealed.
 	Ended(error)
 }
 
@@ -35,10 +35,10 @@ type Writer struct {
 	session   uint64
 	// sent holds the batches after the first acknowledged publications, and
 	// serial counts the publications up to its end. A batch never changes once sent.
-	sent                 []Batch
-	acknowledged, serial int
-	filling              Batch
-	opened, closing      bool
+	sent                     []Batch
+	acknowledged, serial     int
+	filling                  Batch
+	opened, closing, sealing bool
 	// sentIn holds the tick of each batch of sent.
 	sentIn []int
 }
@@ -114,18 +114,22 @@ func (w *Writer) resume() {
 		w.send(serial, b)
 		serial += b.Count
 	}
+	w.sealing = false
 	w.settle()
 }
 
-// settle opens the writer or ends it, if the time has come. A writer waits for the
+// settle opens the writer or seals it, if the time has come. A writer waits for the
 // client's earlier writers of its topic, whose publications it must not overtake.
 func (w *Writer) settle() {
 	c := w.client
 	i := slices.Index(c.writers, w)
 	switch {
 	case i < 0:
-	case w.closing && len(w.sent)+w.filling.Count == 0:
+	case w.closing && w.serial+w.filling.Count == 0:
 		w.fail(nil)
+	case w.closing && len(w.sent)+w.filling.Count == 0 && !w.sealing:
+		w.sealing = true
+		c.write(w.id, &Command{Action: Seal, Topic: w.topic, Session: w.session, Acknowledged: w.acknowledged})
 	case !w.opened && !w.closing && c.leader != 0 && !slices.ContainsFunc(c.writers[:i], func(old *Writer) bool { return old.closing && old.topic == w.topic }):
 		w.opened = true
 		w.publisher.Opened()
@@ -137,7 +141,7 @@ func (w *Writer) onStored(s Stored) {
 		w.fail(fmt.Errorf("%w some of the first %d messages of this publisher, which were acknowledged", ErrLost, w.acknowledged))
 		return
 	}
-	if s.Verdict != Done {
+	if s.Verdict != Done || s.Action == Seal {
 		w.fail(s.err())
 		return
 	}
@@ -180,7 +184,7 @@ func (c *Client) reopen() {
 	}
 }
 
-// Close ends the writer, once all that it published is stored.
+// Close ends the writer, once all that it published is stored and sealed.
 func (w *Writer) Close() {
 	w.closing = true
 	w.client.flushSoon()

@@ -1,6 +1,9 @@
 package raft
 
-import "cmp"
+import (
+	"cmp"
+	"encoding/binary"
+)
 
 // shortWait spreads out the replicas that know that there is no leader.
 func (r *Replica) shortWait() int { return 1 + r.config.Rand.IntN(r.seats()) }
@@ -116,5 +119,5 @@ func (r *Replica) onVoteGranted(from ID) {
 		r.followers = append(r.followers, r.newProgress(id))
 	}
 	// Entries of earlier terms are committed only by one of this term.
-	r.Propose(nil)
+	r.Propose(binary.BigEndian.AppendUint32([]byte{reignTag}, r.config.Rand.Uint32()))
 }

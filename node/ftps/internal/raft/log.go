@@ -2,7 +2,6 @@ package raft
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 	"sort"
 )
 
@@ -10,10 +9,16 @@ import (
 // log's size also bounds the memory that many small entries take.
 const entryOverhead = 128
 
+// reignTag begins the data of a leader's first entry, which draws its reign. No proposal may begin with it.
+const reignTag = 0x7e
+
 // An entry is stored and sent as its record: its term, and then its data.
 type entry struct {
 	record []byte
 	term   int
+	// reign tells two leaders of one term apart, which there can be once a disk has forgotten
+	// a vote. It is 0 in a term whose first entry is empty.
+	reign uint32
 	// end is the size of the log up to and including this entry, from an arbitrary origin.
 	end int
 }
@@ -36,8 +41,10 @@ func DataOf(record []byte) []byte {
 
 // A log is the entries after base, which is the last one that was discarded.
 type log struct {
-	base, baseTerm, baseEnd int
-	entries                 []entry
+	base int
+	// baseEntry has no record.
+	baseEntry entry
+	entries   []entry
 }
 
 func (l *log) last() int { return l.base + len(l.entries) }
@@ -45,7 +52,7 @@ func (l *log) last() int { return l.base + len(l.entries) }
 // at takes an index from base to last.
 func (l *log) at(index int) entry {
 	if index == l.base {
-		return entry{term: l.baseTerm, end: l.baseEnd}
+		return l.baseEntry
 	}
 	return l.entries[index-l.base-1]
 }
@@ -54,17 +61,19 @@ func (l *log) has(index, term int) bool {
 	return index >= l.base && index <= l.last() && l.at(index).term == term
 }
 
-// sum is a checksum of an entry, or 0 at the base, whose record is gone.
-func (l *log) sum(index int) uint32 { return crc32.ChecksumIEEE(l.at(index).record) }
-
 // size is that of the entries after one index, up to and including another.
 func (l *log) size(after, upTo int) int {
 	return l.at(max(upTo, l.base)).end - l.at(max(after, l.base)).end
 }
 
 func (l *log) append(record []byte) {
-	term, _ := splitRecord(record)
-	l.entries = append(l.entries, entry{record, term, l.at(l.last()).end + len(record) + entryOverhead})
+	before := l.at(l.last())
+	term, data := splitRecord(record)
+	next := entry{record, term, before.reign, before.end + len(record) + entryOverhead}
+	if len(data) == 5 && data[0] == reignTag {
+		next.reign = binary.BigEndian.Uint32(data[1:])
+	}
+	l.entries = append(l.entries, next)
 }
 
 func (l *log) truncate(last int) {
@@ -75,7 +84,8 @@ func (l *log) truncate(last int) {
 func (l *log) discard(upTo int) {
 	newBase, count := l.at(upTo), upTo-l.base
 	clear(l.entries[:count])
-	l.base, l.baseTerm, l.baseEnd, l.entries = upTo, newBase.term, newBase.end, l.entries[count:]
+	newBase.record = nil
+	l.base, l.baseEntry, l.entries = upTo, newBase, l.entries[count:]
 }
 
 // lastNotAbove returns the last index up to a limit whose term is at most the given

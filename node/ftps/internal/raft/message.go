@@ -20,8 +20,6 @@ const (
 	// Append carries the records that follow Index and LogTerm, and Heartbeat none.
 	Append
 	Heartbeat
-	// Notice is a Heartbeat that needs no answer.
-	Notice
 	// Snapshot carries the state that the entries up to Index and LogTerm made.
 	Snapshot
 	// Appended and Alive say that the sender's disk matches the leader's log up to
@@ -38,9 +36,8 @@ type Message struct {
 	Type                 Type
 	Term, Index, LogTerm int
 	Commit               int
-	// Sum is the checksum of the leader's entry at Index, or 0. Index and term name an
-	// entry only as long as no disk forgets a term.
-	Sum uint32
+	// Reign is that of the leader's entry at Index.
+	Reign uint32
 	// Round counts the times that the leader went back for this follower. Rejected
 	// names the next round, so that the leader goes back only once for one mismatch.
 	Round    int
@@ -65,7 +62,7 @@ func (m *Message) Code(c *wire.Codec) {
 		term, _ := splitRecord(*record)
 		c.Require(term >= 1 && term <= m.Term)
 	})
-	wire.Int(c, &m.Sum)
+	wire.Int(c, &m.Reign)
 	if m.Type == Snapshot {
 		c.Slice(&m.Snapshot, node.MaxMessageSize)
 		m.Members.Code(c)

@@ -20,7 +20,8 @@ type persistent struct {
 	snapshot []byte
 	// members are those at the base. A state without them has the founders, and its
 	// vote is a seat, counted from 1.
-	members Members
+	members   Members
+	baseReign uint32
 }
 
 func (p *persistent) Code(c *wire.Codec) {
@@ -30,6 +31,7 @@ func (p *persistent) Code(c *wire.Codec) {
 	c.Slice(&p.snapshot, maxNumber)
 	if c.More() {
 		p.members.Code(c)
+		wire.Int(c, &p.baseReign)
 	}
 }
 
@@ -51,24 +53,24 @@ func (r *Replica) load(disk storage.Image) error {
 		return errMalformed
 	}
 	r.ballot, r.snapshot, r.members = state.ballot, state.snapshot, []Members{state.members}
-	r.base, r.baseTerm = max(disk.First-1, 0), state.baseTerm
+	r.base, r.baseEntry = max(disk.First-1, 0), entry{term: state.baseTerm, reign: state.baseReign}
 	for _, record := range disk.Records {
 		r.add(record)
 	}
-	r.commit, r.applied, r.onDisk = r.base, r.base, extent{r.ballot, r.base, r.last()}
+	r.commit, r.applied, r.onDisk = r.base, r.base, r.extent()
 	r.inherited = r.last()
 	r.commitTo(min(r.config.Committed, r.last()))
 	return nil
 }
 
-func (r *Replica) write() {
-	now := extent{r.ballot, r.base, r.last()}
-	if r.writing != nil || now == r.onDisk {
-		return
-	}
+func (r *Replica) extent() extent { return extent{r.ballot, r.base, r.last()} }
+
+// Write starts an update, even an empty one. No other may be under way.
+func (r *Replica) Write() {
+	now := r.extent()
 	update := storage.Update{First: r.base + 1, From: max(r.onDisk.last, r.base) + 1}
 	if now.ballot != r.onDisk.ballot || now.base != r.onDisk.base {
-		update.State = new(wire.Coder).Encode(nil, &persistent{r.ballot, r.baseTerm, r.snapshot, r.members[0]})
+		update.State = new(wire.Coder).Encode(nil, &persistent{r.ballot, r.baseEntry.term, r.snapshot, r.members[0], r.baseEntry.reign})
 	}
 	for index := update.From; index <= r.last(); index++ {
 		update.Records = append(update.Records, r.at(index).record)

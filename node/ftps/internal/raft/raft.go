@@ -42,7 +42,7 @@ type Host interface {
 	Write(storage.Update)
 
 	// Apply hands over each committed entry in order. The data never changes. It is
-	// empty for the entry with which a term starts, and no proposal for a change of members.
+	// no proposal in the entry with which a term starts, or in a change of members.
 	Apply(index int, data []byte)
 	// Discard hands over an applied entry again, as it leaves the log. Snapshot
 	// returns the state that all discarded entries made.
@@ -130,6 +130,9 @@ func (r *Replica) Retain(size int) { r.config.Retain = size }
 // Term never falls, and has at most one leader.
 func (r *Replica) Term() int { return r.term }
 
+// Committed is the last entry that is known to be committed.
+func (r *Replica) Committed() int { return r.commit }
+
 // Held is the last entry that is both committed and on this replica's disk.
 func (r *Replica) Held() int { return min(r.commit, r.onDisk.last) }
 
@@ -200,7 +203,9 @@ func (r *Replica) Flush() {
 		r.replicate()
 	}
 	r.trim()
-	r.write()
+	if r.writing == nil && r.extent() != r.onDisk {
+		r.Write()
+	}
 }
 
 // send drops a message that would promise a term or a vote which a crash could undo.

@@ -158,7 +158,6 @@ func (w *world) step(serial int) {
 		w.cutOff = ID(w.random.IntN(len(w.hosts) + 1))
 	case roll > 191 && roll < 197 && h.replica.Leads():
 		h.replica.Replace(w.random.IntN(len(w.config.Founders)), ID(1+w.random.IntN(len(w.hosts))))
-		h.replica.Announce()
 	case roll > 196:
 		h.replica.Lost(h.replica.leader)
 	}

@@ -20,8 +20,6 @@ type progress struct {
 	match, sent int
 	// resumed is where the current round of sending began.
 	resumed, round int
-	// told is the last commit index that it was sent.
-	told int
 	// silence is in ticks.
 	silence  int
 	answered bool
@@ -36,7 +34,9 @@ func (r *Replica) replicate() {
 		for p.sent < r.last() && r.hasRoom(p) {
 			if p.sent < r.base {
 				p.sent, p.resumed = r.base, r.base
-				r.send(p.id, Message{Type: Snapshot, Index: r.base, LogTerm: r.baseTerm, Commit: r.commit, Round: p.round, Snapshot: r.snapshot, Members: r.members[0]})
+				m := r.continuation(Snapshot, p)
+				m.Snapshot, m.Members = r.snapshot, r.members[0]
+				r.send(p.id, m)
 				continue
 			}
 			m, limit := r.continuation(Append, p), min(messageBytes, r.host.Portion(p.id))
@@ -55,18 +55,7 @@ func (r *Replica) hasRoom(p *progress) bool {
 
 func (r *Replica) continuation(t Type, p *progress) Message {
 	index := max(p.sent, r.base)
-	p.told = r.commit
-	return Message{Type: t, Index: index, LogTerm: r.at(index).term, Sum: r.sum(index), Commit: r.commit, Round: p.round}
-}
-
-// Announce has a leader whose whole log is committed say so now, and not only with
-// its next heartbeat.
-func (r *Replica) Announce() {
-	for _, p := range r.followers {
-		if r.commit == r.last() && p.told < r.commit && r.reaches(p.id) {
-			r.send(p.id, r.continuation(Notice, p))
-		}
-	}
+	return Message{Type: t, Index: index, LogTerm: r.at(index).term, Reign: r.at(index).reign, Commit: r.commit, Round: p.round}
 }
 
 // beat also finds lost entries, since a follower rejects a heartbeat that does not
@@ -119,7 +108,7 @@ func (r *Replica) advanceCommit() {
 	}
 }
 
-// onLeader takes an Append, a Heartbeat, a Notice or a Snapshot of the current term.
+// onLeader takes an Append, a Heartbeat or a Snapshot of the current term.
 func (r *Replica) onLeader(from ID, m *Message) {
 	if r.leader != from {
 		r.announced = m.Commit
@@ -148,7 +137,7 @@ func (r *Replica) onLeader(from ID, m *Message) {
 	r.commitTo(min(m.Commit, r.matched, r.last()))
 	if m.Type == Heartbeat {
 		r.acknowledge(Alive)
-	} else if m.Type != Notice && r.matched <= r.onDisk.last {
+	} else if r.matched <= r.onDisk.last {
 		r.acknowledge(Appended)
 	}
 }
@@ -156,28 +145,40 @@ func (r *Replica) onLeader(from ID, m *Message) {
 // continues says that the log has the entry which a leader's message follows.
 // Discarded entries were committed, and so are taken to match.
 func (r *Replica) continues(m *Message) bool {
-	if m.Index <= r.base || m.Sum == 0 {
-		return m.Index < r.base || r.has(m.Index, m.LogTerm)
-	}
-	return r.has(m.Index, m.LogTerm) && r.sum(m.Index) == m.Sum
+	return m.Index < r.base || r.has(m.Index, m.LogTerm) && r.at(m.Index).reign == m.Reign
 }
 
 func (r *Replica) onMismatch(m *Message) {
-	lacking := 0
-	if m.Type == Snapshot && m.Index > r.commit && r.commit > r.base {
-		lacking = r.host.Lacks(m.Snapshot)
-	}
+	lacking := r.lacking(m)
 	switch {
 	case lacking != 0:
 		r.host.Contradicted(lacking)
-	case m.Index == r.base || m.Type == Snapshot && m.Index <= r.commit:
-		r.host.Contradicted(m.Index)
 	case m.Type == Snapshot && r.install(m):
 		r.matched = max(r.matched, m.Index)
 	default:
-		index := max(r.lastNotAbove(m.Index-1, m.LogTerm), r.base)
+		term := m.LogTerm
+		if r.at(min(m.Index, r.last())).reign != m.Reign { // no entry of the term can match
+			term--
+		}
+		index := max(r.lastNotAbove(m.Index-1, term), r.base)
 		r.send(r.leader, Message{Type: Rejected, Index: index, LogTerm: r.at(index).term, Round: m.Round + 1})
 	}
+}
+
+// lacking returns the first committed entry that a message which does not continue the
+// log shows its leader to lack, or 0.
+func (r *Replica) lacking(m *Message) int {
+	if m.Index == r.base {
+		return m.Index
+	}
+	if m.Type != Snapshot || r.commit == r.base {
+		return 0
+	}
+	index := r.host.Lacks(m.Snapshot)
+	if m.Index <= r.commit && (index == 0 || index > m.Index) {
+		return m.Index
+	}
+	return index
 }
 
 func (r *Replica) install(m *Message) bool {
@@ -186,7 +187,7 @@ func (r *Replica) install(m *Message) bool {
 		return false
 	}
 	r.forgetAfter(r.commit)
-	r.log, r.snapshot, r.members = log{base: m.Index, baseTerm: m.LogTerm}, snapshot, []Members{m.Members}
+	r.log, r.snapshot, r.members = log{base: m.Index, baseEntry: entry{term: m.LogTerm, reign: m.Reign}}, snapshot, []Members{m.Members}
 	r.commit, r.applied = m.Index, m.Index
 	return true
 }

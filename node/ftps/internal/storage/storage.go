@@ -19,6 +19,8 @@ type Update struct {
 	// and leaves no hole.
 	From    int
 	Records [][]byte
+	// Notes replace the notes.
+	Notes []byte
 }
 
 // Code describes the format.
@@ -27,6 +29,7 @@ func (u *Update) Code(c *wire.Codec) {
 	wire.Int(c, &u.First)
 	wire.Int(c, &u.From)
 	codeRecords(c, &u.Records)
+	c.Slice(&u.Notes, math.MaxInt)
 }
 
 func codeRecords(c *wire.Codec, records *[][]byte) {
@@ -39,18 +42,16 @@ type Image struct {
 	// First is the number of Records[0].
 	First   int
 	Records [][]byte
-	// Writes counts the updates so far.
-	Writes int
-	// Notes are kept beside the updates and are not synced, so they may be old or missing.
+	// Notes are a second state, which is small and changes with every update.
 	Notes []byte
 }
 
-// Code describes the format, which has no notes.
+// Code describes the format.
 func (i *Image) Code(c *wire.Codec) {
 	c.Slice(&i.State, math.MaxInt)
 	wire.Int(c, &i.First)
-	wire.Int(c, &i.Writes)
 	codeRecords(c, &i.Records)
+	c.Slice(&i.Notes, math.MaxInt)
 }
 
 // Apply makes an update.
@@ -58,7 +59,7 @@ func (i *Image) Apply(u Update) {
 	if len(u.State) > 0 {
 		i.State = u.State
 	}
-	i.Writes++
+	i.Notes = u.Notes
 	dropped := min(u.First-i.First, len(i.Records))
 	clear(i.Records[:dropped])
 	i.First, i.Records = u.First, append(i.Records[dropped:][:u.From-u.First], u.Records...)

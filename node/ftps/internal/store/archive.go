@@ -28,12 +28,16 @@ func ReadArchive(image storage.Image) (*Archive, error) {
 	if !r.founded {
 		return nil, errors.New("its store never kept a log")
 	}
+	n, err := readNotes(image.Notes)
+	if err != nil {
+		return nil, err
+	}
 	s := &Store{events: silence{}, current: newLedger()}
 	config := raft.Config{Self: r.identity, Founders: r.founders, Committed: math.MaxInt, Rand: rand.New(rand.NewPCG(0, 0))}
 	if _, err := raft.New(config, host{s}, image); err != nil {
 		return nil, err
 	}
-	return &Archive{s.current, readNotes(image.Notes).held}, nil
+	return &Archive{s.current, n.committed}, nil
 }
 
 type silence struct{ EventSink }

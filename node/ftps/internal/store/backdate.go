@@ -10,9 +10,10 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-// A waiter is a reader that wants all that was published since it began to wait. It
-// says only how long ago that was, so no two machines' clocks are compared. A publication
-// reaches a store after it was made, so an error can only be toward earlier ones.
+// A waiter is a command that needs the leader to know all that is committed: a seal, or a
+// reader that wants all that was published since it began to wait. The reader says only how
+// long ago that was, so no two machines' clocks are compared. A publication reaches a store
+// after it was made, so an error can only be toward earlier ones.
 type waiter struct {
 	id      int
 	command durable.Command
@@ -48,7 +49,7 @@ func (s *Store) dateSnapshot(later *ledger) {
 }
 
 func (s *Store) dateWrite(u storage.Update) {
-	if s.config.Note != nil && slices.ContainsFunc(u.Records, publishes) {
+	if slices.ContainsFunc(u.Records, publishes) {
 		s.notes.published = s.now()
 	}
 }
@@ -58,23 +59,29 @@ func publishes(record []byte) bool {
 	return ok && command.Action == durable.Publish
 }
 
-// openWaiters waits until the leader has applied all that was published under earlier ones.
-func (s *Store) openWaiters() {
+// admitWaiters waits until the leader has applied all that was published under earlier ones.
+func (s *Store) admitWaiters() {
 	if !s.replica.Current() {
 		return
 	}
 	for _, c := range s.clients {
 		for _, w := range c.waiters {
-			position, certain := s.backdate(w)
-			if !certain {
-				s.port.Send(c.id, wire.Stored, wire.Stores, &durable.Stored{ID: w.id, Verdict: durable.Overtaken, Next: position})
-				continue
-			}
-			w.command.Action, w.command.Start = durable.Open, durable.Start(position)
-			s.propose(c, w.id, s.port.Encode(nil, &w.command))
+			s.admit(c, w)
 		}
 		c.waiters = nil
 	}
+}
+
+func (s *Store) admit(c *client, w waiter) {
+	if w.command.Action == durable.Backdate {
+		position, certain := s.backdate(w)
+		if !certain {
+			s.port.Send(c.id, wire.Stored, wire.Stores, &durable.Stored{ID: w.id, Verdict: durable.Overtaken, Next: position})
+			return
+		}
+		w.command.Action, w.command.Start = durable.Open, durable.Start(position)
+	}
+	s.propose(c, w.id, s.port.Encode(nil, &w.command))
 }
 
 // backdate finds the first publication that arrived during a wait. That is not

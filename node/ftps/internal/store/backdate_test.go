@@ -37,11 +37,6 @@ func TestAReaderThatWaitedGetsExactlyTheLaterLines(t *testing.T) {
 			c.restartAll()
 			c.publish(5)
 		},
-		"no notes": func(c *cluster) {
-			c.a.disk.Notes, c.b.disk.Notes, c.c.disk.Notes = nil, nil, nil
-			c.restartAll()
-			c.publish(5)
-		},
 		"two terms": func(c *cluster) {
 			c.restartAll()
 			c.publish(2)

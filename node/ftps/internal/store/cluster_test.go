@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -23,6 +24,7 @@ type testStore struct {
 	id       node.ID
 	disk     storage.Image
 	update   storage.Update
+	syncTime time.Duration
 	hung     bool
 	warnings string
 	failure  error
@@ -36,7 +38,7 @@ func (s *testStore) Failed(err error)      { s.failure = err }
 
 func (s *testStore) Write(u storage.Update) {
 	s.update = u
-	s.port.Env.SetTimer(syncTimer, time.Millisecond)
+	s.port.Env.SetTimer(syncTimer, s.syncTime)
 }
 
 func (s *testStore) Timer(env node.Env, id node.TimerID) {
@@ -63,8 +65,8 @@ var storeIDs = []node.ID{1, 2, 3, 4}
 
 func startStore(t *testing.T, net *nodetest.Network, id node.ID, config Config, disk storage.Image) *testStore {
 	t.Helper()
-	s := &testStore{id: id, disk: disk}
-	config.Timing, config.Stores, config.Note = testnet.Timing, storeIDs, func(notes []byte) { s.disk.Notes = notes }
+	s := &testStore{id: id, disk: disk, syncTime: time.Millisecond}
+	config.Timing, config.Stores, config.Copyable = testnet.Timing, storeIDs, true
 	var err error
 	if s.Store, err = New(config, s, s.backup(), s); err != nil {
 		t.Fatal(err)
@@ -107,6 +109,14 @@ func (c *cluster) replace(s *testStore, at node.ID) *testStore {
 	config := c.config
 	config.Replaces = s.Seat()
 	return startStore(c.T, &c.Network, at, config, storage.Image{})
+}
+
+// acceptLoss restarts a store as its message says.
+func (c *cluster) acceptLoss(s *testStore) *testStore {
+	_, number, _ := strings.Cut(s.failure.Error(), "--accept-loss ")
+	config := c.config
+	config.AcceptsLoss, _ = strconv.Atoi(number)
+	return startStore(c.T, &c.Network, s.id, config, s.backup())
 }
 
 func (c *cluster) newClient() {

@@ -17,20 +17,20 @@ type host struct{ *Store }
 
 func (h host) Send(to raft.ID, m *raft.Message) {
 	p := h.peer(to)
-	if p == nil || h.failed {
+	if p == nil || h.failure != nil {
 		return
 	}
 	kind := wire.Vote
 	switch m.Type {
 	case raft.Append, raft.Snapshot, raft.Appended:
 		kind = wire.Append
-	case raft.Heartbeat, raft.Notice, raft.Alive, raft.Rejected:
+	case raft.Heartbeat, raft.Alive, raft.Rejected:
 		kind = wire.Pulse
 	}
 	if m.Type == raft.Appended || m.Type == raft.Alive {
 		h.events.Confirmed(m.Index)
 	}
-	h.port.Send(p.address, kind, wire.Stores, &envelope{h.stamp(), *m})
+	h.port.Send(p.address, kind, wire.Stores, &envelope{stamp{h.life, h.lineage.latest().promises}, *m})
 }
 
 func (h host) Congested(to raft.ID) bool {
@@ -121,6 +121,8 @@ func (h host) Contradicted(index int) {
 	if len(losses) == 0 {
 		losses = append(losses, "entries that hold no lines")
 	}
+	h.notes.contradicted = index
 	h.fail(fmt.Errorf("the other stores lack %s, which were acknowledged, so one of them was restored from an old copy: "+
-		"'lossybench ftps dump' reads the lines from this folder, and the store rejoins without them once store.notes is deleted", strings.Join(losses, " and ")))
+		"'lossybench ftps dump' reads the lines from this folder, and the store rejoins without them if it is started with --accept-loss %d",
+		strings.Join(losses, " and "), index))
 }

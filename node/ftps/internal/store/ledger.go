@@ -81,6 +81,8 @@ func (l *ledger) apply(index int, c *durable.Command) durable.Stored {
 	switch c.Action {
 	case durable.Publish:
 		result.Next, result.Verdict = l.publish(index, t, c)
+	case durable.Seal:
+		result.Verdict = l.recall(c)
 	case durable.Open:
 		result.Next, result.Verdict = l.open(t, c)
 	case durable.Mark:
@@ -100,14 +102,21 @@ func (t *topic) mark(c *durable.Command) durable.Verdict {
 	return durable.Done
 }
 
+// recall says whether the ledger has all that a publisher was told to be stored.
+func (l *ledger) recall(c *durable.Command) durable.Verdict {
+	s, known := l.sessions[c.Session]
+	// No session is forgotten until there are too many.
+	if s.next < c.Acknowledged && (known || len(l.sessions) < maxSessions) {
+		return durable.Lost
+	}
+	return durable.Done
+}
+
 // publish takes only the batch that is its session's next. So one that is sent again
 // counts once, and one that follows a lost batch does not count.
 func (l *ledger) publish(index int, t *topic, c *durable.Command) (next int, verdict durable.Verdict) {
 	s, known := l.sessions[c.Session]
-	// No session is forgotten until there are too many.
-	if s.next < c.Acknowledged && (known || len(l.sessions) < maxSessions) {
-		verdict = durable.Lost
-	}
+	verdict = l.recall(c)
 	if !known {
 		s.next = c.Acknowledged
 	}

@@ -2,30 +2,35 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"time"
 
 	"github.com/lossybench/lossybench/node/ftps/internal/raft"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-// notes are what a store knows beyond the promises on its disk. Raft needs none of it,
-// and all of it stays true, so notes are not synced and may be lost. They serve to find
-// a disk that was restored from a copy, and to name what was lost with it.
+// notes are what a store knows beyond its promises. Raft needs none of it. They serve to
+// find a disk that was restored from a copy, and to name what was lost with it.
+//
+// Notes go to the disk with each write, so a store learns of a commit one write too late
+// to note it. A publisher makes up for that with a last entry, its [durable.Seal].
 type notes struct {
-	own stamp
-	// outdated says that another store has shown this disk to be an old copy.
-	outdated bool
-	// held is as in [Status].
-	held  int
-	peers []witness
+	lineage lineage
+	// committed is the last entry on the disk that is known to be committed.
+	committed int
+	peers     []witness
 	// published is when publications were last written to the disk.
 	published time.Duration
+	// outdated says that another store has shown this disk to be an old copy.
+	outdated bool
+	// contradicted is the first committed entry that a leader was found to lack, or 0.
+	contradicted int
 }
 
 // A witness is what a store can say of another.
 type witness struct {
 	identity raft.ID
-	// latest is the last moment of the other's disk that was heard of.
+	// latest is the last promise of the other's disk that was heard of.
 	latest stamp
 	retain int
 }
@@ -39,32 +44,33 @@ func codeWitnesses(c *wire.Codec, list *[]witness) {
 }
 
 func (n *notes) Code(c *wire.Codec) {
-	n.own.code(c)
-	c.Bool(&n.outdated)
-	wire.Int(c, &n.held)
+	n.lineage.code(c)
+	wire.Int(c, &n.committed)
 	codeWitnesses(c, &n.peers)
 	wire.Int(c, &n.published)
+	c.Bool(&n.outdated)
+	wire.Int(c, &n.contradicted)
 }
 
-func readNotes(data []byte) (n notes) {
-	if !new(wire.Coder).Decode(data, &n) {
-		return notes{}
+func readNotes(data []byte) (n notes, err error) {
+	if len(data) > 0 && !new(wire.Coder).Decode(data, &n) {
+		return n, errors.New("the store's notes are malformed")
 	}
-	return n
+	return n, nil
 }
 
-// takeNotes passes the notes on if they have changed.
-func (s *Store) takeNotes() {
-	if s.config.Note == nil {
-		return
-	}
-	s.notes.own, s.notes.peers = s.stamp(), s.witnesses(s.notes.peers[:0])
+// takeNotes brings the notes up to date, and encodes them.
+func (s *Store) takeNotes() []byte {
+	s.notes.peers = s.witnesses(s.notes.peers[:0])
 	if s.replica != nil {
-		s.notes.held = s.replica.Held()
+		s.notes.committed = s.replica.Committed()
 	}
-	encoded := s.port.Encode(make([]byte, 0, len(s.noted)), &s.notes)
-	if !bytes.Equal(encoded, s.noted) {
-		s.noted = encoded
-		s.config.Note(encoded)
+	return s.port.Encode(make([]byte, 0, len(s.noted)+8), &s.notes)
+}
+
+// saveNotes gives the notes a write of their own, if they have changed and the disk is free.
+func (s *Store) saveNotes() {
+	if s.config.Copyable && s.replica != nil && s.writing == 0 && !bytes.Equal(s.takeNotes(), s.noted) {
+		s.replica.Write()
 	}
 }

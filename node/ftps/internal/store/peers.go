@@ -21,6 +21,7 @@ const rejoining = "it can rejoin only as a new store, with an empty folder and -
 // log are taken only from the life that its last accepted hello named.
 type peer struct {
 	witness
+	life uint32
 	// address is 0 until the peer is heard, which it last was in the tick heard.
 	address node.ID
 	heard   int
@@ -35,8 +36,9 @@ type hello struct {
 	gossip node.ID
 	// answer says that the hello needs none.
 	answer          bool
-	started, writes int
-	retain          int
+	started, retain int
+	life            uint32
+	lineage         lineage
 	// members are the latest that the sender knows to be committed.
 	members   raft.Members
 	witnesses []witness
@@ -46,15 +48,16 @@ func (h *hello) Code(c *wire.Codec) {
 	h.roster.Code(c)
 	wire.Int(c, &h.gossip)
 	c.Bool(&h.answer)
-	for _, number := range [...]*int{&h.started, &h.writes, &h.retain} {
-		wire.Int(c, number)
-	}
+	wire.Int(c, &h.started)
+	wire.Int(c, &h.retain)
+	wire.Int(c, &h.life)
+	h.lineage.code(c)
 	h.members.Code(c)
 	codeWitnesses(c, &h.witnesses)
-	c.Require(len(h.lineage) > 0)
+	c.Require(h.life != 0)
 }
 
-// knows returns the last moment of a store's disk that the sender has heard of.
+// knows returns the last promise of a store's disk that the sender has heard of.
 func (h *hello) knows(identity raft.ID) stamp {
 	for _, w := range h.witnesses {
 		if w.identity == identity {
@@ -63,8 +66,6 @@ func (h *hello) knows(identity raft.ID) stamp {
 	}
 	return stamp{}
 }
-
-func (s *Store) stamp() stamp { return stamp{s.roster.lineage.current(), s.writes} }
 
 func (s *Store) witnesses(list []witness) []witness {
 	for _, p := range s.peers {
@@ -105,7 +106,7 @@ func (s *Store) advertise() {
 func (s *Store) sayHello(answer bool, stores ...node.ID) {
 	h := hello{
 		roster: s.roster, gossip: s.config.Gossip, answer: answer, started: s.port.Env.Incarnation(),
-		writes: s.writes, retain: s.config.Retain, witnesses: s.witnesses(nil),
+		life: s.life, lineage: s.lineage, retain: s.config.Retain, witnesses: s.witnesses(nil),
 	}
 	if s.replica != nil {
 		h.members = s.replica.CommittedMembers()
@@ -128,11 +129,9 @@ func (s *Store) onHello(from node.ID, data []byte) {
 	if !s.port.Decode(data, &h) || h.gossip != s.config.Gossip {
 		return
 	}
-	news := true
 	switch {
-	case !s.roster.lineage.includes(h.knows(s.roster.identity)):
+	case !s.lineage.includes(h.knows(s.roster.identity)):
 		s.notes.outdated = true
-		s.takeNotes()
 		s.fail(s.outdatedError())
 	case h.identity == s.roster.identity:
 		s.onTwin(&h)
@@ -142,11 +141,11 @@ func (s *Store) onHello(from node.ID, data []byte) {
 			s.met[h.identity] = acquaintance{h.roster, from, s.port.Ticks}
 		}
 		s.found()
-		news = false
+		return
 	case h.founded && slices.Equal(h.founders, s.roster.founders):
-		news = s.onPeer(from, &h)
+		s.onPeer(from, &h)
 	}
-	if news && !h.answer && !s.failed {
+	if !h.answer && s.failure == nil {
 		s.sayHello(true, from)
 	}
 }
@@ -155,45 +154,57 @@ func (s *Store) outdatedError() error {
 	return fmt.Errorf("this folder is an old copy of store %d, and lacks what that store has promised since: %s", s.roster.seat(), rejoining)
 }
 
-// onTwin meets a store that runs on a copy of the same disk. The one whose disk is
-// behind stops, or else the one that started later. Writes only grow, so both never stop.
+// onTwin meets a store that runs on a copy of the same disk.
 func (s *Store) onTwin(h *hello) {
-	ownBefore, ownSince := s.roster.lineage.parting(h.lineage, s.writes)
-	before, since := h.lineage.parting(s.roster.lineage, h.writes)
-	behind := cmp.Or(cmp.Compare(before, ownBefore), cmp.Compare(since, ownSince))
-	later := cmp.Or(cmp.Compare(s.port.Env.Incarnation(), h.started), cmp.Compare(s.stamp().life, h.lineage.current()))
-	if cmp.Or(behind, later) > 0 {
+	if s.yieldsTo(h) {
 		s.fail(errors.New("this folder is a copy of one that a running store uses: " + rejoining))
 	}
 }
 
-// onPeer takes the hello of a store of this log, and says whether that needs one in return.
-func (s *Store) onPeer(from node.ID, h *hello) (news bool) {
+// yieldsTo is never true of both twins, however old their hellos are, since promises only grow.
+func (s *Store) yieldsTo(twin *hello) bool {
+	ahead, behind := !twin.lineage.includes(s.lineage.latest()), !s.lineage.includes(twin.lineage.latest())
+	switch {
+	case s.roster.configured > 1 && (ahead || behind):
+		// Another store may know of a promise, and would then stop the twin that lacks it.
+		return !ahead
+	case s.lineage.reach(twin.life) > 0 || twin.lineage.reach(s.life) > 0:
+		// One was copied while the other ran.
+		return s.lineage.reach(twin.life) > 0
+	}
+	return cmp.Or(
+		cmp.Compare(twin.lineage.shared(s.lineage), s.lineage.shared(twin.lineage)),
+		cmp.Compare(twin.lineage.latest().promises, s.lineage.latest().promises),
+		cmp.Compare(s.port.Env.Incarnation(), twin.started),
+		cmp.Compare(s.life, twin.life),
+	) > 0
+}
+
+// onPeer takes the hello of a store of this log.
+func (s *Store) onPeer(from node.ID, h *hello) {
 	own := s.replica.Members()
 	if own.Has(s.roster.identity) && h.members.Since > own.Since && !h.members.Has(s.roster.identity) {
 		s.fail(fmt.Errorf("this was store %d, and it has been replaced: %s", s.roster.seat(), rejoining))
-		return false
+		return
 	}
 	p := cmp.Or(s.peer(h.identity), s.newPeer(h.identity))
 	if p == nil {
-		return false
+		return
 	}
-	now := stamp{h.lineage.current(), h.writes}
-	reborn := now.life != p.latest.life
+	reborn := h.life != p.life
 	// A copy must not push out the store that it was taken from.
 	if !h.lineage.includes(p.latest) || reborn && from != p.address && s.hears(p) {
-		return true
+		return
 	}
-	if h.retain != s.config.Retain && (reborn || p.address == 0) {
+	if h.retain != s.config.Retain && reborn {
 		s.events.Warned(fmt.Sprintf("store %d has --retain %d and this one %d: all stores keep the largest size", h.seat(), h.retain, s.config.Retain))
 	}
-	p.retain = h.retain
-	s.hear(p, from, now)
+	p.life, p.retain = h.life, h.retain
+	s.hear(p, from, h.lineage.latest())
 	if !h.members.Has(h.identity) && h.replaces != 0 {
 		s.replica.Replace(h.replaces-1, h.identity)
 	}
 	s.settle()
-	return reborn || h.knows(s.roster.identity).life != s.stamp().life
 }
 
 // newPeer returns nil if the store is known, or if there is no room.
@@ -207,10 +218,10 @@ func (s *Store) newPeer(identity raft.ID) *peer {
 }
 
 func (s *Store) hear(p *peer, from node.ID, now stamp) {
-	if now.life == p.latest.life {
-		now.writes = max(now.writes, p.latest.writes)
+	if now.promises > p.latest.promises {
+		p.latest = now
 	}
-	p.latest, p.address, p.heard, p.down = now, from, s.port.Ticks, false
+	p.address, p.heard, p.down = from, s.port.Ticks, false
 }
 
 func (s *Store) hears(p *peer) bool {
@@ -238,7 +249,8 @@ func (s *Store) retain() int {
 	return size
 }
 
-// An envelope carries a message of the log. Its stamp also names the sender.
+// An envelope carries a message of the log. Its stamp names the life of its sender,
+// which has made any promise that the last hello did not count.
 type envelope struct {
 	stamp
 	raft.Message
@@ -254,7 +266,7 @@ func (s *Store) onEnvelope(from node.ID, data []byte) {
 	if s.stalled() || !s.port.Decode(data, &e) {
 		return
 	}
-	i := slices.IndexFunc(s.peers, func(p *peer) bool { return p.latest.life == e.life })
+	i := slices.IndexFunc(s.peers, func(p *peer) bool { return p.life == e.life })
 	if i < 0 {
 		s.sayHello(false, from)
 		return

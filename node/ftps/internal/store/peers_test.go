@@ -111,8 +111,7 @@ func TestASnapshotDoesNotReplaceLinesThatItLacks(t *testing.T) {
 			if archive, err := ReadArchive(witness.backup()); err != nil || archive.Topics()[0].Next != 8 {
 				t.Fatalf("the lines are not in the folder: %v", err)
 			}
-			witness.disk.Notes = nil
-			witness = c.restart(witness)
+			witness = c.acceptLoss(witness)
 			c.publish(1)
 			if witness.failure != nil || third.failure != nil {
 				t.Errorf("the stores failed with %v and %v", witness.failure, third.failure)
@@ -133,6 +132,7 @@ func TestLinesThatAnOldCopyHasLostAreNamedAndKept(t *testing.T) {
 			backup := copied.backup()
 			c.Kill(c.c.id)
 			c.publish(3)
+			c.Network.Run(soon / 20)
 			c.Kill(witness.id)
 			restored, third, old := c.start(copied.id, backup), c.restart(c.c), c.client
 			c.await("the client's failure", func() bool { return old.failure != nil })
@@ -147,8 +147,10 @@ func TestLinesThatAnOldCopyHasLostAreNamedAndKept(t *testing.T) {
 			if archive, err := ReadArchive(witness.backup()); err != nil || archive.Topics()[0].Next != 7 {
 				t.Fatalf("the lines are not in the folder: %v", err)
 			}
-			witness.disk.Notes = nil
-			c.expectLines(4, third, c.restart(witness))
+			c.config.AcceptsLoss = 1000 // from an earlier loss
+			witness = c.restart(witness)
+			c.expectFailure(witness, `lack lines 4 to 6 of topic "t"`)
+			c.expectLines(4, third, c.acceptLoss(witness))
 		})
 	}
 }
@@ -161,6 +163,7 @@ func TestTwoLeadersOfOneTermAreFoundOut(t *testing.T) {
 	a := c.restart(c.a)
 	c.restart(c.b)
 	c.publish(3)
+	c.finish()
 	c.Kill(a.id)
 	c.start(c.b.id, backup)
 	third := c.restart(c.c)
@@ -177,16 +180,16 @@ func TestTwoLeadersOfOneTermAreFoundOut(t *testing.T) {
 }
 
 func TestALineageKnowsItsMoments(t *testing.T) {
-	l := lineage{}.with(stamp{1, 0}).with(stamp{3, 10})
-	for moment, want := range map[stamp]bool{{}: true, {1, 10}: true, {1, 11}: false, {3, 12}: true, {5, 4}: false} {
+	l := lineage{}.withPromise(1).withPromise(1).withPromise(3)
+	for moment, want := range map[stamp]bool{{}: true, {1, 2}: true, {1, 3}: false, {3, 3}: true, {3, 4}: false, {5, 1}: false} {
 		if l.includes(moment) != want {
 			t.Errorf("%v includes %v: %t", l, moment, !want)
 		}
 	}
-	for i := range maxLives {
-		l = l.with(stamp{uint32(100 + i), 20 + i})
+	for i := range uint32(maxLives) {
+		l = l.withPromise(100 + i)
 	}
-	if len(l) != maxLives || !l.includes(stamp{3, 20}) || l.includes(stamp{3, 21}) {
+	if len(l) != maxLives || !l.includes(stamp{3, 3}) || l.includes(stamp{3, 4}) {
 		t.Errorf("got %v", l)
 	}
 }

@@ -29,7 +29,6 @@ type roster struct {
 	founded  bool
 	// replaces is the seat of a store that is no founder.
 	replaces int
-	lineage  lineage
 }
 
 // Code describes the format, on disk and in a [hello]. It begins with a 0, which no
@@ -47,7 +46,6 @@ func (r *roster) Code(c *wire.Codec) {
 	c.Bool(&r.founded)
 	if first == 0 {
 		wire.Int(c, &r.replaces)
-		r.lineage.code(c)
 	}
 	c.Require(r.identity != 0 && r.replaces <= r.configured)
 	c.Require(len(r.founders) == 0 && !r.founded || len(r.founders) == r.configured && r.seat() != 0)

@@ -125,7 +125,7 @@ func (s *Store) onWrite(c *client, write durable.Write) {
 	case !ok:
 	case s.replica.Backlog() >= maxBacklog || len(c.waiters) > maxTopics:
 		s.dismiss(c.id)
-	case command.Action == durable.Backdate:
+	case command.Action == durable.Backdate || command.Action == durable.Seal:
 		c.waiters = append(c.waiters, waiter{id: write.ID, command: command, since: max(s.now()-command.Waited, 1)})
 	default:
 		s.propose(c, write.ID, write.Command)

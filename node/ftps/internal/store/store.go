@@ -6,6 +6,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -41,8 +42,12 @@ type Config struct {
 	// Replaces is the seat that a store with a new disk takes over, counted from 1. It is
 	// 0 for one that founds a log.
 	Replaces int
-	// Note keeps notes for [storage.Image.Notes]. It is nil for a disk that nobody can copy.
-	Note func([]byte)
+	// AcceptsLoss is the number with which the store reported that the others lack some of
+	// its entries. It then gives those up. Any other number does nothing.
+	AcceptsLoss int
+	// Copyable says that the disk is real, and so may be copied. Notes are then worth a
+	// write of their own, when the store is idle or fails.
+	Copyable bool
 	// Epoch is added to the node's clock, to give times that outlast a restart of the machine.
 	Epoch time.Duration
 }
@@ -88,13 +93,16 @@ type Store struct {
 	port   *wire.Port
 
 	// roster is on disk, and nextRoster on its way there. The store is silent until
-	// the roster has its current life, and it is awake.
+	// the roster has an identity.
 	roster     roster
 	nextRoster *roster
-	awake      bool
-	// writes counts those that are synced. writing is the age of the one under way,
-	// in ticks from 1, or 0.
-	writes, writing int
+	life       uint32
+	// lineage is on disk, and the one in the notes may be on its way there.
+	lineage lineage
+	// writing is the age of the write under way, in ticks from 1, or 0.
+	writing int
+	// wrote says that a write has begun since the last tick.
+	wrote bool
 
 	// others are the addresses of all stores, of any log.
 	others         []node.ID
@@ -114,7 +122,8 @@ type Store struct {
 	status             *Status
 	service
 
-	flushing, failed bool
+	flushing bool
+	failure  error
 }
 
 // New returns a store that goes on from what its disk holds.
@@ -123,14 +132,17 @@ func New(config Config, disk Disk, image storage.Image, events EventSink) (*Stor
 	if err != nil {
 		return nil, err
 	}
-	if r.identity == 0 {
-		image.Notes = nil // they are of a disk that was wiped
+	n, err := readNotes(image.Notes)
+	if err != nil {
+		return nil, err
+	}
+	if n.contradicted != 0 && n.contradicted == config.AcceptsLoss {
+		n.committed, n.contradicted = 0, 0
 	}
 	s := &Store{
-		config: config, disk: disk, events: events, roster: r, writes: image.Writes, notes: readNotes(image.Notes),
+		config: config, disk: disk, events: events, roster: r, lineage: n.lineage, notes: n, noted: image.Notes, inherited: n.published,
 		others: config.Stores, met: map[raft.ID]acquaintance{}, current: newLedger(), discarded: newLedger(), image: image,
 	}
-	s.inherited = s.notes.published
 	for _, w := range s.notes.peers {
 		s.peers = append(s.peers, &peer{witness: w})
 	}
@@ -142,7 +154,7 @@ func New(config Config, disk Disk, image storage.Image, events EventSink) (*Stor
 	case config.Replaces != 0 && config.Replaces != r.seat():
 		return nil, fmt.Errorf("the data belongs to store %d: replacing store %d takes an empty folder", r.seat(), config.Replaces)
 	}
-	if s.notes.outdated || !r.lineage.with(stamp{writes: s.writes}).includes(s.notes.own) {
+	if n.outdated {
 		return nil, s.outdatedError()
 	}
 	return s, nil
@@ -160,20 +172,23 @@ func (s *Store) seated() bool {
 
 // Start implements [node.Protocol].
 func (s *Store) Start(env node.Env) {
-	s.port = wire.Open(env, s.config.Timing)
-	next := s.roster
-	if next.identity == 0 {
-		next.identity = raft.ID(env.Rand().Uint64() | 1)
+	s.port, s.life = wire.Open(env, s.config.Timing), env.Rand().Uint32()|1
+	if s.awake() {
+		s.takeRoster()
+		return
 	}
-	next.lineage = next.lineage.with(stamp{life: env.Rand().Uint32() | 1, writes: s.writes})
+	next := s.roster
+	next.identity = raft.ID(env.Rand().Uint64() | 1)
 	s.saveRoster(next)
 }
+
+func (s *Store) awake() bool { return s.roster.identity != 0 && s.failure == nil }
 
 // takeRoster acts on a roster that is on disk.
 func (s *Store) takeRoster() {
 	if s.roster.founded {
 		replica, err := raft.New(raft.Config{
-			Self: s.roster.identity, Founders: s.roster.founders, Committed: s.notes.held,
+			Self: s.roster.identity, Founders: s.roster.founders, Committed: s.notes.committed,
 			TimeoutTicks: s.port.TimeoutTicks, Retain: s.retain(), Rand: s.port.Env.Rand(),
 		}, host{s}, s.image)
 		if err != nil {
@@ -188,10 +203,17 @@ func (s *Store) takeRoster() {
 	s.found()
 }
 
+// fail silences the store at once. Its owner is told once the notes have the reason.
 func (s *Store) fail(err error) {
-	if !s.failed {
-		s.failed = true
-		s.events.Failed(err)
+	s.failure = cmp.Or(s.failure, err)
+	s.flushSoon()
+}
+
+func (s *Store) end() {
+	s.saveNotes()
+	if s.writing == 0 {
+		s.flushing = true // so that it ends only once
+		s.events.Failed(s.failure)
 	}
 }
 
@@ -200,7 +222,11 @@ func (s *Store) write(r *roster, u storage.Update) {
 	if r != nil {
 		u.State = append(new(wire.Coder).Encode(nil, r), u.State...)
 	}
-	s.writing = 1
+	if len(u.State)+len(u.Records) > 0 {
+		s.notes.lineage = s.lineage.withPromise(s.life)
+	}
+	u.Notes = s.takeNotes()
+	s.noted, s.writing, s.wrote = u.Notes, 1, true
 	s.disk.Write(u)
 }
 
@@ -228,25 +254,25 @@ func (s *Store) Synced() {
 	if s.stalled() {
 		s.events.Warned("the disk has finished the write")
 	}
-	s.writes, s.writing = s.writes+1, 0
+	s.lineage, s.writing = s.notes.lineage, 0
 	switch {
-	case s.failed:
-	case s.nextRoster != nil:
-		s.roster, s.nextRoster, s.awake = *s.nextRoster, nil, true
-		s.takeRoster()
-	default:
+	case s.nextRoster == nil:
 		s.replica.Synced()
 		s.settle()
+	case s.failure == nil:
+		s.roster, s.nextRoster = *s.nextRoster, nil
+		s.takeRoster()
+	default:
+		s.flushSoon()
 	}
 }
 
 // Receive implements [node.Protocol].
 func (s *Store) Receive(env node.Env, from node.ID, m node.Message) {
 	switch {
-	case s.failed:
 	case s.port.Echoes(from, m):
 		s.Writable(env, from)
-	case !s.awake:
+	case !s.awake():
 	case m.Kind == wire.Hello:
 		s.onHello(from, m.Data)
 	case m.Kind == wire.Hints && from == s.config.Gossip:
@@ -265,7 +291,8 @@ func (s *Store) Receive(env node.Env, from node.ID, m node.Message) {
 // settle follows each call to the replica that can change its status.
 func (s *Store) settle() {
 	now := Status{Seated: s.seated(), Term: s.replica.Term(), Leads: s.replica.Leads(), Held: s.replica.Held(), CaughtUp: s.replica.CaughtUp()}
-	if before := s.status; before == nil || now != *before {
+	before := s.status
+	if s.failure == nil && (before == nil || now != *before) {
 		s.status = &now
 		s.events.Changed(now)
 		if before != nil && (now.Leads != before.Leads || now.Leads && now.Term != before.Term) {
@@ -291,22 +318,20 @@ func (s *Store) flushSoon() {
 // Timer implements [node.TimerHandler].
 func (s *Store) Timer(_ node.Env, id node.TimerID) {
 	switch {
-	case s.failed:
 	case id == flushTimer:
 		s.flush()
-	case id == wire.TickTimer:
+	case id == wire.TickTimer && s.failure == nil:
 		s.tick()
 	}
 }
 
 func (s *Store) flush() {
 	s.flushing = false
-	// The followers learn of a commit before the client does, and so can note it.
-	if s.config.Note != nil {
-		s.replica.Announce()
+	if s.failure != nil {
+		s.end()
+		return
 	}
-	s.takeNotes()
-	s.openWaiters()
+	s.admitWaiters()
 	s.answer()
 	s.checkFeeds()
 	s.feedAll()
@@ -319,7 +344,7 @@ func (s *Store) tick() {
 		s.dismiss(peer)
 	}
 	s.watchDisk()
-	if !s.awake {
+	if !s.awake() {
 		return
 	}
 	s.greet()
@@ -330,12 +355,16 @@ func (s *Store) tick() {
 		s.replica.Tick()
 		s.settle()
 	}
+	if !s.wrote {
+		s.saveNotes()
+	}
+	s.wrote = false
 }
 
 // PeerUp implements [node.LinkHandler].
 func (s *Store) PeerUp(_ node.Env, peer node.ID) {
 	s.port.PeerUp(peer)
-	if peer == s.config.Gossip && s.awake && !s.failed {
+	if peer == s.config.Gossip && s.awake() {
 		s.advertise() // a restarted service must not take the stores for absent
 	}
 }

@@ -22,7 +22,7 @@ type testClient struct {
 	unsent, stored  int
 	delivered, gone int
 	failure         error
-	empty           bool
+	empty, ended    bool
 }
 
 const messageSize = 256 << 10
@@ -62,6 +62,7 @@ type publisher struct{ *testClient }
 
 func (p publisher) Opened()          { p.publish() }
 func (p publisher) Stored(count int) { p.stored += count }
+func (p publisher) Ended(err error)  { p.failure, p.ended = err, true }
 
 func TestAStuckReaderIsSentOneWindowAndHoldsNobodyBack(t *testing.T) {
 	const total, window = 48, durable.FeedWindow / messageSize
