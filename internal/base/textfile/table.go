@@ -2,6 +2,7 @@ package textfile
 
 import (
 	"encoding/csv"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,9 +20,51 @@ type Row struct {
 	Cells []string
 }
 
-// Rows splits a table at one of [Separators]. It tidies each cell, and drops blank
-// rows and the blank columns on the left.
-func Rows(text string, separator rune) []Row {
+// A Table is a text of separated values.
+type Table struct {
+	Separator rune
+	// Rows have tidy cells. They lack the blank columns on the left.
+	Rows []Row
+	// Comments are the lines that start with # or %. Each is one cell.
+	Comments []Row
+}
+
+// ReadTable splits a text at the first of [Separators] that parts at least half as many lines as any other.
+func ReadTable(text string) Table {
+	var t Table
+	lines := strings.Split(text, "\n")
+	parted, most := map[rune]int{}, 0
+	for i, line := range lines {
+		line = strings.Trim(line, Separators+`"`) // A spreadsheet pads a comment, and may quote it.
+		if isComment(line) {
+			t.Comments = append(t.Comments, Row{i + 1, []string{line}})
+			lines[i] = ""
+			continue
+		}
+		for _, separator := range Separators {
+			if strings.ContainsRune(line, separator) {
+				parted[separator]++
+				most = max(most, parted[separator])
+			}
+		}
+	}
+	for _, t.Separator = range Separators {
+		if 2*parted[t.Separator] >= most {
+			break
+		}
+	}
+	t.Rows = split(strings.Join(lines, "\n"), t.Separator)
+	return t
+}
+
+// isComment is false for a spreadsheet's #REF!, and for a header whose first column is called #.
+func isComment(line string) bool {
+	first := line[:strings.IndexAny(line+" ", Separators)]
+	isHeader := strings.HasPrefix(line, "#,") || strings.HasPrefix(line, "#;")
+	return strings.HasPrefix(line, "%") || strings.HasPrefix(line, "#") && !IsMissing(first) && !isHeader
+}
+
+func split(text string, separator rune) []Row {
 	if separator == ' ' {
 		text = strings.NewReplacer("\t", " ", "\u00a0", " ").Replace(text)
 	}
@@ -74,8 +117,12 @@ func (r Row) Filled() []string {
 
 // EndColumns finds the two columns of a header that name the ends of a link.
 func (r Row) EndColumns() (from, to int, found bool) {
-	from = slices.IndexFunc(r.Cells, func(cell string) bool { return HasWord(cell, "source", "src", "from", "origin", "sender") })
-	to = slices.IndexFunc(r.Cells, func(cell string) bool { return HasWord(cell, "destination", "dest", "dst", "to", "target", "receiver") })
+	from = slices.IndexFunc(r.Cells, func(cell string) bool {
+		return HasWord(cell, "source", "src", "from", "origin", "sender", "node1", "vertex1", "u")
+	})
+	to = slices.IndexFunc(r.Cells, func(cell string) bool {
+		return HasWord(cell, "destination", "dest", "dst", "to", "target", "receiver", "node2", "vertex2", "v")
+	})
 	return from, to, from >= 0 && to >= 0 && from != to
 }
 
@@ -102,4 +149,18 @@ func HasWord(heading string, words ...string) bool {
 func IsMissing(cell string) bool {
 	isError := strings.HasPrefix(cell, "#") && cell == strings.ToUpper(cell) && strings.ContainsAny(cell, "!?") && !strings.Contains(cell, " ")
 	return isError || slices.Contains([]string{"", "-", "–", "—", "?", "n/a", "#n/a", "nan", "null"}, strings.ToLower(cell))
+}
+
+// Spellings keeps a table from making several things of Paris, PARIS and "Paris.".
+type Spellings map[string]string
+
+// Add refuses a name that differs from an earlier one only in its spelling.
+func (s Spellings) Add(name string) error {
+	plain := strings.Trim(strings.ToLower(norm.NFKC.String(name)), `.,;:*"'`)
+	other, seen := s[plain]
+	if seen && other != name {
+		return fmt.Errorf("%.40q and %.40q differ only in case, width or punctuation: spell one name in one way, or rename one of two", other, name)
+	}
+	s[plain] = name
+	return nil
 }

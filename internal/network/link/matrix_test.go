@@ -50,23 +50,18 @@ func TestMatrixAsPeopleSaveIt(t *testing.T) {
 	half := 12500 * time.Microsecond
 	rtt := [][]time.Duration{{Blank, half, 30 * ms}, {half, Blank, 40 * ms}, {30 * ms, 40 * ms, Blank}}
 	for name, text := range map[string]string{
-		"clean":            ",Oslo,São Paulo,Lima\nOslo,,12.5,30\nSão Paulo,12.5,,40\nLima,30,40,\n",
-		"rows reordered":   "From,Oslo,São Paulo,Lima\nlima,30,40,\nOslo,,12.5,30\nSÃO PAULO,12.5,,40",
-		"labels last":      "Oslo,São Paulo,Lima,from\n,12.5,30,Oslo\n12.5,,40,São Paulo\n30,40,,Lima\n",
-		"labels inside":    "Oslo,from,São Paulo,Lima\n,Oslo,12.5,30\n12.5,São Paulo,,40\n30,Lima,40,\n",
-		"columns reversed": "Lima,São Paulo,Oslo,from\n30,12.5,,Oslo\n40,,12.5,São Paulo\n,40,30,Lima\n",
-		"remarks":          ",Oslo,São Paulo,Lima,Remarks\nOslo,,12.5,30,checked\nSão Paulo,12.5,,40,\nLima,30,40,,\n",
-		"title outside":    "Pings\n,,Oslo,São Paulo,Lima\n,Oslo,,12.5,30\n,São Paulo,12.5,,40\n,Lima,30,40,\n",
-		"windows":          "\ufeff,Oslo,São Paulo,Lima\r\n\r\nOslo,,12.5,30\r\n,,,\r\nSão Paulo,12.5,,40\r\nLima,30,40,\r\n",
-		"split accents":    ",Oslo,São Paulo,Lima\nOslo,,12.5,30\nSa\u0303o Paulo,12.5,,40\nLima,30,40,\n",
-		"macintosh":        ",Oslo,São Paulo,Lima\rOslo,,12.5,30\rSão Paulo,12.5,,40\rLima,30,40,\r",
-		"title and note":   "Round trips, in ms\nOslo office,2026\n\n,Oslo,São Paulo,Lima\nOslo,,12.5,30\nSão Paulo,12.5,,40\nLima,30,40,\nSource: ping\n",
-		"semicolons":       ";Oslo;São Paulo;Lima\nOslo;;12,5;30\nSão Paulo;12,500;;40\nLima;30;40;\n",
-		"tabs":             "\tOslo\tSão Paulo\tLima\nOslo\t\t12.5\t30\nSão Paulo\t12.5\t\t40\nLima\t30\t40\t\n",
-		"units":            ", Oslo, \"São Paulo\", Lima\nOslo, -, 12.5 ms, 30ms\nSão Paulo, 12500us, N/A, 0.04s\nLima, 30, 40, \n",
-		"margins":          ",,Oslo,São Paulo,Lima,\n,Oslo,,12.5,30,\n,São Paulo,12.5,,40,\n,Lima,30,40,,\n",
-		"upper triangle":   ",Oslo,São Paulo,Lima\nOslo,,12.5,30\nSão Paulo,,,40\n",
-		"lower triangle":   ",Oslo,São Paulo,Lima\nOslo\nSão Paulo,12.5\nLima,30,40\n",
+		"clean":          ",Oslo,São Paulo,Lima\nOslo,,12.5,30\nSão Paulo,12.5,,40\nLima,30,40,\n",
+		"rows reordered": "From,Oslo,São Paulo,Lima\nlima,30,40,\nOslo,,12.5,30\nSÃO PAULO,12.5,,40",
+		"windows":        "\ufeff,Oslo,São Paulo,Lima\r\n\r\nOslo,,12.5,30\r\n,,,\r\nSão Paulo,12.5,,40\r\nLima,30,40,\r\n",
+		"split accents":  ",Oslo,São Paulo,Lima\nOslo,,12.5,30\nSa\u0303o Paulo,12.5,,40\nLima,30,40,\n",
+		"macintosh":      ",Oslo,São Paulo,Lima\rOslo,,12.5,30\rSão Paulo,12.5,,40\rLima,30,40,\r",
+		"title and note": "Round trips, in ms\nOslo office,2026\n\n,Oslo,São Paulo,Lima\nOslo,,12.5,30\nSão Paulo,12.5,,40\nLima,30,40,\nSource: ping\n",
+		"semicolons":     ";Oslo;São Paulo;Lima\nOslo;;12,5;30\nSão Paulo;12,500;;40\nLima;30;40;\n",
+		"tabs":           "\tOslo\tSão Paulo\tLima\nOslo\t\t12.5\t30\nSão Paulo\t12.5\t\t40\nLima\t30\t40\t\n",
+		"units":          ", Oslo, \"São Paulo\", Lima\nOslo, -, 12.5 ms, 30ms\nSão Paulo, 12500us, N/A, 0.04s\nLima, 30, 40, \n",
+		"margins":        ",,Oslo,São Paulo,Lima,\n,Oslo,,12.5,30,\n,São Paulo,12.5,,40,\n,Lima,30,40,,\n",
+		"upper triangle": ",Oslo,São Paulo,Lima\nOslo,,12.5,30\nSão Paulo,,,40\n",
+		"lower triangle": ",Oslo,São Paulo,Lima\nOslo\nSão Paulo,12.5\nLima,30,40\n",
 	} {
 		got, err := loadText(t, text)
 		if err != nil || !reflect.DeepEqual(got.Regions, regions) || !reflect.DeepEqual(got.RTT, rtt) {
@@ -178,6 +173,25 @@ func TestSuggestedConversionOfMarkdownWorks(t *testing.T) {
 	}
 }
 
+func TestOtherLayoutsAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"Oslo,São Paulo,Lima,from\n,12.5,30,Oslo\n12.5,,40,São Paulo\n30,40,,Lima\n":               "neither of the two headers",
+		"Oslo,from,São Paulo,Lima\n,Oslo,12.5,30\n12.5,São Paulo,,40\n30,Lima,40,\n":               "neither of the two headers",
+		"Lima,São Paulo,Oslo,from\n30,12.5,,Oslo\n40,,12.5,São Paulo\n,40,30,Lima\n":               "neither of the two headers",
+		",Oslo,São Paulo,Lima,Remarks\nOslo,,12.5,30,checked\nSão Paulo,12.5,,40,\nLima,30,40,,\n": `"checked" is not a time`,
+		"Pings\n,,Oslo,São Paulo,Lima\n,Oslo,,12.5,30\n,São Paulo,12.5,,40\n,Lima,30,40,\n":        "neither of the two headers",
+		"N,S,4\nN.,W,5\n":            "differ only in",
+		"0,x,80\n20,0,70\n80,70,0\n": `line 1: from "1" to "2": "x"`,
+		"A,B,rtt\n0,5,A\n5,0,B\n":    "not a time",
+		"from,a,1\na,0,5\n1,5,0\n":   "line 2 does not name two regions",
+		"N,S,4o\nN,W,30ms\n":         "line 2 shows that it is no header",
+		"from A B\nA 5\nB 5\n":       "does not name two regions",
+	} {
+		_, err := loadText(t, text)
+		wantError(t, text, err, want)
+	}
+}
+
 func TestMatrixOfPairs(t *testing.T) {
 	half := 12500 * time.Microsecond
 	rtt := [][]time.Duration{{Blank, half, 30 * ms}, {half, Blank, 40 * ms}, {30 * ms, 40 * ms, Blank}}
@@ -256,7 +270,7 @@ func TestMatrixRefusals(t *testing.T) {
 		"| ms | a |\n|---|---|\n| a | 4 |\n":         "is a Markdown table, and a matrix must be CSV: convert it",
 		`{"a": {"b": 40}}`:                           "is JSON",
 		"PK\x03\x04\x00":                             "save the sheet as CSV",
-		"N,S,x\nS,W,40\nW,N,30\n":                    `line 1: from "N" to "S": "x"`,
+		"N,S,x\nS,W,40\nW,N,30\n":                    `line 3: unknown region "W"`,
 		"from,to,rtt\nN,S,#DIV/0!\nN,W,30\nS,W,40\n": `line 2: from "N" to "S": "#DIV/0!"`,
 		strings.Repeat("x", 8<<20+1):                 "larger than the limit",
 	} {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/lossybench/lossybench/internal/base/textfile"
 )
@@ -23,12 +22,13 @@ type edgeList struct {
 	from, to int
 }
 
+// readEdgeList reads one layout: titles of one cell, perhaps a header, and then a link a line.
 func readEdgeList(text string) (*draft, error) {
 	const weights = "all but the two ids of each line, such as weights"
 	d := new(draft)
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		line = withoutComment(line)
+		line, _, _ = strings.Cut(strings.ReplaceAll(line, "\t# ", " # "), " # ")
 		link, attributes, _ := strings.Cut(line, "{") // as networkx writes them
 		if strings.HasSuffix(strings.TrimSpace(attributes), "}") {
 			line = link
@@ -36,13 +36,9 @@ func readEdgeList(text string) (*draft, error) {
 		if strings.Contains(attributes, ":") {
 			d.ignore(weights)
 		}
-		// An open quote would make one name of all the lines below it.
-		if opensQuote(line) {
-			return nil, fmt.Errorf("line %d, %.40q: a quote is not closed", i+1, line)
-		}
-		lines[i] = strings.TrimRight(line, " ")
+		lines[i] = line
 	}
-	list := findLinks(splitRows(strings.Join(lines, "\n")))
+	list := findLinks(textfile.ReadTable(strings.Join(lines, "\n")).Rows)
 	if len(list.rows) == 0 {
 		return d, nil
 	}
@@ -50,11 +46,14 @@ func readEdgeList(text string) (*draft, error) {
 		return nil, errors.New("the file is an adjacency matrix, and not a list of links: " +
 			`convert it with: awk -F'[ ,;\t]+' '{for (i = 1; i <= NF; i++) if ($i + 0) print NR, i}' FILE > edges.txt`)
 	}
-	numbered := mostlyNumbers(list.rows, list.from, list.to)
 	for _, row := range list.rows {
-		link, err := list.link(row, numbered)
+		line := strings.TrimSpace(lines[row.Line-1])
+		link, err := list.link(row)
+		if opensQuote(line) { // It has made one name of all the lines below it.
+			err = errors.New("a quote is not closed")
+		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d, %.40q: %w", row.Line, strings.TrimSpace(lines[row.Line-1]), err)
+			return nil, fmt.Errorf("line %d, %.40q: %w", row.Line, line, err)
 		}
 		d.links = append(d.links, link)
 		if len(row.Cells) > 2 {
@@ -67,70 +66,10 @@ func readEdgeList(text string) (*draft, error) {
 	return d, cmp.Or(d.checkCounts(list.rows[0].Line), d.checkSpellings())
 }
 
-// words splits at every kind of separator, which is enough where all ids are numbers.
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"`, r) })
-}
-
 // opensQuote is false for the inches of 19".
 func opensQuote(line string) bool {
 	last := strings.LastIndexByte(line, '"')
 	return strings.Count(line, `"`)%2 == 1 && (last == 0 || strings.IndexByte(textfile.Separators, line[last-1]) >= 0)
-}
-
-// withoutComment keeps a spreadsheet's #REF!, which is a link gone wrong, and the # of a name such as "Rack #2".
-func withoutComment(line string) string {
-	before, after, found := strings.Cut(line, "#")
-	if strings.HasPrefix(line, "%") {
-		return ""
-	}
-	if !found || textfile.IsMissing(words("#" + after)[0]) {
-		return line
-	}
-	afterNumbers := !slices.ContainsFunc(words(before), func(word string) bool { return !isNumber(word) && word != "{}" })
-	standsAlone := strings.HasPrefix(after, " ") && strings.TrimSpace(before) != before && strings.Count(before, `"`)%2 == 0
-	if len(words(before)) == 0 {
-		return "" // A spreadsheet may have put the comment in quotes.
-	}
-	if afterNumbers || standsAlone {
-		return before
-	}
-	return line
-}
-
-// splitRows uses the first separator that parts half of the lines.
-func splitRows(text string) (rows []textfile.Row) {
-	for _, separator := range textfile.Separators {
-		rows = textfile.Rows(text, separator)
-		parted := 0
-		for i, row := range rows {
-			cells := row.Filled()
-			rows[i].Cells = cells
-			// Spaces part the likes of "Perth,+Australia Sydney,+Australia 5".
-			last := strings.Fields(cells[len(cells)-1])
-			endsInWeight := len(cells) > 2 && len(last) == 2 && isNumber(last[1]) && len(strings.Fields(strings.Join(cells, ","))) == 3
-			if len(cells) > 1 && !endsInWeight {
-				parted++
-			}
-		}
-		if 2*parted >= len(rows) {
-			break
-		}
-	}
-	return rows
-}
-
-// asNumberPairs succeeds if each row is two whole numbers, whatever parts them.
-func asNumberPairs(rows []textfile.Row) ([]textfile.Row, bool) {
-	pairs := make([]textfile.Row, len(rows))
-	for i, row := range rows {
-		ids := words(strings.Join(row.Cells, " "))
-		if len(ids) != 2 || !isWhole(ids[0]) || !isWhole(ids[1]) {
-			return nil, false
-		}
-		pairs[i] = textfile.Row{Line: row.Line, Cells: ids}
-	}
-	return pairs, true
 }
 
 func isNumber(cell string) bool {
@@ -157,91 +96,58 @@ func isWhole(cell string) bool {
 	return whole
 }
 
-func mostlyNumbers(rows []textfile.Row, from, to int) bool {
-	numbers := 0
-	for _, row := range rows {
-		for _, id := range []string{row.Cell(from), row.Cell(to)} {
-			if isWhole(id) {
-				numbers++
-			}
-		}
-	}
-	return numbers >= len(rows)
-}
-
-// findLinks parts the links from the header and the titles above it. Above links
-// between numbers, any words are a header.
+// findLinks parts the links from what stands above them. Only a header, or links
+// between numbers, show that a line of words is no link.
 func findLinks(rows []textfile.Row) edgeList {
-	list := edgeList{rows: rows, to: 1}
-	first := slices.IndexFunc(rows, func(row textfile.Row) bool {
-		return slices.ContainsFunc(words(strings.Join(row.Cells, " ")), startsWithDigit)
+	for i, row := range rows {
+		rows[i].Cells = row.Filled()
+	}
+	isNumbered := func(row textfile.Row) bool { return isWhole(row.Cell(0)) && isWhole(row.Cell(1)) }
+	top := slices.IndexFunc(rows, func(row textfile.Row) bool { return len(row.Cells) > 1 || startsWithDigit(row.Cell(0)) })
+	if top < 0 {
+		return edgeList{rows: rows, to: 1}
+	}
+	header := rows[top]
+	if isNumbered(header) {
+		return edgeList{rows: rows[top:], to: 1}
+	}
+	links := slices.DeleteFunc(slices.Clone(rows[top:]), func(row textfile.Row) bool { return slices.Equal(row.Cells, header.Cells) })
+	from, to, namesEnds := header.EndColumns()
+	// In a connected graph, one of a link's ends has another link.
+	isLink := slices.ContainsFunc(links, func(row textfile.Row) bool {
+		return slices.ContainsFunc(row.Cells, func(cell string) bool { return cell != "" && slices.Contains(header.Cells, cell) })
 	})
-	pairs, ok := asNumberPairs(rows[max(first, 0):])
-	if ok {
-		return edgeList{rows: pairs, to: 1}
+	switch {
+	case isLink || slices.ContainsFunc(header.Cells, startsWithDigit):
+		return edgeList{rows: rows, to: 1}
+	case namesEnds && (len(links) == 0 || len(links[0].Cells) > 2 && len(links[0].Cells) <= len(header.Cells)):
+		return edgeList{header, links, from, to}
+	case !namesEnds && !slices.ContainsFunc(links, isNumbered):
+		return edgeList{rows: rows, to: 1}
+	case len(links[0].Cells) > 2 && slices.Contains([]string{"", "#", "id", "index", "edge", "link"}, strings.ToLower(header.Cell(0))):
+		return edgeList{header, links, 1, 2}
 	}
-	header := slices.IndexFunc(rows, isHeader)
-	if first >= 0 && mostlyNumbers(rows[first:], 0, 1) {
-		header = first - 1
-	} else if header >= 0 && sharesACell(rows[header], rows[header+1:]) {
-		return list
-	}
-	if header < 0 {
-		return list
-	}
-	list.header = rows[header]
-	list.rows = slices.DeleteFunc(rows[header+1:], func(row textfile.Row) bool { return slices.Equal(row.Cells, list.header.Cells) })
-	// A title has fewer cells than the links have.
-	if len(list.rows) == 0 || len(list.rows[0].Cells) < 3 || len(list.header.Cells) < len(list.rows[0].Cells) {
-		return list
-	}
-	from, to, found := list.header.EndColumns()
-	if found {
-		list.from, list.to = from, to
-	} else if slices.Contains([]string{"", "id", "index", "edge", "link"}, strings.ToLower(list.header.Cell(0))) {
-		list.from, list.to = 1, 2
-	}
-	return list
+	return edgeList{header, links, 0, 1}
 }
 
-func isHeader(row textfile.Row) bool {
-	namesNode := func(cell string) bool {
-		return textfile.HasWord(cell, "node", "node1", "node2", "vertex", "vertex1", "vertex2", "u", "v")
-	}
-	_, _, namesEnds := row.EndColumns()
-	return namesEnds || namesNode(row.Cell(0)) && namesNode(row.Cell(1))
-}
-
-// sharesACell tells a link from a header: in a connected graph, one of a link's ends has another link.
-func sharesACell(header textfile.Row, rest []textfile.Row) bool {
-	if len(rest) == 0 {
-		_, _, namesEnds := header.EndColumns()
-		return !namesEnds
-	}
-	isShared := func(cell string) bool { return cell != "" && slices.Contains(header.Cells, cell) }
-	return slices.ContainsFunc(rest, func(row textfile.Row) bool {
-		return !slices.Equal(row.Cells, header.Cells) && slices.ContainsFunc(row.Cells, isShared)
-	})
-}
-
-func (list edgeList) link(row textfile.Row, numbered bool) (ends [2]string, err error) {
+func (list edgeList) link(row textfile.Row) (ends [2]string, err error) {
 	const comment = "start a comment with #"
 	if len(row.Cells) <= max(list.from, list.to) {
-		return ends, errors.New("a link is two node ids, like `1 2`, parted by spaces, a comma, a semicolon or a tab; " + comment)
+		return ends, errors.New("a link is two node ids, like `1 2`, and all lines part them in one way: by spaces, a comma, a semicolon or a tab; " + comment)
 	}
+	first := list.rows[0]
 	for i, id := range []string{row.Cells[list.from], row.Cells[list.to]} {
 		number, whole := wholeNumber(id)
 		switch {
 		case textfile.IsMissing(id):
 			return ends, fmt.Errorf("%.20q is not a node id", id)
-		case whole != numbered:
-			return ends, fmt.Errorf("%.20q is not a node id like the others: use only whole numbers or only names; %s", id, comment)
+		case whole != isWhole(first.Cell(list.from)):
+			return ends, fmt.Errorf("%.20q is not a node id like the first of line %d: use only whole numbers or only names; %s", id, first.Line, comment)
 		case whole:
 			id = strconv.Itoa(number)
 		}
 		ends[i] = id
 	}
-	first := list.rows[0]
 	if len(list.header.Cells) > 2 && len(row.Cells) <= len(list.header.Cells) && len(first.Cells) > 2 {
 		return ends, nil // The header explains the other cells.
 	}
@@ -251,7 +157,7 @@ func (list edgeList) link(row textfile.Row, numbered bool) (ends [2]string, err 
 	for _, cell := range row.Cells[2:] {
 		// A weight may have a unit, as in 5ms.
 		if !isNumber(cell) && (!startsWithDigit(cell) || strings.ContainsAny(cell, " ,;")) {
-			return ends, fmt.Errorf("%.20q is not a weight: put quotes around a name with spaces, or add a header such as source,target,label; %s", cell, comment)
+			return ends, fmt.Errorf("%.20q is not a weight: put quotes around a name with spaces or commas, or add a header such as source,target,label; %s", cell, comment)
 		}
 	}
 	return ends, nil

@@ -1,12 +1,12 @@
 package graphfile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
-	"golang.org/x/text/unicode/norm"
+	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
 // The checks in this file find files that read as an edge list, but mean another graph.
@@ -66,16 +66,11 @@ func (d *draft) checkCounts(line int) error {
 	return nil
 }
 
-// checkSpellings refuses to make several nodes of Paris, PARIS and "Paris.".
 func (d *draft) checkSpellings() error {
-	spellings := map[string]string{}
+	spellings := textfile.Spellings{}
 	for _, link := range d.links {
-		for _, id := range link {
-			plain := strings.Trim(strings.ToLower(norm.NFKC.String(id)), `.,;:*"'`)
-			if other, seen := spellings[plain]; seen && other != id {
-				return fmt.Errorf("%s and %s differ only in case, width or punctuation: spell one node in one way, or rename one of two", show(other), show(id))
-			}
-			spellings[plain] = id
+		if err := cmp.Or(spellings.Add(link[0]), spellings.Add(link[1])); err != nil {
+			return err
 		}
 	}
 	return nil
