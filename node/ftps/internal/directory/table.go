@@ -64,7 +64,9 @@ func (e Entry) Group() wire.Group { return e.Stack.Group(uint16(e.Number)) }
 type Table struct {
 	entries []Entry
 	index   map[string]int
-	groups  []groupUse // by number, from 1; one with no topics is free
+	// replaced holds the place of each entry that a durable one hides.
+	replaced map[string]int
+	groups   []groupUse // by number, from 1; one with no topics is free
 }
 
 type groupUse struct {
@@ -139,7 +141,11 @@ func (t *Table) Append(e Entry) {
 		return
 	}
 	if t.index == nil {
-		t.index = map[string]int{}
+		t.index, t.replaced = map[string]int{}, map[string]int{}
+	}
+	earlier, known := t.index[e.Topic]
+	if known {
+		t.replaced[e.Topic] = earlier
 	}
 	t.groups = append(t.groups, make([]groupUse, max(0, e.Number-len(t.groups)))...)
 	t.groups[e.Number-1] = groupUse{e.Stack, t.use(e.Number).topics + 1}
@@ -153,8 +159,10 @@ func (t *Table) Truncate(length int) {
 		last := t.entries[t.Len()-1]
 		t.entries = t.entries[:t.Len()-1]
 		delete(t.index, last.Topic)
-		if earlier := slices.IndexFunc(t.entries, func(e Entry) bool { return e.Topic == last.Topic }); earlier >= 0 {
+		earlier, hidden := t.replaced[last.Topic]
+		if hidden {
 			t.index[last.Topic] = earlier
+			delete(t.replaced, last.Topic)
 		}
 		if t.groups[last.Number-1].topics--; t.groups[last.Number-1].topics == 0 {
 			t.groups[last.Number-1] = groupUse{}

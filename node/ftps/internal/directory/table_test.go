@@ -81,4 +81,8 @@ func TestOnlyADurableEntryTakesThePlaceOfAnother(t *testing.T) {
 	if index, found := table.Find("t"); index != 0 || !found {
 		t.Errorf("the first entry did not come back")
 	}
+	table.Truncate(0)
+	if _, found := table.Find("t"); found {
+		t.Errorf("the topic outlived both its entries")
+	}
 }
