@@ -7,7 +7,10 @@ BUILD := CGO_ENABLED=0 $(GO) build -ldflags '-X github.com/lossybench/lossybench
 # The race detector needs cgo, and so a C compiler.
 RACE ?= $(shell [ "$$($(GO) env CGO_ENABLED)" = 1 ] && command -v "$$($(GO) env CC)" >/dev/null && echo -race)
 # These packages start no goroutine and compute a lot, so the detector would only slow them tenfold.
-SEQUENTIAL := ./bench/internal/scenario ./internal/engine/sim ./node/ftps ./node/ftps/internal/server ./internal/reports/compare
+SEQUENTIAL := ./bench/internal/scenario ./internal/engine/sim ./internal/meter ./internal/network/link ./node/ftps \
+	$(addprefix ./internal/reports/,compare page summary table) $(addprefix ./node/ftps/internal/,directory group raft server store)
+# make lint runs all of vet, so the tests need not analyse every dependency again.
+TEST := $(GO) test -vet=off
 # Modules of their own, so that the binary does not depend on what they do.
 MODULES := $(patsubst %/go.mod,%,$(wildcard bench/examples/*/go.mod monitoring/*/go.mod scripts/peers/*/go.mod))
 SEEDS ?= 100000
@@ -29,19 +32,22 @@ build:
 install:
 	$(subst $(GO) build,$(GO) install,$(BUILD)) $(MAIN)
 
+# Many tests only wait for a timer, so more of them run at once than there are cores.
 test:
-	$(GO) test -short ./...
+	$(TEST) -short -p 4 -parallel 8 ./...
 
 # The race detector would otherwise sleep for a second as each process exits.
 test-full:
-	$(GO) test $(SEQUENTIAL)
-	@GORACE=atexit_sleep_ms=0 $(GO) test $(RACE) $(filter-out $(shell $(GO) list $(SEQUENTIAL)),$(shell $(GO) list ./...))
+	$(TEST) $(SEQUENTIAL)
+	@GORACE=atexit_sleep_ms=0 $(TEST) $(RACE) -parallel 4 $(filter-out $(shell $(GO) list $(SEQUENTIAL)),$(shell $(GO) list ./...))
 
 test-modules:
 	for module in $(MODULES); do $(GO) -C $$module test ./... || exit 1; done
 
+# Only the packages that have such tests are linked.
 test-programs:
-	$(GO) test -tags programs -count=1 -p 1 -run '^TestWith[A-Z]' ./...
+	$(GO) test -tags programs -count=1 -p 1 -run '^TestWith[A-Z]' \
+		$(sort $(dir $(shell grep -ls '^func TestWith[A-Z]' $$($(GO) list -tags programs -f '{{.Dir}}/*_test.go' ./...))))
 
 test-monitoring:
 	$(GO) test -tags monitoring -count=1 ./monitoring

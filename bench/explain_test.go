@@ -72,6 +72,9 @@ func TestExplainNamesTheOneDroppedPacket(t *testing.T) {
 		network, transport := cell[0], cell[1]
 		t.Run(network+"/"+transport, func(t *testing.T) {
 			if network == "kernel" {
+				if testing.Short() {
+					t.Skip("it waits for real retransmission timers")
+				}
 				namespacetest.NeedKernel(t)
 			}
 			e := runExplained(t, fmt.Sprintf(oneDrop, network, transport, transport == "quic"))[0]

@@ -140,6 +140,9 @@ func randomFaults(random *rand.Rand, nodes int) (faults []string) {
 
 func TestSoakOverRealTransports(t *testing.T) {
 	seeds := 12
+	if testing.Short() {
+		seeds = 4
+	}
 	if asked, err := strconv.Atoi(os.Getenv("LOSSYBENCH_SOAK")); err == nil {
 		seeds = asked
 	}

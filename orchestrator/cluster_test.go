@@ -47,6 +47,9 @@ func onEachStack(t *testing.T, test func(*testing.T, orchestrator.Config)) {
 	for _, b := range []backend.Backend{backend.Kernel, backend.Userspace} {
 		for _, name := range []string{"tcp", "quic"} {
 			t.Run(string(b)+"/"+name, func(t *testing.T) {
+				if testing.Short() && (b == backend.Kernel) != (name == "tcp") {
+					t.Skip("two other pairs cover this backend and this transport")
+				}
 				t.Parallel()
 				test(t, clusterConfig(t, b, name))
 			})
@@ -92,6 +95,9 @@ func TestAReusedClusterKeepsTrialsApart(t *testing.T) {
 }
 
 func TestAHungNodeIsNamed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for several real timeouts")
+	}
 	t.Parallel()
 	spec := trialtest.Spec(t, trialtest.Relay(), 3, "mischief=hang")
 	spec.Timeout = time.Second

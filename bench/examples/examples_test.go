@@ -15,7 +15,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// TestExamples runs one trial of each example's cells, made small.
+// TestExamples runs one trial of each example's cells, made small. With -short,
+// it uses virtual time where it can.
 func TestExamples(t *testing.T) {
 	smaller := map[string]bench.Scenario{
 		"bulk-loss.yaml":    {Params: map[string]string{"bytes": "64KiB"}},
@@ -34,10 +35,13 @@ func TestExamples(t *testing.T) {
 	for _, file := range files {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
-			if text, _ := os.ReadFile(file); strings.Contains(string(text), "network: kernel") {
-				namespacetest.NeedKernel(t)
-			}
 			s := smaller[file]
+			text, _ := os.ReadFile(file)
+			if strings.Contains(string(text), "network: kernel") {
+				namespacetest.NeedKernel(t)
+			} else if testing.Short() && s.Network != "sim" {
+				s.Network = "virtual"
+			}
 			s.File, s.Trials = file, 1
 			run, err := bench.Run(t.Context(), s)
 			if err != nil {

@@ -113,7 +113,7 @@ func convergeAll(t *testing.T, seeds int) {
 	}
 }
 
-func TestRandomFaultsConverge(t *testing.T) { convergeAll(t, 150) }
+func TestRandomFaultsConverge(t *testing.T) { convergeAll(t, trialtest.Seeds(150)) }
 
 // Node 2 used to claim each term before node 3's slow ok came, and node 1 to start
 // the next term before node 3's even slower announcement.

@@ -44,6 +44,9 @@ func TestProcessesSendWhatTheoryCounts(t *testing.T) {
 	for i, c := range exactCases(t, 5) {
 		name := transports[i%len(transports)]
 		t.Run(c.name+"/"+name, func(t *testing.T) {
+			if testing.Short() && i%4 != 0 {
+				t.Skip("each case starts a cluster of processes")
+			}
 			// No timeout may fire, however busy the machine is.
 			for _, timeout := range []string{"answer-timeout", "leader-timeout", "lap-timeout"} {
 				c.spec.Setup.Params.Values[timeout] = "1h"

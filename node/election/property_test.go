@@ -24,7 +24,7 @@ func seeded(t *testing.T, spec trial.Spec, trialSeed int) trial.Spec {
 
 func TestDeliveryOrderChangesNeitherLeaderNorCounts(t *testing.T) {
 	for _, workload := range workloads() {
-		for trialSeed := range 100 {
+		for trialSeed := range trialtest.Seeds(100) {
 			t.Run(fmt.Sprint(workload.Name, "/seed=", trialSeed), func(t *testing.T) {
 				random := seed.Rand(uint64(trialSeed), "layout")
 				nodes := 1 + random.IntN(24)

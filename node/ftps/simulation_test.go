@@ -198,7 +198,7 @@ func (s schedules) quick(t *testing.T, seeds int) {
 		s.simulate(t, uint64(*replay))
 		return
 	}
-	s.simulateMany(t, seeds)
+	s.simulateMany(t, trialtest.Seeds(seeds))
 }
 
 func (s schedules) soak(t *testing.T) {
@@ -213,6 +213,9 @@ func (s schedules) soak(t *testing.T) {
 }
 
 func TestTheSeedsKillInMidMulticastAndInEachStepOfAFlush(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it checks the whole range of seeds")
+	}
 	missing := []node.Kind{wire.Data, wire.Order, wire.Propose, wire.Report, wire.Cut, wire.Ready, wire.Install}
 	for trialSeed := uint64(0); len(missing) > 0; trialSeed++ {
 		if trialSeed == quickSeeds {

@@ -59,6 +59,9 @@ func TestManual(t *testing.T) {
 	}
 	for _, page := range append(top, pages...) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
+			if testing.Short() && filepath.Base(page) == "README.md" {
+				t.Skip("its first run takes seconds of real time")
+			}
 			t.Parallel()
 			text, err := os.ReadFile(page)
 			if err != nil {
@@ -84,6 +87,9 @@ func TestScripts(t *testing.T) {
 		"scripts/compare-transports.sh out --workload ring --nodes 2 --trials 1 --loss 0% 2>&1": "quic",
 	} {
 		t.Run(filepath.Base(strings.Fields(script)[0]), func(t *testing.T) {
+			if testing.Short() && !strings.Contains(script, "--network sim") {
+				t.Skip("it runs in real time")
+			}
 			t.Parallel()
 			if out := shell(t, workFolder(t), script); !strings.Contains(out, want) {
 				t.Errorf("want %q in\n%s", want, out)

@@ -23,6 +23,9 @@ func TestFTPSCountMovesANamePastExactlyThePrintedLines(t *testing.T) {
 }
 
 func TestFTPSAStoppedSubscriberMissesNothingInSilence(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for several real timeouts")
+	}
 	s := startFTPSSystem(t, 1)
 	s.publish("", "old").expectExit(0, "")
 	member, waiting, lucky := s.start(nil, "sub", "old"), s.start(nil, "sub", "new", "--wait"), s.start(nil, "sub", "quiet", "--wait")

@@ -217,6 +217,9 @@ func TestFTPSOrdersConcurrentPublishers(t *testing.T) {
 }
 
 func TestFTPSOutlivesItsServers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for several real timeouts")
+	}
 	s := startFTPSSystem(t, 3)
 	pub, keyboard := s.typist("old", "--subscribers", "1")
 	pub.awaitLog("announced")
@@ -289,6 +292,9 @@ func TestFTPSAnEvictedPublisherLosesNoLine(t *testing.T) {
 }
 
 func TestFTPSAPublisherThatCannotMergeBackCountsItsLines(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for several real timeouts")
+	}
 	s := startFTPSSystem(t, 1)
 	sub := s.start(nil, "sub", "t", "--wait")
 	pub, keyboard := s.typist("t", "--subscribers", "1", "--qos", impatientQoS(t))
@@ -306,6 +312,9 @@ func TestFTPSAPublisherThatCannotMergeBackCountsItsLines(t *testing.T) {
 }
 
 func TestFTPSASlowReaderHoldsThePublisherBack(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for several real timeouts")
+	}
 	s := startFTPSSystem(t, 1)
 	patient, impatient := s.start(nil, "sub", "patient", "--wait"), s.start(nil, "sub", "impatient", "--wait")
 	// A transcript that is locked reads nothing from its pipe.
@@ -330,6 +339,9 @@ func TestFTPSASlowReaderHoldsThePublisherBack(t *testing.T) {
 }
 
 func TestFTPSTopicsOutliveARestartOfTheOnlyServer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for several real timeouts")
+	}
 	s := startFTPSSystem(t, 1)
 	s.publish("", "first").expectExit(0, "in group 1")
 	sub, late := s.start(nil, "sub", "t", "--wait"), s.start(nil, "sub", "u", "--wait")

@@ -155,8 +155,15 @@ func sameChoices(old, today reports.Cell) bool {
 	return old.Key() == today.Key()
 }
 
+func skipRealTimeIfShort(t *testing.T, stored *reports.Run) {
+	if testing.Short() && stored.Trials[0].Network == "userspace" {
+		t.Skip("it runs many trials in real time")
+	}
+}
+
 func TestStoredScenariosAndManifestsStillRun(t *testing.T) {
 	eachFolder(t, func(t *testing.T, folder string, stored *reports.Run) {
+		skipRealTimeIfShort(t, stored)
 		for _, file := range []string{folder + ".yaml", filepath.Join(folder, "manifest.json")} {
 			scenario := bench.Scenario{File: file}
 			if stored.Trials[0].Network != "sim" {
@@ -188,6 +195,7 @@ func TestStoredScenariosAndManifestsStillRun(t *testing.T) {
 
 func TestStoredRunsResume(t *testing.T) {
 	eachFolder(t, func(t *testing.T, folder string, stored *reports.Run) {
+		skipRealTimeIfShort(t, stored)
 		root := t.TempDir()
 		check(t, os.CopyFS(filepath.Join(root, "testdata"), os.DirFS("testdata")))
 		copied := filepath.Join(root, folder)

@@ -128,7 +128,11 @@ func TestNoTypingErrorIsIgnored(t *testing.T) {
 	want := keys(mustResolve(t, file(t, clean)))
 	text := clean[strings.Index(clean, "\n")+1:]
 	dir := t.TempDir()
-	for at := range text {
+	step := 1
+	if testing.Short() {
+		step = 7
+	}
+	for at := 0; at < len(text); at += step {
 		for _, slip := range "x:-\n[&|'" {
 			typed := text[:at] + string(slip) + text[at:]
 			s, err := resolve(save(t, dir, "s.yaml", typed))

@@ -202,8 +202,12 @@ networks:
 		"warmup=2", "timeout=1m", "reuse=yes", "trace=off", "set=initiator=random,2", "fault=1s partition 1|rest", "fault=2s kill 1,2", "out=x",
 	}
 	random := rand.New(rand.NewPCG(1, 2))
+	rounds := 8
+	if testing.Short() {
+		rounds = 2
+	}
 	for _, name := range []string{"null", "1e3", "true", "<b> & \"'\\n", "a\tb\nc\x01\u2028d", "日本 🙂", "# a, b: [c]"} {
-		for range 8 {
+		for range rounds {
 			flags := slices.DeleteFunc(slices.Clone(offered), func(string) bool { return random.IntN(2) == 0 })
 			first := mustResolve(t, path, append(flags, "name="+name)...)
 			again := mustResolve(t, manifest(t, first))

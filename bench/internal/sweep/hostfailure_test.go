@@ -14,7 +14,7 @@ func TestAFailureOfTheHostIsNoResult(t *testing.T) {
 	for name, c := range map[string]struct{ script, setup, want string }{
 		"a full disk":    {"test -z $BROKEN || cp main.sh /dev/full", "", "the disk is full"},
 		"no descriptors": {"test -z $BROKEN || { ulimit -n 5; paste main.sh main.sh main.sh; }", "", "out of file descriptors"},
-		"a cut log":      {"seq 100000", "ulimit -f 200;", "the disk is full"},
+		"a cut log":      {"seq 40000", "ulimit -f 200;", "the disk is full"},
 		"no TMPDIR":      {"true", "export TMPDIR=$PWD/absent;", "absent"},
 	} {
 		t.Run(name, func(t *testing.T) {

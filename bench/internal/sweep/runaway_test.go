@@ -55,6 +55,9 @@ func (runawayNode) Receive(node.Env, node.ID, node.Message) {}
 func TestARunawayProtocolSpoilsOnlyItsTrial(t *testing.T) {
 	for _, network := range []string{"sim", "userspace", "virtual"} {
 		t.Run(network, func(t *testing.T) {
+			if testing.Short() && network != "virtual" {
+				t.Skip("each endless loop keeps a core busy for a second")
+			}
 			t.Parallel()
 			dir := t.TempDir()
 			p := startRun(t, dir, "--workload runaway --nodes 1 --set how=loop,exit,print --timeout 1s --trials 1 --format json --out out >out.json --network "+network)
@@ -75,6 +78,9 @@ func TestARunawayProtocolSpoilsOnlyItsTrial(t *testing.T) {
 }
 
 func TestADryRunSurvivesARunawayProtocol(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the endless loop keeps a core busy for seconds")
+	}
 	t.Parallel()
 	dir := t.TempDir()
 	startRun(t, dir, "--workload runaway --nodes 1 --set how=loop --network sim --dry-run >out.txt").exits(0, "")

@@ -77,27 +77,31 @@ func withinBinomial(t *testing.T, what string, got, trials int, share float64) {
 }
 
 func TestLossIsPerWirePacket(t *testing.T) {
+	sample := lossSample
+	if testing.Short() {
+		sample = 10_000
+	}
 	eachSetup(t, setups[:3], func(t *testing.T, s setup) {
 		for _, m := range []link.Model{{Loss: 0.001}, {Loss: 0.01}, {Loss: 0.1}, {Loss: 0.05, Burst: 4}} {
 			t.Run(fmt.Sprintf("loss=%g,burst=%g", m.Loss, m.Burst), func(t *testing.T) {
 				t.Parallel()
 				r := s.pair(t, m)
-				lost, bursts := lossBursts(r.arrivals(lossSample))
+				lost, bursts := lossBursts(r.arrivals(sample))
 				// Independent losses come in runs too, but not in whole batches.
 				want := max(m.Burst, 1/(1-m.Loss))
 				mean, standardError := stat.Mean(bursts, nil), math.Sqrt(want*(want-1)/float64(len(bursts)))
-				t.Logf("%-17s asked %4g%% in bursts of %.3f, lost %5d of %d in bursts of %.3f", s.name, 100*m.Loss, want, lost, lossSample, mean)
+				t.Logf("%-17s asked %4g%% in bursts of %.3f, lost %5d of %d in bursts of %.3f", s.name, 100*m.Loss, want, lost, sample, mean)
 				if m.Loss >= 0.01 {
 					near(t, "the mean burst", mean, want, 4*standardError)
 				}
 				if m.Burst == 0 {
-					withinBinomial(t, "lost", lost, lossSample, m.Loss)
+					withinBinomial(t, "lost", lost, sample, m.Loss)
 				} else {
 					// Bursts multiply the variance by about 2*Burst - 1.
-					near(t, "the loss", float64(lost)/lossSample, m.Loss, 4*math.Sqrt(m.Loss*(2*m.Burst-1)/lossSample))
+					near(t, "the loss", float64(lost)/float64(sample), m.Loss, 4*math.Sqrt(m.Loss*(2*m.Burst-1)/float64(sample)))
 				}
 				stats := r.Stats()
-				if extra := stats.Packets.Lost - int64(lost); extra < 0 || extra > stats.Packets.Sent-lossSample || stats.Packets.HostDrops != 0 {
+				if extra := stats.Packets.Lost - int64(lost); extra < 0 || extra > stats.Packets.Sent-int64(sample) || stats.Packets.HostDrops != 0 {
 					t.Errorf("the socket missed %d packets, and the fabric counted %+v", lost, stats.Packets)
 				}
 				if s != kernel && stats.Offloaded {

@@ -143,7 +143,7 @@ func TestGateOnThroughputFailsWhenItFalls(t *testing.T) {
 }
 
 func TestGateCorrectsForTheNumberOfCells(t *testing.T) {
-	const rounds = 100
+	rounds := fewerIfShort(100)
 	random := rand.New(rand.NewPCG(6, 6))
 	draw := func(cells, trials int) *reports.Run {
 		var all [][]reports.Trial

@@ -177,8 +177,12 @@ func modelPool(workload string, loss float64, size, rounds int) pool {
 }
 
 func TestIntervalsCoverAndTheGateHoldsUnderLoss(t *testing.T) {
+	losses := []float64{0.001, 0.005, 0.01, 0.03}
+	if testing.Short() {
+		losses = []float64{0.03}
+	}
 	for workload, size := range map[string]int{"ring": 4000, "echo": 1000} {
-		for _, loss := range []float64{0.001, 0.005, 0.01, 0.03} {
+		for _, loss := range losses {
 			p := modelPool(workload, loss, size, 100)
 			p.checkIntervals(t)
 			if loss == 0.005 {

@@ -95,11 +95,19 @@ func share(rounds int, happens func() bool) float64 {
 	return float64(count) / float64(rounds)
 }
 
+// fewerIfShort gives the number of rounds for a test whose limit is [nominalWithin].
+func fewerIfShort(rounds int) int {
+	if testing.Short() {
+		return rounds / 5
+	}
+	return rounds
+}
+
 // nominalWithin is 5% and two standard errors of a share of so many rounds.
 func nominalWithin(rounds int) float64 { return 0.05 + 2*math.Sqrt(0.05*0.95/float64(rounds)) }
 
 func TestCellIsRarelyCalledDifferentFromItself(t *testing.T) {
-	const rounds = 400
+	rounds := fewerIfShort(400)
 	for name, shape := range map[string]fixture.Shape{"smooth": fixture.Smooth, "stalling": fixture.Stalling, "tied": fixture.Tied} {
 		for _, m := range []summary.Metric{summary.Latency, summary.Mean} {
 			for _, trials := range []int{6, 20, 60} {
@@ -117,7 +125,7 @@ func TestCellIsRarelyCalledDifferentFromItself(t *testing.T) {
 }
 
 func TestTailIsRarelyCalledDifferentFromItself(t *testing.T) {
-	const rounds = 100
+	rounds := fewerIfShort(100)
 	random, c := rand.New(rand.NewPCG(3, 3)), fixture.Cell("ftps", 5, "tcp")
 	draw := func() *summary.Cell { return summary.NewCell(c, fixture.NoisyLoads(random, c, 6)) }
 	rate := share(rounds, func() bool { return ofCells("", summary.P99, baseName, draw(), headName, draw()).Winner() != "" })

@@ -114,6 +114,9 @@ func TestIntervalsHoldTheTruth(t *testing.T) {
 }
 
 func TestTailIntervalsHoldTheTruth(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it draws thousands of loads")
+	}
 	random, cell := rand.New(rand.NewPCG(1, 1)), fixture.Cell("ftps", 5, "tcp")
 	truth := NewCell(cell, fixture.NoisyLoads(random, cell, 3000)).Percentile(0.99)
 	for _, trials := range []int{6, 20} {

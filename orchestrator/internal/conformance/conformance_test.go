@@ -110,6 +110,9 @@ func TestUserspace(t *testing.T) {
 
 // This is how macOS runs.
 func TestUserspaceWithPortableTimers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it repeats the whole suite")
+	}
 	t.Parallel()
 	conform(t, fabric.Config{Portable: true}, backend.Userspace, joinUserspace)
 }

@@ -44,6 +44,14 @@ func Spec(t testing.TB, workload node.Workload, nodes int, lines ...string) tria
 	return spec
 }
 
+// Seeds is how many of its seeds a random test tries: all, or a fifth with -short.
+func Seeds(all int) int {
+	if testing.Short() {
+		return all / 5
+	}
+	return all
+}
+
 // Expect fails the test unless a trial has a status, and each text in its error.
 func Expect(t testing.TB, report trial.Report, status reports.Status, texts ...string) {
 	t.Helper()

@@ -67,8 +67,12 @@ func (p path) run(t *testing.T, clients int, lines ...string) trial.Report {
 	return report
 }
 
+// over runs a test on each path, or with -short on the first.
 func over(t *testing.T, paths []path, test func(*testing.T, path)) {
 	t.Parallel()
+	if testing.Short() {
+		paths = paths[:1]
+	}
 	for _, p := range paths {
 		t.Run(fmt.Sprintf("%s/%s", p.backend, p.transport), func(t *testing.T) {
 			t.Parallel()
@@ -87,6 +91,9 @@ func expectAllDelivered(t *testing.T, report trial.Report, published, delivered 
 
 // The subscriber that restarts asks the next coordinator for every topic again.
 func TestTopicsOutliveTheCoordinator(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for real suspicions")
+	}
 	lines := []string{"topics=12", "publish-rate=100", "duration=300ms", "suspect-after=2s", "elected kill coordinator", "elected+10ms restart 2"}
 	simulated := sim.Run(t.Context(), trialtest.Spec(t, ftps.Workload(), 2, lines...), sim.Options{})
 	if trialtest.Expect(t, simulated, reports.StatusOK); simulated.Messages["reply"] < 3*12 {
@@ -104,6 +111,9 @@ func TestTopicsOutliveTheCoordinator(t *testing.T) {
 
 // The checker compares the survivors' sequences.
 func TestOrderOutlivesTheSequencer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for real suspicions")
+	}
 	over(t, []path{userspaceTCP, kernelQUIC}, func(t *testing.T, p path) {
 		report := p.run(t, 4, "qos=sv+ot", "publishers=2", "servers=1", "publish-rate=300", "duration=1s", "suspect-after=3s", "elected+200ms kill sequencer")
 		if report.Published != 600 || report.Undelivered != 0 || report.Failover == nil || !slices.Equal(report.Faults[0].Nodes, []int{4}) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
 	"github.com/lossybench/lossybench/node/ftps/internal/testnet"
@@ -175,7 +176,7 @@ func TestAStateLargerThanTheWindowIsTransferred(t *testing.T) {
 
 // A trial creates its topics at the start. Here they are created all through the faults.
 func TestAcknowledgedTopicsOutliveRandomFaults(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(trialtest.Seeds(150)) {
 		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) { storm(t, rand.New(rand.NewPCG(seed, 0))) })
 	}
 }
