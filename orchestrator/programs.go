@@ -29,7 +29,7 @@ func (c *Cluster) attachProgram(order *control.Attach) {
 	order.Network.DefaultTCP = order.Transport.TCPOptions()
 	order.Program = &control.Program{
 		Environment: programnode.Environment(c.roles, c.shape.Setup, c.scratch.path, node.ID(order.Network.Node), order.Incarnation),
-		ScratchDir:  c.scratch.path, Nodes: c.shape.Plan.Processes, DirectOutput: c.config.output != nil,
+		ScratchDir:  c.scratch.path, Nodes: c.shape.Plan.Processes, Servers: c.roles.Servers(), DirectOutput: c.config.output != nil,
 	}
 }
 

@@ -24,32 +24,59 @@ func Metrics() []node.Metric {
 	}
 }
 
-func (c *Checker) measure() node.Outcome {
+// measure takes the load's start, as a time of the history.
+func (c *Checker) measure(start time.Duration) node.Outcome {
 	var operations meter.Meter[node.ID]
 	var answerBytes int
-	load, unserved := c.History.Load(), map[model.Status]float64{}
-	for i, op := range load {
-		if op.Served() {
-			operations.Add(meter.Operation{Client: i % c.Clients, Due: op.Due, Returned: op.Ended})
-			answerBytes += len(op.Answer)
-			continue
-		}
-		// The wait for a timeout does not make the load longer.
-		operations.Add(meter.Operation{Client: i % c.Clients, Due: op.Due, Returned: op.Due, Failed: true})
-		unserved[op.Status]++
+	load := c.History.Load()
+	unserved := map[model.Status]float64{}
+	// The wait for a timeout does not make the load longer.
+	fail := func(client int, due time.Duration, status model.Status) {
+		operations.Add(meter.Operation{Client: client, Due: due, Returned: due, Failed: true})
+		unserved[status]++
 	}
-	var clients []meter.Client[node.ID]
-	for _, first := range load[:min(c.Clients, len(load))] {
-		clients = append(clients, meter.Client[node.ID]{Node: first.Node, Period: time.Duration(float64(c.Clients) / c.Rate * float64(time.Second))})
+	sent := make([]bool, c.Operations()+1)
+	for _, op := range load {
+		if !c.closedLoop() {
+			sent[op.Request.MsgID] = true
+		}
+		if op.Served() {
+			operations.Add(meter.Operation{Client: clientNumber(op.Client), Due: op.Due, Returned: op.Ended})
+			answerBytes += len(op.Answer)
+		} else {
+			fail(clientNumber(op.Client), op.Due, op.Status)
+		}
+	}
+	// A dead site sends nothing, but its operations were due all the same.
+	for id := 1; id < len(sent); id++ {
+		if !sent[id] {
+			fail(c.clientOf(id), start+c.dueAfter(id), model.Failed)
+		}
 	}
 	result := operations.Outcome(meter.Load[node.ID]{
-		Start: load[0].Due, End: load[0].Due + c.Duration, Rate: c.Rate,
-		Size: float64(answerBytes) / float64(max(operations.Succeeded(), 1)), Clients: clients, Eras: c.eras,
+		Start: start, End: start + c.Duration, Rate: c.Rate, ClosedLoop: c.closedLoop(),
+		Size: float64(answerBytes) / float64(max(operations.Succeeded(), 1)), Clients: c.meterClients(start), Eras: c.eras,
 	})
-	started := float64(len(load))
-	result.AchievedRate = started / max(c.Duration, c.clientStatus.Starting).Seconds()
+	starting := c.Duration
+	for _, status := range c.statuses {
+		starting = max(starting, status.Starting)
+	}
+	result.AchievedRate = float64(len(load)) / starting.Seconds()
 	result.Extra = map[string]float64{
 		metricAvailability: meter.Availability(result.Load), metricFailed: unserved[model.Failed], metricUnknown: unserved[model.Unknown],
 	}
 	return result
+}
+
+func (c *Checker) meterClients(start time.Duration) (clients []meter.Client[node.ID]) {
+	for number := range c.Clients {
+		client := meter.Client[node.ID]{Node: c.serverOf(number)}
+		if c.closedLoop() {
+			client.Until = start + c.Duration
+		} else {
+			client.Period = c.dueAfter(c.Clients + 1)
+		}
+		clients = append(clients, client)
+	}
+	return clients
 }

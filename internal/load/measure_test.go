@@ -16,10 +16,10 @@ const ms = time.Millisecond
 // steadyLoad is one second of updates by two clients. end gives each its end and its answer.
 func steadyLoad(t *testing.T, end func(due int) (int, string)) *Checker {
 	t.Helper()
-	c := NewChecker(Config{Nodes: 2, Clients: 2, Rate: 100, Duration: time.Second}, nil)
+	c := NewChecker(Config{Settings: model.Named("lin-kv").With(1, node.Params{}), Servers: Span(1, 2), Clients: 2, Rate: 100, Duration: time.Second}, nil, nil)
 	for i := range 100 {
 		at, answer := end(10 * i)
-		op := &model.Operation{Node: node.ID(i%2 + 1), Request: model.Request{Type: "cas", Key: "1"}, Status: model.Unknown, Due: time.Duration(10*i) * ms, Ended: time.Duration(at) * ms}
+		op := &model.Operation{Client: ClientName(i%2 + 1), Node: node.ID(i%2 + 1), Request: model.Request{Type: "cas", MsgID: i + 1, Key: "1"}, Status: model.Unknown, Due: time.Duration(10*i) * ms, Ended: time.Duration(at) * ms}
 		switch answer[0] {
 		case '!':
 			op.SetAnswer(fmt.Appendf(nil, `{"type":"error","code":%s}`, answer[1:]))
@@ -46,7 +46,7 @@ func TestUnservedOperationsRankSlowest(t *testing.T) {
 		}
 		return due + due/100, "ok"
 	})
-	got := c.measure()
+	got := c.measure(0)
 	// Ten took 1 ms, and ten each took 4 to 9 ms, so the fiftieth took 7 ms.
 	if got.Latency.Round(ms/10) != 7*ms || got.P99 != nil || got.Undelivered != 30 || got.Throughput != 70 {
 		t.Errorf("got the latency %s and the load %+v", got.Latency, got.Load)
@@ -59,7 +59,7 @@ func TestUnservedOperationsRankSlowest(t *testing.T) {
 func TestOnlyAGrowingBacklogSaturates(t *testing.T) {
 	growing := steadyLoad(t, func(due int) (int, string) { return due + due/5 + 1, "ok" })
 	stalled := steadyLoad(t, func(due int) (int, string) { return due + 1 + 300*min(due/500, 1), "ok" })
-	if a, b := growing.measure().Saturated, stalled.measure().Saturated; !a || b {
+	if a, b := growing.measure(0).Saturated, stalled.measure(0).Saturated; !a || b {
 		t.Errorf("a growing backlog is saturated: %t; a stall is: %t", a, b)
 	}
 }
@@ -90,7 +90,7 @@ func TestOutages(t *testing.T) {
 		checker := steadyLoad(t, stalledUntil(c.resumed))
 		checker.eras = checker.eras.After("crash", 200*ms, damage{c.dead})
 		c.want.Action, c.want.At = "crash", 200*ms
-		if got := checker.measure().Outages; !slices.Equal(got, []reports.Outage{c.want}) {
+		if got := checker.measure(0).Outages; !slices.Equal(got, []reports.Outage{c.want}) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}

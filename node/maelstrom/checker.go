@@ -33,7 +33,7 @@ type checker struct {
 }
 
 func newChecker(c config, t node.Trial) *checker {
-	return &checker{Checker: load.NewChecker(c.Config, t), trial: t, probe: c.probe, seen: map[node.ID]map[int]time.Duration{}}
+	return &checker{Checker: load.NewChecker(c.Config, t, nil), trial: t, probe: c.probe, seen: map[node.ID]map[int]time.Duration{}}
 }
 
 func (c *checker) Observe(o node.Observation) (err error) {

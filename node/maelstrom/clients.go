@@ -32,14 +32,14 @@ func (c *clients) Start(env node.Env) {
 	c.load.Start(env)
 }
 
-func (c *clients) Input(env node.Env, data []byte) { c.load.Input(env, data) }
+func (c *clients) Input(_ node.Env, data []byte) { c.load.Input(data) }
 
 func (c *clients) Timer(env node.Env, id node.TimerID) {
 	if c.served > c.reported {
 		env.Observe(topicTraffic, model.Encode(traffic{Sent: c.served - c.reported}))
 		c.reported = c.served
 	}
-	c.load.Timer(env, id)
+	c.load.Timer(id)
 }
 
 func (c *clients) send(op *model.Operation) {
@@ -62,7 +62,7 @@ func (c *clients) takeAnswer(line []byte, delivered, answered time.Duration) {
 	// The bridge that carried it has checked it.
 	_ = json.Unmarshal(line, &m)
 	_ = json.Unmarshal(m.Body, &body)
-	c.load.Answer(body.answers(), m.Dest, m.Body, delivered, answered)
+	c.load.Answer(load.Answer{ID: body.answers(), Client: m.Dest, Body: m.Body, Delivered: delivered, Answered: answered})
 }
 
 func (c *clients) serve(from node.ID, line []byte) {

@@ -13,12 +13,8 @@ import (
 	"github.com/lossybench/lossybench/internal/node"
 )
 
-const (
-	// maxInitTimeout is below the time after which the orchestrator gives up on set-up.
-	maxInitTimeout = 50 * time.Second
-	// coveredWaits is the part of the timeouts that fits in the slack of a trial's default timeout.
-	coveredWaits = 25 * time.Second
-)
+// maxInitTimeout is below the time after which the orchestrator gives up on set-up.
+const maxInitTimeout = 50 * time.Second
 
 func paramsOf(m *model.Model) []node.Param {
 	params := append([]node.Param{{
@@ -27,7 +23,7 @@ func paramsOf(m *model.Model) []node.Param {
 	}}, load.Params(m)...)
 	params = append(params,
 		node.Param{Name: "drop", Help: "the share of messages between nodes that is dropped before the transport gets them", Default: "0%", Parse: parseShare},
-		node.Param{Name: "init-timeout", Help: "how long a node may take to start and to answer init", Default: "10s", Parse: node.DurationAtLeast(time.Millisecond)},
+		load.InitTimeoutParam(),
 	)
 	if m.Name == "broadcast" {
 		params = append(params, topologyParam())
@@ -56,6 +52,7 @@ func parseShare(value string) (string, error) {
 // A config is a trial's parameters. One that a workload lacks is zero.
 type config struct {
 	load.Config
+	Nodes              int
 	command, topology  string
 	drop               float64
 	probe, initTimeout time.Duration
@@ -64,8 +61,12 @@ type config struct {
 func configOf(m *model.Model, setup node.Setup) config {
 	p := setup.Params
 	c := config{
-		Config: load.ConfigOf(m, setup), command: p.String("bin"), topology: p.String("topology"),
+		Config: load.ConfigOf(m, setup, load.Span(1, setup.Nodes)), Nodes: setup.Nodes, command: p.String("bin"), topology: p.String("topology"),
 		probe: p.Duration("probe"), initTimeout: p.Duration("init-timeout"),
+	}
+	c.Site, c.Bridged = c.ClientProcess(), true
+	if c.Operations() == 0 {
+		c.probe = 0 // The probes must know every value in advance, which a closed loop does not allow.
 	}
 	c.drop, _ = units.ParseShare(p.String("drop"))
 	return c
@@ -78,10 +79,8 @@ func (c config) plan() (node.Plan, error) {
 	case c.initTimeout > maxInitTimeout:
 		return node.Plan{}, fmt.Errorf("init-timeout=%s is more than the limit of %s", c.initTimeout, maxInitTimeout)
 	}
-	// The last operation may time out, and a final read is tried for twice as long.
-	waits := c.initTimeout + 3*c.OpTimeout
-	return node.Plan{
-		Processes: c.Nodes + 1, Spared: 1, Subprocesses: true, Links: node.CompleteGraph(c.Nodes + 1),
-		Duration: c.Duration + c.Settle + max(waits-coveredWaits, 0), LoadLength: c.Duration,
-	}, c.Validate()
+	return c.Extend(node.Plan{Subprocesses: true, Links: node.CompleteGraph(c.Nodes)})
 }
+
+// ClientProcess holds the clients and the services.
+func (c config) ClientProcess() node.ID { return node.ID(c.Nodes + 1) }

@@ -12,6 +12,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/role"
+	"github.com/lossybench/lossybench/internal/load"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/transport"
 )
@@ -136,6 +137,9 @@ func (d *Draft) readRoles(def *definition, section entry) error {
 			return d.readWorkloadRole(def, e)
 		}
 		r, err := d.readRole(e)
+		if err == nil && r.Serves != "" {
+			err = def.admitServer(&r, e.line)
+		}
 		def.programs, lines[e.key] = append(def.programs, r), e.line
 		return err
 	})
@@ -148,11 +152,36 @@ func (d *Draft) readRoles(def *definition, section entry) error {
 	if name, err := checkRoles(def.programs); err != nil {
 		return lineErrorf(lines[name], "the role %s: %v", name, err)
 	}
-	someEnds := slices.ContainsFunc(def.programs, func(r role.Role) bool { return r.EndsTrial }) || def.own != nil && def.own.endsTrial
+	someEnds := slices.ContainsFunc(def.programs, func(r role.Role) bool { return r.EndsTrial || r.Serves != "" }) || def.own != nil && def.own.endsTrial
 	for i := range def.programs {
 		def.programs[i].EndsTrial = def.programs[i].EndsTrial || !someEnds
 	}
 	return nil
+}
+
+// admitServer checks a role that serves a model, and has its answer to init say when it is ready.
+func (def *definition) admitServer(r *role.Role, line int) error {
+	var problem string
+	other := def.programs.Model()
+	switch {
+	case def.own != nil:
+		problem = "it cannot serve a model beside a role that runs a workload, since a trial has one set of figures"
+	case other != "" && other != r.Serves:
+		problem = fmt.Sprintf("it serves %s, but another role serves %s, and a trial has one model", r.Serves, other)
+	case r.Ready != nil:
+		problem = "a role that serves is ready when it has answered init, so leave out ready"
+	case r.EndsTrial:
+		problem = "a role that serves runs until the load is over, so leave out ends-trial"
+	default:
+		r.Ready = &role.Probe{}
+		return nil
+	}
+	return lineErrorf(line, "the role %s: %s", r.Name, problem)
+}
+
+func parseModel(text string) (string, error) {
+	_, err := load.FindModel(normalKey(text))
+	return normalKey(text), err
 }
 
 func (d *Draft) readWorkloadRole(def *definition, section entry) (err error) {
@@ -217,6 +246,7 @@ func (d *Draft) readRole(section entry) (role.Role, error) {
 		"count":      field(d, &r.Count, parseRoleCount),
 		"command":    func(e entry) error { return d.readCommand(&r.Args, e) },
 		"ends-trial": field(d, &r.EndsTrial, parseSwitch),
+		"serves":     field(d, &r.Serves, parseModel),
 		"user":       field(d, &r.User, anyText),
 		"after": func(e entry) error {
 			names, err := d.list(e)

@@ -9,6 +9,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/load"
 	"github.com/lossybench/lossybench/internal/node"
 )
 
@@ -35,6 +36,9 @@ func (def *definition) workload(registered []node.Workload) (w node.Workload, er
 		if w, err = def.own.find(registered); err != nil {
 			return w, err
 		}
+	}
+	if def.programs.Model() != "" {
+		w.Name, w.Params, w.Metrics = "the load", load.AdapterParams(def.programs.Model()), load.Metrics()
 	}
 	for _, p := range def.params {
 		if (owner{params: w.Params}).declares(p.Name) {

@@ -176,7 +176,10 @@ func (c *checker) Progress() node.Progress {
 }
 
 func (c *checker) Outcome() (node.Outcome, error) {
-	if c.endsTrial() && c.endedAt == 0 {
+	if !c.endsTrial() {
+		c.endedAt = c.trial.Now()
+	}
+	if c.endedAt == 0 {
 		return node.Outcome{}, node.NoVerdict{Err: errors.New("the faults killed every program that ends the trial, so the trial was cut short")}
 	}
 	outcome, err := c.measure()
@@ -186,7 +189,7 @@ func (c *checker) Outcome() (node.Outcome, error) {
 	return outcome, nil
 }
 
-// endsTrial is false for programs that only serve a workload beside them.
+// endsTrial is false for programs that only serve a load, or a workload beside them.
 func (c *checker) endsTrial() bool {
 	return slices.ContainsFunc(c.members, func(m *member) bool { return m.role.EndsTrial })
 }

@@ -21,6 +21,8 @@ type Command struct {
 	After []string
 	// EndsTrial says that the trial is over when the role's programs have exited.
 	EndsTrial bool
+	// Serves names the model whose requests the command answers on its standard output, if any.
+	Serves string
 	// Ready is nil if a program is ready once it has started.
 	Ready *Probe
 	// Holds says how to find out whether a node holds a role such as leader.
@@ -77,6 +79,19 @@ func (c Combine) Of(values []float64) (result float64) {
 		result /= float64(len(values))
 	}
 	return result
+}
+
+// Servers lists the nodes whose role serves a model.
+func (l Layout) Servers() []node.ID { return l.Nodes(func(r Role) bool { return r.Serves != "" }) }
+
+// Model names the one model that the roles serve, if any does.
+func (l Layout) Model() string {
+	for _, r := range l {
+		if r.Serves != "" {
+			return r.Serves
+		}
+	}
+	return ""
 }
 
 // Commands lists those of the roles and of their probes.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/internal/engine/programcheck"
+	"github.com/lossybench/lossybench/internal/load"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
 )
@@ -60,6 +61,9 @@ func (p *panel) appoint(bed *Testbed) {
 		worst := spec.Network.Worst(spec.Plan.Processes)
 		lossy := worst.Loss+worst.Duplicate+worst.Reorder > 0 || worst.Jitter > 0 || worst.Rate > 0
 		checker := programcheck.New(view{Testbed: bed, plan: spec.Plan}, bed.roles, programcheck.Network{StartLoss: bed.driver.Impair, Lossy: lossy})
+		if spec.Programs.Model() != "" {
+			checker = load.NewChecker(spec.adapterLoad(), view{Testbed: bed, plan: spec.Plan}, checker)
+		}
 		p.judges = append(p.judges, judge{checker, own + 1, node.ID(spec.Plan.Processes)})
 	}
 }

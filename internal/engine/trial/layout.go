@@ -7,6 +7,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/role"
+	"github.com/lossybench/lossybench/internal/load"
 	"github.com/lossybench/lossybench/internal/node"
 )
 
@@ -23,8 +24,16 @@ func NewSpec(w node.Workload, setup node.Setup, programs role.Layout) (spec Spec
 		return spec, err
 	}
 	spec.Plan.Processes += programs.Processes()
+	if programs.Model() != "" {
+		spec.Plan, err = spec.adapterLoad().Extend(spec.Plan)
+	}
 	noteUnsimulable(&spec.Plan, programs)
-	return spec, nil
+	return spec, err
+}
+
+// adapterLoad is that of programs which serve a model.
+func (s Spec) adapterLoad() load.Config {
+	return load.ConfigOfAdapters(s.Programs.Model(), s.Setup, s.Programs.Servers())
 }
 
 // Layout asks a workload for a trial's plan, checks it and fills in its defaults.

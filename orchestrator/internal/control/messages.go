@@ -47,6 +47,8 @@ type Program struct {
 	// ScratchDir holds all nodes' own folders.
 	ScratchDir string
 	Nodes      int
+	// Servers are the nodes whose role serves a model.
+	Servers []node.ID
 	// DirectOutput gives the command the node's own output, unread.
 	DirectOutput bool
 }

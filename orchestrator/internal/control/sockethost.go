@@ -56,7 +56,7 @@ type socketHost struct {
 // A record is an observation, or a write to the disk, on its way to the agent.
 type record struct {
 	Frame
-	// sent is closed when the record has left the process. It is nil in virtual time.
+	// sent is closed when the record has left the process.
 	sent chan struct{}
 }
 
@@ -114,7 +114,7 @@ func (h *socketHost) Observe(topic string, data []byte) {
 	h.record(ObservationFrame(node.Observation{At: h.clock.Now(), Topic: topic, Data: data}))
 }
 
-// Clock and Inputs let the clients of a load run in the node.
+// Clock and Inputs make the host a load.Machine.
 func (h *socketHost) Clock() clock.Clock    { return h.clock }
 func (h *socketHost) Inputs() <-chan []byte { return h.inputs }
 
@@ -156,21 +156,16 @@ func (h *socketHost) Appended() [][]byte {
 	return h.disk.Appended()
 }
 
-// record does not wait in virtual time, where the clock stands still until the record is sent.
+// record waits in virtual time too, since a kill may come in the same instant.
 func (h *socketHost) record(frame Frame) {
-	r := record{Frame: frame}
-	if !h.config.Network.Backend.InVirtualTime() {
-		r.sent = make(chan struct{})
-	}
+	r := record{frame, make(chan struct{})}
 	select {
 	case h.records <- r:
 	case <-h.gone:
 	}
-	if r.sent != nil {
-		select {
-		case <-r.sent:
-		case <-h.gone:
-		}
+	select {
+	case <-r.sent:
+	case <-h.gone:
 	}
 }
 

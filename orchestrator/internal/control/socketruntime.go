@@ -52,9 +52,7 @@ func (r *socketRuntime) forward(record record) {
 		r.host.Output.Queue(record.Frame)
 	}
 	r.host.Flush()
-	if record.sent != nil {
-		close(record.sent)
-	}
+	close(record.sent)
 }
 
 func (r *socketRuntime) Prepare(trial Prepare) (Done, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/engine/role"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
@@ -42,6 +43,10 @@ type runtime struct {
 	// attributes give each command its user.
 	attributes syscall.SysProcAttr
 
+	setup node.Setup
+	// orders are for the clients of a role that serves.
+	orders chan []byte
+
 	// probeHolds says that a fault may need to know who holds a role.
 	probeHolds bool
 	started    bool
@@ -54,7 +59,7 @@ type runtime struct {
 func New(host control.Host, s *supervisor.Supervisor) (_ control.Runtime, err error) {
 	r := &runtime{
 		host: host, role: host.Role, supervisor: s, log: lines.Log{File: os.Stdout},
-		stdout: os.Stdout, stderr: os.Stderr, born: host.Clock.Now(),
+		stdout: os.Stdout, stderr: os.Stderr, born: host.Clock.Now(), orders: make(chan []byte, queuedOrders),
 	}
 	if r.settings, err = readTCPDefaults(host.Network, host.Stack); err != nil {
 		return nil, err
@@ -96,7 +101,7 @@ func (r *runtime) Wait() (command control.Frame, ok bool, err error) {
 }
 
 func (r *runtime) Prepare(trial control.Prepare) (control.Done, error) {
-	r.probeHolds = trial.Setup.Faults
+	r.setup, r.probeHolds = trial.Setup, trial.Setup.Faults
 	return control.Done{}, nil
 }
 
@@ -110,9 +115,12 @@ func (r *runtime) Start() time.Duration {
 
 func (r *runtime) Input(data []byte) {
 	order := program.Order(data[0])
-	if order == program.Start {
+	switch {
+	case len(data) > 1:
+		r.orders <- data
+	case order == program.Start:
 		r.startCommand()
-	} else {
+	default:
 		r.pace.set(order == program.Hurry)
 	}
 }
@@ -148,7 +156,13 @@ func (r *runtime) startCommand() {
 	cmd.Stdout, cmd.Stderr = r.stdout, r.stderr
 	at := r.host.Clock.Now()
 	var err error
-	if r.exit, err = r.supervisor.Start(cmd); err != nil {
+	if r.role.Serves != "" {
+		err = r.attachClients(cmd)
+	}
+	if err == nil {
+		r.exit, err = r.supervisor.Start(cmd)
+	}
+	if err != nil {
 		fmt.Fprintln(r.stderr, err)
 		r.exited(statusNotRun)
 		return
