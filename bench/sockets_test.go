@@ -23,7 +23,7 @@ import (
 
 // socketScripts each end with an observation of "done" by node 1.
 var socketScripts = map[string]func(context.Context, node.Host) error{
-	"download": download, "errors": socketErrors, "beacon": beacon, "flood": flood,
+	"download": download, "errors": socketErrors, "beacon": beacon, "flood": flood, "conform": conform, "idle": idle,
 	"fail":  func(context.Context, node.Host) error { return errors.New("it gave up") },
 	"panic": func(context.Context, node.Host) error { panic("in Run") },
 	"real":  waitForARealPipe,
@@ -106,8 +106,8 @@ func download(ctx context.Context, host node.Host) error {
 	return nil
 }
 
-// socketErrors checks what libraries expect of package net.
-func socketErrors(ctx context.Context, host node.Host) error {
+// socketErrors checks the addresses that only a [node.Host] refuses.
+func socketErrors(ctx context.Context, host node.Host) (err error) {
 	if host.Self() != 1 {
 		return nil
 	}
@@ -117,32 +117,6 @@ func socketErrors(ctx context.Context, host node.Host) error {
 			wrong = append(wrong, fmt.Errorf("%s gave %w", what, err))
 		}
 	}
-	listener, err := host.Listen("tcp", ":0")
-	if err != nil {
-		return err
-	}
-	packets, err := host.Dial(ctx, "udp", port80(host, 2))
-	if err != nil {
-		return err
-	}
-	stream, err := host.Dial(ctx, "tcp", listener.Addr().String())
-	if err != nil {
-		return err
-	}
-	for _, conn := range []net.Conn{packets, stream} {
-		_ = conn.SetReadDeadline(time.Now().Add(time.Millisecond))
-		_, err = conn.Read(make([]byte, 1))
-		expect("a deadline", errors.Is(err, os.ErrDeadlineExceeded) && os.IsTimeout(err), err)
-		_ = conn.SetReadDeadline(time.Time{})
-		time.AfterFunc(time.Millisecond, func() { conn.Close() })
-		_, err = conn.Read(make([]byte, 1))
-		expect("closing during a read", errors.Is(err, net.ErrClosed), err)
-	}
-	listener.Close()
-	_, err = listener.Accept()
-	expect("a closed listener", errors.Is(err, net.ErrClosed), err)
-	_, err = host.Dial(ctx, "tcp", port80(host, 2))
-	expect("a closed port", errors.As(err, new(*net.OpError)), err)
 	for _, address := range []string{"localhost:80", "127.0.0.1:80", "198.18.0.3:80", "198.18.0.2"} {
 		_, err = host.Dial(ctx, "tcp", address)
 		expect(address, strings.Contains(fmt.Sprint(err), "not a node's address"), err)
@@ -268,10 +242,10 @@ func TestSocketsBehaveAlikeOnEveryBackend(t *testing.T) {
 			if network == "kernel" {
 				namespacetest.NeedKernel(t)
 			}
-			s := socketScenario(network, "download,errors")
+			s := socketScenario(network, "download,errors,conform")
 			s.Transports, s.Reuse = allTransports, true
 			run, err := bench.Run(t.Context(), s)
-			if err != nil || len(run.Trials) != 2 {
+			if err != nil || len(run.Trials) != 3 {
 				t.Fatal(run, err)
 			}
 			first := run.Trials[0]
@@ -318,7 +292,7 @@ func TestFaultsSilenceGoroutinesInVirtualTime(t *testing.T) {
 func TestSocketCodeThatFailsSaysWhy(t *testing.T) {
 	for _, c := range [][]string{
 		{"virtual", "fail", "died: it gave up"}, {"userspace", "fail", "it gave up"},
-		{"virtual", "panic", "panic: in Run"}, {"virtual", "real", "waits for something real", "waitForARealPipe"},
+		{"virtual", "panic", "panic: in Run"}, {"virtual", "real", "waits for something real", "as a program", "waitForARealPipe"},
 	} {
 		t.Run(c[0]+" "+c[1], func(t *testing.T) {
 			t.Parallel()

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/transport"
@@ -64,6 +65,7 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 		c.attachProgram(&order)
 		return order, nil
 	}
+	order.Network.Multicast = order.Role.Runtime == role.Sockets
 	if c.config.ProfileDir != "" {
 		order.ProfileFile = filepath.Join(c.config.ProfileDir, fmt.Sprintf("node-%d.%d.pprof", id, incarnation))
 	}

@@ -28,16 +28,16 @@ type HostStack struct {
 
 // ListenTCP implements [Stack].
 func (s *HostStack) ListenTCP(local netip.AddrPort, options TCPOptions) (net.Listener, error) {
-	// Accepted connections inherit the listener's options. Go would add
-	// keep-alive probes and offer multipath, which the other stack does not.
-	config := net.ListenConfig{KeepAlive: -1, Control: s.tcpControl(options)}
+	// Accepted connections inherit the listener's options. Go would
+	// offer multipath, which the other stack does not.
+	config := net.ListenConfig{KeepAlive: -1, KeepAliveConfig: net.KeepAliveConfig{Enable: options.KeepAlive}, Control: s.tcpControl(options)}
 	config.SetMultipathTCP(false)
 	return config.Listen(context.Background(), "tcp4", local.String())
 }
 
 // DialTCP implements [Stack].
 func (s *HostStack) DialTCP(ctx context.Context, remote netip.AddrPort, options TCPOptions) (net.Conn, error) {
-	dialer := net.Dialer{KeepAlive: -1, Control: s.tcpControl(options)}
+	dialer := net.Dialer{KeepAlive: -1, KeepAliveConfig: net.KeepAliveConfig{Enable: options.KeepAlive}, Control: s.tcpControl(options)}
 	dialer.SetMultipathTCP(false)
 	return dialer.DialContext(ctx, "tcp4", remote.String())
 }

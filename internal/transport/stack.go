@@ -32,6 +32,8 @@ type TCPOptions struct {
 	InitialWindow int
 	// GiveUpAfter ends a connection whose data has gone unacknowledged that long.
 	GiveUpAfter time.Duration
+	// KeepAlive probes an idle connection, as package net does by default.
+	KeepAlive bool
 }
 
 // Granted is what a stack's sockets really got.

@@ -173,7 +173,8 @@ func (u *usage) add(before, now look) {
 func (u *usage) check(l limits) error {
 	switch {
 	case u.idle >= idleLooks || u.stalled >= l.stall && time.Duration(u.idle)*lookPeriod > l.stall/2:
-		return errors.New(l.clock + " stopped, because a goroutine waits for something real, such as a mutex, a file or the host's network")
+		return errors.New(l.clock + " stopped, because a goroutine waits for something real, such as a mutex, a file or the host's network. " +
+			"If the code has to, as net/http's HTTP/2 does, build it as a program and run that under programs: in a scenario")
 	case u.stalled >= l.stall:
 		return fmt.Errorf("%s stopped for %s of real time: look for an endless loop, give the links a delay, or raise --timeout", l.clock, l.stall.Round(lookPeriod))
 	case l.total > 0 && u.total >= l.total:

@@ -31,6 +31,8 @@ import (
 const (
 	nic           = 1
 	listenBacklog = 4096
+	// keepAlivePeriod is that of package net.
+	keepAlivePeriod = 15 * time.Second
 )
 
 // A gVisorStack is gVisor's TCP/IP stack, inside the node's process.
@@ -43,14 +45,6 @@ type gVisorStack struct {
 
 	mu      sync.Mutex
 	granted transport.Granted
-}
-
-// stackError makes an error of gVisor's own kind, which is not one.
-func stackError(doing string, err tcpip.Error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %s", doing, err)
 }
 
 func joinUserspace(c Config) (Stack, *os.File, error) {
@@ -100,6 +94,7 @@ func newGVisorStack(c Config, transmit func(ip []byte)) (*gVisorStack, error) {
 		return nil, stackError("configuring the userspace stack", err)
 	}
 	s.AddRoute(tcpip.Route{Destination: address.Subnet(), NIC: nic})
+	s.AddRoute(tcpip.Route{Destination: header.IPv4Broadcast.WithPrefix().Subnet(), NIC: nic})
 	return &gVisorStack{stack: s, link: link, senderState: senderState, bufferBytes: c.BufferBytes}, nil
 }
 
@@ -187,6 +182,12 @@ func (n *gVisorStack) newConn(endpoint tcpip.Endpoint, events *waiter.Queue, opt
 		endpoint.Close()
 		return nil, err
 	}
+	if options.KeepAlive {
+		// Only a wrong value fails. gVisor's number of probes is package net's.
+		_ = endpoint.SetSockOpt(new(tcpip.KeepaliveIdleOption(keepAlivePeriod)))
+		_ = endpoint.SetSockOpt(new(tcpip.KeepaliveIntervalOption(keepAlivePeriod)))
+		endpoint.SocketOptions().SetKeepAlive(true)
+	}
 	return gonet.NewTCPConn(events, endpoint), nil
 }
 
@@ -221,41 +222,6 @@ func (n *gVisorStack) DialTCP(ctx context.Context, remote netip.AddrPort, option
 	}
 	return n.newConn(endpoint, events, options)
 }
-
-func (n *gVisorStack) ListenUDP(local netip.AddrPort) (net.PacketConn, error) {
-	events := new(waiter.Queue)
-	endpoint, err := n.stack.NewEndpoint(udp.ProtocolNumber, ipv4.ProtocolNumber, events)
-	if err != nil {
-		return nil, stackError("opening a UDP socket", err)
-	}
-	if err := endpoint.Bind(fullAddress(local)); err != nil {
-		endpoint.Close()
-		return nil, stackError("listening on "+local.String(), err)
-	}
-	options := endpoint.SocketOptions()
-	options.SetReceiveBufferSize(int64(n.bufferBytes), false)
-	options.SetSendBufferSize(int64(n.bufferBytes), false)
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.granted.UDPBuffer = int(options.GetReceiveBufferSize())
-	return gVisorUDP{gonet.NewUDPConn(events, endpoint)}, nil
-}
-
-type gVisorUDP struct{ *gonet.UDPConn }
-
-// WriteTo shortens an address in the 16-byte form, which gVisor takes for IPv6.
-func (c gVisorUDP) WriteTo(datagram []byte, to net.Addr) (int, error) {
-	if address, ok := to.(*net.UDPAddr); ok && len(address.IP) != header.IPv4AddressSize {
-		to = &net.UDPAddr{IP: address.IP.To4(), Port: address.Port}
-	}
-	return c.UDPConn.WriteTo(datagram, to)
-}
-
-// SetReadBuffer keeps quic-go from warning: the buffers exceed what it asks for.
-func (gVisorUDP) SetReadBuffer(int) error { return nil }
-
-// SetWriteBuffer is as SetReadBuffer.
-func (gVisorUDP) SetWriteBuffer(int) error { return nil }
 
 func (n *gVisorStack) Granted() transport.Granted {
 	n.mu.Lock()

@@ -85,6 +85,9 @@ func (f *flow) write(ip header.IPv4) {
 		if !f.flush() && news {
 			f.sendAck()
 		}
+	case len(segment.Payload()) == 0 && f.position(segment.SequenceNumber()) < f.streamStart:
+		// A keep-alive probe gets its answer by lying before the stream's end.
+		f.sendSegment(ip, f.streamStart-1)
 	case len(segment) == tcpHeaderBytes && f.acks.hold(f.now(), segment.AckNumber()):
 		f.setTimer()
 	default:

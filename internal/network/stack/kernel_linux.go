@@ -68,6 +68,17 @@ func (s *kernelStack) DialTCP(ctx context.Context, remote netip.AddrPort, option
 	return s.HostStack.DialTCP(ctx, remote, s.beyondRoute(options))
 }
 
+func (s *kernelStack) DialUDP(remote netip.AddrPort) (ConnectedUDP, error) {
+	dialer := net.Dialer{Control: func(_, _ string, socket syscall.RawConn) error {
+		return sockopt.Control(socket, func(fd int) error { return sockopt.SetBuffers(fd, s.UDPBufferBytes) })
+	}}
+	conn, err := dialer.Dial("udp4", remote.String())
+	if err != nil {
+		return nil, err
+	}
+	return conn.(*net.UDPConn), nil
+}
+
 // beyondRoute leaves out what the route provides. A socket refuses any other initial window.
 func (s *kernelStack) beyondRoute(options transport.TCPOptions) transport.TCPOptions {
 	if options.InitialWindow == s.initialWindow {

@@ -3,6 +3,7 @@
 package stack
 
 import (
+	"net"
 	"net/netip"
 
 	"github.com/lossybench/lossybench/internal/transport"
@@ -27,8 +28,15 @@ func NodeAt(address [4]byte) int {
 // A Stack is a node's TCP/IP stack.
 type Stack interface {
 	transport.Stack
+	DialUDP(remote netip.AddrPort) (ConnectedUDP, error)
 	// Counters reads the stack's own totals.
 	Counters() (Counters, error)
+}
+
+// A ConnectedUDP is a socket that talks to one peer, and hears when that refuses a datagram.
+type ConnectedUDP interface {
+	net.Conn
+	net.PacketConn
 }
 
 // Counters are a stack's totals since it was made.

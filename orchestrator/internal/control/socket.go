@@ -1,12 +1,17 @@
 package control
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
 	"net/netip"
 	"os"
 	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/network/stack"
 )
 
 // A socket is what all of a [socketHost]'s sockets share. It makes them obey the node's
@@ -50,16 +55,38 @@ func (s *socket) transmit(size int, call func() (int, error)) (sent int, err err
 
 // standard gives gVisor's errors the causes that package net documents.
 func (s *socket) standard(op string, err error) error {
-	if err == nil {
-		return nil
+	if err != nil && s.closing.Load() {
+		err = net.ErrClosed
 	}
+	return standardError(op, s.network, err)
+}
+
+func standardError(op, network string, err error) error {
+	if err == nil || errors.Is(err, io.EOF) || errors.As(err, new(*os.SyscallError)) {
+		return err
+	}
+	failure := &net.OpError{Op: op, Net: network, Err: err}
+	if inner, ok := errors.AsType[*net.OpError](err); ok {
+		failure.Source, failure.Addr, failure.Err = inner.Source, inner.Addr, inner.Err
+	}
+	errno := stack.Errno(err)
+	switch {
+	case errno != 0:
+		failure.Err = os.NewSyscallError(op, errno)
+	case errors.Is(err, context.DeadlineExceeded):
+		failure.Err = context.DeadlineExceeded
+	case failure.Timeout():
+		failure.Err = os.ErrDeadlineExceeded
+	}
+	return failure
+}
+
+// setDeadline refuses a closed socket, which gVisor does not.
+func (s *socket) setDeadline(set func(time.Time) error, deadline time.Time) error {
 	if s.closing.Load() {
-		return &net.OpError{Op: op, Net: s.network, Err: net.ErrClosed}
+		return s.standard("set", net.ErrClosed)
 	}
-	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() && !errors.As(err, new(*os.SyscallError)) {
-		return &net.OpError{Op: op, Net: s.network, Err: os.ErrDeadlineExceeded}
-	}
-	return err
+	return set(deadline)
 }
 
 func (s *socket) close(inner io.Closer) error {
@@ -67,7 +94,8 @@ func (s *socket) close(inner io.Closer) error {
 	if s.closing.Swap(true) {
 		return s.standard("close", net.ErrClosed)
 	}
-	if close(s.closed); !alive {
+	close(s.closed)
+	if !alive {
 		return nil
 	}
 	return inner.Close()
@@ -83,23 +111,62 @@ func (l *listener) Accept() (net.Conn, error) {
 	if err := l.socket.receive("accept", func() (err error) { inner, err = l.Listener.Accept(); return err }); err != nil {
 		return nil, err
 	}
-	return &streamConn{Conn: inner, socket: newSocket(l.socket.host, "tcp")}, nil
+	return newStreamConn(l.socket.host, inner), nil
 }
 
 func (l *listener) Close() error { return l.socket.close(l.Listener) }
 
-type streamConn struct {
+// A conn is what connected sockets share.
+type conn struct {
 	net.Conn
 	socket *socket
 }
 
-func (c *streamConn) Read(into []byte) (n int, err error) {
+func (c conn) Read(into []byte) (n int, err error) {
 	err = c.socket.receive("read", func() (err error) { n, err = c.Conn.Read(into); return err })
 	return n, err
 }
 
-func (c *streamConn) Write(data []byte) (int, error) {
+func (c conn) Write(data []byte) (int, error) {
 	return c.socket.transmit(len(data), func() (int, error) { return c.Conn.Write(data) })
+}
+
+func (c conn) SetDeadline(t time.Time) error { return c.socket.setDeadline(c.Conn.SetDeadline, t) }
+
+func (c conn) SetReadDeadline(t time.Time) error {
+	return c.socket.setDeadline(c.Conn.SetReadDeadline, t)
+}
+
+func (c conn) SetWriteDeadline(t time.Time) error {
+	return c.socket.setDeadline(c.Conn.SetWriteDeadline, t)
+}
+
+func (c conn) Close() error { return c.socket.close(c.Conn) }
+
+// A streamConn lets one goroutine read and one write at a time, as package net does.
+// The others wait on channels, since a mutex would stop virtual time.
+type streamConn struct {
+	conn
+	reading, writing chan struct{}
+}
+
+func newStreamConn(host *socketHost, inner net.Conn) *streamConn {
+	return &streamConn{conn: conn{inner, newSocket(host, "tcp")}, reading: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
+}
+
+func (c *streamConn) Read(into []byte) (int, error) {
+	if len(into) == 0 && !c.socket.closing.Load() {
+		return 0, nil
+	}
+	c.reading <- struct{}{}
+	defer func() { <-c.reading }()
+	return c.conn.Read(into)
+}
+
+func (c *streamConn) Write(data []byte) (int, error) {
+	c.writing <- struct{}{}
+	defer func() { <-c.writing }()
+	return c.conn.Write(data)
 }
 
 // CloseWrite is that of [net.TCPConn], which both stacks' connections have.
@@ -113,41 +180,39 @@ func (c *streamConn) Close() error {
 	if kernel, ok := c.Conn.(*net.TCPConn); ok {
 		_ = kernel.SetLinger(-1) // It fails only on a socket that is already closed.
 	}
-	return c.socket.close(c.Conn)
+	return c.conn.Close()
 }
 
+// A packetConn is a UDP socket. Like package net's, it is a [net.Conn] too.
 type packetConn struct {
-	net.PacketConn
-	socket *socket
+	conn
+	packets net.PacketConn
+	// local names the node even if the socket takes broadcasts, so that peers can be told of it.
+	local     net.Addr
+	connected bool
 }
+
+func newPacketConn(host *socketHost, inner net.PacketConn, connected bool) *packetConn {
+	local := netip.AddrPortFrom(host.Addr(host.Self()), inner.LocalAddr().(*net.UDPAddr).AddrPort().Port())
+	return &packetConn{conn: conn{inner.(net.Conn), newSocket(host, "udp")}, packets: inner, local: net.UDPAddrFromAddrPort(local), connected: connected}
+}
+
+func (c *packetConn) LocalAddr() net.Addr { return c.local }
 
 func (c *packetConn) ReadFrom(into []byte) (n int, from net.Addr, err error) {
-	err = c.socket.receive("read", func() (err error) { n, from, err = c.PacketConn.ReadFrom(into); return err })
+	err = c.socket.receive("read", func() (err error) { n, from, err = c.packets.ReadFrom(into); return err })
 	return n, from, err
 }
 
 func (c *packetConn) WriteTo(datagram []byte, to net.Addr) (int, error) {
-	return c.socket.transmit(len(datagram), func() (int, error) { return c.PacketConn.WriteTo(datagram, to) })
-}
-
-func (c *packetConn) Close() error { return c.socket.close(c.PacketConn) }
-
-// connectedPackets is a UDP socket that talks to one peer.
-type connectedPackets struct {
-	net.PacketConn
-	remote netip.AddrPort
-}
-
-func (c connectedPackets) RemoteAddr() net.Addr { return net.UDPAddrFromAddrPort(c.remote) }
-
-func (c connectedPackets) Write(datagram []byte) (int, error) {
-	return c.WriteTo(datagram, c.RemoteAddr())
-}
-
-func (c connectedPackets) Read(into []byte) (int, error) {
-	for {
-		if n, from, err := c.ReadFrom(into); err != nil || from.String() == c.remote.String() {
-			return n, err
+	return c.socket.transmit(len(datagram), func() (int, error) {
+		address, _ := to.(*net.UDPAddr)
+		switch {
+		case address == nil:
+			return 0, syscall.EINVAL
+		case c.connected:
+			return 0, net.ErrWriteToConnected
 		}
-	}
+		return c.packets.WriteTo(datagram, address)
+	})
 }

@@ -12,12 +12,14 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 const (
@@ -179,75 +181,107 @@ func (h *socketHost) resolve(network, address string, networks ...string) (netip
 		full = net.JoinHostPort(h.Addr(h.Self()).String(), port)
 	}
 	if parsed, err := netip.ParseAddrPort(full); err == nil && parsed.Addr().Is4() {
-		if id := stack.NodeAt(parsed.Addr().As4()); id >= 1 && id <= h.processes {
+		id := stack.NodeAt(parsed.Addr().As4())
+		broadcast := id == stack.MaxNodes+1 || parsed.Addr().As4() == [4]byte{255, 255, 255, 255}
+		if id >= 1 && id <= h.processes || broadcast && strings.HasPrefix(network, "udp") {
 			return parsed, nil
 		}
 	}
 	return netip.AddrPort{}, fmt.Errorf("%q is not a node's address with a port: take addresses from Host.Addr, since there are no host names", address)
 }
 
-// bindable never returns to a dead node, which has no stack to listen on.
-func (h *socketHost) bindable(network, address, want string) (netip.AddrPort, error) {
+// blockIfDead never returns to a dead node, which has no stack to open a socket on.
+func (h *socketHost) blockIfDead() {
 	if !h.running() {
 		select {}
 	}
+}
+
+func (h *socketHost) bindable(network, address, want string) (netip.AddrPort, error) {
+	h.blockIfDead()
 	local, err := h.resolve(network, address, want)
-	if own := h.Addr(h.Self()); err == nil && local.Addr() != own {
-		err = fmt.Errorf("node %d cannot listen on %s: its address is %s", h.Self(), address, own)
+	own := h.Addr(h.Self())
+	if err == nil && local.Addr() != own {
+		err = fmt.Errorf("node %d cannot listen on %s: its address is %s (%w)", h.Self(), address, own, syscall.EADDRNOTAVAIL)
 	}
 	return local, err
 }
 
+func (h *socketHost) tcpOptions() transport.TCPOptions {
+	options := h.config.Transport.TCPOptions()
+	options.KeepAlive = true
+	return options
+}
+
 func (h *socketHost) Listen(network, address string) (net.Listener, error) {
 	local, err := h.bindable(network, address, "tcp")
-	if err != nil {
-		return nil, err
+	var inner net.Listener
+	if err == nil {
+		inner, err = h.stack.ListenTCP(local, h.tcpOptions())
 	}
-	inner, err := h.stack.ListenTCP(local, h.config.Transport.TCPOptions())
 	if err != nil {
-		return nil, err
+		return nil, standardError("listen", network, err)
 	}
 	return &listener{Listener: inner, socket: newSocket(h, "tcp")}, nil
 }
 
 func (h *socketHost) ListenPacket(network, address string) (net.PacketConn, error) {
 	local, err := h.bindable(network, address, "udp")
-	if err != nil {
-		return nil, err
+	// Only a socket without an address takes broadcasts.
+	if address != local.String() {
+		local = netip.AddrPortFrom(netip.IPv4Unspecified(), local.Port())
 	}
-	inner, err := h.stack.ListenUDP(local)
-	if err != nil {
-		return nil, err
+	var inner net.PacketConn
+	if err == nil {
+		inner, err = h.stack.ListenUDP(local)
 	}
-	return &packetConn{PacketConn: inner, socket: newSocket(h, "udp")}, nil
+	if err != nil {
+		return nil, standardError("listen", network, err)
+	}
+	return newPacketConn(h, inner, false), nil
 }
 
 func (h *socketHost) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	remote, err := h.resolve(network, address, "tcp", "udp")
+	var dialled net.Conn
+	err = cmp.Or(err, ctx.Err())
+	switch {
+	case err != nil:
+	case strings.HasPrefix(network, "udp"):
+		dialled, err = h.dialUDP(remote)
+	default:
+		dialled, err = h.dialTCP(ctx, remote)
+	}
+	if err == nil {
+		return dialled, nil
+	}
+	err = standardError("dial", network, err)
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Addr == nil && remote.IsValid() {
+		failure.Addr = net.TCPAddrFromAddrPort(remote)
+	}
+	return nil, err
+}
+
+func (h *socketHost) dialUDP(remote netip.AddrPort) (net.Conn, error) {
+	h.blockIfDead()
+	inner, err := h.stack.DialUDP(remote)
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(network, "udp") {
-		packets, err := h.ListenPacket(network, ":0")
-		if err != nil {
-			return nil, err
-		}
-		return connectedPackets{packets, remote}, nil
-	}
+	return newPacketConn(h, inner, true), nil
+}
+
+func (h *socketHost) dialTCP(ctx context.Context, remote netip.AddrPort) (_ net.Conn, err error) {
 	var inner net.Conn
 	if h.running() {
-		inner, err = h.stack.DialTCP(ctx, remote, h.config.Transport.TCPOptions())
+		inner, err = h.stack.DialTCP(ctx, remote, h.tcpOptions())
 	}
 	if !h.running() {
 		<-ctx.Done()
 		err = ctx.Err()
 	}
-	if err == nil {
-		return &streamConn{Conn: inner, socket: newSocket(h, "tcp")}, nil
+	if err != nil {
+		return nil, err
 	}
-	// Libraries tell a failed peer from a local error by this type, which only the kernel's stack returns.
-	if _, standard := errors.AsType[*net.OpError](err); !standard {
-		err = &net.OpError{Op: "dial", Net: network, Addr: net.TCPAddrFromAddrPort(remote), Err: cmp.Or(ctx.Err(), err)}
-	}
-	return nil, err
+	return newStreamConn(h, inner), nil
 }
