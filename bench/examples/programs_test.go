@@ -64,3 +64,31 @@ func TestWithIperf3BesideAWorkload(t *testing.T) {
 		}
 	}
 }
+
+// The examples of servers have a delay of 20 ms. A busy host can only add to their round trips.
+const serverRoundTrip = 40.0
+
+func TestWithPostgreSQL(t *testing.T) {
+	trials := runOnce(t, bench.Scenario{File: "postgresql/standby.yaml", Link: map[string]string{"loss": "1%"}, Params: map[string]string{"seconds": "3"}})
+	local, synchronous := trials[0].Extra["commit"], trials[1].Extra["commit"]
+	if local < serverRoundTrip || synchronous < 2*serverRoundTrip {
+		t.Errorf("a commit took %g ms, and %g ms with the standby: want at least one and two round trips", local, synchronous)
+	}
+}
+
+func TestWithRedisSentinel(t *testing.T) {
+	got := runOnce(t, bench.Scenario{File: "redis/sentinel.yaml", Link: map[string]string{"loss": "0%"}})[0]
+	// A ping that was on its way at the crash has waited for a part of down-after already.
+	const silence = 900 * time.Millisecond
+	if got.Failover == nil || *got.Failover < silence || got.Leader != 2 || got.Extra["write"] < serverRoundTrip {
+		t.Errorf("node %d took over after %v, and a write took %g ms", got.Leader, got.Failover, got.Extra["write"])
+	}
+}
+
+func TestWithNginx(t *testing.T) {
+	const connections, retransmissionFloor = 20, 200
+	got := runOnce(t, bench.Scenario{File: "nginx/wrk.yaml", Link: map[string]string{"loss": "3%"}})[0].Extra
+	if got["typical"] < serverRoundTrip || got["tail"] < retransmissionFloor || got["requests"] > connections*1000/serverRoundTrip {
+		t.Errorf("got %v: want a round trip for most requests, and a retransmission for the slowest", got)
+	}
+}

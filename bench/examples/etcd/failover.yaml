@@ -7,7 +7,11 @@ programs:
     roles:
       server:
         count: 3
-        command: [sh, server.sh]
+        command: >
+          etcd --name $LOSSYBENCH_NODE --data-dir "$LOSSYBENCH_DIR/data" --election-timeout $LOSSYBENCH_SET_ELECTION
+          --initial-cluster 1=http://node-1:2380,2=http://node-2:2380,3=http://node-3:2380
+          --listen-peer-urls http://0.0.0.0:2380 --initial-advertise-peer-urls http://node-$LOSSYBENCH_NODE:2380
+          --listen-client-urls http://0.0.0.0:2379 --advertise-client-urls http://node-$LOSSYBENCH_NODE:2379
         ready: {http: ":2379/health"}
         holds:
           leader: {url: ":2379/metrics", metric: etcd_server_is_leader}
