@@ -95,6 +95,9 @@ func benchmarkCell(b *testing.B, s *sweep.Sweep, cell scenario.Cell) {
 	results := &reports.Run{Manifests: []reports.Manifest{{Metrics: s.Metrics}}}
 	for b.Loop() {
 		t := run(nextTrial[b.Name()])
+		if len(t.Unmet) > 0 {
+			b.Fatalf("trial %d missed %s", t.Number, strings.Join(t.Unmet, ", "))
+		}
 		figures.addTrial(t)
 		results.Trials = append(results.Trials, t)
 		nextTrial[b.Name()]++

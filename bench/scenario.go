@@ -34,6 +34,10 @@ type Scenario struct {
 	// Faults is one schedule, with lines such as "500ms crash leader".
 	Faults []string
 
+	// Expect lists what every trial must meet, such as "p99 < 300ms". A miss is an error
+	// of [Run], and fails a [Benchmark].
+	Expect []string
+
 	// Trials is the number counted in each cell, 20 by default. Warmup more run first.
 	Trials, Warmup int
 	// Seed is 1 by default.
@@ -75,6 +79,7 @@ func (s Scenario) prepare() (*sweep.Sweep, error) {
 	add("workload", s.Workloads...)
 	add("transport", s.Transports...)
 	add("fault", s.Faults...)
+	add("expect", s.Expect...)
 	for _, n := range s.Nodes {
 		add("nodes", strconv.Itoa(n))
 	}

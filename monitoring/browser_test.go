@@ -15,6 +15,14 @@ import (
 	"time"
 )
 
+// overlappingTexts lists the texts of plots that touch another, in a font that is wider than the intended one.
+const overlappingTexts = `[...document.querySelectorAll(".panels svg")].flatMap(svg => {
+	const texts = [...svg.querySelectorAll("text")];
+	texts.forEach(text => text.style.fontFamily = "monospace");
+	const touch = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1 && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 2;
+	return texts.filter(a => texts.some(b => a != b && touch(a.getBoundingClientRect(), b.getBoundingClientRect()))).map(text => text.textContent);
+})`
+
 func TestReportOpensOfflineWithoutErrors(t *testing.T) {
 	const name = `<script>console.error("run")</script><img src=x>`
 	dir := t.TempDir()
@@ -41,7 +49,8 @@ func TestReportOpensOfflineWithoutErrors(t *testing.T) {
 			`document.scripts.length + document.images.length`:                   "0",
 			`[...document.querySelectorAll("section")].map(s => s.id)`:           "findings,plots,traces,tables,setup",
 			`document.querySelectorAll(".panels svg path, .diagram").length > 0`: "true",
-			`document.documentElement.scrollWidth <= innerWidth`:                 "true",
+			overlappingTexts: "",
+			`document.documentElement.scrollWidth <= innerWidth`: "true",
 		} {
 			if got := b.evaluate(expression); got != want {
 				t.Errorf("at %d pixels, %s is %q, want %q", width, expression, got, want)

@@ -20,7 +20,12 @@ type Run struct {
 	Trials    []Trial
 	// Warnings says what is missing, left out or unlike the rest.
 	Warnings []string
+
+	gaps []string
 }
+
+// Gaps returns those of a run's warnings that say which planned trials it lacks.
+func Gaps(run *Run) []string { return run.gaps }
 
 // LoadRun reads result folders, finished or not, and merges them. A folder without
 // results of its own stands for those directly inside it, such as shards.

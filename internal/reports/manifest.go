@@ -47,6 +47,10 @@ type Manifest struct {
 	// those of the release that started the run.
 	Metrics        []Metric `json:"metrics,omitempty"`
 	BuiltInMetrics []Metric `json:"built_in_metrics,omitempty"`
+	// Expect lists the conditions that each trial is judged by.
+	Expect []string `json:"expect,omitempty"`
+	// Search is nil unless a search chose the cells. Trials is then 0, since each cell has its own number.
+	Search *Search `json:"search,omitempty"`
 	// RealTimeOnly names the workloads that cannot run in virtual time.
 	RealTimeOnly []string `json:"real_time_only,omitempty"`
 	// Code identifies the programs that ran. It is empty in results from before it was recorded.

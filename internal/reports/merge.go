@@ -41,6 +41,11 @@ func (g *merger) warn(format string, args ...any) {
 	g.Warnings = append(g.Warnings, fmt.Sprintf(format, args...))
 }
 
+func (g *merger) warnOfGap(format string, args ...any) {
+	g.warn(format, args...)
+	g.gaps = append(g.gaps, fmt.Sprintf(format, args...))
+}
+
 func (g *merger) read(m Manifest, sweepIndex int) error {
 	file, err := os.Open(filepath.Join(m.Dir, trialsFile))
 	if err != nil {
@@ -120,7 +125,7 @@ func (g *merger) warnOfMissingShards(s sweep) {
 			missing = append(missing, fmt.Sprintf("%d/%d", i, count))
 		}
 	}
-	g.warn("missing shards: %s", list(missing))
+	g.warnOfGap("missing shards: %s", list(missing))
 }
 
 func (g *merger) warnOfMissingTrials() {
@@ -130,8 +135,11 @@ func (g *merger) warnOfMissingTrials() {
 		cells[cell.folder]++
 	}
 	for i, m := range g.Manifests {
+		if m.Search != nil && m.Search.Outcome == SearchUnfinished {
+			g.warnOfGap("the search in %s is still running, or --resume will finish it", m.Dir)
+		}
 		if planned := cells[i] * m.Trials; stored[i] < planned {
-			g.warn("%s is missing %d of its %d trials: it is still running, or --resume will finish it",
+			g.warnOfGap("%s is missing %d of its %d trials: it is still running, or --resume will finish it",
 				m.Dir, planned-stored[i], planned)
 		}
 	}

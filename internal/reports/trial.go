@@ -26,6 +26,8 @@ type Trial struct {
 	// Finished is the wall-clock time at which the trial ended.
 	Finished time.Time `json:"finished,omitzero"`
 	Result
+	// Unmet lists the conditions under expect that the trial missed. A trial that failed misses all.
+	Unmet []string `json:"unmet,omitempty"`
 }
 
 // CountsMessages says that Messages and Bytes hold all that the protocol sent.

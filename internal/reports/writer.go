@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -135,7 +136,7 @@ func (w *Writer) resume(m Manifest) ([]Trial, error) {
 			return nil, err
 		}
 	}
-	if !extended && len(done) >= stored.Trials*len(stored.Cells) {
+	if !extended && stored.Search == nil && len(done) >= stored.Trials*len(stored.Cells) {
 		return done, nil // this host will measure nothing, so it goes unrecorded
 	}
 	stored.Resumed = append(stored.Resumed, Resumption{Started: m.Started, Version: m.Version, Host: m.Host})
@@ -145,7 +146,8 @@ func (w *Writer) resume(m Manifest) ([]Trial, error) {
 // planDifference is like scenarioDifference, but also holds both to the same
 // shard and cells, which a change of backend or of a default would alter.
 func planDifference(stored, asked Manifest) string {
-	if difference := scenarioDifference(stored, asked, "trials"); difference != "" {
+	difference := cmp.Or(searchDifference(stored.Search, asked.Search), scenarioDifference(stored, asked, "trials"))
+	if difference != "" {
 		return difference
 	}
 	if stored.shardName() != asked.shardName() {

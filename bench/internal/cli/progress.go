@@ -34,6 +34,9 @@ type progress struct {
 
 func newProgress(out io.Writer, session *sweep.Session) *progress {
 	p := &progress{out: out, session: session, logged: time.Now()}
+	if session.Guide != nil {
+		return p // A search names its own steps, and cannot tell how many are left.
+	}
 	if session.Stored > 0 {
 		fmt.Fprintf(out, "resuming after %d of %d trials\n", session.Stored, session.Planned)
 	}
@@ -51,7 +54,7 @@ func (p *progress) observe(cell scenario.Cell, t reports.Trial) {
 		p.nameFailure(cell, t)
 	}
 	switch {
-	case t.Number < 0:
+	case t.Number < 0 || p.session.Guide != nil:
 	case p.bar != nil:
 		_ = p.bar.Add(1) // a broken terminal must not stop the sweep
 	case time.Since(p.logged) >= logEvery:

@@ -46,7 +46,7 @@ protocol, and marks results that were limited by this machine's CPU (host-bound)
 
 Exit status:
   0    The command succeeded.
-  1    A trial failed, or the run could not continue.
+  1    A trial failed or missed a condition, or the run could not continue.
   2    The usage or the input was wrong, and no node was started.
   130  The command was interrupted.`,
 		Example: `  lossybench list
@@ -60,6 +60,7 @@ Exit status:
 	root.SetFlagErrorFunc(app.suggestFlag)
 	root.AddCommand(
 		newRunCommand(app),
+		newSearchCommand(app),
 		newPaperCommand(app),
 		newListCommand(app),
 		newServeCommand(app),

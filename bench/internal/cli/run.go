@@ -57,14 +57,18 @@ earlier run, give its result folder or its manifest.json as the scenario.`,
 	return cmd
 }
 
-// prepare refuses bad input with status 2, and passes on the sweep's notes.
-func (a *app) prepare(draft *scenario.Draft, files []string) (*sweep.Sweep, error) {
+func readScenario(draft *scenario.Draft, files []string) error {
 	for _, path := range files {
 		if err := draft.ReadFile(path); err != nil {
-			return nil, usage(err)
+			return err
 		}
 	}
-	if err := draft.ReadResumed(); err != nil {
+	return draft.ReadResumed()
+}
+
+// prepare refuses bad input with status 2, and passes on the sweep's notes.
+func (a *app) prepare(draft *scenario.Draft, files []string) (*sweep.Sweep, error) {
+	if err := readScenario(draft, files); err != nil {
 		return nil, usage(err)
 	}
 	var s *sweep.Sweep
@@ -83,7 +87,12 @@ func (a *app) prepare(draft *scenario.Draft, files []string) (*sweep.Sweep, erro
 
 // sweep runs s with a progress bar, and gives its results, if there are any, to
 // show. A failed trial is an error, once they are shown.
-func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run) error) (err error) {
+func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run) error) error {
+	return a.guidedSweep(ctx, s, nil, show)
+}
+
+// guidedSweep lets a guide, unless it is nil, choose the trials. Failed ones are then the guide's to judge.
+func (a *app) guidedSweep(ctx context.Context, s *sweep.Sweep, guide sweep.Guide, show func(*reports.Run) error) (err error) {
 	session, err := s.Open()
 	if err != nil {
 		return usage(err)
@@ -92,6 +101,7 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 	if session.MetricsURL != "" {
 		fmt.Fprintln(a.stderr, "metrics at", session.MetricsURL)
 	}
+	session.Guide = guide
 	progress := newProgress(a.stderr, session)
 	session.Observe, session.Say = progress.observe, progress.say
 	session.Stopped = func() { a.interrupts.allow(reportGrace + s.MetricsLinger) }
@@ -106,11 +116,8 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 	if run != nil && len(run.Trials) > 0 {
 		err = errors.Join(err, show(run))
 	}
-	fmt.Fprintf(a.stderr, "%d of %d trials are in %s\n", session.Stored, session.Planned, session.Dir)
-	if session.Stored < session.Planned {
-		fmt.Fprintln(a.stderr, "to finish: lossybench run --resume --out", shell.Line(session.Dir))
-	}
-	if err == nil {
+	a.sayWhereStored(session)
+	if err == nil && guide == nil {
 		err = sweep.Failures(run)
 	}
 	a.workDone = !interrupted && session.MetricsURL != ""
@@ -121,6 +128,17 @@ func (a *app) sweep(ctx context.Context, s *sweep.Sweep, show func(*reports.Run)
 	}
 	session.Linger(ctx)
 	return err
+}
+
+func (a *app) sayWhereStored(session *sweep.Session) {
+	count, command, isUnfinished := fmt.Sprint(session.Stored, " of ", session.Planned), "run", session.Stored < session.Planned
+	if session.Search != nil {
+		count, command, isUnfinished = strconv.Itoa(session.Stored), "search", session.Search.Outcome == reports.SearchUnfinished
+	}
+	fmt.Fprintf(a.stderr, "%s trials are in %s\n", count, session.Dir)
+	if isUnfinished {
+		fmt.Fprintf(a.stderr, "to finish: lossybench %s --resume --out %s\n", command, shell.Line(session.Dir))
+	}
 }
 
 func (a *app) dryRun(ctx context.Context, s *sweep.Sweep) error {

@@ -29,8 +29,10 @@ type Cell struct {
 	// Index is the cell's place in the whole sweep. Group is shared by
 	// neighbours that differ only in transport and backend.
 	Index, Group int
-	Workload     node.Workload
-	Nodes        int
+	// Searched is the place of the cell's value among those of a search, and otherwise 0.
+	Searched int
+	Workload node.Workload
+	Nodes    int
 	// Backend is as it was asked for, so it may be [backend.Auto].
 	Backend   backend.Backend
 	Transport transport.Settings

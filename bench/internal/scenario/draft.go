@@ -25,6 +25,8 @@ type Draft struct {
 	programs    []definition
 	// defaults holds values by workload or transport, which yield to any set.
 	defaults storedDefaults
+	// searched names the axis that a search varies, if any.
+	searched string
 	// stray is the file's first unknown key, which only the workloads can explain.
 	stray *entry
 	// err is the first mistake in a flag.
@@ -115,6 +117,9 @@ func (d *Draft) addFlag(name, text string) error {
 		return nil
 	}
 	values, err := split(v)
+	if err == nil && key.spellsOutRanges() {
+		values, err = spellOut(values)
+	}
 	put(&l.values, name, append(l.values[name], values...))
 	return err
 }
@@ -125,6 +130,9 @@ func (d *Draft) addSetFlag(v value) error {
 		return v.errorf("write %.60q as KEY=VALUE", v.text)
 	}
 	values, err := split(value{text: strings.TrimSpace(text), where: "--set " + name})
+	if err == nil {
+		values, err = spellOut(values)
+	}
 	put(&d.flags.params, name, append(d.flags.params[name], values...))
 	return err
 }

@@ -88,14 +88,15 @@ func (d *Draft) readText(text string) error {
 		return err
 	}
 	sections := map[string]func(entry) error{
-		"set":      d.readParams,
-		"fault":    d.readFaults,
-		"faults":   d.readFaults,
-		"links":    func(e entry) error { return d.readLinks(&d.file, e) },
-		"networks": d.readNetworks,
-		"programs": d.readPrograms,
-		"defaults": d.readDefaults,
-		"files":    d.readEmbedded,
+		"set":       d.readParams,
+		"fault":     d.readFaults,
+		"faults":    d.readFaults,
+		"links":     func(e entry) error { return d.readLinks(&d.file, e) },
+		"networks":  d.readNetworks,
+		"programs":  d.readPrograms,
+		"defaults":  d.readDefaults,
+		"files":     d.readEmbedded,
+		searchedKey: d.readSearched,
 	}
 	for _, e := range entries {
 		if read := sections[e.key]; read != nil {
@@ -134,6 +135,9 @@ func (d *Draft) readKey(into *layer, e entry, keys []Key, others ...string) erro
 	}
 	if key.Form == Axis || key.Form == List {
 		values, err := d.list(e)
+		if err == nil && key.spellsOutRanges() {
+			values, err = spellOut(values)
+		}
 		put(&into.values, e.key, values)
 		return err
 	}
@@ -195,6 +199,9 @@ func (d *Draft) readParams(section entry) error {
 	entries, err := section.keyed("set")
 	for _, e := range entries {
 		values, err := d.list(e)
+		if err == nil {
+			values, err = spellOut(values)
+		}
 		if err != nil {
 			return err
 		}

@@ -35,6 +35,9 @@ type Key struct {
 	Default string
 }
 
+// spellsOutRanges is false for nodes, whose ranges a manifest keeps as they were written.
+func (k Key) spellsOutRanges() bool { return k.Form == Axis && k.Name != "nodes" }
+
 // Keys lists every key, in the order of the help.
 func Keys() []Key { return append(recordedKeys(), invocationKeys()...) }
 
@@ -49,6 +52,7 @@ func recordedKeys() []Key {
 		{messageCostKey, Axis, "TIME", "with --network virtual, how long each message keeps its receiver busy (default: no time)", ""},
 		{"set", Repeated, "KEY=VALUES", "a parameter of a workload or transport (repeatable)", ""},
 		{"fault", Repeated, "FAULT", "'AT ACTION TARGET', such as '500ms crash leader' (repeatable)", ""},
+		{"expect", List, "CONDITION", "what every trial must meet, such as 'p99 < 300ms'; a miss gives exit status 1 (repeatable)", ""},
 		{"trials", Single, "N", "number of trials for each cell (a cell is one combination of settings)", "20"},
 		{"only", Single, "NAME", "run only the trial of this name, such as 0-ring-5-tcp/trial-3, with the seed that it has in the whole sweep", ""},
 		{"warmup", Single, "N", "number of extra trials that run first in each cell and are not counted", "0"},
@@ -72,7 +76,7 @@ func invocationKeys() []Key {
 		{"shard", Single, "I/N", "split the sweep into N parts and run only part I, counting from 0", ""},
 		{"jobs", Single, "N", "how many virtual or sim trials run at once (default: one for each core, or fewer if memory is short)", ""},
 		{"dry-run", Switch, "", "print the cells and a time estimate, and run nothing", ""},
-		{"format", Single, "FORMAT", "table, markdown, latex, csv, csv-cells, json or benchfmt", "table"},
+		{"format", Single, "FORMAT", "table, markdown, latex, csv, csv-cells, json, benchfmt or junit", "table"},
 		{"metric", Single, "NAMES", "metrics to show, such as p50,p95,p99; 'lossybench list metrics' lists them all", ""},
 		{"metrics-addr", Single, "HOST:PORT", "serve Prometheus metrics at this address during the run", ""},
 		{"metrics-linger", Single, "TIME", "how long to keep serving metrics after the run, for a last scrape", "5s"},

@@ -2,8 +2,11 @@ package scenario
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
+
+	"github.com/lossybench/lossybench/internal/base/units"
 )
 
 // Limits on the size of a sweep.
@@ -27,11 +30,11 @@ func parseCounts(values []value) ([]int, error) {
 	var counts []int
 	seen := map[int]bool{}
 	for _, v := range values {
-		first, last, step, err := parseRange(v.text)
+		more, err := countsOf(v.text)
 		if err != nil {
 			return nil, v.wrap(err)
 		}
-		for n := first; n <= last; n += step {
+		for _, n := range more {
 			if !seen[n] {
 				counts, seen[n] = append(counts, n), true
 			}
@@ -40,34 +43,64 @@ func parseCounts(values []value) ([]int, error) {
 	return counts, nil
 }
 
-// parseRange reads 15, 5..60 or 5..60:5.
-func parseRange(text string) (first, last, step int, err error) {
-	span, stride, stepped := strings.Cut(text, ":")
-	from, to, ranged := strings.Cut(span, "..")
-	if !ranged {
-		to = from
+// countsOf reads 15, 5..60 or 5..60:5.
+func countsOf(text string) ([]int, error) {
+	malformed := fmt.Errorf("%.60q is neither a whole number nor a range such as 5..60:5", text)
+	written := []string{text}
+	if units.IsRange(text) {
+		r, err := units.ParseRange(text)
+		if err != nil {
+			return nil, err
+		}
+		last, _ := r.Last.Float64()
+		if last > maxVirtualNodes {
+			return nil, TooManyNodes(min(last, math.MaxInt32))
+		}
+		if written, err = r.Values(maxVirtualNodes + 1); err != nil {
+			return nil, malformed
+		}
 	}
-	if !stepped {
-		stride = "1"
+	var counts []int
+	for _, one := range written {
+		n, err := strconv.ParseInt(one, 10, 32)
+		switch {
+		case err != nil:
+			return nil, malformed
+		case n < 1:
+			return nil, fmt.Errorf("%q: there must be at least 1 node", text)
+		case n > maxVirtualNodes:
+			return nil, TooManyNodes(n)
+		}
+		counts = append(counts, int(n))
 	}
-	wellFormed := ranged || !stepped
-	number := func(text string) int {
-		n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 32)
-		wellFormed = wellFormed && err == nil
-		return int(n)
+	return counts, nil
+}
+
+// spellOut replaces each range of an axis by its values. A manifest holds them already,
+// so whatever looks like a range there is a program's text.
+func spellOut(values []value) ([]value, error) {
+	var all []value
+	for _, v := range values {
+		if !units.IsRange(v.text) || v.source != nil && v.source.isManifest {
+			all = append(all, v)
+			continue
+		}
+		r, err := units.ParseRange(v.text)
+		if err != nil {
+			return nil, v.wrap(err)
+		}
+		written, err := r.Values(maxCells)
+		if err != nil {
+			return nil, v.wrap(err)
+		}
+		for _, v.text = range written {
+			all, v.glued = append(all, v), false
+		}
+		if len(all) > maxCells {
+			return nil, v.wrap(errTooManyCells)
+		}
 	}
-	first, last, step = number(from), number(to), number(stride)
-	switch {
-	case !wellFormed:
-		err = fmt.Errorf("%.60q is neither a whole number nor a range such as 5..60:5", text)
-	case first < 1:
-		err = fmt.Errorf("%q: there must be at least 1 node", text)
-	case last < first || step < 1:
-		err = fmt.Errorf("the range %q must increase, in steps of at least 1", text)
-	case last > maxVirtualNodes:
-		err = TooManyNodes(last)
-	}
-	return first, last, step, err
+	return all, nil
 }
 
 // A Shard is part Index, from 0, of Count. The whole sweep is part 0 of 1.

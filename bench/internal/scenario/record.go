@@ -42,6 +42,9 @@ func (r *resolver) record(cells []Cell) *tree {
 		faults.items = append(faults.items, listTree(written))
 	}
 	root.add("faults", faults)
+	if r.searched != "" {
+		root.add(searchedKey, &tree{shape: scalar, text: r.searched})
+	}
 	root.add("defaults", r.defaultsTree())
 	root.add("files", textsTree(r.files))
 	return root

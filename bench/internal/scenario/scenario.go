@@ -13,6 +13,8 @@ import (
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/summary"
 	"github.com/lossybench/lossybench/internal/reports/table"
 )
 
@@ -25,6 +27,10 @@ type Scenario struct {
 	Cells          []Cell
 	Trials, Warmup int
 	Seed           uint64
+	// Conditions are those under expect.
+	Conditions []summary.Condition
+	// Search is nil unless a search chooses the cells and their trials.
+	Search *reports.Search
 	// Only names the one trial to run, if it is set.
 	Only string
 	// Timeout is zero if none was given.
@@ -62,6 +68,10 @@ func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
 		return nil, err
 	}
 	if s.Cells, err = r.expand(); err != nil {
+		return nil, err
+	}
+	d.orderAsSearched(s.Cells)
+	if s.Conditions, err = d.readConditions(s.Cells); err != nil {
 		return nil, err
 	}
 	if err := s.checkWhole(); err != nil {

@@ -41,7 +41,7 @@ func (s *Sweep) checkChosenMetrics() error {
 	if err == nil {
 		return nil
 	}
-	i := slices.IndexFunc(s.Cells, func(c scenario.Cell) bool { return c.Workload.Metrics == nil || runsPrograms(c) })
+	i := slices.IndexFunc(s.Cells, scenario.Cell.MayMeasureAnything)
 	if i < 0 {
 		return fmt.Errorf("--metric: %w", err)
 	}

@@ -24,9 +24,9 @@ type finishedStep struct {
 
 // runSteps yields results in an order that does not depend on the number of jobs.
 // Virtual and simulated trials come first, so that their workers never compete with a real one.
-func (r *Runner) runSteps(ctx context.Context, done map[trialID]bool) iter.Seq[finishedStep] {
+func (r *Runner) runSteps(ctx context.Context, cells []scenario.Cell, done map[trialID]bool) iter.Seq[finishedStep] {
 	var inWorkers, others []scenario.Cell
-	for _, c := range r.sweep.Cells {
+	for _, c := range cells {
 		if !c.Backend.InRealTime() {
 			inWorkers = append(inWorkers, c)
 		} else {
@@ -34,7 +34,7 @@ func (r *Runner) runSteps(ctx context.Context, done map[trialID]bool) iter.Seq[f
 		}
 	}
 	return func(yield func(finishedStep) bool) {
-		if !r.runInWorkers(ctx, r.sweep.steps(inWorkers, done), yield) {
+		if !r.runInWorkers(ctx, r.sweep.steps(inWorkers, done), yield) || others == nil {
 			return
 		}
 		_ = r.workers.Close() // Release reports a cut log.

@@ -16,6 +16,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/hostmem"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/summary"
 	"github.com/lossybench/lossybench/orchestrator"
 )
 
@@ -68,7 +69,7 @@ func (s *Sweep) NewRunner(dir string) *Runner {
 // Trial runs one trial; a negative number is a warm-up. A failure of the trial
 // is in its record. An error is an interruption or a host that cannot go on.
 func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (reports.Trial, *reports.Trace, error) {
-	record := reports.Trial{Cell: c.Record(), Number: number, Seed: r.sweep.seedOf(number)}
+	record := reports.Trial{Cell: c.Record(), Number: number, Seed: r.sweep.seedOf(c.SeedNumber(number))}
 	spec, err := c.Spec(record.Seed)
 	// A warm-up is traced too, since a cluster that it starts may be kept.
 	spec.Trace = r.sweep.Trace
@@ -92,6 +93,7 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 	}
 	record.Result, record.Regions, record.Finished = report.Result, spec.Network.RegionsOf(spec.Plan.Processes), time.Now().UTC()
 	record.NodeNames = c.NodeNames()
+	record.Unmet = summary.Unmet(r.sweep.Conditions, &record)
 	if report.History != nil && number >= 0 {
 		err = errors.Join(err, r.storeHistory(c, number, report.History))
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime/pprof"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
@@ -39,9 +40,13 @@ type Session struct {
 	Observe func(scenario.Cell, reports.Trial)
 	// Stopped, if set, is called when no node is left, before the report is written.
 	Stopped func()
+	// Guide is nil unless the sweep is a search.
+	Guide Guide
 
-	writer   *reports.Writer
-	done     map[trialID]bool
+	writer *reports.Writer
+	done   map[trialID]bool
+	// trials is kept only for a search.
+	trials   []reports.Trial
 	exporter *metrics.Exporter
 	server   *metrics.Server
 	// commandFiles are watched for edits.
@@ -102,6 +107,9 @@ func (s *Session) openFolder() (err error) {
 		}
 	}
 	s.Stored = len(s.done)
+	if s.Search != nil {
+		s.trials, s.Planned = stored, s.Search.Budget
+	}
 	s.exporter.Begin(metrics.RunName(s.Dir), manifest, stored)
 	return nil
 }
@@ -127,6 +135,12 @@ func (s *Sweep) manifest() reports.Manifest {
 		for _, c := range s.Cells {
 			m.CellTimeouts = append(m.CellTimeouts, c.Timeout)
 		}
+	}
+	for _, condition := range s.Conditions {
+		m.Expect = append(m.Expect, condition.Text)
+	}
+	if s.Search != nil {
+		m.Search, m.Trials = s.Search, 0
 	}
 	m.RealTimeOnly = s.realTimeOnly
 	if s.Shard.Count > 1 {
@@ -172,7 +186,15 @@ func (s *Session) runTrials(ctx context.Context) (err error) {
 	if s.Say != nil {
 		runner.Say = s.Say
 	}
-	for step := range runner.runSteps(ctx, s.done) {
+	if s.Guide != nil {
+		return s.follow(ctx, runner)
+	}
+	return s.runCells(ctx, runner, s.Cells)
+}
+
+// runCells runs and stores the trials that some cells lack.
+func (s *Session) runCells(ctx context.Context, runner *Runner, cells []scenario.Cell) error {
+	for step := range runner.runSteps(ctx, cells, s.done) {
 		record, trace, err := step.record, step.trace, step.err
 		if err == nil {
 			err = s.checkCode()
@@ -189,7 +211,10 @@ func (s *Session) runTrials(ctx context.Context) (err error) {
 				return err
 			}
 			s.Stored++
-			s.exporter.Finished(name, record)
+			s.exporter.Finished(metrics.RunName(s.Dir), record)
+			if s.Guide != nil {
+				s.trials = append(s.trials, record)
+			}
 		}
 		if s.Observe != nil {
 			s.Observe(step.cell, record)
@@ -257,13 +282,26 @@ func (s *Session) Close() (err error) {
 	return err
 }
 
-// Failures returns an error if any trial of a run failed.
+// Failures returns an error if any trial of a run failed, or missed a condition.
 func Failures(run *reports.Run) error {
-	failed := slices.DeleteFunc(slices.Clone(run.Trials), func(t reports.Trial) bool { return t.Status == reports.StatusOK })
-	if len(failed) == 0 {
-		return nil
+	var failed, unmet []*reports.Trial
+	for i := range run.Trials {
+		t := &run.Trials[i]
+		if t.Status != reports.StatusOK {
+			failed = append(failed, t)
+		} else if len(t.Unmet) > 0 {
+			unmet = append(unmet, t)
+		}
 	}
-	first := failed[0]
-	return fmt.Errorf("%d of %d trials failed; the first was trial %d of %s with %d nodes: %s: %s",
-		len(failed), len(run.Trials), first.Number, first.Workload, first.Nodes, first.Status, first.Error)
+	describe := func(what string, trials []*reports.Trial, cause func(*reports.Trial) string) error {
+		if len(trials) == 0 {
+			return nil
+		}
+		first := trials[0]
+		return fmt.Errorf("%d of %d trials %s; the first was trial %d of %s with %d nodes: %s",
+			len(trials), len(run.Trials), what, first.Number, first.Workload, first.Nodes, cause(first))
+	}
+	return errors.Join(
+		describe("failed", failed, func(t *reports.Trial) string { return string(t.Status) + ": " + t.Error }),
+		describe("missed a condition", unmet, func(t *reports.Trial) string { return strings.Join(t.Unmet, ", ") }))
 }

@@ -26,6 +26,8 @@ const defaultWidth, defaultHeight = 330, 240
 const (
 	leastSide, mostSide = 100, 3000
 	leastPlotHeight     = 70
+	// A chart of the default size grows to leave usualPlotHeight.
+	usualPlotHeight = 160
 )
 
 // A Chart is some series on one pair of axes.
@@ -52,6 +54,8 @@ type Axis struct {
 	Tail bool
 	// Linear keeps the axis from becoming logarithmic.
 	Linear bool
+	// Measured says that the values are results, so no marker may be moved aside.
+	Measured bool
 }
 
 // A Tick is a named value.
@@ -104,7 +108,16 @@ type Rule struct {
 }
 
 func (c *Chart) size() (width, height vg.Length) {
-	return vg.Length(cmp.Or(c.Width, defaultWidth)), vg.Length(cmp.Or(c.Height, defaultHeight))
+	width, height = vg.Length(cmp.Or(c.Width, defaultWidth)), vg.Length(cmp.Or(c.Height, defaultHeight))
+	if c.Height == 0 {
+		height += max(0, usualPlotHeight-c.plotHeight(width, height))
+	}
+	return width, height
+}
+
+// plotHeight is what the title and the legend leave. It is negative if they do not fit.
+func (c *Chart) plotHeight(width, height vg.Length) vg.Length {
+	return c.drawHeader(draw.New(vgsvg.New(width, height))).Size().Y
 }
 
 // CheckSize refuses a size that was set and that the chart cannot be drawn in.
@@ -116,7 +129,7 @@ func (c *Chart) CheckSize() error {
 	if fits := min(width, height) >= leastSide && max(width, height) <= mostSide; !fits {
 		return fmt.Errorf("a plot's width and height must each be from %dpt (3.6cm) to %dpt", leastSide, mostSide)
 	}
-	if lack := leastPlotHeight - c.drawHeader(draw.New(vgsvg.New(width, height))).Size().Y; lack > 0 {
+	if lack := leastPlotHeight - c.plotHeight(width, height); lack > 0 {
 		return fmt.Errorf("the title and the legend leave too little room: make the plot at least %.0fpt higher", math.Ceil(float64(lack)))
 	}
 	return nil
@@ -124,15 +137,31 @@ func (c *Chart) CheckSize() error {
 
 // SVG returns the chart as one svg element, which is also a whole file.
 func (c *Chart) SVG() string {
-	canvas := vgsvg.New(c.size())
+	canvas := &measuredSVG{Canvas: vgsvg.New(c.size())}
 	c.draw(draw.New(canvas))
 	var file bytes.Buffer
 	_, _ = canvas.WriteTo(&file) // A buffer takes any write.
 	_, element, _ := strings.Cut(file.String(), "<svg")
+	// A browser's font may be another, or be rounded to pixels. Its texts would then run into each other.
+	parts := strings.Split(element, "<text ")
+	for i, width := range canvas.widths {
+		parts[i+1] = fmt.Sprintf(`textLength="%.2f" lengthAdjust="spacingAndGlyphs" %s`, width, parts[i+1])
+	}
 	// Arial and Helvetica have the widths that the text was laid out with.
-	return "<svg" + strings.ReplaceAll(element,
+	return "<svg" + strings.ReplaceAll(strings.Join(parts, "<text "),
 		"font-family:Liberation Sans;font-variant:normal;font-weight:normal;font-style:normal",
-		"font-family:Liberation Sans,Arial,Helvetica,sans-serif")
+		"font-family:Liberation Sans,Arial,Helvetica,sans-serif;text-rendering:geometricPrecision")
+}
+
+// A measuredSVG keeps the width of each text that it draws.
+type measuredSVG struct {
+	*vgsvg.Canvas
+	widths []vg.Length
+}
+
+func (c *measuredSVG) FillString(face font.Face, at vg.Point, text string) {
+	c.widths = append(c.widths, face.Width(text))
+	c.Canvas.FillString(face, at, text)
 }
 
 // WritePDF writes the chart as a page of its own size, with its font embedded.

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"image/color"
 	"math"
 	"slices"
@@ -19,8 +20,8 @@ const (
 	labelWidth   vg.Length = 32
 	swatchWidth  vg.Length = 18
 	markerRadius vg.Length = 3
-	// mostTitleLines leaves room for the plot under any title.
-	mostTitleLines = 3
+	// mostLines bounds a title, or a name in the legend.
+	mostLines = 3
 )
 
 var (
@@ -84,12 +85,13 @@ func (c *Chart) draw(canvas draw.Canvas) {
 	for _, rule := range c.Rules {
 		xs = append(xs, rule.X)
 	}
+	tickRoom := labelWidth
 	for _, tick := range c.X.Ticks {
-		xs = append(xs, tick.Value)
+		xs, tickRoom = append(xs, tick.Value), max(tickRoom, textStyle(9.5).Width(tick.Label)+8)
 	}
 	p := plot.New()
 	p.BackgroundColor = nil
-	c.X.apply(&p.X, xs, labelWidth/(canvas.Size().X-labelWidth-lineHeight))
+	c.X.apply(&p.X, xs, tickRoom/(canvas.Size().X-labelWidth-lineHeight))
 	c.Y.apply(&p.Y, ys, lineHeight/max(canvas.Size().Y-2*lineHeight, lineHeight))
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
 		axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 3, 4
@@ -114,21 +116,29 @@ func (c *Chart) draw(canvas draw.Canvas) {
 	p.Draw(canvas)
 }
 
-// drawTitle wraps the title at spaces, and takes its room off the canvas.
+// drawTitle takes the title's room off the canvas.
 func (c *Chart) drawTitle(canvas *draw.Canvas) {
-	style, room := textStyle(11), canvas.Size().X
-	var lines []string
-	for word := range strings.FieldsSeq(c.Title) {
-		if last := len(lines) - 1; last >= 0 && (len(lines) == mostTitleLines || style.Width(lines[last]+" "+word) <= room) {
+	style := textStyle(11)
+	for _, line := range wrap(style, c.Title, canvas.Size().X) {
+		canvas.Max.Y -= lineHeight
+		canvas.FillText(style, vg.Point{X: canvas.Min.X, Y: canvas.Max.Y}, line)
+	}
+}
+
+// wrap breaks a text at spaces, and shortens what still does not fit.
+func wrap(style text.Style, text string, room vg.Length) (lines []string) {
+	for word := range strings.FieldsSeq(text) {
+		last := len(lines) - 1
+		if last >= 0 && (len(lines) == mostLines || style.Width(lines[last]+" "+word) <= room) {
 			lines[last] += " " + word
 		} else {
 			lines = append(lines, word)
 		}
 	}
-	for _, line := range lines {
-		canvas.Max.Y -= lineHeight
-		canvas.FillText(style, vg.Point{X: canvas.Min.X, Y: canvas.Max.Y}, shorten(style, line, room))
+	for i, line := range lines {
+		lines[i] = shorten(style, line, room)
 	}
+	return lines
 }
 
 func shorten(style text.Style, line string, room vg.Length) string {
@@ -147,15 +157,20 @@ func (c *Chart) drawLegend(canvas *draw.Canvas) {
 	style.YAlign = text.YCenter
 	x := canvas.Max.X
 	entry := func(name string, swatch func(left, right vg.Point)) {
-		name = shorten(style, name, canvas.Size().X-swatchWidth-4)
+		lines := wrap(style, name, canvas.Size().X-swatchWidth-4)
 		length := swatchWidth + 4 + style.Width(name)
 		if x+length > canvas.Max.X {
 			x, canvas.Max.Y = canvas.Min.X, canvas.Max.Y-lineHeight
 		}
 		y := canvas.Max.Y + 4
 		swatch(vg.Point{X: x, Y: y}, vg.Point{X: x + swatchWidth, Y: y})
-		canvas.FillText(style, vg.Point{X: x + swatchWidth + 4, Y: y + 1}, name)
-		x += length + 10
+		for i, line := range lines {
+			if i > 0 {
+				canvas.Max.Y -= lineHeight
+			}
+			canvas.FillText(style, vg.Point{X: x + swatchWidth + 4, Y: canvas.Max.Y + 5}, line)
+		}
+		x += length + 12
 	}
 	for _, s := range c.Series {
 		if s.Name == "" {
@@ -227,7 +242,7 @@ func (c *Chart) sideOffset(series int) vg.Length {
 		}
 	}
 	rank, gaps := slices.Index(marked, series), vg.Length(len(marked)-1)
-	if rank < 0 || gaps == 0 {
+	if rank < 0 || gaps == 0 || c.X.Measured {
 		return 0
 	}
 	return (vg.Length(rank) - gaps/2) * min(step, widest/gaps)
@@ -253,12 +268,20 @@ func (s Series) path(place func(x, y float64) vg.Point) [][]vg.Point {
 func (d data) drawRules(canvas draw.Canvas, toX func(float64) vg.Length) {
 	style := textStyle(8.5)
 	style.Rotation, style.XAlign, style.Color = math.Pi/2, text.XRight, grey
-	for _, rule := range d.Rules {
-		x := toX(rule.X)
+	var labels []Rule
+	for _, rule := range slices.SortedStableFunc(slices.Values(d.Rules), func(a, b Rule) int { return cmp.Compare(a.X, b.X) }) {
+		x, last := toX(rule.X), len(labels)-1
 		canvas.StrokeLine2(dashed(rule.Style), x, canvas.Min.Y, x, canvas.Max.Y)
-		if rule.Label != "" {
-			canvas.FillText(style, vg.Point{X: x - 3, Y: canvas.Max.Y - 2}, shorten(style, rule.Label, canvas.Size().Y-8))
+		switch {
+		case rule.Label == "":
+		case last >= 0 && x-toX(labels[last].X) < lineHeight:
+			labels[last].Label += ", " + rule.Label // Two labels this close would overlap.
+		default:
+			labels = append(labels, rule)
 		}
+	}
+	for _, rule := range labels {
+		canvas.FillText(style, vg.Point{X: toX(rule.X) - 3, Y: canvas.Max.Y - 2}, shorten(style, rule.Label, canvas.Size().Y-8))
 	}
 }
 

@@ -54,6 +54,9 @@ func (c *cell) setTrials(trials []reports.Trial) {
 func (c *cell) record(t reports.Trial) {
 	c.setTrials(append(c.trials, t))
 	c.recorded.addResult(t.Result)
+	for _, condition := range t.Unmet {
+		c.recorded[series{&unmetTotal, condition}]++
+	}
 	c.retransmits += t.Retransmits
 	c.running = nil
 	if t.Election != nil && t.Load == nil && t.Latency != nil {

@@ -67,7 +67,7 @@ func (c *cell) collect(to sink, live bool) {
 	for s, n := range c.recorded {
 		to.send(s, prometheus.CounterValue, float64(n))
 	}
-	to.gauge(series{&planned, ""}, float64(c.planned))
+	to.gauge(series{&planned, ""}, float64(max(c.planned, len(c.trials)))) // A search plans no number.
 	to.gauge(series{&retransmits, ""}, float64(resent))
 	if rates := c.rates(); rates != nil {
 		to.gauge(series{&loadRate, "published"}, rates.published)

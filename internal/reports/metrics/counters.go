@@ -21,6 +21,7 @@ var (
 	trialsTotal      = family{"trials_total", "Recorded trials, by status.", "status"}
 	hostBoundTotal   = family{"host_bound_trials_total", "Trials whose latency the host set, not the network.", ""}
 	saturatedTotal   = family{"saturated_trials_total", "Trials whose backlog grew.", ""}
+	unmetTotal       = family{"unmet_trials_total", "Trials that missed a condition under expect.", "condition"}
 	messagesTotal    = family{"messages_total", "Protocol messages sent, without set-up and warm-up.", "type"}
 	backgroundTotal  = family{"background_messages_total", "Messages that never stop, such as heartbeats.", "type"}
 	bytesTotal       = family{"message_bytes_total", "Payload of the protocol messages, without framing.", ""}

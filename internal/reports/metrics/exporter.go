@@ -86,6 +86,9 @@ func (e *Exporter) Stored(name string, stored *reports.Run) {
 			r.state = stateInterrupted
 		}
 	}
+	if len(reports.Gaps(stored)) > 0 && stored.Manifests[0].Search != nil {
+		r.state = stateInterrupted
+	}
 	e.runs[name] = r
 }
 
@@ -108,6 +111,9 @@ func (e *Exporter) newRun(manifests []reports.Manifest, done []reports.Trial) *r
 		r.timeout = max(r.timeout, m.Timeout)
 		for _, c := range m.Cells {
 			plan(c, m.Trials)
+			for _, condition := range m.Expect {
+				r.cells[c.Key()].recorded[series{&unmetTotal, condition}] = 0
+			}
 		}
 	}
 	for _, t := range done {

@@ -52,7 +52,9 @@ type Options struct {
 type content struct {
 	Title, Scope string
 	// Alerts are what a reader must know before any figure.
-	Alerts   []string
+	Alerts []string
+	// Search is nil unless a search chose the cells.
+	Search   *reports.Search
 	Findings findings
 	Figures  []drawnFigure
 	Traces   []tracedTrial
@@ -112,6 +114,7 @@ func contentOf(run *reports.Run, chosen summary.Selection, traces []reports.Trac
 		Title:    title(run, s),
 		Scope:    fmt.Sprintf("%s in %s", summary.Plural(len(run.Trials), "trial"), summary.Plural(len(s.Cells), "cell")),
 		Alerts:   slices.Concat(document.Shortfalls, alerts(s), run.Warnings),
+		Search:   s.Manifest.Search,
 		Findings: findingsOf(run, s, chosen),
 		Traces:   tracedTrials(s, traces),
 		Document: document,
@@ -165,6 +168,9 @@ func alerts(s *summary.Summary) []string {
 	tally("broke a safety property, and gave no timing.", func(c *summary.Cell) int { return c.Violations })
 	tally("ended in an error.", func(c *summary.Cell) int { return c.Errors })
 	tally("timed out. A trial that timed out counts as infinitely slow.", func(c *summary.Cell) int { return c.Timeouts })
+	if s.Manifest.Search == nil {
+		tally("missed a condition that was expected of each trial.", func(c *summary.Cell) int { return c.Unmet })
+	}
 	tally("came out host-bound: the machine, not the emulated network, set the time.", func(c *summary.Cell) int { return c.HostBound })
 	tally("saturated: the backlog grew, so latency depends on a trial's length.", func(c *summary.Cell) int { return c.Saturated })
 	tally("evicted a group member that was healthy and reachable.", func(c *summary.Cell) int { return c.Evicting })

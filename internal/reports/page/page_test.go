@@ -115,7 +115,8 @@ func TestOnlyPlotsThatTheAxesSupport(t *testing.T) {
 		"one metric":  {sizes, summary.Mean, "Mean latency against nodes; Latency distributions; Latency tails"},
 		"loss": {fixture.Run(around(ring, 1), around(lossy(ring, 0.01), 2)), summary.Latency,
 			"Latency distributions; Latency tails; Median latency against loss; Mean latency against loss"},
-		"load": {fixture.Run(load(100), load(200)), summary.Latency, "Latency distributions; Latency tails; Median latency against offered load (load); " +
+		"load": {fixture.Run(load(100), load(200)), summary.Latency, "Median latency against achieved throughput (load); P99 latency against achieved throughput (load); " +
+			"Latency distributions; Latency tails; Median latency against offered load (load); " +
 			"P99 latency against offered load (load); Median throughput against offered load (load); Throughput over time"},
 	} {
 		var titles []string

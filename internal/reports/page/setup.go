@@ -36,9 +36,13 @@ func setups(run *reports.Run) []setup {
 			}
 			commands = appendNew(commands, shell.Line(m.Command...))
 		}
+		trials := fmt.Sprint(first.Trials, " a cell")
+		if first.Search != nil {
+			trials = "as many as the search needed"
+		}
 		all = append(all, setup{Commands: commands, Scenario: scenario(first), Facts: where([]fact{
 			{"Scenario", appendNew(nil, first.Name)},
-			{"Trials", []string{fmt.Sprintf("%d a cell, from seed %d, each within %s", first.Trials, first.Seed, first.Timeout)}},
+			{"Trials", []string{fmt.Sprintf("%s, from seed %d, each within %s", trials, first.Seed, first.Timeout)}},
 			{"Started", []string{first.Started.UTC().Format(time.DateTime) + " UTC"}},
 			{"Host", hosts},
 			{"Version", versions},

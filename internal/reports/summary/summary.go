@@ -43,8 +43,10 @@ func Of(run *reports.Run) *Summary {
 	for _, m := range run.Manifests {
 		var scenario struct{ Programs map[string]*definition }
 		_ = json.Unmarshal(m.Scenario, &scenario) // A manifest without a scenario has no programs.
+		conditions := conditionsOf(m)
 		for _, c := range m.Cells {
-			find(c).RunsPrograms = scenario.Programs[c.Workload].hasOnlyPrograms()
+			cell := find(c)
+			cell.RunsPrograms, cell.Conditions = scenario.Programs[c.Workload].hasOnlyPrograms(), conditions
 		}
 	}
 	for i := range run.Trials {
@@ -126,6 +128,9 @@ type Cell struct {
 	Evicting int
 	// CutShort counts the trials that ended while the protocol still had timers set.
 	CutShort int
+	// Conditions are what each trial was expected to meet, and Unmet counts those that missed any.
+	Conditions []Condition
+	Unmet      int
 
 	// declared holds the workloads' own figures, of which the cell may have any.
 	declared []reports.Metric
@@ -164,6 +169,9 @@ func (c *Cell) Add(t *reports.Trial) {
 		c.HostBound++
 	case t.HostBound == nil && t.Status == reports.StatusOK && backend.Backend(t.Network).HasPackets():
 		c.HostUnknown++
+	}
+	if len(t.Unmet) > 0 {
+		c.Unmet++
 	}
 	if t.CutShort {
 		c.CutShort++

@@ -37,6 +37,7 @@ func writeCellsCSV(w io.Writer, s *summary.Summary, chosen summary.Selection) er
 		for _, m := range metrics {
 			row.estimate(m, c.Estimate(m))
 		}
+		row.whole("unmet", int64(c.Unmet))
 	}
 	out := csv.NewWriter(w)
 	fill(summary.NewCell(reports.Cell{}, nil))

@@ -150,6 +150,7 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 			r.figure(t, m)
 		}
 	}
+	r.text("unmet", strings.Join(t.Unmet, "; "))
 }
 
 func (r *csvRow) figures(t *reports.Trial, keys ...string) {

@@ -37,6 +37,7 @@ type jsonCell struct {
 	Packets     reports.Packets `json:"packets"`
 	Retransmits int64           `json:"retransmits"`
 	CutShort    int             `json:"cut_short"`
+	Unmet       int             `json:"unmet"`
 
 	Latency    *jsonEstimate `json:"latency_ns,omitempty"`
 	Mean       *jsonEstimate `json:"mean_ns,omitempty"`
@@ -131,7 +132,7 @@ func newJSONCell(c *summary.Cell, chosen summary.Selection) jsonCell {
 		Cell: c.Cell, Trials: len(c.Trials), OK: c.OK, Failed: c.Failed(),
 		Timeouts: c.Timeouts, Violations: c.Violations, Errors: c.Errors,
 		HostBound: c.HostBound, HostUnknown: c.HostUnknown, Saturated: c.Saturated,
-		Evicting: c.Evicting, CutShort: c.CutShort, Undelivered: c.Undelivered, Packets: c.Packets(), Metrics: metrics,
+		Evicting: c.Evicting, CutShort: c.CutShort, Unmet: c.Unmet, Undelivered: c.Undelivered, Packets: c.Packets(), Metrics: metrics,
 		Latency: estimate(summary.Latency), Mean: estimate(summary.Mean), P99: estimate(summary.P99),
 		Ideal: estimate(summary.Ideal), Failover: estimate(summary.Failover),
 		Throughput: estimate(summary.Throughput), Messages: estimate(summary.Messages),

@@ -1,5 +1,5 @@
 // Package table writes a run for people, as tables, or for programs, as CSV,
-// JSON or Go's benchmark format.
+// JSON, JUnit XML or Go's benchmark format.
 package table
 
 import (
@@ -26,7 +26,7 @@ type Options struct {
 
 // Formats lists what [Options.Format] takes.
 func Formats() []string {
-	return []string{"table", "markdown", "csv", "json", "benchfmt", "latex", "csv-cells"}
+	return []string{"table", "markdown", "csv", "json", "benchfmt", "latex", "csv-cells", "junit"}
 }
 
 // BuiltInMetrics describes the built-in metrics.
@@ -67,6 +67,8 @@ func Write(w io.Writer, run *reports.Run, o Options) error {
 		return writeCellsCSV(w, s, chosen)
 	case "json":
 		return writeJSON(w, run, s, chosen)
+	case "junit":
+		return writeJUnit(w, run, s)
 	case "benchfmt":
 		return writeBenchmarks(w, run, s, chosen)
 	}

@@ -43,6 +43,10 @@ func Of(s *summary.Summary, chosen summary.Selection) Document {
 		d.Notes = append(d.Notes, ExactNote)
 	}
 	d.Notes = append(d.Notes, notes(s, chosen)...)
+	d.addConditions(s)
+	if s.Manifest.Search != nil {
+		d.Notes = append(d.Notes, s.Manifest.Search.Answer...)
+	}
 	d.addRepeatInVirtualTime(s)
 	return d
 }
@@ -253,6 +257,9 @@ func Describe(run *reports.Run) []string {
 			timeout = slices.Min(m.CellTimeouts).String() + rangeMark + timeout
 		}
 		line := fmt.Sprintf("trials=%d seed=%d trial-timeout=%s", m.Trials, m.Seed, timeout)
+		if m.Search != nil {
+			line = fmt.Sprintf("search=%s seed=%d trial-timeout=%s", m.Search.Key, m.Seed, timeout)
+		}
 		if m.Name != "" {
 			line = m.Name + ": " + line
 		}

@@ -29,7 +29,7 @@ func shortfalls(s *summary.Summary, chosen summary.Selection) []string {
 		}
 	}
 	var lines []string
-	if len(ofTrials) > 0 {
+	if len(ofTrials) > 0 && s.Manifest.Search == nil {
 		lines = append(lines, fmt.Sprintf("Too few trials: for an interval, each cell needs %s.", strings.Join(ofTrials, ", ")),
 			fmt.Sprintf("To add trials: lossybench run --resume --trials %d --out DIR", mostNeeded))
 	}
