@@ -42,6 +42,9 @@ func (e *Endpoint) welcome(c connection) bool {
 	if err != nil || greeting.declined || greeting.from == e.config.Self || !c.mayBe(greeting.from) {
 		return false
 	}
+	if greeting.system != Peer(e.system.Load()) {
+		return false
+	}
 	if e.admit(c, main, greeting) {
 		return true
 	}
@@ -80,7 +83,7 @@ func (e *Endpoint) admit(c connection, main pipe, greeting hello) bool {
 	first := queue{answer}
 	first.take(&l.main.flushed)
 	l.main.flushed = first
-	l.queued += helloSize
+	l.queued += len(answer.data)
 	e.bringUp(l, c, main, greeting)
 	return true
 }

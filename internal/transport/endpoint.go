@@ -76,6 +76,8 @@ type Endpoint struct {
 	// greeting counts accepted connections that have not said who they are, and
 	// reading the bytes that readers hold for frames still on their way.
 	greeting, reading atomic.Int64
+	// system is set by [Enter].
+	system atomic.Int64
 
 	// Only the event loop touches these.
 	dirty   []*lane

@@ -95,7 +95,7 @@ func FuzzHello(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input []byte) {
 		from := bytes.NewReader(input)
 		h, err := readHello(from)
-		if read := len(input) - from.Len(); read > helloSize {
+		if read := len(input) - from.Len(); read > helloSize+systemSize {
 			t.Errorf("it read %d bytes, which takes some of the first frame", read)
 		}
 		if err == nil && (h.from <= 0 || !bytes.HasPrefix(input, h.appendTo(nil))) {

@@ -15,20 +15,34 @@ type hello struct {
 	life        uint64
 	// serial orders the hellos of one life.
 	serial uint64
+	// system is the sender's, as in [Enter]. It is sent only if it is set.
+	system Peer
 }
 
 const (
 	// helloMagic ends in the version of the framing.
 	helloMagic = "LSB\x01"
 	helloSize  = len(helloMagic) + 1 + 8 + 4 + 8 + 8
+	// systemSize is added to a hello that names a system.
+	systemSize = 8
+)
+
+// The flags of a hello.
+const (
+	declinedFlag = 1 << iota
+	systemFlag
 )
 
 var errNotHello = errors.New("the other end is not a lossybench node")
 
+// Enter makes an endpoint part of a system, which one of its members names. It then accepts
+// no peer of another system, which may know its port from a process that has ended.
+func Enter(e *Endpoint, system Peer) { e.system.Store(int64(system)) }
+
 // newHello returns this end's next hello. The caller holds the lock.
 func (e *Endpoint) newHello() hello {
 	e.serial++
-	return hello{from: e.config.Self, incarnation: e.config.Incarnation, life: e.life, serial: e.serial}
+	return hello{from: e.config.Self, incarnation: e.config.Incarnation, life: e.life, serial: e.serial, system: Peer(e.system.Load())}
 }
 
 // precedes says that a peer sent h before it sent other, so that h belongs to
@@ -41,15 +55,22 @@ func (h hello) precedes(other hello) bool {
 }
 
 func (h hello) appendTo(to []byte) []byte {
-	var declined byte
+	var flags byte
 	if h.declined {
-		declined = 1
+		flags |= declinedFlag
 	}
-	to = append(append(to, helloMagic...), declined)
+	if h.system != 0 {
+		flags |= systemFlag
+	}
+	to = append(append(to, helloMagic...), flags)
 	to = binary.BigEndian.AppendUint64(to, uint64(h.from))
 	to = binary.BigEndian.AppendUint32(to, uint32(h.incarnation))
 	to = binary.BigEndian.AppendUint64(to, h.life)
-	return binary.BigEndian.AppendUint64(to, h.serial)
+	to = binary.BigEndian.AppendUint64(to, h.serial)
+	if h.system != 0 {
+		to = binary.BigEndian.AppendUint64(to, uint64(h.system))
+	}
+	return to
 }
 
 func readHello(from io.Reader) (hello, error) {
@@ -59,13 +80,23 @@ func readHello(from io.Reader) (hello, error) {
 	}
 	fields := raw[len(helloMagic):]
 	h := hello{
-		declined:    fields[0] == 1,
+		declined:    fields[0]&declinedFlag != 0,
 		from:        Peer(binary.BigEndian.Uint64(fields[1:])),
 		incarnation: int(binary.BigEndian.Uint32(fields[9:])),
 		life:        binary.BigEndian.Uint64(fields[13:]),
 		serial:      binary.BigEndian.Uint64(fields[21:]),
 	}
-	if string(raw[:len(helloMagic)]) != helloMagic || fields[0] > 1 || h.from <= 0 {
+	if string(raw[:len(helloMagic)]) != helloMagic || fields[0] > declinedFlag|systemFlag || h.from <= 0 {
+		return hello{}, errNotHello
+	}
+	if fields[0]&systemFlag == 0 {
+		return h, nil
+	}
+	if _, err := io.ReadFull(from, raw[:systemSize]); err != nil {
+		return hello{}, err
+	}
+	h.system = Peer(binary.BigEndian.Uint64(raw[:]))
+	if h.system == 0 {
 		return hello{}, errNotHello
 	}
 	return h, nil

@@ -1,9 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"runtime"
 	"strconv"
@@ -226,20 +226,21 @@ func (a *app) withGossip(cmd *cobra.Command, newRole func(args []string) (byhand
 
 // resolve finds the one address by which a process is known.
 func resolve(flag, hostPort string) (netip.AddrPort, error) {
-	address, err := net.ResolveTCPAddr("tcp4", hostPort)
+	address, err := eventloop.Resolve(hostPort)
 	if err != nil {
 		return netip.AddrPort{}, usagef("%s takes an IPv4 HOST:PORT: %w", flag, err)
 	}
-	if address.IP == nil || address.IP.IsUnspecified() {
+	if !address.Addr().IsValid() || address.Addr().IsUnspecified() {
 		return netip.AddrPort{}, usagef("%s %q names no one host: processes know each other by address, so write it out, as in %s", flag, hostPort, defaultGossipAddress)
 	}
-	return netip.AddrPortFrom(address.AddrPort().Addr().Unmap(), address.AddrPort().Port()), nil
+	return address, nil
 }
 
 func (a *app) play(cmd *cobra.Command, role byhand.Role, network pubsub.Network, p byhand.Process) (err error) {
 	if p.Node, err = pubsub.Listen(network); err != nil {
 		return err
 	}
+	eventloop.Enter(p.Node, eventloop.IDOf(cmp.Or(p.Gossip, eventloop.AddressOf(p.Node.Self()))))
 	fmt.Fprintln(a.stderr, "listening on", eventloop.AddressOf(p.Node.Self()))
 	if network.Exposed() {
 		a.warnf("there is no authentication: whoever reaches this port can read, publish and disrupt; use --transport tls with --certs")

@@ -128,3 +128,36 @@ func TestLinesThatARestoredStoreErasedAreNamedAndCanBeRead(t *testing.T) {
 		t.Errorf("the folder holds %q", got)
 	}
 }
+
+// The gossip service lists a process for some seconds after its end.
+func TestAProcessOfAnotherSystemThatTakesOverAPortIsNotUsed(t *testing.T) {
+	ours := startFTPSSystem(t, 1)
+	theirs := &ftpsSystem{t: t, gossip: startFTPS(t, nil, "gossip", "--listen", "localhost:0")}
+	ours.publish("", "news").expectExit(0, "")
+	ours.servers[0].kill()
+	server := theirs.start(nil, "server", "--servers", "1", "--listen", ours.servers[0].address)
+	server.awaitLog("serving")
+	waiting := ours.publish("", "ours")
+	ours.start(nil, "server", "--servers", "1")
+	waiting.expectExit(0, "")
+	if log := server.stderr.String(); strings.Contains(log, `"ours"`) || strings.Contains(log, "view 2") {
+		t.Errorf("the other system's server took part in ours:\n%s", log)
+	}
+
+	gone := ours.start(nil, "sub", "ours")
+	gone.awaitLog("subscribed")
+	gone.kill()
+	stranger := theirs.start(nil, "sub", "ours", "--wait", "--listen", gone.address)
+	theirs.publish("first\n", "ours", "--subscribers", "1").expectExit(0, "")
+	<-ours.publish("secret\n", "ours").ended
+	theirs.publish("last\n", "ours", "--subscribers", "1").expectExit(0, "")
+	stranger.expectOutput("first\nlast\n")
+
+	lost := ours.startStores(t.TempDir(), 1)[0]
+	ours.publish("line\n", "kept", "--qos", "durable").expectExit(0, "")
+	lost.kill()
+	store := theirs.start(nil, "store", "--stores", "1", "--data", t.TempDir(), "--listen", lost.address)
+	store.awaitLog("leading")
+	ours.start(nil, "status").expectExit(1, "no store answers")
+	theirs.expectStatus("leader")
+}

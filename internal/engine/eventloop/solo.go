@@ -103,6 +103,18 @@ func Standalone(listen netip.AddrPort, transportName, certs string) (_ *Solo, er
 	return s, nil
 }
 
+// Enter is [transport.Enter] for a node that is about to run.
+func Enter(s *Solo, system node.ID) { transport.Enter(s.loop.Endpoint, transport.Peer(system)) }
+
+// Resolve finds the IPv4 address of a HOST:PORT. The address is invalid if the host is left out.
+func Resolve(hostPort string) (netip.AddrPort, error) {
+	address, err := net.ResolveTCPAddr("tcp4", hostPort)
+	if err != nil {
+		return netip.AddrPort{}, err
+	}
+	return netip.AddrPortFrom(address.AddrPort().Addr().Unmap(), address.AddrPort().Port()), nil
+}
+
 // Linger is how long the node should run on for its last messages to leave. The
 // kernel sends what a closed TCP connection still holds, but nothing does for QUIC.
 func Linger(s *Solo) time.Duration { return s.linger }

@@ -61,7 +61,7 @@ func (a *audit) Receive(_ node.Env, from node.ID, m node.Message) {
 	case m.Kind == wire.Hints && a.port.Decode(m.Data, &hints):
 		a.reached = true
 		for _, store := range hints.Nodes {
-			a.port.Repeat(store, wire.Audit, wire.Stores, &durable.Audit{Gossip: a.gossip})
+			a.port.Repeat(store, wire.Audit, wire.Stores, &durable.Audit{})
 		}
 	case m.Kind == wire.Account && a.port.Decode(m.Data, &account):
 		a.accounts[from] = &account

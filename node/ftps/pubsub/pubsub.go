@@ -118,6 +118,7 @@ func Connect(ctx context.Context, config Config) (_ *Client, err error) {
 			return nil, err
 		}
 	}
+	eventloop.Enter(c.node, c.gossip)
 	var running context.Context
 	running, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go c.run(running)

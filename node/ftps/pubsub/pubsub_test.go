@@ -13,8 +13,12 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/transport/certfiles"
-	"github.com/lossybench/lossybench/node/ftps/byhand"
+	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
+	"github.com/lossybench/lossybench/node/ftps/internal/directory"
+	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
+	"github.com/lossybench/lossybench/node/ftps/internal/server"
 	"github.com/lossybench/lossybench/node/ftps/pubsub"
 )
 
@@ -47,17 +51,24 @@ func secured(t *testing.T, transport string) pubsub.Network {
 	return pubsub.Network{Transport: transport, Certs: dir}
 }
 
+type silence struct{ deployed.Journal }
+
+func (silence) Adopt([]directory.Entry) {}
+func (silence) Hold(directory.Entry)    {}
+func (silence) Commit(directory.Entry)  {}
+
 func start(t *testing.T, transport string) *system {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), time.Minute)
 	s := &system{t: t, ctx: ctx, network: secured(t, transport)}
-	gossip, server := must(pubsub.Listen(s.network)), must(pubsub.Listen(s.network))
-	s.gossip = eventloop.AddressOf(gossip.Self())
+	service, replica := must(pubsub.Listen(s.network)), must(pubsub.Listen(s.network))
+	s.gossip = eventloop.AddressOf(service.Self())
 	var roles sync.WaitGroup
-	roles.Go(func() { check(byhand.Gossip(ctx, byhand.Process{Node: gossip})) })
-	roles.Go(func() {
-		check(must(byhand.Server(1, ""))(ctx, byhand.Process{Node: server, Gossip: s.gossip}))
-	})
+	config := server.Config{Timing: deployed.Timing, Gossip: service.Self(), Servers: 1, Groups: 8, Restores: true, AsksStores: true}
+	for n, protocol := range map[*eventloop.Solo]node.Protocol{service: gossip.New(deployed.Timing), replica: server.New(config, silence{})} {
+		eventloop.Enter(n, service.Self())
+		roles.Go(func() { check(n.Run(ctx, protocol)) })
+	}
 	t.Cleanup(func() {
 		cancel()
 		roles.Wait()

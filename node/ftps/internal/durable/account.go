@@ -15,8 +15,6 @@ func (id LogID) String() string { return fmt.Sprintf("%016x", uint64(id)) }
 
 // An Audit asks a store for its [Account].
 type Audit struct {
-	// Gossip names the asker's system, since a store of another may have taken over a port.
-	Gossip node.ID
 	// Log, if set, is the one that the servers know. A store of another log stops.
 	Log LogID
 	// Topics is how many of the log's topics the asker knows.
@@ -25,7 +23,6 @@ type Audit struct {
 
 // Code describes the format.
 func (q *Audit) Code(c *wire.Codec) {
-	wire.Int(c, &q.Gossip)
 	wire.Int(c, &q.Log)
 	wire.Int(c, &q.Topics)
 }

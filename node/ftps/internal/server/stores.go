@@ -73,7 +73,7 @@ func (s *Server) onStores(hints gossip.Hints) {
 		if log, answered := w.logs[id]; answered {
 			logs[id] = log
 		}
-		s.hub.Repeat(id, wire.Audit, wire.Stores, &durable.Audit{Gossip: s.config.Gossip, Log: s.log(), Topics: w.topics})
+		s.hub.Repeat(id, wire.Audit, wire.Stores, &durable.Audit{Log: s.log(), Topics: w.topics})
 	}
 	w.stores, w.complete, w.logs = hints.Nodes, hints.Complete, logs
 	s.serve()

@@ -13,7 +13,7 @@ import (
 
 func (s *Store) onAudit(from node.ID, data []byte) {
 	var q durable.Audit
-	if !s.port.Decode(data, &q) || q.Gossip != s.config.Gossip {
+	if !s.port.Decode(data, &q) {
 		return
 	}
 	undecided := s.roster.replaces != 0 && !s.roster.founded

@@ -32,8 +32,6 @@ type peer struct {
 // A hello is how a store introduces itself, and tells the others what it knows of them.
 type hello struct {
 	roster
-	// gossip names the sender's system, since a store of another may have taken over a port.
-	gossip node.ID
 	// answer says that the hello needs none.
 	answer          bool
 	started, retain int
@@ -46,7 +44,6 @@ type hello struct {
 
 func (h *hello) Code(c *wire.Codec) {
 	h.roster.Code(c)
-	wire.Int(c, &h.gossip)
 	c.Bool(&h.answer)
 	wire.Int(c, &h.started)
 	wire.Int(c, &h.retain)
@@ -105,7 +102,7 @@ func (s *Store) advertise() {
 
 func (s *Store) sayHello(answer bool, stores ...node.ID) {
 	h := hello{
-		roster: s.roster, gossip: s.config.Gossip, answer: answer, started: s.port.Env.Incarnation(),
+		roster: s.roster, answer: answer, started: s.port.Env.Incarnation(),
 		life: s.life, lineage: s.lineage, retain: s.config.Retain, witnesses: s.witnesses(nil),
 	}
 	if s.replica != nil {
@@ -126,7 +123,7 @@ func (s *Store) onHints(data []byte) {
 
 func (s *Store) onHello(from node.ID, data []byte) {
 	var h hello
-	if !s.port.Decode(data, &h) || h.gossip != s.config.Gossip {
+	if !s.port.Decode(data, &h) {
 		return
 	}
 	switch {

@@ -280,23 +280,10 @@ func (a *auditor) Start(env node.Env) {
 func (*auditor) Receive(node.Env, node.ID, node.Message) {}
 func (*auditor) Timer(node.Env, node.TimerID)            {}
 
-// A store may get the port of a store of another system that has just ended.
-func TestOnlyTheServersOfItsOwnSystemStopAStore(t *testing.T) {
+func TestTheServersStopAStoreOfAnotherLog(t *testing.T) {
 	c := newCluster(t)
-	otherLog := c.a.roster.log() + 2
-	c.Start(7, &auditor{c.a.id, durable.Audit{Gossip: c.config.Gossip + 20, Log: otherLog}})
+	c.Start(7, &auditor{c.a.id, durable.Audit{Log: c.a.roster.log()}})
 	c.expectLines(3, c.a)
-	c.Start(8, &auditor{c.a.id, durable.Audit{Gossip: c.config.Gossip, Log: otherLog}})
+	c.Start(8, &auditor{c.a.id, durable.Audit{Log: c.a.roster.log() + 2}})
 	c.expectFailure(c.a, "the servers use the log")
-}
-
-func TestANewStoreIgnoresTheStoresOfAnotherSystem(t *testing.T) {
-	c := newCluster(t)
-	config := c.config
-	config.Gossip += 20
-	neighbour := startStore(t, &c.Network, 4, config, storage.Image{})
-	if c.Until(soon, func() bool { return neighbour.failure != nil }) {
-		t.Fatal(neighbour.failure)
-	}
-	c.expectFailure(c.start(4, storage.Image{}), "already keep the log")
 }

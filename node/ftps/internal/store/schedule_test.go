@@ -23,9 +23,9 @@ func TestNoLineIsLostInSilenceUnderRandomFaults(t *testing.T) { runSchedules(t, 
 func TestSchedulesSoak(t *testing.T) {
 	count, err := strconv.Atoi(os.Getenv("LOSSYBENCH_SOAK"))
 	if err != nil {
-		t.Skip("LOSSYBENCH_SOAK gives the number of schedules; `make soak` sets it")
+		t.Skip("LOSSYBENCH_SOAK gives the number of seeds; `make soak` sets it")
 	}
-	runSchedules(t, count)
+	runSchedules(t, count/20) // each is as long as twenty of the other simulations
 }
 
 func runSchedules(t *testing.T, count int) {
