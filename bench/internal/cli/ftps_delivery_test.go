@@ -2,6 +2,8 @@ package cli_test
 
 import (
 	"fmt"
+	"os"
+	"os/exec"
 	"syscall"
 	"testing"
 )
@@ -54,4 +56,22 @@ func TestFTPSAStoppedSubscriberMissesNothingInSilence(t *testing.T) {
 	late.expectExit(0, "")
 	lucky.expectOutput("1\n")
 	waiting.expectExit(1, "missed whatever the publisher at")
+}
+
+func TestFTPSASubscriberThatCannotPrintConfirmsNothing(t *testing.T) {
+	s := startFTPSSystem(t, 1)
+	readOnly, err := os.Open(os.DevNull)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer readOnly.Close()
+	sub := exec.CommandContext(t.Context(), "lossybench", "ftps", "sub", "t", "--wait", "--gossip", s.gossip.address)
+	sub.Stdout = readOnly
+	if err := sub.Start(); err != nil {
+		t.Fatal(err)
+	}
+	s.publish(numbered("line", 10), "t", "--subscribers", "1").expectExit(1, "10 of 10 lines were not confirmed")
+	if err := sub.Wait(); sub.ProcessState.ExitCode() != 1 {
+		t.Errorf("the subscriber ended with %v", err)
+	}
 }

@@ -29,11 +29,11 @@ func (k *keeper) Write(u storage.Update) error {
 }
 
 // withDisk makes a role of work that needs a folder.
-func withDisk(dir, name string, work func(context.Context, Process, *keeper, storage.Image) error) Role {
-	return func(ctx context.Context, p Process) error {
+func withDisk(dir, name string, work func(context.Context, process, *keeper, storage.Image) error) role {
+	return func(ctx context.Context, p process) error {
 		ctx, fail := context.WithCancelCause(ctx)
 		defer fail(nil)
-		defer p.Node.Close()
+		defer p.node.Close()
 		d, image, err := disk.Open(dir, name)
 		if err != nil {
 			return err

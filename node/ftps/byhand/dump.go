@@ -10,15 +10,44 @@ import (
 	"slices"
 	"text/tabwriter"
 
+	"github.com/spf13/cobra"
+
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
 	"github.com/lossybench/lossybench/node/ftps/internal/disk"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/store"
 )
 
-// Dump prints the payloads of a topic from the folder of a store that is not running,
+func newDumpCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dump [TOPIC] --data DIR",
+		Short: "Print a durable topic from one store's folder",
+		Long: `Print the lines of a durable topic from the folder of a store that is not running.
+No other process is needed, and the folder is not changed. The positions of the
+lines go to standard error. Without a topic, list the topics and the names.`,
+		Example: `  lossybench ftps dump numbers --data data/1`,
+		Args:    cobra.MaximumNArgs(1),
+	}
+	data := cmd.Flags().String("data", "", "the store's folder `DIR` (required)")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *data == "" {
+			return errors.New("--data is required: give the folder of a store")
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		topic := ""
+		if len(args) > 0 {
+			topic = args[0]
+		}
+		return dump(*data, topic, cmd.OutOrStdout(), cmd.ErrOrStderr())
+	}
+	return cmd
+}
+
+// dump prints the payloads of a topic from the folder of a store that is not running,
 // one on each line, and tells log their positions. With no topic, it lists the topics.
-func Dump(dir, topic string, out, log io.Writer) error {
+func dump(dir, topic string, out, log io.Writer) error {
 	image, err := disk.Read(dir, storeFiles)
 	switch {
 	case errors.Is(err, disk.ErrInUse):

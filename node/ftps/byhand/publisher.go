@@ -10,26 +10,52 @@ import (
 	"io"
 	"runtime"
 
+	"github.com/spf13/cobra"
+
 	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/stack"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/node/ftps/pubsub"
 )
 
-// Publisher returns a client that waits for some subscribers, publishes each
+func newPubCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "pub TOPIC --gossip HOST:PORT",
+		Short: "Publish the lines of standard input",
+		Long: `Announce a topic, wait for its subscribers, and publish each line of standard
+input, of up to 1 MiB. The exit status is 0 once every subscriber has printed
+all the lines. It is 1 if a subscriber ended or was dropped before, and the message
+says how many lines were not confirmed. An evicted publisher holds its lines
+until it has merged back. Nothing is stored for subscribers that come later.
+Views go to standard error.
+
+With --qos durable the stores keep the lines, and the exit status is 0 once a
+majority of them has every line on disk.`,
+		Example: `  seq 1000 | lossybench ftps pub numbers --gossip 127.0.0.1:7400 --qos sv+ot --subscribers 2`,
+		Args:    cobra.ExactArgs(1),
+	}
+	var options pubsub.AnnounceOptions
+	cmd.Flags().StringVar(&options.QoS, "qos", "sv", "the topic's `QOS`: sv (view synchrony), sv+ot (with total order), sv+causal (with causal order), durable (stored), or an XML file of layers")
+	cmd.Flags().IntVar(&options.Subscribers, "subscribers", 0, "wait for at least `N` subscribers; those that subscribed earlier are always waited for")
+	cmd.Flags().IntVar(&options.InFlight, "in-flight", 0, "with --qos durable, send at most `N` lines that are not yet acknowledged; 0 leaves only the limit of 4 MiB")
+	return withGossip(cmd, func(args []string) (role, error) { return publisherRole(args[0], options) })
+}
+
+// publisherRole returns a client that waits for some subscribers, publishes each
 // line of its input, and ends when all are confirmed.
-func Publisher(topic string, options pubsub.AnnounceOptions) (Role, error) {
+func publisherRole(topic string, options pubsub.AnnounceOptions) (role, error) {
 	if err := cmp.Or(client.CheckTopic(topic), options.Check()); err != nil {
 		return nil, err
 	}
 	qos, _ := stack.Named(options.QoS) // no file is durable
-	return connected(func(ctx context.Context, c *pubsub.Client, p Process) error {
+	return connected(func(ctx context.Context, c *pubsub.Client, p process) error {
 		publisher, err := c.Announce(ctx, topic, options)
 		if err != nil {
 			return err
 		}
 		// Reading cannot be interrupted, so it is not waited for.
 		read := make(chan error, 1)
-		go func() { read <- publishLines(ctx, publisher, p.In) }()
+		go func() { read <- publishLines(ctx, publisher, p.in) }()
 		select {
 		case err = <-read:
 		case <-publisher.Done():
@@ -42,7 +68,7 @@ func Publisher(topic string, options pubsub.AnnounceOptions) (Role, error) {
 // publishLines returns only an error of the input. Closing the publisher tells of any other.
 func publishLines(ctx context.Context, publisher *pubsub.Publisher, in io.Reader) error {
 	input := bufio.NewScanner(in)
-	input.Buffer(make([]byte, 64<<10), pubsub.MaxPayload+len("\n"))
+	input.Buffer(make([]byte, 64<<10), wire.MaxPayload+len("\n"))
 	input.Split(wholeLines)
 	var lines [][]byte
 	count := 0
@@ -52,7 +78,7 @@ func publishLines(ctx context.Context, publisher *pubsub.Publisher, in io.Reader
 			lines = append(lines, bytes.TrimSuffix(line, []byte{'\n'}))
 		}
 		// A line that is too large fills the buffer, so it is the only one.
-		if err := publisher.Publish(ctx, lines...); errors.Is(err, pubsub.ErrTooLarge) {
+		if err := publisher.Publish(ctx, lines...); errors.Is(err, client.ErrTooLarge) {
 			return fmt.Errorf("line %d: %w", count+1, err)
 		} else if err != nil {
 			return nil
@@ -63,7 +89,7 @@ func publishLines(ctx context.Context, publisher *pubsub.Publisher, in io.Reader
 	}
 	err := input.Err()
 	if errors.Is(err, bufio.ErrTooLong) {
-		err = pubsub.ErrTooLarge
+		err = client.ErrTooLarge
 	}
 	if err != nil {
 		return fmt.Errorf("line %d: %w", count+1, err)

@@ -10,28 +10,43 @@ import (
 	"slices"
 	"text/tabwriter"
 
+	"github.com/spf13/cobra"
+
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/deployed"
 	"github.com/lossybench/lossybench/node/ftps/internal/durable"
 	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
-	"github.com/lossybench/lossybench/node/ftps/pubsub"
 )
 
-// Status prints the stores, their topics and their subscribers' names. It fails if no
+func newStatusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status --gossip HOST:PORT",
+		Short: "Show the stores, the durable topics and the subscribers' names",
+		Long: `Show which store leads, how far each store has come, the positions of each durable
+topic, and how many lines each name has yet to read. The exit status is 1 if no
+store leads.`,
+		Example: `  lossybench ftps status --gossip 127.0.0.1:7400`,
+		Args:    cobra.NoArgs,
+	}
+	return withGossip(cmd, func([]string) (role, error) { return showStatus, nil })
+}
+
+// showStatus prints the stores, their topics and their subscribers' names. It fails if no
 // store leads, or if the stores keep more than one log.
-func Status(ctx context.Context, p Process) error {
+func showStatus(ctx context.Context, p process) error {
 	ctx, finish := context.WithCancel(ctx)
 	defer finish()
-	a := &audit{gossip: p.gossipID(), finish: finish, accounts: map[node.ID]*durable.Account{}}
-	if err := p.Node.Run(ctx, a); err != nil {
+	a := &audit{gossip: p.gossip, finish: finish, accounts: map[node.ID]*durable.Account{}}
+	if err := p.node.Run(ctx, a); err != nil {
 		return err
 	}
 	if !a.reached {
-		return fmt.Errorf("%w at %s", pubsub.ErrUnreachable, p.Gossip)
+		return fmt.Errorf("%w at %s", client.ErrNoGossip, eventloop.AddressOf(p.gossip))
 	}
-	return a.print(p.Out)
+	return a.print(p.out)
 }
 
 // An audit asks every store for its account, until all of a log's stores have answered

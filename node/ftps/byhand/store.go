@@ -1,13 +1,15 @@
 package byhand
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/spf13/cobra"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
@@ -20,50 +22,63 @@ import (
 
 const storeFiles = "store"
 
-// StoreOptions describe one store of durable topics.
-type StoreOptions struct {
-	// Stores is the configured number of stores, which is 3 by default.
-	Stores int
-	// Data is the folder of this store's files. It is required.
-	Data string
-	// Retain is the size of the log, such as 1GiB. The default is 256MiB.
-	Retain string
-	// Replace is the number of the store whose place one with an empty folder takes,
-	// or 0. That store must have stopped.
-	Replace int
-	// AcceptLoss is the number with which the store reported lines that the others lack.
-	AcceptLoss int
+func newStoreCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "store --data DIR --gossip HOST:PORT",
+		Short: "Run one replica of the log of durable topics",
+		Long: `Run one of the stores that keep the topics with --qos durable. Each store needs a
+folder of its own. New stores start to work once all that are configured have met.
+After that they acknowledge a publication when a majority has it on disk, and a
+store may come back at any address. A store stops with status 1 if its disk is full
+or its files are damaged, and if its folder is a copy or belongs to another log.
+
+To replace a store, stop it, and start one with an empty folder and --replace.
+lossybench ftps status shows the stores' numbers.`,
+		Example: `  for i in 1 2 3; do lossybench ftps store --stores 3 --data data/$i --gossip 127.0.0.1:7400 & done`,
+		Args:    cobra.NoArgs,
+	}
+	config := store.Config{Copyable: true}
+	cmd.Flags().IntVar(&config.Configured, "stores", 3, "the configured number `N` of stores: give each the same")
+	data := cmd.Flags().String("data", "", "the folder `DIR` of this store's files, which is created if need be (required)")
+	retain := cmd.Flags().String("retain", "256MiB", "the `SIZE` of the log, on disk and in memory; older publications are discarded, and the largest size of all stores counts")
+	cmd.Flags().IntVar(&config.Replaces, "replace", 0, "with an empty folder, take the place of the store with this `NUMBER`, which has stopped")
+	cmd.Flags().IntVar(&config.AcceptsLoss, "accept-loss", 0, "give up the lines that the other stores lack; the `NUMBER` is in the message that named them")
+	return withGossip(cmd, func([]string) (_ role, err error) {
+		config.Retain, err = store.ParseRetain(*retain)
+		if err != nil {
+			return nil, fmt.Errorf("the size to retain: %w", err)
+		}
+		return storeRole(config, *data)
+	})
 }
 
-// Store returns one of the stores that keep durable topics. It ends with an error if
-// its files are damaged or cannot be written.
-func Store(options StoreOptions) (Role, error) {
-	retain, err := store.ParseRetain(cmp.Or(options.Retain, "256MiB"))
-	config := store.Config{Configured: cmp.Or(options.Stores, 3), Retain: retain, Replaces: options.Replace, AcceptsLoss: options.AcceptLoss, Copyable: true}
+// storeRole ends with an error if its files are damaged or cannot be written.
+func storeRole(config store.Config, dir string) (role, error) {
 	switch {
-	case err != nil:
-		return nil, fmt.Errorf("the size to retain: %w", err)
+	case dir == "":
+		return nil, errors.New("--data is required: give each store a folder of its own")
+	case config.Configured == 0:
+		return nil, errors.New("--stores must be at least 1")
 	case config.Configured < 1 || config.Configured > durable.MaxStores:
 		return nil, fmt.Errorf("there can be 1 to %d stores, not %d", durable.MaxStores, config.Configured)
-	case options.Replace < 0 || options.Replace > config.Configured:
-		return nil, fmt.Errorf("there is no store %d to replace: the stores are numbered from 1 to %d", options.Replace, config.Configured)
-	case options.Replace != 0 && config.Configured < 3:
+	case config.Replaces < 0 || config.Replaces > config.Configured:
+		return nil, fmt.Errorf("there is no store %d to replace: the stores are numbered from 1 to %d", config.Replaces, config.Configured)
+	case config.Replaces != 0 && config.Configured < 3:
 		return nil, errors.New("a store can be replaced only if the others are a majority, which takes at least 3 stores")
-	case options.Data == "":
-		return nil, errors.New("a store needs a folder for its data")
 	}
-	return withDisk(options.Data, storeFiles, func(ctx context.Context, p Process, k *keeper, image storage.Image) error {
-		config, s := config, &storeProcess{keeper: k, Journal: deployed.Journal{Log: p.Log}, updates: make(chan storage.Update, 1)}
-		config.Gossip, config.Timing = p.gossipID(), deployed.TimingWith(p.gossipID())
+	return withDisk(dir, storeFiles, func(ctx context.Context, p process, k *keeper, image storage.Image) error {
+		runtime.GOMAXPROCS(2) // the event loop goes on while the disk is written
+		s := &storeProcess{keeper: k, Journal: deployed.Journal{Log: p.log}, updates: make(chan storage.Update, 1)}
+		config.Gossip, config.Timing = p.gossip, deployed.TimingWith(p.gossip)
 		config.Epoch = time.Duration(time.Now().UnixNano()) - clock.System{}.Now()
 		var err error
 		if s.Store, err = store.New(config, s, image, s); err != nil {
-			return fmt.Errorf("%s: %w", options.Data, err)
+			return fmt.Errorf("%s: %w", dir, err)
 		}
 		switch {
 		case s.Founded():
-		case options.Replace != 0:
-			s.Printf("waiting to replace store %d, until it has stopped and a majority of the stores runs", options.Replace)
+		case config.Replaces != 0:
+			s.Printf("waiting to replace store %d, until it has stopped and a majority of the stores runs", config.Replaces)
 		default:
 			s.Printf("waiting until all %d stores have met", config.Configured)
 		}
@@ -71,12 +86,12 @@ func Store(options StoreOptions) (Role, error) {
 		writer.Go(func() {
 			for update := range s.updates {
 				s.synced.Store(k.Write(update) == nil)
-				eventloop.Wake(p.Node)
+				eventloop.Wake(p.node)
 			}
 		})
 		defer writer.Wait()
 		defer close(s.updates)
-		return p.Node.Run(ctx, s)
+		return p.node.Run(ctx, s)
 	}), nil
 }
 

@@ -21,10 +21,6 @@ import (
 	"github.com/lossybench/lossybench/internal/node"
 )
 
-// MaxExtra is the most bytes that a note or a stamp may hold, and that all codecs
-// together may add to a batch.
-const MaxExtra = 64 << 10
-
 // A Property is a promise that the checker of a trial holds a stack to, beyond those
 // of view synchrony. Properties are combined with |.
 type Property uint
@@ -73,8 +69,9 @@ type Order interface {
 
 // A Stamper is an [Order] that puts a header on each batch of messages.
 type Stamper interface {
-	// Stamp appends the header of the batch that this member is about to send. It may
-	// be called during [Group.Deliver], and must not call the group's Deliver or Send.
+	// Stamp appends the header of the batch that this member is about to send, of at
+	// most 64 KiB. It may be called during [Group.Deliver], and must not call the
+	// group's Deliver or Send.
 	Stamp(header []byte) []byte
 }
 
@@ -87,7 +84,8 @@ type Waiter interface {
 // A Codec changes the bytes of each batch of messages, for example to compress them.
 // It does not see notes or stamps.
 type Codec interface {
-	// Encode appends the encoded batch to dst. It must append at least one byte.
+	// Encode appends the encoded batch to dst. It must append at least one byte, and all
+	// codecs together may add at most 64 KiB.
 	Encode(dst, batch []byte) []byte
 	// Decode appends the original to dst. It sees each sender's batches in order. After
 	// an error the batch is dropped, which fails a trial.
@@ -116,7 +114,7 @@ type Group interface {
 	// window is freed only by delivery, so the window also bounds what waits in a layer.
 	Deliver(sender int)
 
-	// Send copies a note of 1 to [MaxExtra] bytes into this member's log. During
+	// Send copies a note of 1 byte to 64 KiB into this member's log. During
 	// [Order.Finish] it does nothing.
 	Send(note []byte)
 	// FlushAfter starts or moves the layer's one timer. A delay of zero ends after the

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/client"
 	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
@@ -75,7 +76,7 @@ func (p *Publisher) gather() {
 	}
 	p.gathered++
 	if p.expected == nil && p.outOfPatience() {
-		p.end(topicError(p.name, ErrUnreachable))
+		p.end(topicError(p.name, client.ErrNoGossip))
 		return
 	}
 	p.callSubscribers()

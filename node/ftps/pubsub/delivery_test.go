@@ -3,11 +3,9 @@ package pubsub_test
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/lossybench/lossybench/node/ftps/byhand"
 	"github.com/lossybench/lossybench/node/ftps/pubsub"
 )
 
@@ -65,24 +63,5 @@ func TestAnEndedSubscriptionConfirmsOnlyWhatItRead(t *testing.T) {
 		if lost != (c.confirmed < 10) || lost && *loss != (pubsub.UnconfirmedError{First: c.confirmed, Count: 10 - c.confirmed, Total: 10, Subscriber: reader.Address()}) {
 			t.Errorf("case %d: got %v, want %d confirmed", i, err, c.confirmed)
 		}
-	}
-}
-
-func TestASubscriberThatCannotPrintConfirmsNothing(t *testing.T) {
-	s := start(t, "tcp")
-	closed := must(os.Create(t.TempDir() + "/out"))
-	check(closed.Close())
-	printed := make(chan error)
-	go func() {
-		role := must(byhand.Subscriber([]string{"t"}, pubsub.SubscribeOptions{Wait: true}, 0))
-		printed <- role(s.ctx, byhand.Process{Node: must(pubsub.Listen(s.network)), Gossip: s.gossip, Out: closed})
-	}()
-	publisher := s.announce(s.connect(), "t", 1)
-	check(publisher.Publish(s.ctx, digits()...))
-	if loss, lost := errors.AsType[*pubsub.UnconfirmedError](publisher.Close(s.ctx)); !lost || loss.Count != 10 {
-		t.Errorf("the publisher got %v", loss)
-	}
-	if err := <-printed; !errors.Is(err, os.ErrClosed) {
-		t.Errorf("the subscriber got %v", err)
 	}
 }

@@ -9,8 +9,7 @@ import (
 	"github.com/lossybench/lossybench/internal/transport"
 )
 
-// A Node is a process's port, on which it both listens and is known. It serves
-// one client, or one role of package byhand.
+// A Node is a process's port, on which it both listens and is known. It serves one client.
 type Node = eventloop.Solo
 
 // Network says how a process talks to the others. All processes of a system need

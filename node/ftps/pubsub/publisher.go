@@ -117,13 +117,13 @@ func (c *Client) Announce(ctx context.Context, topic string, options AnnounceOpt
 	return p, nil
 }
 
-// Publish copies each payload and queues it as a message. It takes all of them or
+// Publish copies each payload, of up to 1 MiB, and queues it as a message. It takes all of them or
 // none. It waits while the subscribers are behind, and while an evicted client
 // has not merged back. [Publisher.Flush] tells whether the messages arrived.
 func (p *Publisher) Publish(ctx context.Context, payloads ...[]byte) error {
 	for _, payload := range payloads {
-		if len(payload) > MaxPayload {
-			return ErrTooLarge
+		if len(payload) > wire.MaxPayload {
+			return client.ErrTooLarge
 		}
 	}
 	c := p.client

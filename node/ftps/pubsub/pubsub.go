@@ -24,20 +24,12 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 )
 
-// MaxPayload is the most bytes that a message may hold.
-const MaxPayload = wire.MaxPayload
-
 // Errors that a caller may want to tell apart, with [errors.Is].
 var (
 	// ErrClosed says that the client, the publisher or the subscription is closed.
 	ErrClosed = errors.New("it is closed")
-	// ErrUnreachable says that the gossip service did not answer. It may be down,
-	// use another transport, or trust other certificates.
-	ErrUnreachable = client.ErrNoGossip
 	// ErrUnknownTopic refuses a subscription that does not wait for its topic.
 	ErrUnknownTopic = client.ErrUnknownTopic
-	// ErrTooLarge refuses a payload of more than [MaxPayload] bytes.
-	ErrTooLarge = client.ErrTooLarge
 	// ErrEvicted says that the other members of a group went on without this client.
 	ErrEvicted = errors.New("evicted")
 )
@@ -130,7 +122,7 @@ func Connect(ctx context.Context, config Config) (_ *Client, err error) {
 	c.mu.Unlock()
 	if err != nil {
 		c.halt()
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w at %s: check that it runs, with the same transport and certificates", ErrUnreachable, config.Gossip))
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%w at %s: check that it runs, with the same transport and certificates", client.ErrNoGossip, config.Gossip))
 	}
 	return c, nil
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/lossybench/lossybench/node/ftps/internal/directory"
 	"github.com/lossybench/lossybench/node/ftps/internal/gossip"
 	"github.com/lossybench/lossybench/node/ftps/internal/server"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/node/ftps/pubsub"
 )
 
@@ -137,7 +138,7 @@ func TestMessagesAndViewsArriveOnEveryTransport(t *testing.T) {
 			if view := s.next(subscription, pubsub.ViewChanged).View; len(view.Members) != 2 || !slices.Contains(view.Members, writer.Address()) {
 				t.Errorf("the subscriber starts in %v", view)
 			}
-			payloads := [][]byte{[]byte("two\nlines"), {}, make([]byte, pubsub.MaxPayload)}
+			payloads := [][]byte{[]byte("two\nlines"), {}, make([]byte, wire.MaxPayload)}
 			check(publisher.Publish(s.ctx, payloads...))
 			for number, want := range payloads {
 				if got := s.next(subscription, pubsub.Message); !slices.Equal(got.Payload, want) || got.Number != number || got.From != writer.Address() || got.Topic != "news" {
@@ -194,7 +195,7 @@ func TestRefusals(t *testing.T) {
 	_, cancelled := c.Announce(ended(), "lonely", pubsub.AnnounceOptions{Subscribers: 1})
 	for want, err := range map[string]error{
 		"no publisher has announced it": unknown, `another QoS, "sv"`: otherQoS, "announced it already": announcedTwice,
-		"subscribes to it already": subscribedTwice, "canceled": cancelled, "larger than": publisher.Publish(s.ctx, make([]byte, pubsub.MaxPayload+1)),
+		"subscribes to it already": subscribedTwice, "canceled": cancelled, "larger than": publisher.Publish(s.ctx, make([]byte, wire.MaxPayload+1)),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

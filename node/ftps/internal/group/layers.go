@@ -89,8 +89,8 @@ func (l *layers) Deliver(sender int) {
 
 func (l *layers) Send(note []byte) {
 	g := l.group
-	if len(note) == 0 || len(note) > layer.MaxExtra {
-		panic(fmt.Sprintf("a layer of the QoS %q sent a note of %d bytes, where 1 to %d are allowed", g.stack.Name, len(note), layer.MaxExtra))
+	if len(note) == 0 || len(note) > wire.MaxExtra {
+		panic(fmt.Sprintf("a layer of the QoS %q sent a note of %d bytes, where 1 to %d are allowed", g.stack.Name, len(note), wire.MaxExtra))
 	}
 	if g.blocked {
 		return
@@ -148,7 +148,7 @@ func (l *layers) awaited() int {
 
 // encode takes a batch of messages down through the layers.
 func (l *layers) encode(batch []byte) []byte {
-	limit := len(batch) + layer.MaxExtra
+	limit := len(batch) + wire.MaxExtra
 	for i, codec := range l.codecs {
 		l.encoded[i%2] = codec.Encode(l.encoded[i%2][:0], batch)
 		batch = l.encoded[i%2]
@@ -161,8 +161,8 @@ func (l *layers) encode(batch []byte) []byte {
 	}
 	l.stamped = l.stamper.Stamp(append(l.stamped[:0], make([]byte, stampLengthBytes)...))
 	size := len(l.stamped) - stampLengthBytes
-	if size < 0 || size > layer.MaxExtra {
-		panic(fmt.Sprintf("a layer of the QoS %q must append a stamp of at most %d bytes to its argument", l.group.stack.Name, layer.MaxExtra))
+	if size < 0 || size > wire.MaxExtra {
+		panic(fmt.Sprintf("a layer of the QoS %q must append a stamp of at most %d bytes to its argument", l.group.stack.Name, wire.MaxExtra))
 	}
 	binary.LittleEndian.PutUint32(l.stamped, uint32(size))
 	l.stamped = append(l.stamped, batch...)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/node/ftps/layer"
 )
 
@@ -32,7 +33,7 @@ func (s *sequencer) Arrived(sender int) {
 }
 
 func (s *sequencer) Flush() {
-	for note := range slices.Chunk(s.unsent, layer.MaxExtra) {
+	for note := range slices.Chunk(s.unsent, wire.MaxExtra) {
 		s.group.Send(note)
 	}
 	s.unsent = s.unsent[:0]

@@ -8,6 +8,8 @@ const (
 	MaxMembers = 256
 	MaxTopic   = 255
 	MaxPayload = 1 << 20
+	// MaxExtra bounds a layer's note or stamp, and what all codecs together add to a batch.
+	MaxExtra = 64 << 10
 )
 
 // A Group names a group. Its low 16 bits are its number in G, and its stream.
