@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -361,11 +362,12 @@ func TestFTPSTopicsOutliveARestartOfTheOnlyServer(t *testing.T) {
 
 // strangersBytes gives its own address in each hello, and its messages break
 // off before they can name another, so that no answer goes to anyone else.
-func strangersBytes(self net.Listener) [][]byte {
+func strangersBytes(self net.Listener, gossip string) [][]byte {
 	noise := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
-	hello := binary.BigEndian.AppendUint64([]byte("LSB\x01\x00"), uint64(eventloop.IDOf(self.Addr().(*net.TCPAddr).AddrPort())))
-	hello = slices.Clip(append(hello, make([]byte, 20)...))
+	hello := binary.BigEndian.AppendUint64([]byte("LSB\x01\x02"), uint64(eventloop.IDOf(self.Addr().(*net.TCPAddr).AddrPort())))
+	hello = append(hello, make([]byte, 20)...)
+	hello = slices.Clip(binary.BigEndian.AppendUint64(hello, uint64(eventloop.IDOf(netip.MustParseAddrPort(gossip)))))
 	malformed := hello
 	for kind := range 256 {
 		for _, body := range [][]byte{nil, {0}, {0, 0, 0, 0, 0xff, 0xff, 0xff, 0xff, 0x7f}, bytes.Repeat([]byte{0xff}, 100)} {
@@ -393,7 +395,7 @@ func TestFTPSShrugsOffStrangers(t *testing.T) {
 	defer self.Close()
 	greeted := 0
 	for _, p := range []*ftpsProcess{s.gossip, s.servers[0], sub, pub} {
-		for _, data := range strangersBytes(self) {
+		for _, data := range strangersBytes(self, s.gossip.address) {
 			conn, err := net.Dial("tcp4", p.address)
 			if err != nil {
 				t.Fatalf("%v\n%s", err, &p.stderr)
@@ -401,7 +403,7 @@ func TestFTPSShrugsOffStrangers(t *testing.T) {
 			// The process may hang up at any point.
 			_, _ = conn.Write(data)
 			_ = conn.(*net.TCPConn).CloseWrite()
-			if answer, _ := io.ReadAll(conn); bytes.HasPrefix(answer, []byte("LSB\x01\x00")) {
+			if answer, _ := io.ReadAll(conn); bytes.HasPrefix(answer, []byte("LSB\x01\x02")) {
 				greeted++
 			}
 			conn.Close()
