@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"slices"
+
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/bare"
 	"github.com/lossybench/lossybench/node/election"
@@ -10,12 +12,6 @@ import (
 
 // builtIn lists the workloads that every binary has.
 func builtIn() []node.Workload {
-	return append([]node.Workload{
-		// One line a workload, in the order that `lossybench list` shows.
-		election.Bully(),
-		election.Ring(),
-		election.YoYo(),
-		ftps.Workload(),
-		bare.Connect(), bare.Echo(), bare.Stream(),
-	}, maelstrom.Workloads()...)
+	// They are in the order that `lossybench list` shows.
+	return slices.Concat(election.Workloads(), []node.Workload{ftps.Workload()}, bare.Workloads(), maelstrom.Workloads())
 }

@@ -2,6 +2,8 @@ package node
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/reports"
@@ -132,4 +134,13 @@ func CompleteGraph(n int) []Link {
 		}
 	}
 	return links
+}
+
+// FindWorkload looks one up among those that were passed to bench.Init.
+func FindWorkload(registered []Workload, name string) (Workload, error) {
+	i := slices.IndexFunc(registered, func(w Workload) bool { return w.Name == name })
+	if i < 0 {
+		return Workload{}, fmt.Errorf("the workload %q was not passed to bench.Init", name)
+	}
+	return registered[i], nil
 }

@@ -27,6 +27,11 @@ const (
 	topicWrong = "wrong"
 )
 
+// Workloads returns connect, echo and stream.
+func Workloads() []node.Workload {
+	return []node.Workload{connectWorkload(), echoWorkload(), streamWorkload()}
+}
+
 // spokes lists every node but the hub.
 func spokes(setup node.Setup) []node.ID {
 	var ids []node.ID

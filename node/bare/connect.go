@@ -9,9 +9,9 @@ import (
 	"github.com/lossybench/lossybench/internal/node"
 )
 
-// Connect has every other node dial node 1 through the impaired network. Its
+// connectWorkload has every other node dial node 1 through the impaired network. Its
 // latency is the longest that one of them waited for its handshakes.
-func Connect() node.Workload {
+func connectWorkload() node.Workload {
 	return node.Workload{
 		Name:     "connect",
 		Summary:  "measures the time to complete a transport's handshakes",

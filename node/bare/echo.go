@@ -26,9 +26,9 @@ const usualRounds, maxRounds = 100, 100_000
 // closedLoop is the op-rate at which each request waits for the answer to the one before.
 const closedLoop = "closed"
 
-// Echo has every other node send node 1 requests, which come back. Its latency is
+// echoWorkload has every other node send node 1 requests, which come back. Its latency is
 // the median round trip.
-func Echo() node.Workload {
+func echoWorkload() node.Workload {
 	return node.Workload{
 		Name:     "echo",
 		Summary:  "measures round-trip times, with one request at a time or at a fixed rate",

@@ -11,9 +11,9 @@ import (
 // turnBytes is how much a source sends one sink before it attends to other things.
 const turnBytes = 256 << 10
 
-// Stream has node 1 send the same messages to every other node, to each as
+// streamWorkload has node 1 send the same messages to every other node, to each as
 // fast as its link takes them. Its latency is the median time of a whole transfer.
-func Stream() node.Workload {
+func streamWorkload() node.Workload {
 	size := sizeParam("16KiB, or a little less so that whole messages make up bytes")
 	size.Derive = defaultSize
 	return node.Workload{

@@ -14,8 +14,8 @@ const (
 	bullyHeartbeat
 )
 
-// Bully is Garcia-Molina's election on a complete graph. The highest id wins.
-func Bully() node.Workload {
+// bullyWorkload is Garcia-Molina's election on a complete graph. The highest id wins.
+func bullyWorkload() node.Workload {
 	return node.Workload{
 		Name:    "bully",
 		Summary: "Bully election on a complete graph; the highest id wins",

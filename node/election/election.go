@@ -21,6 +21,11 @@ const (
 	timerLeader
 )
 
+// Workloads returns bully, ring and yoyo.
+func Workloads() []node.Workload {
+	return []node.Workload{bullyWorkload(), ringWorkload(), yoyoWorkload()}
+}
+
 func initiatorParam() node.Param {
 	words := node.OneOf("lowest", "highest", "random", "all")
 	return node.Param{

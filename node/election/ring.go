@@ -17,8 +17,8 @@ const (
 // any length is crossed in a few waits rather than one a node.
 const lookahead = 4
 
-// Ring is the ring election of Tanenbaum and van Steen. The highest id wins.
-func Ring() node.Workload {
+// ringWorkload is the ring election of Tanenbaum and van Steen. The highest id wins.
+func ringWorkload() node.Workload {
 	return node.Workload{
 		Name:    "ring",
 		Summary: "Ring election in id order; the highest id wins",

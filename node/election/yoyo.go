@@ -16,8 +16,8 @@ const (
 	yoyoHeartbeat           // empty, or one field if the sender does not hear the receiver
 )
 
-// YoYo is Santoro's election on any connected graph. The lowest id wins.
-func YoYo() node.Workload {
+// yoyoWorkload is Santoro's election on any connected graph. The lowest id wins.
+func yoyoWorkload() node.Workload {
 	return node.Workload{
 		Name:    "yoyo",
 		Summary: "Yo-Yo election on any connected graph; the lowest id wins",

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/node/bare"
 )
@@ -68,7 +69,8 @@ func BenchmarkBridge(b *testing.B) {
 	for _, c := range []struct{ window, rounds int }{{1, 5000}, {64, 1000}} {
 		b.Run(fmt.Sprint("in-flight=", c.window), func(b *testing.B) {
 			bridged := specOf(b, "echo", 2, goNode("bounce", fmt.Sprintf("%dx%d", c.window, c.rounds)), "op-rate=1000", "duration=1ms", "op-timeout=50s")
-			direct := trialtest.Spec(b, bare.Echo(), 2, fmt.Sprint("streams=", c.window), fmt.Sprint("rounds=", c.rounds), fmt.Sprint("size=", len(ball)))
+			echo, _ := node.FindWorkload(bare.Workloads(), "echo")
+			direct := trialtest.Spec(b, echo, 2, fmt.Sprint("streams=", c.window), fmt.Sprint("rounds=", c.rounds), fmt.Sprint("size=", len(ball)))
 			each := 2 * int64(c.window*c.rounds)
 			run := func(spec trial.Spec) trial.Report {
 				spec.Network.Delay = 0

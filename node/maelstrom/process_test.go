@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 		}
 		runTestNode(os.Args[2], os.Args[3] == "buggy")
 	}
-	orchestrator.Init(append(maelstrom.Workloads(), bare.Echo()))
+	orchestrator.Init(append(maelstrom.Workloads(), bare.Workloads()...))
 	m.Run()
 }
 

@@ -15,10 +15,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
+	"github.com/lossybench/lossybench/bench/internal/calibration"
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/namespace"
 	"github.com/lossybench/lossybench/internal/transport"
-	"github.com/lossybench/lossybench/orchestrator"
 )
 
 const (
@@ -33,8 +33,8 @@ func newDoctorCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check which network backends work on this machine, and how accurate they are",
-		Long: `Check which network backends work on this machine, and explain how to fix a b
-that does not. List the system limits that affect a run. Measure each b's
+		Long: `Check which network backends work on this machine, and explain how to fix a backend
+that does not. List the system limits that affect a run. Measure each backend's
 delay error, loss error and top packet rate.
 
 The exit status is 1 only if one of these measurements cannot be completed.`,
@@ -77,7 +77,7 @@ func doctor(ctx context.Context, out checklist, packets int) error {
 	var failures []error
 	for _, b := range working {
 		fmt.Fprintf(out, "\nCalibration of %s\n", b)
-		c, err := orchestrator.Calibrate(ctx, b, packets)
+		c, err := calibration.Measure(ctx, b, packets)
 		if failures = append(failures, err); err == nil {
 			listCalibration(out, c)
 		}
@@ -122,7 +122,7 @@ func resourceLimit(resource int) string {
 	return strconv.FormatUint(limit.Cur, 10)
 }
 
-func listCalibration(out checklist, c orchestrator.Calibration) {
+func listCalibration(out checklist, c calibration.Result) {
 	out.item("delay error", "+%v at the median and +%v at worst, on %v one way",
 		c.MedianExcess.Round(time.Microsecond), c.MaxExcess.Round(time.Microsecond), c.Delay)
 	measured := float64(c.Lost) / float64(c.Sent)

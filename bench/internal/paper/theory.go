@@ -33,7 +33,11 @@ func expect(ctx context.Context, v variant, nodes int) (expectation, error) {
 }
 
 func simulateYoYo(ctx context.Context, topology string, nodes int) (expectation, error) {
-	spec := trial.Spec{Workload: election.YoYo(), Network: link.Network{Model: link.Model{Delay: time.Millisecond}}, Timeout: time.Minute}
+	workload, err := node.FindWorkload(election.Workloads(), yoyo.workload)
+	if err != nil {
+		return expectation{}, err
+	}
+	spec := trial.Spec{Workload: workload, Network: link.Network{Model: link.Model{Delay: time.Millisecond}}, Timeout: time.Minute}
 	params, err := trial.Defaults(spec.Workload, node.Sweep{}, map[string]string{"topology": topology, "density": density})
 	if err != nil {
 		return expectation{}, err

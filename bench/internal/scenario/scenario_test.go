@@ -29,7 +29,7 @@ func resolve(path string, flags ...string) (*scenario.Scenario, error) {
 			return nil, err
 		}
 	}
-	return draft.Resolve(append(maelstrom.Workloads(), election.Bully(), election.Ring(), election.YoYo(), ftps.Workload()))
+	return draft.Resolve(append(slices.Concat(maelstrom.Workloads(), election.Workloads()), ftps.Workload()))
 }
 
 func mustResolve(t *testing.T, path string, flags ...string) *scenario.Scenario {

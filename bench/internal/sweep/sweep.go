@@ -46,7 +46,7 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 	resolved, err := draft.Resolve(workloads)
 	if nodes, ok := errors.AsType[scenario.TooManyNodes](err); ok {
 		unconnected := trial.Spec{Plan: node.Plan{Processes: int(nodes)}}
-		err = errors.Join(err, orchestrator.Fits(orchestrator.Config{Transport: transport.Settings{Name: "tcp"}}, unconnected))
+		err = errors.Join(err, fitsHost(transport.Settings{Name: "tcp"}, unconnected))
 	}
 	if err != nil {
 		return nil, err
@@ -161,8 +161,7 @@ func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
 	case c.Backend.InVirtualTime():
 		return s.checkVirtual(c, spec)
 	}
-	config := orchestrator.Config{Backend: c.Backend, Transport: c.Transport}
-	return cmp.Or(orchestrator.Fits(config, spec), c.Transport.Check(config.Backend))
+	return cmp.Or(fitsHost(c.Transport, spec), c.Transport.Check(c.Backend))
 }
 
 func (s *Sweep) comparesKills() bool {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/sweep"
-	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/bare"
 )
 
@@ -20,7 +19,7 @@ func prepareBare(t *testing.T, flags string) *sweep.Sweep {
 			draft.Flag(name, text)
 		}
 	}
-	s, err := sweep.Prepare(&draft, []node.Workload{bare.Stream(), bare.Echo()})
+	s, err := sweep.Prepare(&draft, bare.Workloads())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -197,11 +197,11 @@ func (s *server) serve(t *testing.T, job Job) {
 }
 
 func (s *server) run(job Job, dog *watchdog) (report trial.Report, err error) {
-	i := slices.IndexFunc(s.workloads, func(w node.Workload) bool { return w.Name == job.Workload })
-	if i < 0 {
-		return report, fmt.Errorf("the workload %q was not passed to bench.Init", job.Workload)
+	workload, err := node.FindWorkload(s.workloads, job.Workload)
+	if err != nil {
+		return report, err
 	}
-	spec := trial.Spec{Workload: s.workloads[i], Setup: job.Setup, Network: job.Network, Faults: job.Faults, Timeout: job.Timeout, Trace: job.Trace}
+	spec := trial.Spec{Workload: workload, Setup: job.Setup, Network: job.Network, Faults: job.Faults, Timeout: job.Timeout, Trace: job.Trace}
 	if spec.Plan, err = trial.Layout(spec.Workload, spec.Setup); err != nil {
 		return report, err
 	}

@@ -2,7 +2,6 @@ package control
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
@@ -41,14 +40,6 @@ type Child interface {
 	eventloop.Child
 	// CompleteLog writes all that the child has logged, since its node may be about to die.
 	CompleteLog()
-}
-
-func (h Host) workload(name string) (node.Workload, error) {
-	i := slices.IndexFunc(h.Workloads, func(w node.Workload) bool { return w.Name == name })
-	if i < 0 {
-		return node.Workload{}, fmt.Errorf("the workload %q was not passed to bench.Init", name)
-	}
-	return h.Workloads[i], nil
 }
 
 // Flush ignores an error: the reader sees the same one, and ends the node.

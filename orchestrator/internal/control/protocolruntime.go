@@ -84,7 +84,7 @@ func (r *protocolRuntime) Finish()           { r.runner = nil }
 func (r *protocolRuntime) Close() error      { return r.loop.Close() }
 
 func (r *protocolRuntime) Prepare(trial Prepare) (done Done, err error) {
-	workload, err := r.host.workload(trial.Workload)
+	workload, err := node.FindWorkload(r.host.Workloads, trial.Workload)
 	if err != nil {
 		return done, err
 	}

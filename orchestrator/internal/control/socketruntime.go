@@ -56,7 +56,7 @@ func (r *socketRuntime) forward(record record) {
 }
 
 func (r *socketRuntime) Prepare(trial Prepare) (Done, error) {
-	workload, err := r.host.workload(trial.Workload)
+	workload, err := node.FindWorkload(r.host.Workloads, trial.Workload)
 	r.run = workload.Run
 	r.node.setup, r.node.processes = trial.Setup, trial.Processes
 	r.node.disk = trial.Disk

@@ -1,4 +1,5 @@
-package orchestrator
+// Package calibration measures how closely a backend follows the link model on this machine.
+package calibration
 
 import (
 	"cmp"
@@ -28,9 +29,9 @@ const (
 	calibrationPatience = time.Minute
 )
 
-// A Calibration is what a backend really did to UDP datagrams between two
+// A Result is what a backend really did to UDP datagrams between two
 // nodes, as seen from their sockets.
-type Calibration struct {
+type Result struct {
 	// Delay was asked for. Packets took longer by MedianExcess, and at worst by MaxExcess.
 	Delay, MedianExcess, MaxExcess time.Duration
 	// Loss was asked for, and Lost of Sent packets never arrived.
@@ -40,12 +41,12 @@ type Calibration struct {
 	PacketRate float64
 }
 
-// Calibrate measures a backend. It sends that many packets for the loss, as
+// Measure measures a backend. It sends that many packets for the loss, as
 // many for the rate, and a thousandth as many for the delay.
-func Calibrate(ctx context.Context, b backend.Backend, packets int) (Calibration, error) {
+func Measure(ctx context.Context, b backend.Backend, packets int) (Result, error) {
 	network, err := fabric.New(fabric.Config{Nodes: 2})
 	if err != nil {
-		return Calibration{}, err
+		return Result{}, err
 	}
 	defer network.Close()
 	ctx, cancel := context.WithTimeoutCause(ctx, calibrationPatience, errors.New("packets stopped arriving"))
@@ -54,11 +55,11 @@ func Calibrate(ctx context.Context, b backend.Backend, packets int) (Calibration
 	for i := range ends {
 		socket, device, err := namespace.JoinUDP(stack.Config{Backend: b, Node: i + 1})
 		if err != nil {
-			return Calibration{}, err
+			return Result{}, err
 		}
 		context.AfterFunc(ctx, func() { socket.Close() })
 		if err := network.Attach(i+1, fabric.FileDevice(b, device)); err != nil {
-			return Calibration{}, err
+			return Result{}, err
 		}
 		ends[i] = socket
 	}
@@ -68,7 +69,7 @@ func Calibrate(ctx context.Context, b backend.Backend, packets int) (Calibration
 	}
 	result, err := c.measure(packets)
 	if err != nil {
-		return Calibration{}, fmt.Errorf("calibrating the %s backend: %w", b, cmp.Or(context.Cause(ctx), err))
+		return Result{}, fmt.Errorf("calibrating the %s backend: %w", b, cmp.Or(context.Cause(ctx), err))
 	}
 	return result, nil
 }
@@ -82,8 +83,8 @@ type calibrator struct {
 	datagram         [8]byte
 }
 
-func (c *calibrator) measure(packets int) (Calibration, error) {
-	result := Calibration{Delay: calibrationDelay, Loss: calibrationLoss, Sent: packets}
+func (c *calibrator) measure(packets int) (Result, error) {
+	result := Result{Delay: calibrationDelay, Loss: calibrationLoss, Sent: packets}
 	c.network.Impair(rand.Uint64())
 
 	c.network.SetLink(1, 2, link.Model{Delay: result.Delay})

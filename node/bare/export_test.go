@@ -1,0 +1,3 @@
+package bare
+
+var Connect, Echo, Stream = connectWorkload, echoWorkload, streamWorkload

@@ -1,0 +1,3 @@
+package election
+
+var Bully, Ring, YoYo = bullyWorkload, ringWorkload, yoyoWorkload
