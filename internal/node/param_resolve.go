@@ -24,34 +24,36 @@ type ParamInput struct {
 	ReadFile func(limit int64) (string, error)
 }
 
-// ParamInputs takes plain texts by name.
-func ParamInputs(texts map[string]string) map[string]ParamInput {
-	inputs := map[string]ParamInput{}
-	for name, text := range texts {
-		inputs[name] = ParamInput{Text: text}
-	}
-	return inputs
-}
-
-// ResolveParams parses each declared parameter's input, or else its default. It
-// refuses an input that is not declared.
-func ResolveParams(declared []Param, inputs map[string]ParamInput) (Params, error) {
-	resolved := Params{Values: map[string]string{}, Files: map[string]string{}}
-	for _, d := range declared {
-		input, given := inputs[d.Name]
+// ResolveParams parses each declared parameter's text, or else its default. It
+// refuses a name that is not declared.
+func ResolveParams(declared []Param, texts map[string]string) (Params, error) {
+	resolved := NewParams()
+	for _, p := range declared {
+		text, given := texts[p.Name]
 		if !given {
-			input.Text = d.Default
+			text = p.Default
 		}
-		if err := resolved.set(d, input); err != nil {
-			return Params{}, fmt.Errorf("%s: %w", cmp.Or(input.Where, d.Name), err)
+		if err := (ParamInput{Text: text}).ParseInto(resolved, p); err != nil {
+			return Params{}, err
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		if _, known := resolved.Values[name]; !known {
 			return Params{}, suggest.Unknown("parameter", name, slices.Sorted(maps.Keys(resolved.Values)))
 		}
 	}
 	return resolved, nil
+}
+
+// NewParams returns a set without values.
+func NewParams() Params { return Params{Values: map[string]string{}, Files: map[string]string{}} }
+
+// ParseInto makes the input the value of one parameter.
+func (input ParamInput) ParseInto(values Params, p Param) error {
+	if err := values.set(p, input); err != nil {
+		return fmt.Errorf("%s: %w", cmp.Or(input.Where, p.Name), err)
+	}
+	return nil
 }
 
 func (r Params) set(d Param, input ParamInput) (err error) {

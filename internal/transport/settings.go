@@ -86,7 +86,7 @@ func Configure(name string, params map[string]string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	values, err := node.ResolveParams(k.params(), node.ParamInputs(params))
+	values, err := node.ResolveParams(k.params(), params)
 	if err != nil {
 		return Settings{}, fmt.Errorf("%s: %w", name, err)
 	}

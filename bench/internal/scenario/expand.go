@@ -131,27 +131,38 @@ func (r *resolver) expandCarriers() ([]Cell, error) {
 			names = []string{noTransport}
 		}
 		for _, name := range names {
-			choices, err := r.choices(transportOwner(name))
+			some, err := r.carriersOn(b, name, name)
 			if err != nil {
 				return nil, err
 			}
-			for _, chosen := range choices {
-				params, err := r.withDefaults(transportOwner(name), chosen.Params)
-				settings := transport.Settings{Name: name}
-				if err == nil && b.HasPackets() {
-					settings, err = transport.Configure(name, params.Values)
-				}
-				if err != nil {
-					return nil, err
-				}
-				carriers = append(carriers, Cell{
-					Backend: b, Transport: settings, transportParams: params.Values,
-					Varying: append([]Setting{{"network", string(b)}, {"transport", name}}, chosen.settings...),
-				})
-			}
+			carriers = append(carriers, some...)
 		}
 	}
 	return r.withMessageCosts(carriers)
+}
+
+// carriersOn has a carrier for each choice of a transport's parameters. Results call it by name.
+func (r *resolver) carriersOn(b backend.Backend, name, configuredAs string) (carriers []Cell, err error) {
+	choices, err := r.choices(transportOwner(configuredAs))
+	if err != nil {
+		return nil, err
+	}
+	for _, chosen := range choices {
+		params, err := r.withDefaults(transportOwner(configuredAs), chosen.Params)
+		var settings transport.Settings
+		if err == nil && configuredAs != noTransport {
+			settings, err = transport.Configure(configuredAs, params.Values)
+		}
+		if err != nil {
+			return nil, err
+		}
+		settings.Name = name
+		carriers = append(carriers, Cell{
+			Backend: b, Transport: settings, transportParams: params.Values,
+			Varying: append([]Setting{{"network", string(b)}, {"transport", name}}, chosen.settings...),
+		})
+	}
+	return carriers, nil
 }
 
 // expandWorkload adds a workload's cells, which as yet lack a carrier and defaults.

@@ -46,30 +46,27 @@ func (r *resolver) fits(chosen choice, nodes int) bool {
 	return r.graphSizes == nil || chosen.nodeIDs == nil || len(chosen.nodeIDs) == nodes
 }
 
-// describeFiles passes on what a workload says of the files in a choice.
-func (r *resolver) describeFiles(o owner, chosen *choice, written map[string]value) error {
-	for _, p := range o.params {
-		text, isFile := chosen.File(p.Name)
-		if !isFile || p.Describe == nil {
-			continue
-		}
-		v := written[p.Name]
-		summary, err := p.Describe(text)
-		if err == nil {
-			err = r.refuseIfNew(v, summary.Doubt)
-		}
-		if err != nil {
-			return v.errorf("%s: %w", v.text, err)
-		}
-		for _, warning := range summary.Warnings {
-			r.warnf("%s %s: %s", p.Name, v.text, warning)
-		}
-		if len(summary.Nodes) > 0 {
-			chosen.nodeIDs = summary.Nodes
-		}
-		if renumbered(summary.Nodes) {
-			r.warnf("%s %s: the nodes are numbered in the order of their ids: %s", p.Name, v.text, numbering(summary))
-		}
+// describeFile passes on what a workload says of the file that a value names, if it names one.
+func (r *resolver) describeFile(p node.Param, v value, chosen *choice) error {
+	text, isFile := chosen.File(p.Name)
+	if !isFile || p.Describe == nil {
+		return nil
+	}
+	summary, err := p.Describe(text)
+	if err == nil {
+		err = r.refuseIfNew(v, summary.Doubt)
+	}
+	if err != nil {
+		return v.errorf("%s: %w", v.text, err)
+	}
+	for _, warning := range summary.Warnings {
+		r.warnf("%s %s: %s", p.Name, v.text, warning)
+	}
+	if len(summary.Nodes) > 0 {
+		chosen.nodeIDs = summary.Nodes
+	}
+	if renumbered(summary.Nodes) {
+		r.warnf("%s %s: the nodes are numbered in the order of their ids: %s", p.Name, v.text, numbering(summary))
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/engine/role"
-	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // socketOptions is the transport whose parameters also apply to a workload's own sockets.
@@ -58,29 +57,12 @@ func (r *resolver) ownSocketCarriers(groups []Cell) (carriers []Cell, err error)
 		}
 	}
 	backends, err := r.backends()
-	if err != nil {
-		return nil, err
-	}
-	choices, err := r.choices(transportOwner(socketOptions))
-	if err != nil {
-		return nil, err
-	}
 	for _, b := range backends {
-		for _, chosen := range choices {
-			params, err := r.withDefaults(transportOwner(socketOptions), chosen.Params)
-			if err != nil {
-				return nil, err
-			}
-			settings, err := transport.Configure(socketOptions, params.Values)
-			if err != nil {
-				return nil, err
-			}
-			settings.Name = noTransport
-			carriers = append(carriers, Cell{
-				Backend: b, Transport: settings, transportParams: params.Values,
-				Varying: append([]Setting{{"network", string(b)}, {"transport", noTransport}}, chosen.settings...),
-			})
+		some, err := r.carriersOn(b, noTransport, socketOptions)
+		if err != nil {
+			return nil, err
 		}
+		carriers = append(carriers, some...)
 	}
-	return carriers, nil
+	return carriers, err
 }

@@ -114,20 +114,16 @@ func (r *resolver) choices(o owner) ([]choice, error) {
 	}
 	choices := make([]choice, len(points))
 	for i, point := range points {
-		inputs, written := map[string]node.ParamInput{}, map[string]value{}
+		chosen := &choices[i]
+		chosen.Params = node.NewParams()
 		for a, p := range set {
-			inputs[p.Name], written[p.Name] = r.input(point[a]), point[a]
-		}
-		resolved, err := node.ResolveParams(set, inputs)
-		if err != nil {
-			return nil, err
-		}
-		choices[i].Params = resolved
-		if err := r.describeFiles(o, &choices[i], written); err != nil {
-			return nil, err
-		}
-		for _, p := range set {
-			choices[i].settings = append(choices[i].settings, Setting{p.Name, resolved.Values[p.Name]})
+			if err := r.input(point[a]).ParseInto(chosen.Params, p); err != nil {
+				return nil, err
+			}
+			if err := r.describeFile(p, point[a], chosen); err != nil {
+				return nil, err
+			}
+			chosen.settings = append(chosen.settings, Setting{p.Name, chosen.Values[p.Name]})
 		}
 	}
 	return choices, nil

@@ -10,7 +10,7 @@ import (
 // Complete adds to cell.Params a value for each parameter that it lacks. input gets
 // the text of each default, and says how to read it or what to read in its place.
 func Complete(params []node.Param, cell node.Sweep, input func(p node.Param, text string) node.ParamInput) (node.Params, error) {
-	values := node.Params{Values: map[string]string{}, Files: map[string]string{}}
+	values := node.NewParams()
 	maps.Copy(values.Values, cell.Params.Values)
 	maps.Copy(values.Files, cell.Params.Files)
 	cell.Params = values
@@ -31,12 +31,9 @@ func Complete(params []node.Param, cell node.Sweep, input func(p node.Param, tex
 		if p.Derive != nil {
 			text = p.Derive(cell)
 		}
-		resolved, err := node.ResolveParams([]node.Param{p}, map[string]node.ParamInput{p.Name: input(p, text)})
-		if err != nil {
+		if err := input(p, text).ParseInto(values, p); err != nil {
 			return node.Params{}, err
 		}
-		maps.Copy(values.Values, resolved.Values)
-		maps.Copy(values.Files, resolved.Files)
 	}
 	return values, nil
 }
@@ -48,7 +45,7 @@ func Defaults(w node.Workload, cell node.Sweep, set map[string]string) (node.Par
 		_, isSet := set[p.Name]
 		return p.Derive != nil && !isSet
 	})
-	resolved, err := node.ResolveParams(notDerived, node.ParamInputs(set))
+	resolved, err := node.ResolveParams(notDerived, set)
 	if err != nil {
 		return node.Params{}, err
 	}

@@ -41,7 +41,7 @@ func (l *Layer) configure(settings map[string]string) error {
 	for _, p := range l.Settings {
 		declared = append(declared, node.Param{Name: p.Name, Default: p.Default, Parse: p.Parse})
 	}
-	resolved, err := node.ResolveParams(declared, node.ParamInputs(settings))
+	resolved, err := node.ResolveParams(declared, settings)
 	l.Values.Values = resolved.Values
 	return err
 }
