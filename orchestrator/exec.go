@@ -37,11 +37,8 @@ type ExecConfig struct {
 	NoOffload bool
 	// KeepAwake is as in [Config].
 	KeepAwake bool
-	// These three are the defaults of the commands' TCP sockets.
-	// A zero value leaves the host's.
-	TCPInitialWindow int
-	TCPCongestion    string
-	TCPRTOMin        time.Duration
+	// Settings are the defaults of the commands' TCP sockets.
+	transport.Settings
 	// Capture, if not nil, gets a pcap of the packets delivered.
 	Capture io.Writer
 	// Stdout and Stderr get the commands' lines, each prefixed by its node.
@@ -84,11 +81,7 @@ func (c ExecConfig) Check() error {
 	if err := namespace.Probe(); err != nil {
 		return fmt.Errorf("exec needs the kernel backend, since any other would leave the program on the host's real network: %w", err)
 	}
-	return c.transport().Check(backend.Kernel)
-}
-
-func (c ExecConfig) transport() transport.Settings {
-	return transport.Settings{TCPCongestion: c.TCPCongestion, TCPRTOMin: c.TCPRTOMin, TCPInitialWindow: c.TCPInitialWindow}
+	return c.Settings.Check(backend.Kernel)
 }
 
 // Exec runs a configuration that has passed [ExecConfig.Check]. It returns once
@@ -103,7 +96,7 @@ func Exec(ctx context.Context, c ExecConfig) (ExecResult, error) {
 	spec.Network, spec.Faults, spec.Timeout = c.Network, c.Faults, cmp.Or(c.Timeout, noTimeout)
 	output := &execOutput{stdout: c.Stdout, stderr: c.Stderr}
 	cluster, err := Start(ctx, Config{
-		Backend: backend.Kernel, KeepAwake: c.KeepAwake, Transport: c.transport(), capture: c.Capture, output: output.open, noOffload: c.NoOffload,
+		Backend: backend.Kernel, KeepAwake: c.KeepAwake, Transport: c.Settings, capture: c.Capture, output: output.open, noOffload: c.NoOffload,
 	}, spec)
 	if err != nil {
 		return ExecResult{}, errors.Join(err, output.close())

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
 	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/internal/transport"
 	"github.com/lossybench/lossybench/orchestrator"
 )
 
@@ -57,10 +58,10 @@ func TestExecSetsTheProgramsTCP(t *testing.T) {
 	namespacetest.NeedKernel(t)
 	t.Setenv("GORACE", "atexit_sleep_ms=0")
 	for want, c := range map[string]orchestrator.ExecConfig{
-		"congestion=reno ":            {TCPCongestion: "reno"},
-		"congestion=cubic ":           {TCPCongestion: "cubic"},
-		"congestion=cubic window=32 ": {TCPCongestion: "cubic", TCPInitialWindow: 32},
-		"floor=40000us":               {TCPRTOMin: 40 * time.Millisecond},
+		"congestion=reno ":            {Settings: transport.Settings{TCPCongestion: "reno"}},
+		"congestion=cubic ":           {Settings: transport.Settings{TCPCongestion: "cubic"}},
+		"congestion=cubic window=32 ": {Settings: transport.Settings{TCPCongestion: "cubic", TCPInitialWindow: 32}},
+		"floor=40000us":               {Settings: transport.Settings{TCPRTOMin: 40 * time.Millisecond}},
 	} {
 		t.Run(want, func(t *testing.T) {
 			var output strings.Builder

@@ -40,15 +40,15 @@ func appendIDs(data []byte, ids ...ID) []byte {
 	return data
 }
 
-// varints returns nil for data that is anything else.
-func varints(data []byte) []int64 {
-	var numbers []int64
+// Varints reads a list of unsigned varints, and returns nil for data that is anything else.
+func Varints[Number ~int | ~int64](data []byte) []Number {
+	numbers := make([]Number, 0, len(data))
 	for len(data) > 0 {
 		number, size := binary.Uvarint(data)
 		if size <= 0 {
 			return nil
 		}
-		numbers, data = append(numbers, int64(number)), data[size:]
+		numbers, data = append(numbers, Number(number)), data[size:]
 	}
 	return numbers
 }

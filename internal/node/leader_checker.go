@@ -89,7 +89,7 @@ func (c *LeaderChecker) Observe(o Observation) error {
 	if o.Topic != topicLeader && o.Topic != topicSuspicion && o.Topic != topicTimeout {
 		return nil
 	}
-	numbers := varints(o.Data)
+	numbers := Varints[int64](o.Data)
 	if len(numbers) == 0 || len(numbers) > 1 && o.Topic != topicTimeout {
 		return fmt.Errorf("node %d observed %q itself: that topic belongs to node.ReportLeader and related functions", o.Node, o.Topic)
 	}

@@ -81,7 +81,7 @@ func (c *connectChecker) Observe(o node.Observation) error {
 	if awaited, err := c.tick(o); !awaited {
 		return err
 	}
-	times := readTimes(o.Data)
+	times := node.Varints[time.Duration](o.Data)
 	if len(times) != 1 {
 		return fmt.Errorf("node %d timed %d dials", o.Node, len(times))
 	}

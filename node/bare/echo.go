@@ -2,7 +2,6 @@ package bare
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strconv"
@@ -102,18 +101,6 @@ func (mirror) Receive(env node.Env, from node.ID, m node.Message) {
 	env.Send(from, m)
 }
 
-// readTimes returns nil if data is not a list of varints.
-func readTimes(data []byte) (times []time.Duration) {
-	for len(data) > 0 {
-		t, size := binary.Uvarint(data)
-		if size <= 0 {
-			return nil
-		}
-		times, data = append(times, time.Duration(t)), data[size:]
-	}
-	return times
-}
-
 type echoChecker struct {
 	*roll
 	eras       era.Log[node.ID]
@@ -128,7 +115,7 @@ func (c *echoChecker) Observe(o node.Observation) error {
 	if awaited, err := c.tick(o); !awaited {
 		return err
 	}
-	setup, times := c.trial.Setup(), readTimes(o.Data)
+	setup, times := c.trial.Setup(), node.Varints[time.Duration](o.Data)
 	rounds := setup.Params.Int("rounds")
 	if len(times) != 2*rounds {
 		return fmt.Errorf("node %d timed %d round trips, not %d", o.Node, len(times)/2, rounds)

@@ -101,13 +101,9 @@ func message(kind node.Kind, fields ...int) node.Message {
 }
 
 func fieldsOf(m node.Message) []int {
-	fields := make([]int, 0, len(m.Data))
-	for data := m.Data; len(data) > 0; {
-		field, size := binary.Uvarint(data)
-		if size <= 0 {
-			panic(fmt.Sprintf("a message arrived damaged: %x", m.Data))
-		}
-		fields, data = append(fields, int(field)), data[size:]
+	fields := node.Varints[int](m.Data)
+	if fields == nil {
+		panic(fmt.Sprintf("a message arrived damaged: %x", m.Data))
 	}
 	return fields
 }

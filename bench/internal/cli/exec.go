@@ -125,7 +125,7 @@ func (f *execFlags) complete() (err error) {
 	return f.config.Check()
 }
 
-func (f *execFlags) readParams() error {
+func (f *execFlags) readParams() (err error) {
 	params := map[string]string{}
 	for _, text := range f.params {
 		key, value, found := strings.Cut(text, "=")
@@ -138,9 +138,7 @@ func (f *execFlags) readParams() error {
 		}
 		params[key] = value
 	}
-	settings, err := transport.Configure("tcp", params)
-	f.config.TCPCongestion, f.config.TCPRTOMin = settings.TCPCongestion, settings.TCPRTOMin
-	f.config.TCPInitialWindow = settings.TCPInitialWindow
+	f.config.Settings, err = transport.Configure("tcp", params)
 	return err
 }
 

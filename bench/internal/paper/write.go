@@ -1,18 +1,14 @@
 package paper
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/olekukonko/tablewriter"
-	"github.com/olekukonko/tablewriter/renderer"
-	"github.com/olekukonko/tablewriter/tw"
-
 	"github.com/lossybench/lossybench/internal/base/backend"
+	"github.com/lossybench/lossybench/internal/reports/texttable"
 )
 
 const (
@@ -131,21 +127,7 @@ func (s sample) String() string {
 
 // render writes a heading and rows, whose first columns are words and the rest figures.
 func render(page *strings.Builder, words int, lines [][]string) error {
-	align := tw.CellAlignment{PerColumn: slices.Concat(
-		slices.Repeat([]tw.Align{tw.AlignLeft}, words), slices.Repeat([]tw.Align{tw.AlignRight}, len(lines[0])-words))}
-	var text strings.Builder
-	table := tablewriter.NewTable(&text,
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
-			Borders: tw.BorderNone, Symbols: tw.NewSymbolCustom("plain").WithRow("─").WithColumn(" ").WithCenter("─"),
-		})),
-		tablewriter.WithPadding(tw.Padding{Right: " ", Overwrite: true}),
-		tablewriter.WithHeaderAutoFormat(tw.Off), tablewriter.WithHeaderAlignmentConfig(align), tablewriter.WithRowAlignmentConfig(align))
-	table.Header(lines[0])
-	if err := errors.Join(table.Bulk(lines[1:]), table.Render()); err != nil {
-		return err
-	}
-	for line := range strings.Lines(text.String()) {
-		page.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	return nil
+	text, err := texttable.Table{Columns: lines[0], Labels: words, Rows: lines[1:]}.Text()
+	page.WriteString(text)
+	return err
 }

@@ -32,10 +32,10 @@ func (f Finding) whichSides(base, other bool) string {
 func (f *Finding) addCaveats(base, other *summary.Cell) {
 	f.caveat(base.HostBound > 0, other.HostBound > 0, hadHostBound)
 	f.caveat(base.Saturated > 0, other.Saturated > 0, "had saturated trials, whose latency grows with their length")
-	f.caveat(base.Timeouts > 0, other.Timeouts > 0, "had timeouts, which "+fateOfTimeouts(f.metric(), base, other))
+	f.caveat(base.Timeouts > 0, other.Timeouts > 0, "had timeouts, which "+fateOfTimeouts(f.described, base, other))
 	f.caveat(base.Undelivered > 0, other.Undelivered > 0, "left messages undelivered, which rank slowest")
 	f.caveat(base.Violations+base.Errors > 0, other.Violations+other.Errors > 0, "had violations or errors, which are left out")
-	f.caveat(lacksInSomeTrials(f.metric(), base), lacksInSomeTrials(f.metric(), other), "had trials that ended ok without this metric, which are left out")
+	f.caveat(lacksInSomeTrials(f.described, base), lacksInSomeTrials(f.described, other), "had trials that ended ok without this metric, which are left out")
 	if base.Network != other.Network {
 		f.Caveats = append(f.Caveats, "the backends differ: "+base.Network+" and "+other.Network)
 	}
@@ -46,7 +46,7 @@ func (f *Finding) addCaveats(base, other *summary.Cell) {
 		f.Caveats = append(f.Caveats, fmt.Sprintf("the packet sizes differ, and loss is drawn for each packet: %s sends up to %d bytes and %s up to %d",
 			f.Base.Name, a, f.Other.Name, b))
 	}
-	if m := f.metric(); base.CountsFromRepair(m) || other.CountsFromRepair(m) {
+	if m := f.described; base.CountsFromRepair(m) || other.CountsFromRepair(m) {
 		f.Caveats = append(f.Caveats, "this time starts when the last fault ends, so it leaves out the time that the fault lasted (compare the outage)")
 	}
 }

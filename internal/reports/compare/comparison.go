@@ -143,7 +143,7 @@ func (f Finding) saysNothing() bool {
 		f = *f.withoutStrays
 	}
 	never := math.IsInf(f.Base.Value, 1) && math.IsInf(f.Other.Value, 1)
-	return !f.metric().IsOwn() && (never || isZero(f.Base.sample) && isZero(f.Other.sample))
+	return !f.described.IsOwn() && (never || isZero(f.Base.sample) && isZero(f.Other.sample))
 }
 
 // isZero ignores the trials that timed out.

@@ -46,14 +46,6 @@ type Finding struct {
 	means contrast
 }
 
-// metric also serves a finding that a program put together from its exported fields.
-func (f Finding) metric() summary.Metric {
-	if f.described != (summary.Metric{}) {
-		return f.described
-	}
-	return summary.Named(f.Metric)
-}
-
 // A Side is one of the cells of a [Finding].
 type Side struct {
 	// Name is its value of the compared axis, or the name of its run or file.
@@ -139,7 +131,7 @@ func (f *Finding) weigh() Verdict {
 	if !f.Exact {
 		f.Low, f.High, f.P = low, high, p
 	}
-	better := f.metric().Better()
+	better := f.described.Better()
 	switch {
 	case p > 1-summary.Confidence || holdsOne(low, high):
 		return NoDifference
@@ -167,7 +159,7 @@ func intervalOf(c contrast, confidence float64) (low, high float64, ok bool) {
 
 // shortfall says what a finding needs to have an interval of some confidence.
 func (f Finding) shortfall(confidence float64) string {
-	title, needed := f.metric().Title(), f.needed
+	title, needed := f.described.Title(), f.needed
 	switch {
 	case f.contrast == nil || byRank(f.contrast):
 		needed = trialsForRanks(confidence)
@@ -187,7 +179,7 @@ const toleratedBusyShare = 0.1
 
 // hostMayDecide is stricter for a mean or a tail, which a single stall can set.
 func (f Finding) hostMayDecide(s Side, c contrast) bool {
-	m := f.metric()
+	m := f.described
 	return m.DependsOnHost() && (s.busy > toleratedBusyShare || s.busy > 0 && !m.IsMedian() && !byRank(c))
 }
 
@@ -219,7 +211,7 @@ func (f Finding) Winner() string {
 
 // String states the finding in a sentence or two, without its label.
 func (f Finding) String() string {
-	metric := f.metric()
+	metric := f.described
 	values := fmt.Sprintf("%s %s against %s", metric.Title(), metric.Format(f.Other.Value), metric.Format(f.Base.Value))
 	if f.Exact {
 		values += "; ratio " + formatRatio(f.Ratio) + ", " + texttable.Exact
@@ -281,7 +273,7 @@ func formatP(p float64) string {
 func (f Finding) hasNegative() bool { return f.Base.sample.Min() < 0 || f.Other.sample.Min() < 0 }
 
 // worst is the value of a side's worst trial.
-func (f Finding) worst(s Side) float64 { return s.sample.Worst(f.metric().Better()) }
+func (f Finding) worst(s Side) float64 { return s.sample.Worst(f.described.Better()) }
 
 // ofCells compares two cells, whose names and label the caller chooses.
 func ofCells(label string, m summary.Metric, baseName string, base *summary.Cell, otherName string, other *summary.Cell) Finding {
@@ -330,7 +322,7 @@ func (s Side) isSteady(t *reports.Trial) bool {
 // meansForGate is for the mean latency, and for a median that may hide rare events:
 // that of a workload's own figure, or of one that is zero in most trials of the base.
 func (f Finding) meansForGate() contrast {
-	m := f.metric()
+	m := f.described
 	hidesEvents := m.IsMedian() && (m.IsOwn() || f.Base.Value == 0)
 	if hidesEvents || m == summary.Mean {
 		return meansOf(f.Base.sample, f.Other.sample)

@@ -68,7 +68,7 @@ func (c *Comparison) FailAbove(threshold float64) *Gate {
 			f.Label += " (" + f.Metric + ")"
 		}
 		failure, doubt := g.judge(f)
-		if !c.byDefault && threshold >= 1 && f.metric().Better() == reports.Higher {
+		if !c.byDefault && threshold >= 1 && f.described.Better() == reports.Higher {
 			doubt = fmt.Sprintf("%s cannot fall by more than %.4g%%, so this gate could never fail", f.Metric, threshold*100)
 		}
 		if failure != "" {
@@ -98,7 +98,7 @@ func (f Finding) tests() int {
 	switch {
 	case f.Exact || f.isFlat():
 		return 0
-	case f.means != nil && f.metric().IsMedian():
+	case f.means != nil && f.described.IsMedian():
 		return 2
 	default:
 		return 1
@@ -151,7 +151,7 @@ func (g *Gate) judge(f Finding) (failure, doubt string) {
 	// A busy host only slows a side down, so a busy base cannot cause a failure. A base of survivors can.
 	fails := sure && !otherBusy && !f.Base.failsMoreThan(f.Other)
 	switch {
-	case fails && f.metric().Better() == "":
+	case fails && f.described.Better() == "":
 		return "has changed: " + excess, ""
 	case fails:
 		return "is worse: " + excess, ""
@@ -173,7 +173,7 @@ func unsure(excess string) string {
 // excess describes a ratio that is over the limit, and is empty if none is.
 // It is sure if that ratio's interval leaves out 1.
 func (g *Gate) excess(f Finding) (text string, sure bool) {
-	m := f.metric()
+	m := f.described
 	test := func(c contrast, figure string) {
 		if sure || c == nil || !g.exceeds(m, c.ratio()) {
 			return
@@ -195,7 +195,7 @@ func (g *Gate) excess(f Finding) (text string, sure bool) {
 }
 
 func (f Finding) describeWorst() string {
-	m := f.metric()
+	m := f.described
 	return fmt.Sprintf("its worst trial has %s against %s", m.Format(f.worst(f.Other)), m.Format(f.worst(f.Base)))
 }
 
@@ -215,7 +215,7 @@ func (g *Gate) blindness(f Finding) string {
 		return ""
 	case !ok:
 		return fmt.Sprintf("%s: %s", Undecided, f.shortfall(confidence))
-	case open && byRank(f.contrast) && max(f.Base.Failed, f.Other.Failed) > 1 && (g.exceeds(f.metric(), low) || g.exceeds(f.metric(), high)):
+	case open && byRank(f.contrast) && max(f.Base.Failed, f.Other.Failed) > 1 && (g.exceeds(f.described, low) || g.exceeds(f.described, high)):
 		return fmt.Sprintf("its interval, %s to %s, is unbounded: run more trials", formatRatio(low), formatRatio(high))
 	}
 	return ""
@@ -226,7 +226,7 @@ func (g *Gate) blindness(f Finding) string {
 func (g *Gate) outlier(f Finding) string {
 	base, other := f.worst(f.Base), f.worst(f.Other)
 	spread := f.Base.sample.Max() - f.Base.sample.Min()
-	if f.metric().IsOwn() && g.exceeds(f.metric(), quotient(other, base)) && math.Abs(other-base) > spread {
+	if f.described.IsOwn() && g.exceeds(f.described, quotient(other, base)) && math.Abs(other-base) > spread {
 		return f.Other.Name + " is within the limit on average, but " + f.describeWorst() + mayBeChance
 	}
 	return ""

@@ -40,7 +40,7 @@ func (c *Comparison) document() texttable.Document {
 	byTitle := map[string]*texttable.Table{}
 	var caveats []string
 	for _, f := range c.Findings {
-		metric := f.metric()
+		metric := f.described
 		title := fmt.Sprintf("%s against %s: %s", f.Other.Name, f.Base.Name, metric.Title())
 		if byTitle[title] == nil {
 			byTitle[title] = &texttable.Table{Title: title, Labels: 1, Columns: []string{
@@ -77,7 +77,7 @@ func (c *Comparison) document() texttable.Document {
 
 // formatValue adds the worst trial of a workload's own figure, which its median may hide.
 func (f Finding) formatValue(s Side) string {
-	m := f.metric()
+	m := f.described
 	switch {
 	case !m.IsOwn() || len(s.sample) == 0 || s.sample.Identical():
 		return m.Format(s.Value)
@@ -167,9 +167,9 @@ type jsonSide struct {
 
 func (c *Comparison) writeJSON(w io.Writer) error {
 	side := func(f Finding, s Side) jsonSide {
-		unit := f.metric().Unit()
+		unit := f.described.Unit()
 		out := jsonSide{Name: s.Name, Value: unit.Stored(s.Value), Trials: s.Trials, Failed: s.Failed}
-		if f.metric().IsOwn() {
+		if f.described.IsOwn() {
 			out.Worst = new(unit.Stored(f.worst(s)))
 		}
 		return out

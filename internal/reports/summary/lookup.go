@@ -149,14 +149,6 @@ func lookUp(name string, declared []reports.Metric) (Metric, error) {
 	return Metric{}, suggest.Unknown("metric", name, known)
 }
 
-// Named finds a metric by its name alone, so a workload's own has no unit or direction.
-func Named(name string) Metric {
-	if m, err := lookUp(name, nil); err == nil {
-		return m
-	}
-	return Own(reports.Metric{Name: name})
-}
-
 // Keyed finds a built-in metric by its key.
 func Keyed(key string) Metric {
 	all := descriptions()

@@ -40,7 +40,8 @@ func TestNamesFindTheirMetrics(t *testing.T) {
 	}
 	units := map[string]bool{}
 	for _, m := range BuiltIn() {
-		if Named(m.String()) != m || units[m.BenchmarkUnit()] {
+		found, _ := lookUp(m.String(), nil)
+		if found != m || units[m.BenchmarkUnit()] {
 			t.Errorf("%s is not found by its name, or shares its unit", m)
 		}
 		units[m.BenchmarkUnit()] = true

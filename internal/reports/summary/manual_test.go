@@ -41,7 +41,8 @@ func TestTheManualDefinesEachFigure(t *testing.T) {
 	var rows []string
 	seen := map[string]bool{}
 	for _, d := range descriptions() {
-		if d.help == "" || seen[d.key] || Named(d.metric.name) != d.metric {
+		found, _ := lookUp(d.metric.name, nil)
+		if d.help == "" || seen[d.key] || found != d.metric {
 			t.Errorf("%s needs help, and a name and a key of its own", d.key)
 		}
 		seen[d.key] = true

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -33,16 +34,11 @@ func (d Document) WriteText(w io.Writer) error {
 	paragraph(d.Header)
 	for _, t := range d.Tables {
 		t, legend := t.mapText(summary.OneLine).fit()
-		text, err := t.render(
-			tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{
-				Borders: tw.BorderNone,
-				Symbols: tw.NewSymbolCustom("plain").WithRow("─").WithColumn(" ").WithCenter("─"),
-			})),
-			tablewriter.WithPadding(tw.Padding{Right: " ", Overwrite: true}))
+		text, err := t.Text()
 		if err != nil {
 			return err
 		}
-		blocks = append(blocks, wrap([]string{t.Title})+strings.ReplaceAll(text, " \n", "\n")+wrap(legend))
+		blocks = append(blocks, wrap([]string{t.Title})+text+wrap(legend))
 	}
 	paragraph(d.Notes)
 	if d.Command != "" {
@@ -50,6 +46,15 @@ func (d Document) WriteText(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
 	return err
+}
+
+// Text lays out the headings and rows for a terminal, however wide they are.
+func (t Table) Text() (string, error) {
+	symbols := tw.NewSymbolCustom("plain").WithRow("─").WithColumn(" ").WithCenter("─")
+	text, err := t.render(
+		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{Borders: tw.BorderNone, Symbols: symbols})),
+		tablewriter.WithPadding(tw.Padding{Right: " ", Overwrite: true}))
+	return regexp.MustCompile(` +\n`).ReplaceAllString(text, "\n"), err
 }
 
 // WriteMarkdown writes the document with GitHub's tables.
