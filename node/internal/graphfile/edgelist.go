@@ -101,6 +101,11 @@ func isWhole(cell string) bool {
 func findLinks(rows []textfile.Row) edgeList {
 	for i, row := range rows {
 		rows[i].Cells = row.Filled()
+		// Tabs and spaces look alike, and two numbers are never one name.
+		words := strings.Fields(row.Cells[0])
+		if len(rows[i].Cells) == 1 && len(words) > 1 && isWhole(words[0]) && isWhole(words[1]) {
+			rows[i].Cells = words
+		}
 	}
 	isNumbered := func(row textfile.Row) bool { return isWhole(row.Cell(0)) && isWhole(row.Cell(1)) }
 	top := slices.IndexFunc(rows, func(row textfile.Row) bool { return len(row.Cells) > 1 || startsWithDigit(row.Cell(0)) })
@@ -136,13 +141,14 @@ func (list edgeList) link(row textfile.Row) (ends [2]string, err error) {
 		return ends, errors.New("a link is two node ids, like `1 2`, and all lines part them in one way: by spaces, a comma, a semicolon or a tab; " + comment)
 	}
 	first := list.rows[0]
+	numbered := isWhole(first.Cell(list.from)) || isWhole(first.Cell(list.to))
 	for i, id := range []string{row.Cells[list.from], row.Cells[list.to]} {
 		number, whole := wholeNumber(id)
 		switch {
 		case textfile.IsMissing(id):
 			return ends, fmt.Errorf("%.20q is not a node id", id)
-		case whole != isWhole(first.Cell(list.from)):
-			return ends, fmt.Errorf("%.20q is not a node id like the first of line %d: use only whole numbers or only names; %s", id, first.Line, comment)
+		case whole != numbered:
+			return ends, fmt.Errorf("%.20q is not a node id like the others: use only whole numbers or only names; %s", id, comment)
 		case whole:
 			id = strconv.Itoa(number)
 		}
