@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -8,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/engine/fault"
-	"github.com/lossybench/lossybench/internal/node"
 )
 
 // isStored says that a value belongs to a run that has started already. Resuming
@@ -41,12 +42,12 @@ func (r *resolver) checkSpellings() error {
 			layers = append(layers, o.layer)
 		}
 		for _, key := range slices.Sorted(maps.Keys(l.values)) {
-			if err := r.checkList(key, l.values[key], linkQuantities[key]); err != nil {
+			if err := r.checkList(key, l.values[key], linkQuantity(key)); err != nil {
 				return err
 			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(l.params)) {
-			if err := r.checkList(key, l.params[key], r.quantityOf(key)); err != nil {
+			if err := r.checkList(key, l.params[key], r.paramQuantity(key)); err != nil {
 				return err
 			}
 		}
@@ -64,30 +65,40 @@ const (
 	fraction
 )
 
-var linkQuantities = map[string]quantity{
-	"loss": share, "duplicate": share, "reorder": share, "burst": fraction,
-	"rate": rate, "node-rate": rate, "node-rate-in": rate,
-}
-
-// quantityOf tells what a parameter takes from how it spells a sample.
-func (r *resolver) quantityOf(key string) quantity {
-	for _, o := range r.owners() {
-		at := slices.IndexFunc(o.params, func(p node.Param) bool { return p.Name == key && p.Parse != nil })
-		if at < 0 {
-			continue
-		}
-		for _, sample := range []string{"0.5", "1.5"} {
-			spelt, err := o.params[at].Parse(sample)
-			switch {
-			case err != nil:
-			case spelt == "50%":
-				return share
-			case spelt == sample:
-				return fraction
-			}
+// quantityOf tells what a setting takes from how it spells a sample.
+func quantityOf(spell func(string) (string, error)) quantity {
+	for _, sample := range []struct {
+		text, spelt string
+		quantity
+	}{{"0.5", "50%", share}, {"0.5", "0.5", fraction}, {"1.5", "1.5", fraction}, {"1000kbit", "1mbit", rate}} {
+		spelt, err := spell(sample.text)
+		if err == nil && spelt == sample.spelt {
+			return sample.quantity
 		}
 	}
 	return other
+}
+
+func linkQuantity(key string) quantity {
+	setting, known := linksetting.Find(key)
+	if !known || key == traceKey {
+		return other
+	}
+	return quantityOf(func(text string) (string, error) {
+		record, err := setting.With(linksetting.Record{}, text)
+		return setting.Of(record).Text, err
+	})
+}
+
+func (r *resolver) paramQuantity(key string) (q quantity) {
+	for _, o := range r.owners() {
+		for _, p := range o.params {
+			if p.Name == key && p.Parse != nil {
+				q = cmp.Or(q, quantityOf(p.Parse))
+			}
+		}
+	}
+	return q
 }
 
 func (r *resolver) checkList(key string, values []value, q quantity) error {
@@ -111,7 +122,7 @@ func (r *resolver) checkFaultSpellings(f fault.Fault, v value) error {
 		if written == nil {
 			continue
 		}
-		if err := r.refuseIfNew(v, linkQuantities[s.Key].doubt(written[1])); err != nil {
+		if err := r.refuseIfNew(v, linkQuantity(s.Key).doubt(written[1])); err != nil {
 			return v.wrap(fmt.Errorf("fault %q: %s: %w", f.Text, s.Key, err))
 		}
 	}

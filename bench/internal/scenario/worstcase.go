@@ -16,19 +16,10 @@ const (
 	smallPacketBytes = 128
 )
 
-// linkChange returns the settings that a link fault makes, on an otherwise perfect link.
-func linkChange(f fault.Fault) link.Model {
-	var change link.Model
-	for _, s := range f.Settings {
-		_ = change.Set(s.Key, s.Value) // fault.Parse has tried it.
-	}
-	return change
-}
-
 func (s schedule) linkChanges() []link.Model {
 	var changes []link.Model
 	for _, f := range s.faults {
-		changes = append(changes, linkChange(f))
+		changes = append(changes, f.Change())
 	}
 	return changes
 }
@@ -37,7 +28,7 @@ func (s schedule) linkChanges() []link.Model {
 func WorstLink(spec trial.Spec) link.Model {
 	worst := spec.Network.Worst(spec.Plan.Processes)
 	for _, f := range spec.Faults {
-		change := spec.Network.AtMeanRate(linkChange(f))
+		change := spec.Network.AtMeanRate(f.Change())
 		// To lose every packet is a cut, which timeouts should detect and not outlast.
 		if change.Loss == 1 {
 			change.Loss = 0

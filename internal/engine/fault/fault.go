@@ -35,6 +35,14 @@ type Fault struct {
 	For time.Duration
 }
 
+// Change returns the settings that a link fault makes, on an otherwise perfect link.
+func (f Fault) Change() (change link.Model) {
+	for _, s := range f.Settings {
+		_ = change.Set(s.Key, s.Value) // Parse has tried it.
+	}
+	return change
+}
+
 const longestLine = 4096
 
 // agreementWords both name the moment at which the nodes first agree, or are all ready.

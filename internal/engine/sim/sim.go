@@ -52,20 +52,13 @@ func Check(spec trial.Spec) error {
 	if spec.Plan.NoSimulation != "" {
 		return fmt.Errorf("--network sim cannot run this: %s", spec.Plan.NoSimulation)
 	}
-	models := []link.Model{spec.Network.Worst(spec.Plan.Processes)}
+	worst := spec.Network.Worst(spec.Plan.Processes)
 	for _, f := range spec.Faults {
-		var model link.Model
-		for _, setting := range f.Settings {
-			if err := model.Set(setting.Key, setting.Value); err != nil {
-				return err
-			}
-		}
-		models = append(models, model)
+		worst = worst.Worse(spec.Network.AtMeanRate(f.Change()))
 	}
-	for _, m := range models {
-		if m.Loss > 0 || m.Jitter > 0 || m.Duplicate > 0 || m.Reorder > 0 || m.Rate > 0 || m.RateTrace != "" {
-			return errors.New("--network sim has delay only: loss, jitter, duplication, reordering and rates act on packets, so they need --network auto or virtual")
-		}
+	// These three do nothing without another setting.
+	if worst != (link.Model{Delay: worst.Delay, Burst: worst.Burst, JitterShape: worst.JitterShape, Queue: worst.Queue}) {
+		return errors.New("--network sim has delay only: loss, jitter, duplication, reordering and rates act on packets, so they need --network auto or virtual")
 	}
 	return nil
 }
