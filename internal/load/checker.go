@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -122,6 +123,7 @@ func (c *Checker) Fault(f node.Fault) {
 		system.Fault(f)
 	}
 	f.At -= c.trial.Started()
+	c.History.FirstFault = cmp.Or(c.History.FirstFault, f.At)
 	c.eras = c.eras.After(string(f.Action), f.At, c.trial)
 	if f.Action == node.FaultKill || f.Action == node.FaultCrash {
 		for _, id := range f.Nodes {

@@ -42,7 +42,7 @@ func (c *Checker) measure(start time.Duration) node.Outcome {
 		}
 		if op.Served() {
 			operations.Add(meter.Operation{Client: clientNumber(op.Client), Due: op.Due, Returned: op.Ended})
-			answerBytes += len(op.Answer)
+			answerBytes += op.AnswerBytes()
 		} else {
 			fail(clientNumber(op.Client), op.Due, op.Status)
 		}

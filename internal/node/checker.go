@@ -78,6 +78,12 @@ type NoVerdict struct{ Err error }
 func (e NoVerdict) Error() string { return e.Err.Error() }
 func (e NoVerdict) Unwrap() error { return e.Err }
 
+// A WitnessedError is a violation that knows the operations which show it. They are stored with the trial.
+type WitnessedError interface {
+	error
+	Witness() *reports.Witness
+}
+
 // Progress is how far a load has come.
 type Progress struct {
 	// Began says that set-up is over. It is the moment that faults at

@@ -98,6 +98,8 @@ const (
 type Result struct {
 	Status Status `json:"status"`
 	Error  string `json:"error,omitempty"`
+	// Witness is nil unless the check of a history found a violation.
+	Witness *Witness `json:"witness,omitempty"`
 	// HostBound says that the host, not the network, set the latency. It is
 	// nil where that cannot be read.
 	HostBound *bool `json:"host_bound"`

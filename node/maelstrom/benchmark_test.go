@@ -32,7 +32,7 @@ func runBouncer(argument string) {
 	var mine []byte
 	answer := func() {
 		b := body{Type: request.Body.Type + "_ok", InReplyTo: request.Body.MsgID, Echo: request.Body.Echo}
-		_ = json.NewEncoder(output).Encode(message{request.Dest, request.Src, b})
+		_ = json.NewEncoder(output).Encode(message{nil, request.Dest, request.Src, b})
 	}
 	for {
 		line, err := input.ReadSlice('\n')

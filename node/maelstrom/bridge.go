@@ -37,6 +37,7 @@ type bridge struct {
 	// unreached are the nodes that have yet to answer a ping.
 	unreached []node.ID
 	ticks     int
+	fromPeers int
 	traffic   traffic
 	flood     floodGuard
 	frame     []byte
@@ -120,11 +121,14 @@ func (b *bridge) carry(line []byte) {
 		return
 	}
 	b.fail(b.flood.printed(line))
+	if kind == kindPeer && m.ID != nil {
+		line = withoutID(line)
+	}
 	switch {
 	case to == b.self && kind == kindProbe:
 		b.takeOwnAnswer(line)
 	case to == b.self:
-		b.deliver(line)
+		b.deliverFromPeer(line)
 	case kind == kindAnswer:
 		id := m.Body.answers()
 		b.frame = binary.BigEndian.AppendUint64(b.frame[:0], uint64(b.delivered[id]))
@@ -157,9 +161,15 @@ func (b *bridge) send(typeName string, to node.ID, m node.Message) {
 	b.env.Send(to, m)
 }
 
+// deliverFromPeer adds the id here, so that it costs the transport nothing.
+func (b *bridge) deliverFromPeer(line []byte) {
+	b.fromPeers++
+	b.deliver(withID(line, b.fromPeers))
+}
+
 func (b *bridge) deliver(line []byte) {
 	if b.child.Send(line) > maxBacklog {
-		b.fail(fmt.Errorf("has more than %d MiB of messages waiting on its standard input. It has stopped reading, or the nodes send more than it can handle", maxBacklog>>20))
+		b.fail(fmt.Errorf("has more than %d MiB of messages waiting on its standard input. It has stopped reading, or the nodes send more than it can handle: lower op-rate", maxBacklog>>20))
 	}
 }
 
@@ -179,6 +189,8 @@ func (b *bridge) Receive(env node.Env, from node.ID, m node.Message) {
 		b.takeOwnAnswer(m.Data)
 	case kindRequest:
 		b.takeRequest(m.Data)
+	case kindPeer:
+		b.deliverFromPeer(m.Data)
 	default:
 		b.deliver(m.Data)
 	}

@@ -98,12 +98,11 @@ func (b *bridge) noteValues(list json.RawMessage) {
 		return
 	}
 	b.own.listBytes = len(list)
-	values, _ := model.WholeNumbers(list)
 	var fresh []int
-	for _, value := range values {
-		if !b.own.seen[value] && value >= 1 && value <= b.Operations() {
-			b.own.seen[value] = true
-			fresh = append(fresh, value)
+	for _, id := range b.AddsIn(list) {
+		if !b.own.seen[id] && id <= b.Operations() {
+			b.own.seen[id] = true
+			fresh = append(fresh, id)
 		}
 	}
 	if fresh != nil {

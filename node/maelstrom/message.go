@@ -59,18 +59,30 @@ func (c config) route(name string) (to node.ID, kind node.Kind, err error) {
 
 // A message is one line of the protocol.
 type message[Body any] struct {
-	Src  string `json:"src"`
-	Dest string `json:"dest"`
-	Body Body   `json:"body"`
+	// ID is no part of the protocol, but Maelstrom adds one to each message, and so a node's parser may demand it.
+	ID   json.RawMessage `json:"id,omitempty"`
+	Src  string          `json:"src"`
+	Dest string          `json:"dest"`
+	Body Body            `json:"body"`
 }
 
-// compose makes the line of a message that no node printed. The protocol has no id, but
-// Maelstrom adds one to each message, and so a node's parser may demand it.
+// compose makes the line of a message that no node printed.
 func compose[Body any](id int, src, dest string, body Body) []byte {
-	return model.Encode(struct {
-		ID int `json:"id"`
-		message[Body]
-	}{id, message[Body]{src, dest, body}})
+	return model.Encode(message[Body]{json.RawMessage(model.Number(id)), src, dest, body})
+}
+
+// withID takes a message that has been parsed, and has no id.
+func withID(line []byte, id int) []byte {
+	_, fields, _ := bytes.Cut(line, []byte("{"))
+	return fmt.Appendf(nil, `{"id":%d,%s`, id, fields)
+}
+
+// withoutID is for a node that passes on a whole message.
+func withoutID(line []byte) []byte {
+	var m message[json.RawMessage]
+	_ = json.Unmarshal(line, &m) // It has been parsed.
+	m.ID = nil
+	return model.Encode(m)
 }
 
 // A header is the part of a body that routing needs. Between nodes, a body may

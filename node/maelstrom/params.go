@@ -3,7 +3,6 @@ package maelstrom
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +21,7 @@ func paramsOf(m *model.Model) []node.Param {
 		Default: "none, so you must set it", Derive: func(node.Sweep) string { return "" },
 	}}, load.Params(m)...)
 	params = append(params,
-		node.Param{Name: "drop", Help: "the share of messages between nodes that is dropped before the transport gets them", Default: "0%", Parse: parseShare},
+		node.Param{Name: "drop", Help: "the share of messages between nodes that is dropped before the transport gets them", Default: "0%", Parse: model.ParseShare},
 		load.InitTimeoutParam(),
 	)
 	if m.Name == "broadcast" {
@@ -42,11 +41,6 @@ func probeParam() node.Param {
 			return (time.Duration(max(10, sweep.MaxNodes-1)) * time.Millisecond).String()
 		},
 	}
-}
-
-func parseShare(value string) (string, error) {
-	share, err := units.ParseShare(value)
-	return strconv.FormatFloat(100*share, 'g', 12, 64) + "%", err
 }
 
 // A config is a trial's parameters. One that a workload lacks is zero.

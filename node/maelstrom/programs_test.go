@@ -45,7 +45,9 @@ func TestWithLossAndPartition(t *testing.T) {
 func underLossAndPartition(t *testing.T, workload, variant, transport, bin string, gossips bool) {
 	lines := []string{bin, "duration=1s", "op-rate=60", "elected+200ms partition 1|rest"}
 	switch {
-	case workload == "lin-kv":
+	case workload == "txn-rw-register" && gossips:
+		lines = append(lines, "consistency=read-committed", "settle=3s")
+	case workload == "lin-kv" || workload == "kafka" || workload == "txn-rw-register":
 		lines = append(lines, "op-timeout=2s")
 	case gossips && (workload == "broadcast" || workload == "g-set" || workload == "pn-counter"):
 		lines = append(lines, "settle=3s")

@@ -113,7 +113,8 @@ func apply(body model.Fields, current version) (answer serviceAnswer, written st
 }
 
 // handleSequential serves a request from a past state, no older than the client's
-// last, unless the request would change that state.
+// last, unless the request would change that state. As in Maelstrom, only a change
+// brings a client up to the latest state.
 func (s *services) handleSequential(key, client string, body model.Fields) serviceAnswer {
 	at := func(position int) version {
 		versions := s.sequential[key]
@@ -123,15 +124,16 @@ func (s *services) handleSequential(key, client string, body model.Fields) servi
 		return version{}
 	}
 	oldest := max(s.positions[client], s.sequentialUpdates-staleUpdates)
-	position := oldest + s.random.IntN(s.sequentialUpdates-oldest+1)
+	position := oldest + s.random.IntN(max(s.sequentialUpdates-oldest, 1))
 	answer, written := apply(body, at(position))
-	if written != "" {
-		position = s.sequentialUpdates
-		answer, written = apply(body, at(position))
+	if written == "" || written == at(position).value {
+		s.positions[client] = position
+		return answer
 	}
+	answer, written = apply(body, at(s.sequentialUpdates))
+	s.sequentialUpdates++
+	position = s.sequentialUpdates
 	if written != "" {
-		s.sequentialUpdates++
-		position = s.sequentialUpdates
 		versions := append(s.sequential[key], version{written, position})
 		s.sequential[key] = slices.Delete(versions, 0, max(len(versions)-staleUpdates-1, 0))
 	}

@@ -8,33 +8,40 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 )
 
 type message struct {
+	ID   *int   `json:"id,omitzero"`
 	Src  string `json:"src"`
 	Dest string `json:"dest"`
 	Body body   `json:"body"`
 }
 
 type body struct {
-	Type      string              `json:"type"`
-	MsgID     int                 `json:"msg_id,omitzero"`
-	InReplyTo int                 `json:"in_reply_to,omitzero"`
-	Code      int                 `json:"code,omitzero"`
-	NodeID    string              `json:"node_id,omitzero"`
-	NodeIDs   []string            `json:"node_ids,omitzero"`
-	Topology  map[string][]string `json:"topology,omitzero"`
-	Echo      string              `json:"echo,omitzero"`
-	ID        string              `json:"id,omitzero"`
-	Message   int                 `json:"message,omitzero"`
-	Element   int                 `json:"element,omitzero"`
-	Delta     int                 `json:"delta,omitzero"`
-	Key       int                 `json:"key,omitzero"`
-	From      int                 `json:"from,omitzero"`
-	To        int                 `json:"to,omitzero"`
-	Value     json.RawMessage     `json:"value,omitzero"`
-	Messages  []int               `json:"messages,omitzero"`
+	Type      string               `json:"type"`
+	MsgID     int                  `json:"msg_id,omitzero"`
+	InReplyTo int                  `json:"in_reply_to,omitzero"`
+	Code      int                  `json:"code,omitzero"`
+	NodeID    string               `json:"node_id,omitzero"`
+	NodeIDs   []string             `json:"node_ids,omitzero"`
+	Topology  map[string][]string  `json:"topology,omitzero"`
+	Echo      string               `json:"echo,omitzero"`
+	ID        string               `json:"id,omitzero"`
+	Message   int                  `json:"message,omitzero"`
+	Element   int                  `json:"element,omitzero"`
+	Delta     int                  `json:"delta,omitzero"`
+	Key       json.RawMessage      `json:"key,omitzero"`
+	From      int                  `json:"from,omitzero"`
+	To        int                  `json:"to,omitzero"`
+	Value     json.RawMessage      `json:"value,omitzero"`
+	Messages  []int                `json:"messages,omitzero"`
+	Msg       int                  `json:"msg,omitzero"`
+	Offset    *int                 `json:"offset,omitzero"`
+	Offsets   map[string]int       `json:"offsets,omitzero"`
+	Msgs      map[string][][2]int  `json:"msgs,omitzero"`
+	Txn       [][3]json.RawMessage `json:"txn,omitzero"`
 }
 
 // A testNode serves every workload, correctly or with a planted bug. It acknowledges
@@ -49,7 +56,9 @@ type testNode struct {
 	// updates holds each value or delta, by the msg_id of the client's request.
 	updates   map[int]int
 	waves     map[int]*wave
-	registers map[int]json.RawMessage
+	registers map[string]json.RawMessage
+	logs      map[string][][2]int
+	committed map[string]int
 }
 
 // A wave is an update that some peers have not acknowledged.
@@ -61,14 +70,15 @@ type wave struct {
 func runTestNode(workload string, buggy bool) {
 	n := &testNode{
 		workload: workload, buggy: buggy, output: json.NewEncoder(os.Stdout),
-		updates: map[int]int{}, waves: map[int]*wave{}, registers: map[int]json.RawMessage{},
+		updates: map[int]int{}, waves: map[int]*wave{}, registers: map[string]json.RawMessage{},
+		logs: map[string][][2]int{}, committed: map[string]int{},
 	}
 	input := make(chan message)
 	go func() {
 		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 			var m message
-			if err := json.Unmarshal(lines.Bytes(), &m); err != nil {
-				log.Fatal(err)
+			if err := json.Unmarshal(lines.Bytes(), &m); err != nil || m.ID == nil {
+				log.Fatal(lines.Text(), err)
 			}
 			input <- m
 		}
@@ -96,7 +106,7 @@ func (n *testNode) answer(request message, answer body) {
 	if answer.Type, answer.InReplyTo = request.Body.Type+"_ok", request.Body.MsgID; answer.Code != 0 {
 		answer.Type = "error"
 	}
-	n.send(message{n.name, request.Src, answer})
+	n.send(message{nil, n.name, request.Src, answer})
 }
 
 func (n *testNode) handle(m message) {
@@ -121,6 +131,12 @@ func (n *testNode) handle(m message) {
 		n.answer(m, body{ID: id})
 	case n.workload == "lin-kv":
 		n.access(m)
+	case (n.workload == "kafka" || b.Type == "txn") && n.name != "n0" && !n.buggy: // The bug: each node keeps its own data.
+		n.send(message{nil, m.Src, "n0", b})
+	case n.workload == "kafka":
+		n.serveLog(m)
+	case b.Type == "txn":
+		n.transact(m)
 	case b.Type == "read":
 		n.read(m)
 	case b.Type == "spread_ok":
@@ -156,7 +172,7 @@ func (n *testNode) update(m message) {
 	}
 	switch n.updates[id] = value; {
 	case !n.buggy || !fromPeer:
-	case n.workload == "g-set" && value == 1: // The bug: it loses its first element.
+	case n.workload == "g-set" && value == 0: // The bug: it loses its first element.
 		delete(n.updates, id)
 	case n.workload == "g-counter": // The bug: it counts a peer's delta twice.
 		n.updates[id] *= 2
@@ -177,7 +193,7 @@ func (n *testNode) update(m message) {
 
 func (n *testNode) spread(id int) {
 	for _, peer := range n.waves[id].waiting {
-		n.send(message{n.name, peer, body{Type: "spread", MsgID: id, Delta: n.updates[id]}})
+		n.send(message{nil, n.name, peer, body{Type: "spread", MsgID: id, Delta: n.updates[id]}})
 	}
 }
 
@@ -193,12 +209,12 @@ func (n *testNode) acknowledged(id int, by string) {
 // access forwards a request to n0 with the client's src, and n0 answers the client.
 func (n *testNode) access(m message) {
 	b := m.Body
-	current, exists := n.registers[b.Key]
+	current, exists := n.registers[string(b.Key)]
 	switch {
 	case n.name != "n0" && (b.Type != "read" || !n.buggy): // The bug: any node serves reads.
-		n.send(message{m.Src, "n0", b})
+		n.send(message{m.ID, m.Src, "n0", b})
 	case b.Type == "write":
-		n.registers[b.Key] = b.Value
+		n.registers[string(b.Key)] = b.Value
 		n.answer(m, body{})
 	case !exists && (b.Type == "read" || !n.buggy):
 		n.answer(m, body{Code: 20})
@@ -207,7 +223,38 @@ func (n *testNode) access(m message) {
 	case string(current) != fmt.Sprint(b.From) && !n.buggy: // Another bug: cas does not compare.
 		n.answer(m, body{Code: 22})
 	default:
-		n.registers[b.Key] = fmt.Append(nil, b.To)
+		n.registers[string(b.Key)] = fmt.Append(nil, b.To)
 		n.answer(m, body{})
 	}
+}
+
+func (n *testNode) serveLog(m message) {
+	var answer body
+	switch b := m.Body; b.Type {
+	case "send":
+		key := strings.Trim(string(b.Key), `"`)
+		answer.Offset = new(len(n.logs[key]))
+		n.logs[key] = append(n.logs[key], [2]int{*answer.Offset, b.Msg})
+	case "poll":
+		answer.Msgs = map[string][][2]int{}
+		for key, from := range b.Offsets {
+			rest := n.logs[key][min(from, len(n.logs[key])):]
+			answer.Msgs[key] = rest[:min(2, len(rest))]
+		}
+	case "commit_offsets":
+		maps.Copy(n.committed, b.Offsets)
+	default:
+		answer.Offsets = n.committed
+	}
+	n.answer(m, answer)
+}
+
+func (n *testNode) transact(m message) {
+	for i, step := range m.Body.Txn {
+		if string(step[0]) == `"w"` {
+			n.registers[string(step[1])] = step[2]
+		}
+		m.Body.Txn[i][2] = n.registers[string(step[1])]
+	}
+	n.answer(m, body{Txn: m.Body.Txn})
 }

@@ -9,8 +9,8 @@ import (
 
 func topologyParam() node.Param {
 	return node.Param{
-		Name: "topology", Help: "the neighbours that each node is told of: grid, line, total, tree2, tree3 or tree4",
-		Default: "grid", Parse: node.OneOf("grid", "line", "total", "tree2", "tree3", "tree4"),
+		Name: "topology", Help: "the neighbours that each node is told of: grid, line, total, tree2 (or tree), tree3 or tree4",
+		Default: "grid", Parse: node.OneOf("grid", "line", "total", "tree", "tree2", "tree3", "tree4"),
 	}
 }
 
@@ -26,6 +26,8 @@ func neighbours(topology string, nodes int) map[string][]string {
 			return b == a+1
 		case "total":
 			return true
+		case "tree":
+			return a == (b-1)/2
 		default:
 			branches := int(topology[len("tree")] - '0')
 			return a == (b-1)/branches

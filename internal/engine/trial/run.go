@@ -26,6 +26,8 @@ type failure struct {
 	error
 }
 
+func (f failure) Unwrap() error { return f.error }
+
 func statusOf(err error) reports.Status {
 	if known, ok := errors.AsType[failure](err); ok {
 		return known.status
@@ -66,6 +68,9 @@ func Run(ctx context.Context, driver Driver, spec Spec) Report {
 	}}
 	if err = errors.Join(err, final.Err); err != nil {
 		report.Status, report.Error, report.Outcome = statusOf(err), err.Error(), reports.Outcome{}
+		if shown, ok := errors.AsType[node.WitnessedError](err); ok {
+			report.Witness = shown.Witness()
+		}
 		if report.Status == reports.StatusTimeout {
 			report.Extra = outcome.Extra
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/lossybench/lossybench/internal/node"
 )
@@ -19,6 +20,8 @@ func DescribeNode(id node.ID) string { return fmt.Sprintf("%s (node %d)", NodeNa
 // JSON is a key or a value, as JSON text. It is empty where a request has none.
 type JSON string
 
+const null = "null"
+
 // Number spells a whole number.
 func Number(n int) JSON { return JSON(strconv.Itoa(n)) }
 
@@ -31,8 +34,9 @@ func (j *JSON) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+// number reads a key or a delta of a request. The key of a log is in quotes.
 func (j JSON) number() int {
-	n, _ := strconv.Atoi(string(j))
+	n, _ := strconv.Atoi(strings.Trim(string(j), `"`))
 	return n
 }
 
@@ -47,6 +51,10 @@ func (f Fields) Kind() (kind string) {
 
 // WholeNumber also takes 3.0, which is how some languages print 3.
 func WholeNumber(value json.RawMessage) (int, bool) {
+	exact, err := strconv.Atoi(string(value))
+	if err == nil {
+		return exact, true
+	}
 	number, err := strconv.ParseFloat(string(value), 64)
 	if err != nil || number < -1<<53 || number > 1<<53 || number != float64(int(number)) {
 		return 0, false
@@ -76,13 +84,14 @@ func Encode[T any](value T) []byte {
 }
 
 // Excerpt quotes the start of what a node printed, without its control characters.
-func Excerpt(text []byte) string {
+func Excerpt(text []byte) string { return fmt.Sprintf("%#q", clip(text)) }
+
+func clip(text []byte) string {
 	const longest = 200
-	shown := string(text[:min(len(text), longest)])
-	if len(text) > longest {
-		shown += "..."
+	if len(text) <= longest {
+		return string(text)
 	}
-	return fmt.Sprintf("%#q", shown)
+	return strings.ToValidUTF8(string(text[:longest]), "") + "..."
 }
 
 // The error codes of the protocol that services and checks use.

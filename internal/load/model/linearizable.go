@@ -2,122 +2,247 @@ package model
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
+	"sort"
 	"time"
-
-	"github.com/anishathalye/porcupine"
-
-	"github.com/lossybench/lossybench/internal/node"
 )
 
-// absent is the value of a key that does not exist, and anyValue is what a write expects.
-const absent, anyValue = 0, -1
+// This is the method of Gibbons and Korach (1997) for a register whose values are unique.
+// A write, the cas operations that build on it one after the other, and the reads of
+// their values form a chain. In any valid order, a chain's operations stand together and
+// in a known order. So the history is linearizable exactly if the times allow that order
+// within each chain, and no two chains must each come before the other.
 
-// An access is an operation on one key. If the key has the value that it expects,
-// it leaves the value that it writes, or for a read, the same value.
+const (
+	// absent is the value of a key that does not exist. A write expects nothing, and a read writes nothing.
+	absent, nothing = -1, -2
+
+	always, never = time.Duration(math.MinInt64), time.Duration(math.MaxInt64)
+	// mostShrunk bounds the accesses from which a witness is cut, since that takes their number squared.
+	mostShrunk = 1000
+)
+
+// An access finds the value that it expects, and leaves the value that it writes.
+// The one without an operation has made the key absent, before all others.
 type access struct {
-	*Operation
+	op              *Operation
 	expects, writes int
 }
 
-// checkLinearizable checks each key by itself, since linearizability is a local property.
-func checkLinearizable(h *History) error {
-	deadline := time.Now().Add(h.checkTimeout)
-	var undecided error
-	for operations := range slices.Chunk(h.Operations, operationsPerKey) {
-		key := operations[0].Request.Key.number()
-		accesses, err := accessesOf(operations)
-		if err != nil {
-			return err
-		}
-		switch linearize(accesses, deadline) {
-		case porcupine.Illegal:
-			lines := []string{fmt.Sprintf("key %d is not linearizable. No order of these operations agrees with both their times and their results:", key)}
-			for _, a := range shrink(accesses, deadline) {
-				lines = append(lines, a.String())
+func (a access) called() time.Duration {
+	if a.op == nil {
+		return always
+	}
+	return a.op.Called()
+}
+
+func (a access) returned() time.Duration {
+	switch {
+	case a.op == nil:
+		return always
+	case a.op.Status == Unknown:
+		return never // It may take effect at any later time, and after all others is as good as not at all.
+	}
+	return a.op.Returned()
+}
+
+// A version is one value of the key.
+type version struct {
+	update access
+	// reads holds the read that returned first and the one that was called last. The others add no constraint.
+	reads []access
+	// happened says that the update succeeded, or that its value was seen.
+	happened bool
+	// next is the cas that replaced the value. If there is none, one with an unknown outcome may have, from doubtful on.
+	next     *version
+	doubtful time.Duration
+
+	chain *chain
+	// The value was written by the time that writtenBy returned, and not replaced before keptUntil was called.
+	writtenBy, keptUntil access
+}
+
+func (v *version) addRead(read access) {
+	if v.reads == nil {
+		v.reads, v.happened = []access{read, read}, true
+	}
+	if read.returned() < v.reads[0].returned() {
+		v.reads[0] = read
+	}
+	if read.called() > v.reads[1].called() {
+		v.reads[1] = read
+	}
+}
+
+// accesses lists those of a version, and of the rest of its chain.
+func (v *version) accesses() (all []access) {
+	for ; v != nil; v = v.next {
+		all = append(append(all, v.update), v.reads...)
+	}
+	return all
+}
+
+// A chain must come before another if its first return is before the other's last call.
+type chain struct {
+	head                  *version
+	firstReturn, lastCall time.Duration
+}
+
+// chains are those of one key.
+type chains struct {
+	versions map[int]*version
+	all      []*chain
+}
+
+// linearize takes the updates in the order of their ids. If there is no valid order, it returns
+// operations that show it, none of which can be left out.
+func (h *History) linearize(accesses []access) (c chains, shown []*Operation) {
+	c, conflict := h.chainsOf(accesses)
+	if conflict == nil {
+		return c, nil
+	}
+	conflict = slices.DeleteFunc(conflict, func(a access) bool { return a.op == nil })
+	slices.SortFunc(conflict, func(a, b access) int {
+		return cmp.Or(a.op.Request.MsgID-b.op.Request.MsgID, a.writes-b.writes)
+	})
+	conflict = slices.Compact(conflict)
+	for before := 0; len(conflict) != before && len(conflict) <= mostShrunk; {
+		before = len(conflict)
+		for i := len(conflict) - 1; i >= 0; i-- {
+			fewer := slices.Delete(slices.Clone(conflict), i, i+1)
+			_, still := h.chainsOf(fewer)
+			if still != nil {
+				conflict = fewer
 			}
-			return errors.New(strings.Join(lines, "\n  "))
-		case porcupine.Unknown:
-			undecided = cmp.Or[error](undecided, node.NoVerdict{Err: fmt.Errorf(
-				"the check is undecided: it had reached key %d when its limit of %s ran out. Raise check-timeout, or lower op-rate", key, h.checkTimeout)})
+		}
+	}
+	for _, a := range conflict {
+		shown = append(shown, a.op)
+	}
+	return c, shown
+}
+
+// chainsOf returns accesses that cannot be ordered, if there are any. It also takes a part of a history:
+// it then overlooks a read whose update is left out, and takes such a cas for a write.
+func (h *History) chainsOf(accesses []access) (c chains, conflict []access) {
+	c.versions = map[int]*version{absent: {update: access{nil, nothing, absent}, happened: true, doubtful: never}}
+	for _, a := range accesses {
+		h.step()
+		if a.writes != nothing {
+			c.versions[a.writes] = &version{update: a, happened: a.op.Status == Succeeded, doubtful: never}
+		}
+	}
+	for _, a := range accesses {
+		if a.writes == nothing && c.versions[a.expects] != nil {
+			c.versions[a.expects].addRead(a)
+		}
+	}
+	c.all = []*chain{{head: c.versions[absent]}}
+	// A cas that happened shows that the one before it did too, so the later ones go first.
+	for _, a := range slices.Backward(accesses) {
+		h.step()
+		v, before := c.versions[a.writes], c.versions[a.expects]
+		switch {
+		case v == nil:
+		case before == nil:
+			c.all = append(c.all, &chain{head: v})
+		case !v.happened:
+			before.doubtful = min(before.doubtful, a.called())
+		case before.next != nil:
+			return c, append(before.accesses(), v.accesses()...)
 		default:
+			before.next, before.happened = v, true
 		}
 	}
-	return undecided
+	for _, each := range c.all {
+		if !each.follow() {
+			return c, each.head.accesses()
+		}
+	}
+	return c, c.overlap()
 }
 
-// accessesOf leaves out the operations that neither show nor change a value.
-func accessesOf(operations []*Operation) (accesses []access, err error) {
-	for _, op := range operations {
-		switch r := op.Request; {
-		case r.Type == Read && op.Status == Succeeded:
-			value, whole := WholeNumber(op.result)
-			if string(op.result) != "null" && (!whole || value < 1) {
-				return nil, fmt.Errorf("a read returned a value that no client wrote: %s", op)
+// follow sets the times of a chain and its versions. It says whether they allow the chain's own order.
+func (c *chain) follow() bool {
+	var versions []*version
+	latest := c.head.update
+	for v := c.head; v != nil; v = v.next {
+		for _, a := range append([]access{v.update}, v.reads...) {
+			if a.returned() < latest.called() {
+				return false
 			}
-			accesses = append(accesses, access{Operation: op, expects: value})
-		case r.Type == Read && op.Code == CodeKeyDoesNotExist:
-			accesses = append(accesses, access{Operation: op, expects: absent})
-		case r.Type != Read && op.Status != Failed:
-			accesses = append(accesses, access{op, cmp.Or(r.From.number(), anyValue), cmp.Or(r.Value.number(), r.To.number())})
-		}
-	}
-	// An update that may never have happened, and whose value nothing needs, only
-	// doubles the search. An update expects only the values of earlier ones.
-	for i := len(accesses) - 1; i >= 0; i-- {
-		if accesses[i].Status == Unknown && unneeded(accesses, i) {
-			accesses = slices.Delete(accesses, i, i+1)
-		}
-	}
-	return accesses, nil
-}
-
-// unneeded says that no access expects the value which one writes. Values are unique,
-// so leaving such an access out of a linearizable history leaves a linearizable one.
-func unneeded(accesses []access, i int) bool {
-	written := accesses[i].writes
-	return written == 0 || !slices.ContainsFunc(accesses, func(a access) bool { return a.expects == written })
-}
-
-// shrink leaves out all that it can of a history that is not linearizable.
-func shrink(accesses []access, deadline time.Time) []access {
-	for before := 0; len(accesses) != before; {
-		before = len(accesses)
-		for i := len(accesses) - 1; i >= 0; i-- {
-			if fewer := slices.Delete(slices.Clone(accesses), i, i+1); unneeded(accesses, i) && linearize(fewer, deadline) == porcupine.Illegal {
-				accesses = fewer
+			if a.called() > latest.called() {
+				latest = a
 			}
 		}
+		v.chain, v.keptUntil, versions = c, latest, append(versions, v)
 	}
-	return accesses
+	earliest := versions[len(versions)-1].update
+	for _, v := range slices.Backward(versions) {
+		for _, a := range append([]access{v.update}, v.reads...) {
+			if a.returned() < earliest.returned() {
+				earliest = a
+			}
+		}
+		v.writtenBy = earliest
+	}
+	c.firstReturn, c.lastCall = earliest.returned(), latest.called()
+	return true
 }
 
-func linearize(accesses []access, deadline time.Time) porcupine.CheckResult {
-	left := time.Until(deadline)
-	if left <= 0 {
-		return porcupine.Unknown
-	}
-	operations := make([]porcupine.Operation, len(accesses))
-	for i, a := range accesses {
-		operations[i] = porcupine.Operation{Input: a, Call: int64(a.Called()), Return: int64(a.Returned())}
-		if a.Status == Unknown {
-			// It may take effect at any later time. After all others is as good as never.
-			operations[i].Return = math.MaxInt64
+// overlap finds two chains that must each come before the other. Any longer cycle has such a pair.
+func (c chains) overlap() []access {
+	slices.SortStableFunc(c.all, func(a, b *chain) int { return cmp.Compare(a.firstReturn, b.firstReturn) })
+	// longest[i] has the latest last call among the chains up to i.
+	longest := slices.Clone(c.all)
+	for i := 1; i < len(c.all); i++ {
+		this := c.all[i]
+		earlier := sort.Search(i, func(j int) bool { return c.all[j].firstReturn >= this.lastCall })
+		if earlier > 0 && longest[earlier-1].lastCall > this.firstReturn {
+			return append(longest[earlier-1].head.accesses(), this.head.accesses()...)
+		}
+		if longest[i-1].lastCall >= this.lastCall {
+			longest[i] = longest[i-1]
 		}
 	}
-	register := porcupine.Model{
-		Init: func() any { return absent },
-		Step: func(state, input, _ any) (bool, any) {
-			value, a := state.(int), input.(access)
-			if a.expects != anyValue && a.expects != value {
-				return a.Status == Unknown, value
+	return nil
+}
+
+// wrongRefusal finds a cas that was refused while the key certainly had the value that it expects.
+// It judges each refusal by itself, so one concurrent write can excuse several.
+func (c chains) wrongRefusal(refusals []access) []*Operation {
+	slices.SortStableFunc(refusals, func(a, b access) int { return cmp.Compare(a.returned(), b.returned()) })
+	waiting := slices.SortedFunc(slices.Values(c.all), func(a, b *chain) int { return cmp.Compare(a.head.update.called(), b.head.update.called()) })
+	// Of the chains that may have begun, these two can begin latest. One of them may be the refusal's own.
+	first, second := &chain{firstReturn: always}, &chain{firstReturn: always}
+	for _, refusal := range refusals {
+		end := refusal.returned()
+		for ; len(waiting) > 0 && waiting[0].head.update.called() <= end; waiting = waiting[1:] {
+			if waiting[0].firstReturn > second.firstReturn {
+				second = waiting[0]
 			}
-			return true, cmp.Or(a.writes, value)
-		},
+			if second.firstReturn > first.firstReturn {
+				first, second = second, first
+			}
+		}
+		v := c.versions[refusal.expects]
+		if v == nil || v.chain == nil || v.writtenBy.returned() >= refusal.called() {
+			continue
+		}
+		other := first
+		if other == v.chain {
+			other = second
+		}
+		shown := []*Operation{v.update.op, v.writtenBy.op, refusal.op}
+		switch {
+		case v.keptUntil.called() > end:
+			return append(shown, v.keptUntil.op)
+		case v.next != nil && v.next.update.called() > end:
+			return append(shown, v.next.update.op)
+		case v.next == nil && v.doubtful > end && other.firstReturn < v.keptUntil.called():
+			return append(shown, v.keptUntil.op)
+		}
 	}
-	return porcupine.CheckOperationsTimeout(register, operations, left)
+	return nil
 }

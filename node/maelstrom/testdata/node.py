@@ -7,7 +7,7 @@ import itertools, json, queue, sys, threading, time
 workload, buggy = sys.argv[1], sys.argv[2] == "buggy"
 lock, serial, answers = threading.RLock(), itertools.count(1), {}
 me, nodes, peers = None, [], []
-values, counts = set(), {}
+values, counts, registers = set(), {}, {}
 
 
 def send(dest, **body):
@@ -28,7 +28,7 @@ def gossip():
         time.sleep(0.1)
         with lock:
             for peer in peers:
-                send(peer, type="gossip", values=list(values), counts=counts)
+                send(peer, type="gossip", values=list(values), counts=counts, registers=registers)
 
 
 def merge(body):
@@ -38,6 +38,8 @@ def merge(body):
         values.update(body["values"])
         for key, count in body["counts"].items():
             counts[key] = max(count, counts.get(key, count))
+        for key, stamped in body["registers"].items():
+            registers[key] = max(stamped, registers.get(key, stamped))
 
 
 def echo(body):
@@ -53,11 +55,11 @@ def grow_set(body):
     with lock:
         if body["type"] == "read":
             return {"messages" if workload == "broadcast" else "value": list(values)}
-        value = body.get("message") or body["element"]
+        value = body["message" if workload == "broadcast" else "element"]
         values.add(value)
         if buggy and workload == "broadcast":  # The bug: it sends each value only once.
             for peer in nodes:
-                send(peer, type="gossip", values=[value], counts={})
+                send(peer, type="gossip", values=[value], counts={}, registers={})
     return {}
 
 
@@ -89,14 +91,46 @@ def lin_kv(body):
     return call("lww-kv" if buggy else "lin-kv", **body)  # The bug: too weak a service.
 
 
+def kafka(body):
+    def read(key):
+        return call("lin-kv", type="read", key=key).get("value")
+
+    if body["type"] == "poll":
+        return {"msgs": {key: list(enumerate(read(key) or []))[start:] for key, start in body["offsets"].items()}}
+    if body["type"] == "list_committed_offsets":
+        offsets = {key: read("committed " + key) for key in body["keys"]}
+        return {"offsets": {key: offset for key, offset in offsets.items() if offset is not None}}
+    if body["type"] == "commit_offsets":
+        for key, offset in body["offsets"].items():
+            call("lin-kv", type="write", key="committed " + key, value=offset)
+        return {}
+    key = body["key"] + me if buggy else body["key"]  # The bug: each node appends to its own log.
+    while True:
+        old = read(key) or []
+        change = {"from": old, "to": old + [body["msg"]], "create_if_not_exists": True}
+        if call("lin-kv", type="cas", key=key, **change)["type"] != "error":
+            return {"offset": len(old)}
+
+
+def txn(body):
+    """Totally available and read committed. The last writer wins. The bug: it does not gossip."""
+    with lock:
+        stamp = [1 + max((stamped[0] for stamped in registers.values()), default=0), me]
+        for step in body["txn"]:
+            if step[0] == "w":
+                registers[str(step[1])] = stamp + [step[2]]
+            step[2] = registers.get(str(step[1]), [None])[-1]
+    return {"txn": body["txn"]}
+
+
 def handle(src, body):
     handlers = {"echo": echo, "unique-ids": unique_ids, "broadcast": grow_set, "g-set": grow_set,
-                "g-counter": g_counter, "pn-counter": pn_counter, "lin-kv": lin_kv}
+                "g-counter": g_counter, "pn-counter": pn_counter, "lin-kv": lin_kv, "kafka": kafka, "txn-rw-register": txn}
     result = {} if body["type"] in ("init", "topology") else handlers[workload](body)
     send(src, **{"type": body["type"] + "_ok", **result, "in_reply_to": body["msg_id"]})
 
 
-if workload in ("g-set", "pn-counter") or workload == "broadcast" and not buggy:
+if workload in ("g-set", "pn-counter") or workload in ("broadcast", "txn-rw-register") and not buggy:
     threading.Thread(target=gossip, daemon=True).start()
 for message in map(json.loads, sys.stdin):
     body = message["body"]
