@@ -85,7 +85,7 @@ func TestFailedTrialsDoNotStopTheSweep(t *testing.T) {
 			t.Errorf("trial %d is %s (%s), want %s", i, got.Status, got.Error, want)
 		}
 	}
-	if log, err := os.ReadFile(filepath.Join(out, "logs", "0-relay-3-tcp", "node-2.log")); !bytes.Contains(log, []byte("node 2 is told to")) {
+	if log, err := os.ReadFile(filepath.Join(out, "logs", "0-relay-3-tcp", "trial-0", "node-2.log")); !bytes.Contains(log, []byte("node 2 is told to")) {
 		t.Errorf("the node's log lacks its panic: %q, %v", log, err)
 	}
 }

@@ -6,6 +6,7 @@ programs:
     roles:
       server:
         command: |
+          umask 022 # Under root, the workers run as nobody.
           head -c $LOSSYBENCH_SET_PAGE_BYTES /dev/zero >"$LOSSYBENCH_DIR/index.html"
           exec nginx -p "$LOSSYBENCH_DIR" -c "$PWD/nginx.conf" -e stderr
         ready: {http: ":80/"}

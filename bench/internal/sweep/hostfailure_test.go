@@ -32,7 +32,7 @@ func TestAFailureOfTheHostIsNoResult(t *testing.T) {
 }
 
 func TestANodesCutLogStopsTheRun(t *testing.T) {
-	for network, log := range map[string]string{"sim": "workers.log", "userspace": "0-runaway-1-tcp/node-1.log"} {
+	for network, log := range map[string]string{"sim": "workers.log", "userspace": "0-runaway-1-tcp/trial-0/node-1.log"} {
 		t.Run(network, func(t *testing.T) {
 			t.Parallel()
 			fill := "ulimit -f 200; mkdir -p $(dirname out/logs/" + log + "); seq 100000 >out/logs/" + log + "; "

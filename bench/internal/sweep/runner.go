@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 	"sync/atomic"
@@ -49,6 +50,8 @@ type Runner struct {
 	// cluster is kept between trials of the cell at clusterCell, under --reuse.
 	cluster     *orchestrator.Cluster
 	clusterCell int
+	// clusterLogs is the folder of its logs.
+	clusterLogs string
 	// ideals holds, by trial, those of the group at idealGroup.
 	ideals     map[int]reports.Result
 	idealGroup int
@@ -151,7 +154,7 @@ func (r *Runner) onProcesses(ctx context.Context, c scenario.Cell, spec trial.Sp
 	config := r.config(c, number)
 	if r.cluster == nil {
 		r.cluster, err = orchestrator.Start(ctx, config, spec)
-		r.clusterCell = c.Index
+		r.clusterCell, r.clusterLogs = c.Index, config.LogDir
 	}
 	switch {
 	case errors.As(err, new(*fs.PathError)):
@@ -162,7 +165,7 @@ func (r *Runner) onProcesses(ctx context.Context, c scenario.Cell, spec trial.Sp
 		report, err = r.unlessCheckerHangs(ctx, spec)
 	}
 	report.Ideal = spec.Ideal
-	err = cmp.Or(err, r.hostFailure(spec, report), checkLogs(config.LogDir))
+	err = cmp.Or(err, r.hostFailure(spec, report), checkLogs(r.clusterLogs))
 	if !r.sweep.Reuse || report.Status != reports.StatusOK {
 		err = errors.Join(err, r.closeCluster())
 	}
@@ -222,17 +225,17 @@ func (r *Runner) unlessCheckerHangs(ctx context.Context, spec trial.Spec) (trial
 
 func (r *Runner) config(c scenario.Cell, number int) orchestrator.Config {
 	s, cell := r.sweep, folderName(c)
-	config := orchestrator.Config{
-		Backend: c.Backend, Transport: c.Transport, LowerPriority: s.LowerPriority, KeepAwake: s.KeepAwake,
-		LogDir: filepath.Join(r.dir, "logs", cell),
-	}
 	// A kept cluster's files are named after its first trial.
 	name := fmt.Sprintf("trial-%d", number)
 	if number < 0 {
-		if !s.Reuse {
-			return config
-		}
 		name = fmt.Sprintf("warmup-%d", -number)
+	}
+	config := orchestrator.Config{
+		Backend: c.Backend, Transport: c.Transport, LowerPriority: s.LowerPriority, KeepAwake: s.KeepAwake,
+		LogDir: filepath.Join(r.dir, "logs", cell, name),
+	}
+	if number < 0 && !s.Reuse {
+		return config
 	}
 	if s.Pcap {
 		config.PcapFile = filepath.Join(r.dir, "pcap", cell, name+".pcap")
@@ -257,7 +260,20 @@ func (r *Runner) closeCluster() error {
 	}
 	err := r.cluster.Close()
 	r.cluster = nil
+	removeEmptyLogs(r.clusterLogs)
 	return err
+}
+
+// removeEmptyLogs keeps a long sweep of silent nodes from leaving a file for each node and trial.
+func removeEmptyLogs(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if err == nil && info.Size() == 0 {
+			_ = os.Remove(filepath.Join(dir, entry.Name())) // An empty log does no harm.
+		}
+	}
+	_ = os.Remove(dir) // This fails if anything is left.
 }
 
 func pause(ctx context.Context, d time.Duration) {

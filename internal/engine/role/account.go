@@ -23,10 +23,10 @@ func (c Command) Account() (*Account, error) {
 	}
 	found, err := user.Lookup(c.User)
 	if errors.As(err, new(user.UnknownUserError)) {
-		return nil, fmt.Errorf("this machine has no user called %q: name one that it has, such as nobody", c.User)
+		found, err = user.LookupId(c.User)
 	}
-	if err != nil {
-		return nil, err
+	if found == nil {
+		return nil, fmt.Errorf("this machine has no user called %q: name one that it has, such as nobody", c.User)
 	}
 	groups, err := found.GroupIds()
 	if err != nil {
