@@ -19,10 +19,10 @@ const ms = time.Millisecond
 // settingsOf reads a model's name, and then KEY=VALUE for its parameters.
 func settingsOf(t testing.TB, text string) Settings {
 	t.Helper()
-	words, inputs := strings.Fields(text), map[string]node.ParamInput{}
+	words, inputs := strings.Fields(text), map[string]string{}
 	for _, word := range words[1:] {
 		key, value, _ := strings.Cut(word, "=")
-		inputs[key] = node.ParamInput{Text: value}
+		inputs[key] = value
 	}
 	m := Named(words[0])
 	params, err := node.ResolveParams(m.Params, inputs)

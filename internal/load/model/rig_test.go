@@ -174,7 +174,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 			case c.bug == "false refusal": // A concurrent write would excuse it.
 				r.atOnce = 1
 			case c.settings == serial: // Two transactions of just the right shape must meet.
-				r.atOnce = 12
+				r.operations, r.atOnce = 1500, 8
 			case c.want == "(G0)":
 				r.operations = 6000
 			}

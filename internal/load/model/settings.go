@@ -65,7 +65,7 @@ func consistencyParam() node.Param {
 }
 
 func checkTimeoutParam() node.Param {
-	return node.Param{Name: "check-timeout", Help: "the real time that the check of the history may take", Default: "2m", Parse: node.DurationAtLeast(time.Millisecond)}
+	return node.Param{Name: "check-timeout", Help: "the real time that the check of the history may take", Default: "1m", Parse: node.DurationAtLeast(time.Millisecond)}
 }
 
 // Settings are a model with the values of its parameters in one trial. One that it lacks is zero.

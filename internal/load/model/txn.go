@@ -37,8 +37,13 @@ func (g transactions) Next(id int, _ string) Request {
 	steps := make([]Step, 1+g.random.IntN(mostSteps))
 	for i := range steps {
 		steps[i] = Step{Kind: "r", Key: Number(g.keyOrFirst(id, keysAtOnce, transactionsPerKey))}
-		if !g.isRead(id) {
-			steps[i].Kind, steps[i].Value = "w", g.values.of(valueOf(id)*mostSteps+i)
+		if g.isRead(id) {
+			continue
+		}
+		steps[i].Kind, steps[i].Value = "w", g.values.of(valueOf(id)*mostSteps+i)
+		// Only a write of a key that the transaction has read shows the order of that key's values.
+		if i > 0 && !steps[i-1].writes() && g.random.IntN(2) == 0 {
+			steps[i].Key = steps[i-1].Key
 		}
 	}
 	return Request{Type: txn, Txn: steps}
