@@ -93,14 +93,14 @@ func printLines(ctx context.Context, subscription *pubsub.Subscription, p proces
 	for {
 		event, err := subscription.Next(ctx)
 		switch {
+		case err == nil && event.Kind == pubsub.Message:
+			_, _ = out.Write(event.Payload) // Flush reports a failure
+			_ = out.WriteByte('\n')
+			printed++
 		case errors.Is(err, pubsub.ErrClosed) || errors.Is(err, context.Canceled):
 			return missed
 		case err != nil:
 			return err
-		case event.Kind == pubsub.Message:
-			_, _ = out.Write(event.Payload) // Flush reports a failure
-			_ = out.WriteByte('\n')
-			printed++
 		case event.Kind == pubsub.PublisherLost:
 			deployed.Journal{Log: p.log}.Printf("lost the publisher at %s after its line %d: later lines are missing unless it comes back", event.From, event.Number)
 		case event.Kind == pubsub.Expired:

@@ -53,7 +53,8 @@ func TestAFeedSkipsRepeatsAndReportsWhatItMissed(t *testing.T) {
 		}
 		var got []string
 		for range s.queued {
-			e := s.filling.pop()
+			var e Event
+			s.filling.pop(&e)
 			if e.Kind == Missed {
 				got = append(got, fmt.Sprintf("missed(%d:%d+%d)", e.From.Port(), e.Number, e.Count))
 			} else {

@@ -38,21 +38,24 @@ func (q *queue) push(from *source, number int, payload []byte) {
 	q.payloads = append(q.payloads, payload...)
 }
 
-func (q *queue) pop() Event {
+// pop fills in a zero event, which is too large to be copied for each message.
+func (q *queue) pop(event *Event) {
 	e, start := &q.entries[q.taken], q.offset
 	q.taken, q.offset = q.taken+1, start+e.size
 	if e.other != nil {
 		if e.other.Kind == Expired {
 			q.expired = append(q.expired, *e)
 		}
-		return *e.other
+		*event = *e.other
+		return
 	}
-	number, position := e.number, Position(0)
-	if e.source.returned != nil {
-		e.source.returned.Store(int64(e.number) + 1)
-		number, position = 0, Position(e.number)
+	event.Topic, event.From, event.Payload = e.source.topic, e.source.from, q.payloads[start:q.offset:q.offset]
+	if e.source.returned == nil {
+		event.Number = e.number
+		return
 	}
-	return Event{Topic: e.source.topic, From: e.source.from, Number: number, Position: position, Payload: q.payloads[start:q.offset:q.offset]}
+	e.source.returned.Store(int64(e.number) + 1)
+	event.Position = Position(e.number)
 }
 
 // reset is for a reader that asks for more, and so goes on after what has expired.

@@ -170,14 +170,15 @@ func (s *Subscription) open() {
 //
 // Events come in batches. A call that finds the batch used up confirms it to the
 // publishers. So a slow reader holds them back, and is evicted after evict-after.
-func (s *Subscription) Next(ctx context.Context) (Event, error) {
+func (s *Subscription) Next(ctx context.Context) (event Event, _ error) {
 	if s.Buffered() == 0 {
 		if err := s.refill(ctx); err != nil {
 			return Event{}, err
 		}
 	}
 	s.returned.Store(int64(s.reading.taken) + 1)
-	return s.reading.pop(), nil
+	s.reading.pop(&event)
+	return event, nil
 }
 
 // Buffered counts the events that are left in the batch. When it is 0, a reader
