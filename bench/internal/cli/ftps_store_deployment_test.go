@@ -132,7 +132,7 @@ func dump(t *testing.T, dir string, topic ...string) string {
 
 var (
 	workingStore = regexp.MustCompile(`(?m)^\d +(leader|follower) +\S+ +\d+ +(\d+) `)
-	lossNumber = regexp.MustCompile(`--accept-loss (\d+)`)
+	lossNumber   = regexp.MustCompile(`--accept-loss (\d+)`)
 	lostLines    = regexp.MustCompile(`lack lines (\d+) to (\d+) of topic "news"`)
 )
 
@@ -248,6 +248,9 @@ func (p *steadyPublisher) finish() int {
 }
 
 func TestEachStoreIsReplacedInTurnUnderLoad(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for several timeouts")
+	}
 	t.Parallel()
 	d := startDeployment(t, true)
 	publisher, live := d.publishSteadily("line"), d.start(nil, "sub", "news", "--wait", "--from", "start")

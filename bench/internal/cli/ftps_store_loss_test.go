@@ -53,6 +53,9 @@ func TestAStrayStoreIsRefusedAndGetsNoLine(t *testing.T) {
 }
 
 func TestAServerWithoutAFolderAsksTheStoresWhichTopicsAreDurable(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for several timeouts")
+	}
 	s, dir := startFTPSSystem(t, 1), t.TempDir()
 	store := s.startStores(dir, 1)[0]
 	s.publish("one\n", "news", "--qos", "durable").expectExit(0, "")
@@ -131,6 +134,9 @@ func TestLinesThatARestoredStoreErasedAreNamedAndCanBeRead(t *testing.T) {
 
 // The gossip service lists a process for some seconds after its end.
 func TestAProcessOfAnotherSystemThatTakesOverAPortIsNotUsed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for several timeouts")
+	}
 	ours := startFTPSSystem(t, 1)
 	theirs := &ftpsSystem{t: t, gossip: startFTPS(t, nil, "gossip", "--listen", "localhost:0")}
 	ours.publish("", "news").expectExit(0, "")

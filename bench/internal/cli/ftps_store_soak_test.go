@@ -12,7 +12,12 @@ import (
 	"github.com/lossybench/lossybench/internal/base/seed"
 )
 
-func TestStoresUnderRandomFaults(t *testing.T) { runSchedules(t, 2) }
+func TestStoresUnderRandomFaults(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a hundred processes")
+	}
+	runSchedules(t, 2)
+}
 
 func TestStoresSoak(t *testing.T) {
 	schedules, err := strconv.Atoi(os.Getenv("LOSSYBENCH_SOAK"))

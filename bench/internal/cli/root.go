@@ -11,6 +11,7 @@ import (
 
 	"github.com/lossybench/lossybench/bench/internal/sweep"
 	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/node/ftps/byhand"
 )
 
 // An app is what all commands share. Results go to stdout; progress and
@@ -68,7 +69,7 @@ Exit status:
 		newCompareCommand(app),
 		newExplainCommand(app),
 		newExecCommand(app),
-		newFTPSCommand(app),
+		byhand.Command(),
 		newDoctorCommand(app),
 		newVersionCommand(app),
 	)
