@@ -14,6 +14,8 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+
+	"github.com/lossybench/lossybench/internal/base/units"
 )
 
 const (
@@ -71,7 +73,7 @@ func parseTree(text string) (*tree, error) {
 	if err := checkTokens(tokens); err != nil {
 		return nil, err
 	}
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	file, err := parser.Parse(joinSteps(tokens), 0, parser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 		return nil, lineErrorf(syntax.GetToken().Position.Line, "not valid YAML: %s", syntax.GetMessage())
 	} else if err != nil {
@@ -91,6 +93,22 @@ func parseTree(text string) (*tree, error) {
 		}
 	}
 	return root, nil
+}
+
+// joinSteps mends each range with a step. Inside braces, the lexer takes its colon for that of a key.
+func joinSteps(tokens token.Tokens) (joined token.Tokens) {
+	for i := 0; i < len(tokens); i++ {
+		t := tokens[i]
+		if t.Type == token.StringType && i+2 < len(tokens) && tokens[i+1].Type == token.MappingValueType {
+			whole := t.Value + ":" + tokens[i+2].Value
+			if units.IsRange(whole) {
+				t.Value, i = whole, i+2
+			}
+		}
+		t.Prev, t.Next = nil, nil
+		joined.Add(t)
+	}
+	return joined
 }
 
 func checkTokens(tokens token.Tokens) error {

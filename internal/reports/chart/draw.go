@@ -269,16 +269,19 @@ func (d data) drawRules(canvas draw.Canvas, toX func(float64) vg.Length) {
 	style := textStyle(8.5)
 	style.Rotation, style.XAlign, style.Color = math.Pi/2, text.XRight, grey
 	var labels []Rule
+	var labelled vg.Length
 	for _, rule := range slices.SortedStableFunc(slices.Values(d.Rules), func(a, b Rule) int { return cmp.Compare(a.X, b.X) }) {
 		x, last := toX(rule.X), len(labels)-1
 		canvas.StrokeLine2(dashed(rule.Style), x, canvas.Min.Y, x, canvas.Max.Y)
 		switch {
 		case rule.Label == "":
-		case last >= 0 && x-toX(labels[last].X) < lineHeight:
+			continue
+		case last >= 0 && x-labelled < lineHeight:
 			labels[last].Label += ", " + rule.Label // Two labels this close would overlap.
 		default:
 			labels = append(labels, rule)
 		}
+		labelled = x
 	}
 	for _, rule := range labels {
 		canvas.FillText(style, vg.Point{X: toX(rule.X) - 3, Y: canvas.Max.Y - 2}, shorten(style, rule.Label, canvas.Size().Y-8))
