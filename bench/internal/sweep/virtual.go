@@ -74,6 +74,9 @@ func (r *Runner) inWorker(ctx context.Context, kind worker.Kind, c scenario.Cell
 		job.Config = r.config(c, number)
 		job.Config.LogDir = ""
 	}
+	if kind != worker.Ideal && number >= 0 {
+		job.HistoryFile = r.historyFile(c, number)
+	}
 	if c.MessageCost != nil {
 		job.Config.MessageCost = *c.MessageCost
 	}

@@ -69,6 +69,8 @@ type Job struct {
 	Faults   []fault.Fault
 	Timeout  time.Duration
 	Trace    bool
+	// HistoryFile is where the trial's history goes, if it has one and this is not empty.
+	HistoryFile string
 }
 
 // NewJob takes from a spec all that a worker needs to lay it out again.
@@ -178,6 +180,10 @@ func (s *server) serve(t *testing.T, job Job) {
 	}()
 	run := func() {
 		report, err := s.run(job, dog)
+		if err == nil && report.History != nil && job.HistoryFile != "" {
+			dog.enforce(historyLimits(job.Setup))
+			err = StoreHistory(job.HistoryFile, report.History)
+		}
 		result.Trial.Result, result.Trace = report.Result, report.Trace
 		if err != nil {
 			result = reply{Trial: failed(err)}
@@ -205,6 +211,7 @@ func (s *server) run(job Job, dog *watchdog) (report trial.Report, err error) {
 	if spec.Plan, err = trial.Layout(spec.Workload, spec.Setup); err != nil {
 		return report, err
 	}
+	spec.Checking = func() { dog.enforce(historyLimits(job.Setup)) }
 	dog.enforce(simulatorLimits(spec, s.memory))
 	if job.Kind == Simulation {
 		return simulate(spec, job.Budget, dog), nil

@@ -105,6 +105,9 @@ func (c *loop) judge(ctx context.Context) (outcome reports.Outcome, err error) {
 	if err := c.CheckAllBegun(); err != nil {
 		return outcome, err
 	}
+	if c.conductor != nil && c.spec.Checking != nil {
+		c.spec.Checking()
+	}
 	outcome, err = c.checkers.outcome()
 	outcome.Outages = slices.DeleteFunc(outcome.Outages, c.partOfRestart)
 	return outcome, err

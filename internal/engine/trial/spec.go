@@ -36,6 +36,8 @@ type Spec struct {
 	Live func(reports.Live)
 	// Progress, if set, is called at each step of a cluster's set-up.
 	Progress func(step string, done, total int)
+	// Checking, if set, is called before a load's history is checked. That may take long, and has a limit of its own.
+	Checking func()
 }
 
 // Roles says what each node runs.

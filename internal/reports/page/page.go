@@ -54,12 +54,13 @@ type content struct {
 	// Alerts are what a reader must know before any figure.
 	Alerts []string
 	// Search is nil unless a search chose the cells.
-	Search   *reports.Search
-	Findings findings
-	Figures  []drawnFigure
-	Traces   []tracedTrial
-	Document texttable.Document
-	Setups   []setup
+	Search     *reports.Search
+	Findings   findings
+	Figures    []drawnFigure
+	Traces     []tracedTrial
+	Violations []violationDrawing
+	Document   texttable.Document
+	Setups     []setup
 }
 
 type drawnFigure struct {
@@ -111,14 +112,15 @@ func contentOf(run *reports.Run, chosen summary.Selection, traces []reports.Trac
 	s := summary.Of(run)
 	document := texttable.Of(s, chosen)
 	c := content{
-		Title:    title(run, s),
-		Scope:    fmt.Sprintf("%s in %s", summary.Plural(len(run.Trials), "trial"), summary.Plural(len(s.Cells), "cell")),
-		Alerts:   slices.Concat(document.Shortfalls, alerts(s), run.Warnings),
-		Search:   s.Manifest.Search,
-		Findings: findingsOf(run, s, chosen),
-		Traces:   tracedTrials(s, traces),
-		Document: document,
-		Setups:   setups(run),
+		Title:      title(run, s),
+		Scope:      fmt.Sprintf("%s in %s", summary.Plural(len(run.Trials), "trial"), summary.Plural(len(s.Cells), "cell")),
+		Alerts:     slices.Concat(document.Shortfalls, alerts(s), run.Warnings),
+		Search:     s.Manifest.Search,
+		Findings:   findingsOf(run, s, chosen),
+		Traces:     tracedTrials(s, traces),
+		Violations: violationDrawings(s),
+		Document:   document,
+		Setups:     setups(run),
 	}
 	for _, f := range figures(s, chosen) {
 		c.Figures = append(c.Figures, f.draw())
