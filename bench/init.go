@@ -13,6 +13,7 @@ import (
 
 	"github.com/lossybench/lossybench/bench/internal/cli"
 	"github.com/lossybench/lossybench/bench/internal/worker"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/orchestrator"
 )
@@ -68,10 +69,9 @@ func checkWorkloads(workloads []node.Workload) error {
 			return fmt.Errorf("workload name %q must be lower-case letters, digits and hyphens", w.Name)
 		case slices.ContainsFunc(workloads[:i], named(w.Name)):
 			return fmt.Errorf("two workloads are named %q", w.Name)
-		case w.New == nil && w.Run == nil || w.Check == nil:
-			return fmt.Errorf("workload %q needs both New and Check, or Run and Check", w.Name)
-		case w.Run != nil && (w.New != nil || w.Messages != nil):
-			return fmt.Errorf("workload %q has Run, so it can have neither New nor Messages", w.Name)
+		}
+		if err := role.CheckWorkload(w); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -25,7 +25,7 @@ func (c *Cluster) isProgram(id node.ID) bool { return c.roles.Of(id).Runtime == 
 func (c *Cluster) onlyPrograms() bool { return c.isProgram(1) }
 
 func (c *Cluster) attachProgram(order *control.Attach) {
-	order.Network.NoOffload, order.Network.Multicast = c.config.noOffload, true
+	order.Network.NoOffload = c.config.noOffload
 	order.Network.DefaultTCP = order.Transport.TCPOptions()
 	order.Program = &control.Program{
 		Environment: programnode.Environment(c.roles, c.shape.Setup, c.scratch.path, node.ID(order.Network.Node), order.Incarnation),

@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/transport"
@@ -61,11 +60,11 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 		Role:        *c.roles.Of(id),
 		MessageCost: c.config.MessageCost, LowerPriority: c.config.LowerPriority, QlogDir: c.config.QlogDir, Trace: c.shape.Trace,
 	}
+	order.Network.Multicast = !order.Role.Runtime.UsesTransport()
 	if c.isProgram(id) {
 		c.attachProgram(&order)
 		return order, nil
 	}
-	order.Network.Multicast = order.Role.Runtime == role.Sockets
 	if c.config.ProfileDir != "" {
 		order.ProfileFile = filepath.Join(c.config.ProfileDir, fmt.Sprintf("node-%d.%d.pprof", id, incarnation))
 	}

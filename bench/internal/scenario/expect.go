@@ -37,4 +37,4 @@ func (d *Draft) readConditions(cells []Cell) ([]summary.Condition, error) {
 }
 
 // MayMeasureAnything says that the cell's trials can have figures that nothing declares.
-func (c Cell) MayMeasureAnything() bool { return c.Workload.Metrics == nil || len(c.Programs()) > 0 }
+func (c Cell) MayMeasureAnything() bool { return c.Workload.Metrics == nil || c.RunsPrograms() }

@@ -13,7 +13,7 @@ const socketOptions = "tcp"
 func (c Cell) usesTransport() bool { return role.RuntimeOf(c.Workload).UsesTransport() }
 
 // opensSockets says that some node opens its own sockets.
-func (c Cell) opensSockets() bool { return !c.usesTransport() || len(c.Programs()) > 0 }
+func (c Cell) opensSockets() bool { return !c.usesTransport() || c.RunsPrograms() }
 
 // carriers picks the backends and transports of a group.
 func (c Cell) carriers(withTransport, ownSockets []Cell) (carriers []Cell) {

@@ -151,6 +151,9 @@ func (r *resolver) targetRoles(def *definition, c *Cell) []string {
 	return slices.Compact(names)
 }
 
+// RunsPrograms says that some role of the cell is a program.
+func (c Cell) RunsPrograms() bool { return len(c.Programs()) > 0 }
+
 // Programs lists the roles that the scenario defines for the cell's workload, without their sizes.
 func (c Cell) Programs() role.Layout {
 	if c.definition == nil {

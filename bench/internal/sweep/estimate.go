@@ -73,7 +73,7 @@ func (s *Sweep) Estimate(ctx context.Context) (Forecast, error) {
 			return Forecast{}, err
 		}
 		simulating := time.Now()
-		length, simulated := trialLength(ctx, workers, spec, time.Until(due))
+		length, simulated := trialLength(ctx, workers, groups[g][0], spec, time.Until(due))
 		total += time.Since(simulating).Seconds() * float64(s.Trials)
 		for _, c := range groups[g] {
 			switch {
@@ -116,8 +116,8 @@ func outrunsHost(spec trial.Spec, simulated reports.Result) bool {
 }
 
 // trialLength falls back on the plan if the simulation is cut short.
-func trialLength(ctx context.Context, workers *worker.Pool, spec trial.Spec, budget time.Duration) (length time.Duration, simulated reports.Result) {
-	if len(spec.Programs) > 0 {
+func trialLength(ctx context.Context, workers *worker.Pool, c scenario.Cell, spec trial.Spec, budget time.Duration) (length time.Duration, simulated reports.Result) {
+	if c.RunsPrograms() {
 		return spec.Timeout, simulated
 	}
 	length = spec.Plan.Duration + time.Duration(spec.Plan.Hops)*spec.Network.Worst(spec.Plan.Processes).Delay

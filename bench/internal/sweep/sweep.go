@@ -76,7 +76,7 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 		s.notef("shard %d/%d has nothing to run: this sweep splits into %d shards at most", s.Shard.Index, s.Shard.Count, groups)
 	}
 	s.chooseJobs()
-	if s.DryRun && slices.ContainsFunc(s.Cells, runsPrograms) {
+	if s.DryRun && slices.ContainsFunc(s.Cells, scenario.Cell.RunsPrograms) {
 		s.notef("a dry run starts no program, so the estimate assumes that each trial of programs lasts until its timeout")
 	}
 	if s.comparesKills() {
@@ -84,8 +84,6 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 	}
 	return s, nil
 }
-
-func runsPrograms(c scenario.Cell) bool { return len(c.Programs()) > 0 }
 
 func (s *Sweep) notef(format string, args ...any) {
 	s.Notes = append(s.Notes, fmt.Sprintf(format, args...))

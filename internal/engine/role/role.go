@@ -4,6 +4,7 @@ package role
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
@@ -34,6 +35,17 @@ func RuntimeOf(w node.Workload) Runtime {
 		return StateMachine
 	}
 	return Program
+}
+
+// CheckWorkload refuses a registered workload that does not have exactly one runtime, and a checker.
+func CheckWorkload(w node.Workload) error {
+	switch {
+	case RuntimeOf(w) == Program || w.Check == nil:
+		return fmt.Errorf("workload %q needs both New and Check, or Run and Check", w.Name)
+	case w.Run != nil && (w.New != nil || w.Messages != nil):
+		return fmt.Errorf("workload %q has Run, so it can have neither New nor Messages", w.Name)
+	}
+	return nil
 }
 
 // UsesTransport says that lossybench carries the node's messages, and counts them.
