@@ -4,7 +4,6 @@ import (
 	"io"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/internal/reports"
 )
 
@@ -146,5 +145,5 @@ type Trial interface {
 	// Mark labels a moment of a node, such as a new view, in the trace.
 	Mark(node ID, at time.Duration, label string)
 
-	sealed.Interface
+	Sealed
 }

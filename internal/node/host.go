@@ -4,8 +4,6 @@ import (
 	"context"
 	"net"
 	"net/netip"
-
-	"github.com/lossybench/lossybench/internal/base/sealed"
 )
 
 // A Host is the machine on which [Workload.Run] runs one node. Any goroutine may
@@ -46,5 +44,5 @@ type Host interface {
 	// Appended returns the records of this and all earlier incarnations, oldest first.
 	Appended() [][]byte
 
-	sealed.Interface
+	Sealed
 }

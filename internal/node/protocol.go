@@ -10,8 +10,6 @@ package node
 import (
 	"math/rand/v2"
 	"time"
-
-	"github.com/lossybench/lossybench/internal/base/sealed"
 )
 
 // ID names a node. The nodes of a trial are 1..n, and 0 is no node.
@@ -122,5 +120,5 @@ type Env interface {
 	// Appended returns the records of this and all earlier incarnations, oldest first.
 	Appended() [][]byte
 
-	sealed.Interface
+	Sealed
 }

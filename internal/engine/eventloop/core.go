@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/internal/base/wirelog"
 	"github.com/lossybench/lossybench/internal/node"
@@ -57,7 +56,7 @@ type Tally struct {
 
 // Core is the part of [node.Env] that the drivers share.
 type Core struct {
-	sealed.Seal
+	node.Seal
 	Tally Tally
 	Log   Log
 

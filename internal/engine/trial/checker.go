@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/internal/engine/programcheck"
 	"github.com/lossybench/lossybench/internal/load"
 	"github.com/lossybench/lossybench/internal/node"
@@ -17,7 +16,7 @@ import (
 
 // view is the [node.Trial] that a checker gets.
 type view struct {
-	sealed.Seal
+	node.Seal
 	*Testbed
 	plan node.Plan
 }

@@ -17,7 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/internal/node"
 )
 
@@ -121,7 +120,7 @@ type Group interface {
 	// messages that have already arrived.
 	FlushAfter(delay time.Duration)
 
-	sealed.Interface
+	node.Sealed
 }
 
 var registry struct {

@@ -15,7 +15,6 @@ import (
 	"syscall"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
-	"github.com/lossybench/lossybench/internal/base/sealed"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/internal/node"
@@ -36,7 +35,7 @@ const (
 // writes or observes goes nowhere. It gets no errors that a partition would not give it,
 // since it might panic on them.
 type socketHost struct {
-	sealed.Seal
+	node.Seal
 	config    Attach
 	stack     stack.Stack
 	clock     clock.Clock

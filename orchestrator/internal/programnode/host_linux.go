@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lossybench/lossybench/internal/base/sockopt"
-	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/stack"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 )
 
@@ -157,10 +157,10 @@ func (m machine) mountDevices() error {
 }
 
 // readTCPDefaults finds what a program's socket gets if it chooses nothing itself.
-func readTCPDefaults(c stack.Config, sockets stack.Stack) (transportparam.InUse, error) {
+func readTCPDefaults(c stack.Config, sockets stack.Stack) (reports.TransportSettings, error) {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return transportparam.InUse{}, os.NewSyscallError("socket", err)
+		return reports.TransportSettings{}, os.NewSyscallError("socket", err)
 	}
 	defer unix.Close(socket)
 	got, err := sockopt.SetTCP(socket, sockopt.TCP{})

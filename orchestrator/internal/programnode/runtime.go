@@ -11,10 +11,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/transportparam"
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
@@ -34,7 +34,7 @@ type runtime struct {
 	host       control.Host
 	role       role.Role
 	supervisor *supervisor.Supervisor
-	settings   transportparam.InUse
+	settings   reports.TransportSettings
 	log        lines.Log
 	// output is nil if the command writes to the node's own files.
 	output, events *lines.Pipe

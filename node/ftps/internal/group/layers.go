@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/sealed"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/node/ftps/internal/order"
 	"github.com/lossybench/lossybench/node/ftps/internal/wire"
 	"github.com/lossybench/lossybench/node/ftps/layer"
@@ -18,7 +18,7 @@ const stampLengthBytes = 4
 // layers are those above view synchrony, in one view. They are the [layer.Group] of
 // their order.
 type layers struct {
-	sealed.Seal
+	node.Seal
 	group   *Group
 	order   layer.Order
 	stamper layer.Stamper
