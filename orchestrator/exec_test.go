@@ -15,7 +15,6 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
@@ -100,7 +99,7 @@ func TestKernelTCPIsImpairedPerWirePacket(t *testing.T) {
 			const mtu, loss = 1300, 0.02
 			var capture bytes.Buffer
 			model := link.Model{Delay: time.Millisecond / 2, Loss: loss, Duplicate: 0.01, Reorder: 0.01}
-			counts := execTransfer(t, orchestrator.ExecConfig{Network: link.Network{Model: model, Shared: linksetting.Shared{MTU: mtu}}, NoOffload: noOffload, Capture: &capture}).Packets
+			counts := execTransfer(t, orchestrator.ExecConfig{Network: link.Network{Model: model, Shared: link.Shared{MTU: mtu}}, NoOffload: noOffload, Capture: &capture}).Packets
 			expected := loss * float64(counts.Sent)
 			if counts.Sent < transferBytes/mtu || math.Abs(float64(counts.Lost)-expected) > 5*math.Sqrt(expected) || counts.Duplicated == 0 {
 				t.Errorf("counted %+v", counts)

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
-	"github.com/lossybench/lossybench/internal/base/linksetting"
+	"github.com/lossybench/lossybench/internal/network/link"
 )
 
 // A Trial is one line of trials.jsonl.
@@ -40,8 +40,8 @@ type Cell struct {
 	// Transport is tcp, tls or quic. It is none in the simulator, and if [Cell.OwnSockets] holds.
 	Transport string `json:"transport"`
 	// Network is the backend: kernel, userspace, virtual or sim.
-	Network string             `json:"network"`
-	Link    linksetting.Record `json:"link"`
+	Network string      `json:"network"`
+	Link    link.Record `json:"link"`
 	// Params holds every parameter of the workload and of the transport.
 	Params map[string]string `json:"params"`
 	// Derived names those of Params that nobody set, and that follow from the other settings.

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/network/link"
 )
 
 // isStored says that a value belongs to a run that has started already. Resuming
@@ -80,12 +80,12 @@ func quantityOf(spell func(string) (string, error)) quantity {
 }
 
 func linkQuantity(key string) quantity {
-	setting, known := linksetting.Find(key)
+	setting, known := link.Find(key)
 	if !known || key == traceKey {
 		return other
 	}
 	return quantityOf(func(text string) (string, error) {
-		record, err := setting.With(linksetting.Record{}, text)
+		record, err := setting.With(link.Record{}, text)
 		return setting.Of(record).Text, err
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/network/link"
@@ -191,7 +190,7 @@ func (f *Fault) parseLink(text string) error {
 		}
 		f.Settings = append(f.Settings, link.Setting{Key: key, Value: value})
 	}
-	if err := model.Check(linksetting.MinMTU); err != nil {
+	if err := model.Check(link.MinMTU); err != nil {
 		return err
 	}
 	return f.parseEnds(values[0])

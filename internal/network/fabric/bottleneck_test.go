@@ -7,7 +7,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/network/link"
 )
 
@@ -79,7 +78,7 @@ func TestAPacketThatAlmostFitsHasAChance(t *testing.T) {
 }
 
 func TestNodeRateIsSharedByANodesLinks(t *testing.T) {
-	inVirtualTime(t, link.Network{Shared: linksetting.Shared{NodeRate: 10e6}}, func(n timedNetwork) {
+	inVirtualTime(t, link.Network{Shared: link.Shared{NodeRate: 10e6}}, func(n timedNetwork) {
 		n.send(1, 2, 1, 0)
 		n.send(1, 3, 1, 0)
 		n.send(2, 3, 1, 0)
@@ -103,10 +102,10 @@ func TestQueuedPacketsLeaveAtTheCurrentRate(t *testing.T) {
 		"lifted":                {limited, setRate(0), []float64{1, 1.5, 1.5, 1.5}},
 		"unchanged":             {limited, setRate(10e6), []float64{1, 2, 3, 4}},
 		"relaxed":               {limited, (*Fabric).Relax, []float64{1, 1.5, 1.5, 1.5}},
-		"node rate relaxed":     {link.Network{Shared: linksetting.Shared{NodeRate: 10e6}}, (*Fabric).Relax, []float64{1, 1.5, 1.5, 1.5}},
-		"set behind a node":     {link.Network{Shared: linksetting.Shared{NodeRate: 10e6}}, setRate(1e6), []float64{1, 12, 22, 32}},
-		"lifted behind a node":  {link.Network{Shared: linksetting.Shared{NodeRate: 10e6}, Model: link.Model{Rate: 1e6}}, setRate(0), []float64{1.5, 2, 3, 4}},
-		"relaxed behind a node": {link.Network{Shared: linksetting.Shared{NodeRate: 10e6}, Model: link.Model{Rate: 1e6}}, (*Fabric).Relax, []float64{1.5, 1.5, 1.5, 1.5}},
+		"node rate relaxed":     {link.Network{Shared: link.Shared{NodeRate: 10e6}}, (*Fabric).Relax, []float64{1, 1.5, 1.5, 1.5}},
+		"set behind a node":     {link.Network{Shared: link.Shared{NodeRate: 10e6}}, setRate(1e6), []float64{1, 12, 22, 32}},
+		"lifted behind a node":  {link.Network{Shared: link.Shared{NodeRate: 10e6}, Model: link.Model{Rate: 1e6}}, setRate(0), []float64{1.5, 2, 3, 4}},
+		"relaxed behind a node": {link.Network{Shared: link.Shared{NodeRate: 10e6}, Model: link.Model{Rate: 1e6}}, (*Fabric).Relax, []float64{1.5, 1.5, 1.5, 1.5}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inVirtualTime(t, c.network, func(n timedNetwork) {

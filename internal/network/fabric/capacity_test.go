@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/network/link"
 )
 
@@ -67,7 +66,7 @@ func TestTraceBoundsItsQueueAndYieldsToARate(t *testing.T) {
 
 func TestNodeRateInIsSharedAfterTheDelay(t *testing.T) {
 	far := link.Override{From: []int{2}, Settings: []link.Setting{{Key: "delay", Value: "10ms"}}}
-	network := link.Network{Shared: linksetting.Shared{NodeRateIn: 10e6}, Model: link.Model{Queue: 3000}, Overrides: []link.Override{far}}
+	network := link.Network{Shared: link.Shared{NodeRateIn: 10e6}, Model: link.Model{Queue: 3000}, Overrides: []link.Override{far}}
 	inVirtualTime(t, network, func(n timedNetwork) {
 		n.send(2, 1, 2, 0)
 		n.send(3, 1, 1, 0)

@@ -11,7 +11,6 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/namespace"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
@@ -148,7 +147,7 @@ func TestNoPacketArrivesEarlyOrOutOfOrder(t *testing.T) {
 				t.Errorf("packet %d took %v", i, took)
 			}
 		}
-		r.SetLink(1, 2, link.Model{Delay: delay, Jitter: delay, JitterShape: linksetting.Normal})
+		r.SetLink(1, 2, link.Model{Delay: delay, Jitter: delay, JitterShape: link.Normal})
 		for i := range uint32(100) {
 			r.send(1, 2, i)
 		}

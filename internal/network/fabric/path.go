@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/internal/network/link"
 )
@@ -172,9 +171,9 @@ func (p *path) jitter() time.Duration {
 	}
 	var draw float64
 	switch p.model.JitterShape {
-	case linksetting.Normal:
+	case link.Normal:
 		draw = p.random.NormFloat64()
-	case linksetting.Pareto:
+	case link.Pareto:
 		// With shape 3 and scale 1, the mean is 3/2 and the variance 3/4.
 		draw = (1/math.Cbrt(1-p.random.Float64()) - 1.5) / math.Sqrt(0.75)
 	default:

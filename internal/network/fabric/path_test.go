@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/network/link"
 )
 
@@ -45,10 +44,10 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 
 func TestJitterHasItsShape(t *testing.T) {
 	// The 1st, 50th and 99th percentiles, in units of the jitter.
-	for shape, want := range map[linksetting.Shape][3]float64{
-		"":                 {-0.98, 0, 0.98},
-		linksetting.Normal: {-2.326, 0, 2.326},
-		linksetting.Pareto: {-0.573, -0.277, 3.628},
+	for shape, want := range map[link.Shape][3]float64{
+		"":          {-0.98, 0, 0.98},
+		link.Normal: {-2.326, 0, 2.326},
+		link.Pareto: {-0.573, -0.277, 3.628},
 	} {
 		p := impaired(link.Network{Model: link.Model{Delay: 10 * ms, Jitter: ms, JitterShape: shape}}, 1).between(1, 2)
 		fates := offer(p, 50_000, time.Second)

@@ -7,20 +7,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/base/suggest"
 )
 
 // Keys lists the settings that [Network.Set] takes.
-func Keys() []linksetting.Setting {
-	return slices.DeleteFunc(linksetting.All(), func(s linksetting.Setting) bool { return s.Scope == linksetting.Described })
+func Keys() []Declaration {
+	return slices.DeleteFunc(Declarations(), func(s Declaration) bool { return s.Scope == Described })
 }
 
 // Set changes one per-link setting. A rate replaces a trace, and a trace replaces
 // a rate. After an error the model is as it was.
 func (m *Model) Set(key, value string) error {
-	setting, _ := linksetting.Find(key)
-	if setting.Name == "" || setting.Scope != linksetting.PerLink {
+	setting, _ := Find(key)
+	if setting.Name == "" || setting.Scope != PerLink {
 		return notPerLink(key)
 	}
 	if key == "rate-trace" && strings.TrimSpace(value) == "" {
@@ -43,7 +42,7 @@ func (m *Model) Set(key, value string) error {
 // Set changes any setting. Neither capacity replaces the other here, so that
 // Validate can refuse both. After an error the network is as it was.
 func (n *Network) Set(key, value string) error {
-	setting, known := linksetting.Find(key)
+	setting, known := Find(key)
 	if !known {
 		return notPerLink(key)
 	}
@@ -51,12 +50,12 @@ func (n *Network) Set(key, value string) error {
 	if err := cmp.Or(refuseNetemValue(key, value), err); err != nil {
 		return fmt.Errorf("%s: %w", key, err)
 	}
-	n.Model, n.Shared = Model(next.Model), next.Shared
+	n.Model, n.Shared = next.Model, next.Shared
 	return nil
 }
 
-func (n Network) settings() linksetting.Record {
-	return linksetting.Record{Model: linksetting.Model(n.Model), Shared: n.Shared}
+func (n Network) settings() Record {
+	return Record{Model: n.Model, Shared: n.Shared}
 }
 
 func notPerLink(name string) error {

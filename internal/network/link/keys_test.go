@@ -2,8 +2,6 @@ package link
 
 import (
 	"testing"
-
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 )
 
 // A setting that users can give must come out of the record as they wrote it.
@@ -24,7 +22,7 @@ func TestEverySettingReachesTheRecord(t *testing.T) {
 	n.Matrix, _ = LoadMatrix("azure")
 	record.LocalRTT = n.Record().LocalRTT
 	for name, want := range written {
-		key, _ := linksetting.Find(name)
+		key, _ := Find(name)
 		got := key.Of(record)
 		if got.Text != want.text || got.Cell != want.cell || got.Unset {
 			t.Errorf("%s: got %+v, want %+v", key.Name, got, want)

@@ -13,7 +13,6 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
@@ -133,7 +132,7 @@ func sizeOf(cell string) float64 {
 	if bare && number >= 0 {
 		return number
 	}
-	delay, err := linksetting.ParseDelay(strings.Replace(norm.NFKC.String(cell), ",", ".", 1))
+	delay, err := ParseDelay(strings.Replace(norm.NFKC.String(cell), ",", ".", 1))
 	if err != nil {
 		return -1
 	}
@@ -182,7 +181,7 @@ func parseEntry(cell, unit, decimalMark string) (time.Duration, error) {
 	if bare {
 		text = strconv.FormatFloat(number, 'f', -1, 64) + cmp.Or(unit, defaultUnit)
 	}
-	delay, err := linksetting.ParseDelay(strings.Replace(text, ",", ".", 1))
+	delay, err := ParseDelay(strings.Replace(text, ",", ".", 1))
 	if err != nil {
 		return 0, fmt.Errorf("%.40q is not a time from 0 to one hour: write it like 12.5 or 12.5ms", cell)
 	}

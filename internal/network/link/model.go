@@ -5,12 +5,7 @@ package link
 import (
 	"fmt"
 	"math"
-
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 )
-
-// A Model is what one directed link does to each wire packet. The zero value does nothing.
-type Model linksetting.Model
 
 // Check refuses settings that are each in range but cannot hold together.
 func (m Model) Check(mtu int) error {
@@ -23,22 +18,6 @@ func (m Model) Check(mtu int) error {
 		return fmt.Errorf("a queue of %d bytes cannot hold one packet of %d", m.Queue, mtu)
 	}
 	return nil
-}
-
-// Worse takes each field from the model that is worse in it: the higher value,
-// but the lower Rate that is a limit.
-func (m Model) Worse(other Model) Model {
-	if other.Jitter > m.Jitter {
-		m.Jitter, m.JitterShape = other.Jitter, other.JitterShape
-	}
-	m.Delay = max(m.Delay, other.Delay)
-	m.Loss = max(m.Loss, other.Loss)
-	m.Burst = max(m.Burst, other.Burst)
-	m.Duplicate = max(m.Duplicate, other.Duplicate)
-	m.Reorder = max(m.Reorder, other.Reorder)
-	m.Queue = max(m.Queue, other.Queue)
-	m.Rate = slower(m.Rate, other.Rate)
-	return m
 }
 
 func slower(a, b int64) int64 {

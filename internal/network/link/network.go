@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 )
 
 // Defaults of a [Network].
@@ -24,7 +22,7 @@ const (
 type Network struct {
 	// Model applies to every link, before Matrix and Overrides.
 	Model
-	linksetting.Shared
+	Shared
 	// Traces holds each trace that a link or a fault names.
 	Traces map[string]*Trace
 	// Matrix, if not nil, gives each link its delay.
@@ -248,12 +246,12 @@ func (n Network) ShortestDelay(nodes int) time.Duration {
 }
 
 // Record describes the network for the result files.
-func (n Network) Record() linksetting.Record {
+func (n Network) Record() Record {
 	// A network has one record, whether or not its defaults were spelled out.
 	record := n.settings()
 	record.JitterShape, record.LocalRTT = "", 0
 	if n.Jitter > 0 {
-		record.JitterShape = cmp.Or(n.JitterShape, linksetting.Uniform)
+		record.JitterShape = cmp.Or(n.JitterShape, Uniform)
 	}
 	if n.MTU == DefaultMTU {
 		record.MTU = 0

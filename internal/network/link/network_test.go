@@ -7,8 +7,6 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
-
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 )
 
 func TestEveryKeyReachesTheRecord(t *testing.T) {
@@ -19,19 +17,19 @@ func TestEveryKeyReachesTheRecord(t *testing.T) {
 	}
 	n := Network{Matrix: &Matrix{Name: "m", Regions: []string{"A"}, RTT: [][]time.Duration{{Blank}}}}
 	for name := range values {
-		key, _ := linksetting.Find(name)
+		key, _ := Find(name)
 		if err := n.Set(key.Name, values[key.Name]); err != nil {
 			t.Error(err)
 		}
-		if err := new(Model).Set(key.Name, values[key.Name]); (err == nil) != (key.Scope == linksetting.PerLink) {
+		if err := new(Model).Set(key.Name, values[key.Name]); (err == nil) != (key.Scope == PerLink) {
 			t.Errorf("%+v on one link: %v", key, err)
 		}
 	}
 	n.Overrides = []Override{{From: []int{1, 2}, OneWay: true, Settings: []Setting{{"loss", "5%"}}}}
-	want := linksetting.Record{
-		Model: linksetting.Model{Delay: 5 * ms, Jitter: ms, JitterShape: "pareto", Loss: 0.01, Burst: 2.5, Duplicate: 0.02, Reorder: 0.03,
+	want := Record{
+		Model: Model{Delay: 5 * ms, Jitter: ms, JitterShape: "pareto", Loss: 0.01, Burst: 2.5, Duplicate: 0.02, Reorder: 0.03,
 			Rate: 10e6, RateTrace: "LTE.down", Queue: 65536},
-		Shared: linksetting.Shared{NodeRate: 1e9, NodeRateIn: 2e9, MTU: 9000, LocalRTT: 2 * ms},
+		Shared: Shared{NodeRate: 1e9, NodeRateIn: 2e9, MTU: 9000, LocalRTT: 2 * ms},
 		Matrix: "m", Overrides: "1,2->all loss=5%",
 	}
 	if got := n.Record(); got != want {
@@ -66,19 +64,19 @@ func TestValidateRefusals(t *testing.T) {
 	for want, n := range map[string]Network{
 		"give only one":          {Model: Model{Delay: ms}, Matrix: azure},
 		"regions need a matrix":  {Regions: []string{"East US"}},
-		"local-rtt needs":        {Shared: linksetting.Shared{LocalRTT: ms}},
+		"local-rtt needs":        {Shared: Shared{LocalRTT: ms}},
 		`did you mean "East US"`: {Matrix: azure, Regions: []string{"EastUS"}},
 		"no node 4":              {Overrides: override(4, "delay", "1ms")},
 		"whole network":          {Overrides: override(1, "mtu", "1400")},
 		"raise burst to 4":       {Model: Model{Burst: 2}, Overrides: override(3, "loss", "78%")},
-		"cannot hold one packet": {Model: Model{Queue: 2000}, Shared: linksetting.Shared{MTU: 9000}},
+		"cannot hold one packet": {Model: Model{Queue: 2000}, Shared: Shared{MTU: 9000}},
 	} {
 		wantError(t, want, n.Validate(3), want)
 	}
 }
 
 func TestOverridesApplyInOrderAndDirection(t *testing.T) {
-	n := Network{Model: Model{Delay: ms, Loss: 0.5}, Shared: linksetting.Shared{NodeRate: 1e6}, Overrides: []Override{
+	n := Network{Model: Model{Delay: ms, Loss: 0.5}, Shared: Shared{NodeRate: 1e6}, Overrides: []Override{
 		{From: []int{1}, Settings: []Setting{{"delay", "2ms"}, {"rate", "1mbit"}}},
 		{From: []int{1}, To: []int{3}, OneWay: true, Settings: []Setting{{"delay", "3ms"}}},
 	}}

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
 	"github.com/lossybench/lossybench/internal/base/textfile"
 )
 
@@ -64,7 +63,7 @@ func parseTrace(text string) (*Trace, error) {
 		return nil, errors.New("the file is empty: " + format)
 	case t.period() == 0:
 		return nil, errors.New("the last line is 0, but it must be above zero, because the trace repeats after that time")
-	case t.MeanRate() < linksetting.MinRate:
+	case t.MeanRate() < MinRate:
 		return nil, fmt.Errorf("its mean rate is below the limit of 1kbit: %s", format)
 	}
 	return t, nil

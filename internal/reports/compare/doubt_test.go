@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/fixture"
 )
@@ -106,14 +106,14 @@ func TestCaveatsOfTheStacks(t *testing.T) {
 
 func TestAnEditedFileWithdrawsTheVerdictOfItsCells(t *testing.T) {
 	for _, test := range []struct {
-		link  linksetting.Record
+		link  link.Record
 		fault string
 		want  Verdict
 	}{
-		{link: linksetting.Record{Model: linksetting.Model{RateTrace: "LTE.trace"}}, want: NotJudged},
-		{link: linksetting.Record{Overrides: "2->all rate-trace=LTE.trace; 3->all delay=1ms"}, want: NotJudged},
+		{link: link.Record{Model: link.Model{RateTrace: "LTE.trace"}}, want: NotJudged},
+		{link: link.Record{Overrides: "2->all rate-trace=LTE.trace; 3->all delay=1ms"}, want: NotJudged},
 		{fault: "1s link all rate-trace=lte.trace for 1s", want: NotJudged},
-		{link: linksetting.Record{Overrides: "2->all rate-trace=LTE.trace2"}, want: Worse},
+		{link: link.Record{Overrides: "2->all rate-trace=LTE.trace2"}, want: Worse},
 	} {
 		c := fixture.Cell("stream", 2, "tcp")
 		c.Link, c.Schedule = test.link, []string{test.fault}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
-	"github.com/lossybench/lossybench/internal/base/linksetting"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/reports"
 )
 
@@ -54,7 +54,7 @@ func (c *Cell) trialsToMeetEachNode(means Sample) int {
 }
 
 func (c *Cell) linkIsRandom() bool {
-	return slices.ContainsFunc(linksetting.All(), func(s linksetting.Setting) bool {
+	return slices.ContainsFunc(link.Declarations(), func(s link.Declaration) bool {
 		return s.Random && (s.Of(c.Link).Number > 0 || c.setsSomeLinks(s.Name))
 	})
 }

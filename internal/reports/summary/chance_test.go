@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/fixture"
 )
@@ -31,11 +31,11 @@ func TestIdenticalTrialsAreExactOnlyWhereChanceHasNoPart(t *testing.T) {
 		"no loss":          {reports.Cell{Network: "virtual"}, 20, true, 0},
 		"too few":          {reports.Cell{Network: "sim"}, 5, false, 6},
 		"real time":        {reports.Cell{Network: "kernel"}, 20, false, 0},
-		"jitter":           {reports.Cell{Network: "virtual", Link: linksetting.Record{Model: linksetting.Model{Jitter: time.Millisecond}}}, 20, false, 0},
-		"loss":             {reports.Cell{Network: "virtual", Link: linksetting.Record{Model: linksetting.Model{Loss: 0.005}}}, 20, false, 120},
-		"loss in bursts":   {reports.Cell{Network: "virtual", Link: linksetting.Record{Model: linksetting.Model{Loss: 0.005, Burst: 2}}}, 20, false, 230},
-		"overdue stalls":   {reports.Cell{Network: "virtual", Link: linksetting.Record{Model: linksetting.Model{Loss: 0.05}}}, 20, false, 100},
-		"loss on one link": {reports.Cell{Network: "virtual", Link: linksetting.Record{Overrides: "1->2 loss=1%"}}, 20, false, 230},
+		"jitter":           {reports.Cell{Network: "virtual", Link: link.Record{Model: link.Model{Jitter: time.Millisecond}}}, 20, false, 0},
+		"loss":             {reports.Cell{Network: "virtual", Link: link.Record{Model: link.Model{Loss: 0.005}}}, 20, false, 120},
+		"loss in bursts":   {reports.Cell{Network: "virtual", Link: link.Record{Model: link.Model{Loss: 0.005, Burst: 2}}}, 20, false, 230},
+		"overdue stalls":   {reports.Cell{Network: "virtual", Link: link.Record{Model: link.Model{Loss: 0.05}}}, 20, false, 100},
+		"loss on one link": {reports.Cell{Network: "virtual", Link: link.Record{Overrides: "1->2 loss=1%"}}, 20, false, 230},
 		"loss by a fault":  {reports.Cell{Network: "virtual", Schedule: []string{"0s link 1-2 loss=1%"}}, 20, false, 230},
 	} {
 		e := NewCell(c.cell, identical(c.cell, c.trials)).Estimate(Mean)
@@ -49,7 +49,7 @@ func TestGrowthHasNoIntervalWhereItsCellsHaveNone(t *testing.T) {
 	for loss, exact := range map[float64]bool{0: true, 0.001: false} {
 		var cells [][]reports.Trial
 		for _, nodes := range []int{2, 4, 8} {
-			cells = append(cells, identical(reports.Cell{Nodes: nodes, Network: "virtual", Link: linksetting.Record{Model: linksetting.Model{Loss: loss}}}, 20))
+			cells = append(cells, identical(reports.Cell{Nodes: nodes, Network: "virtual", Link: link.Record{Model: link.Model{Loss: loss}}}, 20))
 		}
 		if fit := Of(fixture.Run(cells...)).Growth(Mean)[0]; fit.Exact != exact || !math.IsNaN(fit.Low) {
 			t.Errorf("at a loss of %v: %+v", loss, fit)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
+	"github.com/lossybench/lossybench/internal/network/link"
 )
 
 var update = flag.Bool("update", false, "write the declarations into the manual")
@@ -57,9 +57,9 @@ func TestTheManualDefinesEachFigure(t *testing.T) {
 
 func TestTheManualDefinesEachLinkSetting(t *testing.T) {
 	rows := []string{"| `name` | | The name that the scenario gave the network, if any |"}
-	for _, s := range linksetting.All() {
+	for _, s := range link.Declarations() {
 		key := "`" + s.Name + "`"
-		if s.Scope == linksetting.Described {
+		if s.Scope == link.Described {
 			key = ""
 		}
 		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s |", s.Column, key, strings.ToUpper(s.Help[:1])+s.Help[1:]))

@@ -9,7 +9,7 @@ import (
 	"unicode"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
-	"github.com/lossybench/lossybench/internal/base/linksetting"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/transport"
 )
@@ -76,9 +76,9 @@ func Settings(c reports.Cell) []Setting {
 	return append(settings, transport...)
 }
 
-func linkSettings(l linksetting.Record) []Setting {
+func linkSettings(l link.Record) []Setting {
 	settings := []Setting{word(LinkName, l.Name, OfCell)}
-	for _, s := range linksetting.InOrder("matrix", "local-rtt", "delay", "jitter", "jitter-shape", "loss", "burst", "duplicate", "reorder", "rate", "node-rate") {
+	for _, s := range link.InOrder("matrix", "local-rtt", "delay", "jitter", "jitter-shape", "loss", "burst", "duplicate", "reorder", "rate", "node-rate") {
 		v := s.Of(l)
 		settings = append(settings, Setting{Name: s.Name, Text: v.Text, Number: v.Number, Numeric: v.Numeric, Unset: v.Unset, Kind: OfLink})
 	}

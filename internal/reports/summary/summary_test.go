@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/fixture"
 )
@@ -15,7 +15,7 @@ import (
 func TestLayoutTellsAxesFromWhatFollowsThem(t *testing.T) {
 	var cells [][]reports.Trial
 	for _, transport := range []string{"tcp", "quic"} {
-		for _, link := range []linksetting.Record{{Name: "lan"}, {Name: "wan", Model: linksetting.Model{Delay: 40 * time.Millisecond, Loss: 0.007}}} {
+		for _, link := range []link.Record{{Name: "lan"}, {Name: "wan", Model: link.Model{Delay: 40 * time.Millisecond, Loss: 0.007}}} {
 			for i, workload := range []string{"ring", "bully"} {
 				c := fixture.With(fixture.Cell(workload, 5, transport), "timeout", fmt.Sprintf("%ds", i+1))
 				c.Link = link

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/linksetting"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/summary"
 	"github.com/lossybench/lossybench/internal/reports/texttable"
@@ -203,16 +203,16 @@ func (r *csvRow) cell(c reports.Cell) {
 }
 
 // link adds the columns whose places are fixed, and returns the rest.
-func (r *csvRow) link(l linksetting.Record) (later []linksetting.Setting) {
+func (r *csvRow) link(l link.Record) (later []link.Declaration) {
 	fixed := []string{"delay", "loss", "jitter", "jitter-shape", "burst", "duplicate", "reorder",
 		"rate", "node-rate", "queue", "mtu", "matrix", "local-rtt", "overrides"}
-	all := linksetting.InOrder(fixed...)
+	all := link.InOrder(fixed...)
 	r.text("link", l.Name)
 	r.linkColumns(l, all[:len(fixed)])
 	return all[len(fixed):]
 }
 
-func (r *csvRow) linkColumns(l linksetting.Record, columns []linksetting.Setting) {
+func (r *csvRow) linkColumns(l link.Record, columns []link.Declaration) {
 	for _, s := range columns {
 		r.text(s.Column, s.Of(l).Cell)
 	}

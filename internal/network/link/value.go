@@ -1,4 +1,4 @@
-package linksetting
+package link
 
 import (
 	"strconv"

@@ -1,6 +1,4 @@
-// Package linksetting declares each setting of the emulated network once. Its flag, its
-// key in scenarios and faults, its stored field, its column and its label all follow.
-package linksetting
+package link
 
 import (
 	"slices"
@@ -20,7 +18,8 @@ const (
 	Pareto  Shape = "pareto"
 )
 
-// A Model holds the settings of one directed link. Shares run from 0 to 1.
+// A Model is what one directed link does to each wire packet. The zero value does nothing.
+// Shares run from 0 to 1.
 type Model struct {
 	Delay       time.Duration `json:"delay_ns"`
 	Loss        float64       `json:"loss"`
@@ -36,6 +35,22 @@ type Model struct {
 	RateTrace string `json:"rate_trace,omitempty"`
 	// Queue bounds the bytes that wait for Rate or RateTrace; 0 picks a size for the link.
 	Queue int `json:"queue_bytes,omitempty"`
+}
+
+// Worse takes each field from the model that is worse in it: the higher value,
+// but the lower Rate that is a limit.
+func (m Model) Worse(other Model) Model {
+	if other.Jitter > m.Jitter {
+		m.Jitter, m.JitterShape = other.Jitter, other.JitterShape
+	}
+	m.Delay = max(m.Delay, other.Delay)
+	m.Loss = max(m.Loss, other.Loss)
+	m.Burst = max(m.Burst, other.Burst)
+	m.Duplicate = max(m.Duplicate, other.Duplicate)
+	m.Reorder = max(m.Reorder, other.Reorder)
+	m.Queue = max(m.Queue, other.Queue)
+	m.Rate = slower(m.Rate, other.Rate)
+	return m
 }
 
 // Shared holds the settings that have one value for all links. A zero is no limit, or the default.
@@ -60,8 +75,8 @@ type Record struct {
 
 // declarations is in the order of the flags. The axes of a sweep have that
 // order too, so changing it would stop a stored sweep from resuming.
-func declarations() []Setting {
-	return []Setting{
+func declarations() []Declaration {
+	return []Declaration{
 		{Name: "delay", Column: "delay_ns", Scope: PerLink, alwaysShown: true,
 			Help:  "one-way delay of each link, such as 5ms",
 			field: fieldOf(func(r *Record) *time.Duration { return &r.Delay }, ParseDelay, duration)},
@@ -88,7 +103,7 @@ func declarations() []Setting {
 			field: fieldOf(func(r *Record) *int64 { return &r.Rate }, parseRate, bitRate)},
 		{Name: "rate-trace", Column: "rate_trace", Scope: PerLink,
 			Help:  "Mahimahi trace file that sets the capacity of each link over time, used instead of --rate",
-			field: fieldOf(func(r *Record) *string { return &r.RateTrace }, parseTrace, word)},
+			field: fieldOf(func(r *Record) *string { return &r.RateTrace }, parseTraceName, word)},
 		{Name: "queue", Column: "queue_bytes", Scope: PerLink,
 			Help:  "bytes that may wait for a rate limit, such as 64KiB (default: one round trip's worth)",
 			field: fieldOf(func(r *Record) *int { return &r.Queue }, sizeUpTo(maxQueue), size("B"))},
@@ -113,31 +128,31 @@ func declarations() []Setting {
 	}
 }
 
-var all = sync.OnceValue(declarations)
+var declared = sync.OnceValue(declarations)
 
-// All lists the settings in the order of the flags.
-func All() []Setting { return slices.Clone(all()) }
+// Declarations lists the settings in the order of the flags.
+func Declarations() []Declaration { return slices.Clone(declared()) }
 
 // Find looks up a setting that users can give.
-func Find(name string) (Setting, bool) {
-	for _, s := range all() {
+func Find(name string) (Declaration, bool) {
+	for _, s := range declared() {
 		if s.Name == name && s.Scope != Described {
 			return s, true
 		}
 	}
-	return Setting{}, false
+	return Declaration{}, false
 }
 
 // InOrder lists the named settings first, and then the others. With it an output
 // keeps its own order, and still gains each new setting.
-func InOrder(first ...string) []Setting {
-	rank := func(s Setting) int {
+func InOrder(first ...string) []Declaration {
+	rank := func(s Declaration) int {
 		if i := slices.Index(first, s.Name); i >= 0 {
 			return i
 		}
 		return len(first)
 	}
-	return slices.SortedStableFunc(slices.Values(All()), func(a, b Setting) int { return rank(a) - rank(b) })
+	return slices.SortedStableFunc(slices.Values(Declarations()), func(a, b Declaration) int { return rank(a) - rank(b) })
 }
 
 // A Scope is what a setting applies to.
@@ -153,8 +168,9 @@ const (
 	Described
 )
 
-// A Setting is one thing that can be chosen about the network.
-type Setting struct {
+// A Declaration is one thing that can be chosen about the network. Its flag, its key in
+// scenarios and faults, its column and its label all follow from it.
+type Declaration struct {
 	// Name is the flag and the key, and Column is the field in result files and the CSV.
 	Name, Column string
 	Scope        Scope
@@ -182,13 +198,13 @@ func fieldOf[T any](of func(*Record) *T, parse func(string) (T, error), show fun
 }
 
 // With returns a record with the setting changed to what a user wrote.
-func (s Setting) With(r Record, text string) (Record, error) {
+func (s Declaration) With(r Record, text string) (Record, error) {
 	err := s.field.set(&r, text)
 	return r, err
 }
 
 // Of reads the setting from a record.
-func (s Setting) Of(r Record) Value {
+func (s Declaration) Of(r Record) Value {
 	if s.Name == "delay" && r.Matrix != "" {
 		return Value{Text: "matrix", Unset: true} // A zero would be plotted as a link without delay.
 	}

@@ -1,4 +1,4 @@
-package linksetting
+package link
 
 import (
 	"fmt"
@@ -28,7 +28,7 @@ const (
 // NoTrace is the value of rate-trace that names no file.
 const NoTrace = "none"
 
-func parseTrace(text string) (string, error) {
+func parseTraceName(text string) (string, error) {
 	name := strings.TrimSpace(text)
 	if strings.EqualFold(name, NoTrace) {
 		return "", nil
