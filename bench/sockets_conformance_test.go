@@ -196,7 +196,7 @@ func (c socketCase) runAll() (wrong error) {
 		timedOut := errors.Is(want, os.ErrDeadlineExceeded) || errors.Is(want, context.DeadlineExceeded)
 		typed := want == nil || errors.Is(want, io.EOF) || errors.As(err, new(*net.OpError))
 		if !errors.Is(err, want) || !typed || os.IsTimeout(err) != timedOut {
-			wrong = errors.Join(wrong, fmt.Errorf("%s: got %#v (%w), want %w", name, err, err, want))
+			wrong = errors.Join(wrong, fmt.Errorf("%s: got %T (%w), want %w", name, err, err, want))
 		}
 	}
 	for _, socket := range c.opened {

@@ -1,7 +1,6 @@
 package role
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/user"
@@ -22,10 +21,10 @@ func (c Command) Account() (*Account, error) {
 		return nil, nil
 	}
 	found, err := user.Lookup(c.User)
-	if errors.As(err, new(user.UnknownUserError)) {
+	if err != nil {
 		found, err = user.LookupId(c.User)
 	}
-	if found == nil {
+	if err != nil {
 		return nil, fmt.Errorf("this machine has no user called %q: name one that it has, such as nobody", c.User)
 	}
 	groups, err := found.GroupIds()
