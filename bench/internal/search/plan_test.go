@@ -60,7 +60,9 @@ func coin(random *rand.Rand, chance func(value float64) float64) response {
 	}
 }
 
-func ends(bracket []point) (low, high float64) { return bracket[0].value, bracket[len(bracket)-1].value }
+func ends(bracket []point) (low, high float64) {
+	return bracket[0].value, bracket[len(bracket)-1].value
+}
 
 func TestRisksAddUpToFivePercent(t *testing.T) {
 	var total float64

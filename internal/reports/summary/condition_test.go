@@ -44,7 +44,7 @@ func TestBadConditions(t *testing.T) {
 		"1ms < p99 < 3ms":     "not a condition",
 		"p99 =< 3ms":          "not a condition",
 		"latncy < 3ms":        `did you mean "latency"`,
-		"availabilty > 0.9":   `did you mean "availability"`,
+		"availabilit > 0.9":   `did you mean "availability"`,
 		"p99 < 300":           "has no unit",
 		"p99 < 5%":            "not a time",
 		"throughput > 5ms":    `not measured in "ms"`,
