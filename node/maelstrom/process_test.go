@@ -83,15 +83,15 @@ func (s setting) run(t testing.TB, spec trial.Spec) trial.Report {
 
 // evidence is what each workload must show of its planted bugs.
 var evidence = map[string]string{
-	"echo":            `^an echo differs from its request:\n  n\d got \{.*"Please echo \d+"\} at .*, and returned .(.Please echo 1|.PLEASE ECHO \d+)"`,
-	"unique-ids":      `^the id .* was handed out twice:\n  n\d got .*"generate".*\n  n\d got .*"generate".*$`,
+	"echo":            `^an echo differs from its request.\n  n\d got \{.*"Please echo \d+"\} at .*, and returned .(.Please echo 1|.PLEASE ECHO \d+)"`,
+	"unique-ids":      `^the id .* was handed out twice.\n  n\d got .*"generate".*\n  n\d got .*"generate".*$`,
 	"broadcast":       `^the value \d+ was lost: the final reads of n\d.* lack it.*op-rate.*\n  n\d got .*"broadcast".* acknowledged it .*\n  n\d got .*"read"`,
 	"g-set":           `^the value \d+ was lost: the final reads of n\d.* lack it.*\n  n\d got .*"add".* acknowledged it .*\n  n\d got .*"read"`,
 	"g-counter":       `^the final read of n\d \(node \d\) returned .\d+., but the acknowledged deltas add up to \d+|allow only whole numbers from 0 to`,
 	"pn-counter":      `^the final read of n\d \(node \d\) returned .-?\d+., but the acknowledged deltas add up to -?\d+|allow only whole numbers from`,
-	"lin-kv":          `^key \d+ is not linearizable.*:(\n  n\d got .*){1,8}$`,
-	"kafka":           `^(inconsistent offsets|duplicate): .*:(\n  n\d got .*){2}$`,
-	"txn-rw-register": `(which strict-serializable forbids|^lost write).*:(\n  n\d got .*"txn".*){2,8}$`,
+	"lin-kv":          `^key \d+ is not linearizable.*(\n  n\d got .*){1,8}$`,
+	"kafka":           `^(inconsistent offsets|duplicate): .*(\n  n\d got .*){2}$`,
+	"txn-rw-register": `(which strict-serializable forbids|^lost write).*(\n  n\d got .*"txn".*){2,8}$`,
 }
 
 func expectVerdict(t *testing.T, report trial.Report, workload, variant string) {

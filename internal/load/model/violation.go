@@ -42,7 +42,7 @@ func isViolation(err error) bool {
 }
 
 func (v violation) Error() string {
-	lines := []string{v.claim + ":"}
+	lines := []string{v.claim + "."}
 	for _, op := range v.shown {
 		lines = append(lines, op.String())
 	}
