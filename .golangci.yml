@@ -70,6 +70,16 @@ linters:
             - github.com/lossybench/lossybench/internal/base
             - github.com/lossybench/lossybench/internal/reports$
             - github.com/lossybench/lossybench/internal/meter
+        load:
+          files: ["${base-path}/internal/load/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/internal/reports$
+            - github.com/lossybench/lossybench/internal/meter
+            - github.com/lossybench/lossybench/internal/node
+            - github.com/lossybench/lossybench/internal/load
         engine:
           files: ["${base-path}/internal/engine/**", "!$test"]
           list-mode: lax
@@ -81,6 +91,7 @@ linters:
             - github.com/lossybench/lossybench/internal/meter
             - github.com/lossybench/lossybench/internal/network/link
             - github.com/lossybench/lossybench/internal/node
+            - github.com/lossybench/lossybench/internal/load
             - github.com/lossybench/lossybench/internal/engine
         users:
           files: ["${base-path}/node/*.go", "${base-path}/reports/**", "${base-path}/transport/**", "!$test"]
@@ -102,6 +113,7 @@ linters:
             - github.com/lossybench/lossybench/internal/meter
             - github.com/lossybench/lossybench/internal/network/link
             - github.com/lossybench/lossybench/internal/node
+            - github.com/lossybench/lossybench/internal/load
             - github.com/lossybench/lossybench/internal/engine
             - github.com/lossybench/lossybench/node/
         orchestrator:
@@ -115,7 +127,7 @@ linters:
           files:
             - "${base-path}/internal/**"
             - "!$test"
-            - "!${base-path}/internal/{base,reports,transport,meter,node,engine}/**"
+            - "!${base-path}/internal/{base,reports,transport,meter,node,load,engine}/**"
             - "!${base-path}/internal/network/{link,stack,namespace,fabric}/**"
           deny: [{pkg: github.com/lossybench/lossybench/, desc: give this package a layer in .golangci.yml}]
         protocols:

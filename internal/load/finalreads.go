@@ -28,6 +28,10 @@ func (c *Clients) addFinalReads(order Order) {
 	c.batches++
 	c.lastID, c.unread = max(c.lastID, order.LastID), append(c.unread, order.Reads...)
 	c.lastAttempt = max(order.At, c.env.Now()) + c.OpTimeout
+	if c.batches == 1 {
+		// A system that is still electing a leader may drop the first reads, so each gets a second try.
+		c.lastAttempt += finalReadPause
+	}
 	c.readFinally()
 }
 

@@ -37,7 +37,7 @@ func (c *checker) Outcome() (node.Outcome, error) {
 	if err != nil {
 		return result, err
 	}
-	result.Extra[metricMessages] = float64(c.traffic.Sent) / float64(len(c.History.Load()))
+	result.Extra[metricMessages] = float64(c.traffic.Sent) / float64(len(c.History.Operations))
 	result.Extra[metricCut], result.Extra[metricDropped] = float64(c.traffic.Cut), float64(c.traffic.Dropped)
 	spreads := c.spreadTimes()
 	if len(spreads) > 0 {

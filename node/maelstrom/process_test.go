@@ -142,7 +142,7 @@ func TestBroadcastAgreesWithTheory(t *testing.T) {
 		t.Fatalf("the history of %d operations has %d lines and %d broadcasts", report.Published, lines, values)
 	}
 	// Each value crosses two links, and is acknowledged on each.
-	if want := float64(4*values) / 40; report.Extra["messages_per_op"] != want || report.Messages["peer"] != int64(4*values) {
+	if want := float64(4*values) / float64(strings.Count(history.String(), "\n")); report.Extra["messages_per_op"] != want || report.Messages["peer"] != int64(4*values) {
 		t.Errorf("got %v and %v, want %v messages for each operation", report.Extra, report.Messages, want)
 	}
 	if visible := time.Duration(report.Extra["visible_ns"]); visible < 2*delay || *report.Latency < 2*delay {

@@ -59,7 +59,8 @@ func (v violation) Witness() *reports.Witness {
 		switch {
 		case op.Answer == nil:
 		case op.Status != Succeeded:
-			shown.Answer = fmt.Sprint("error ", op.Code)
+			meanings := map[int]string{CodeKeyDoesNotExist: " (no such key)", CodePreconditionFailed: " (no match)"}
+			shown.Answer = fmt.Sprintf("error %d%s", op.Code, meanings[op.Code])
 		case op.result != nil:
 			shown.Answer = clip(op.result)
 		default:
