@@ -270,7 +270,7 @@ func (d *Disk) commit(u storage.Update, serial int) error {
 			return err
 		}
 		log.FillPercent = 1 // records only come at the end
-		err := errors.Join(remove(log, old.first, min(u.First, old.end)), remove(log, d.header.end, old.end))
+		err := errors.Join(remove(log, old.first, min(u.First, old.end)), remove(log, max(d.header.end, old.first), old.end))
 		for i, record := range u.Records {
 			err = errors.Join(err, put(log, number(u.From+i), record))
 		}

@@ -225,3 +225,14 @@ func TestTheLastNotesComeBack(t *testing.T) {
 		t.Errorf("got the notes %q and %v", got.Notes, err)
 	}
 }
+
+func TestALogCanBeginAgain(t *testing.T) {
+	f := newFolder(t)
+	f.write(storage.Update{First: 7, From: 7, Records: [][]byte{{7}, {8}}})
+	f.write(storage.Update{First: 1, From: 1, Records: [][]byte{{1}}})
+	f.close()
+	got, err := Read(f.dir, "store")
+	if err != nil || got.First != 1 || len(got.Records) != 1 || got.Records[0][0] != 1 {
+		t.Errorf("got %+v and %v", got, err)
+	}
+}

@@ -66,15 +66,17 @@ func (l *log) size(after, upTo int) int {
 	return l.at(max(upTo, l.base)).end - l.at(max(after, l.base)).end
 }
 
-func (l *log) append(record []byte) {
-	before := l.at(l.last())
+// next returns the entry that a record makes after this one.
+func (e entry) next(record []byte) entry {
 	term, data := splitRecord(record)
-	next := entry{record, term, before.reign, before.end + len(record) + entryOverhead}
+	next := entry{record, term, e.reign, e.end + len(record) + entryOverhead}
 	if len(data) == 5 && data[0] == reignTag {
 		next.reign = binary.BigEndian.Uint32(data[1:])
 	}
-	l.entries = append(l.entries, next)
+	return next
 }
+
+func (l *log) append(record []byte) { l.entries = append(l.entries, l.at(l.last()).next(record)) }
 
 func (l *log) truncate(last int) {
 	clear(l.entries[last-l.base:])

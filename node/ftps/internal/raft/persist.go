@@ -49,6 +49,11 @@ func (r *Replica) load(disk storage.Image) error {
 			state.vote = r.config.Founders[state.vote-1]
 		}
 	}
+	if r.config.GivesUp {
+		r.ballot, r.members = state.ballot, []Members{{Seats: r.config.Founders}}
+		r.onDisk = extent{ballot: r.ballot, base: disk.First - 1}
+		return nil
+	}
 	if len(state.members.Seats) != r.seats() || len(state.snapshot) > 0 && !r.host.Restore(state.snapshot) {
 		return errMalformed
 	}

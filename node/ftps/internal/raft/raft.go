@@ -23,6 +23,8 @@ type Config struct {
 	Founders []ID
 	// Committed is an entry on the disk that is known to be committed, or 0.
 	Committed int
+	// GivesUp has the replica keep only its term and its vote, and get the log from a leader.
+	GivesUp bool
 	// TimeoutTicks is the silence, in ticks, after which a leader or a follower is given up.
 	TimeoutTicks int
 	// Retain bounds the size of the log. Only committed entries are discarded for it.

@@ -58,6 +58,15 @@ func (r *Replica) continuation(t Type, p *progress) Message {
 	return Message{Type: t, Index: index, LogTerm: r.at(index).term, Reign: r.at(index).reign, Commit: r.commit, Round: p.round}
 }
 
+// Restarted says that another replica runs anew. Its operator may have had it give up its log.
+func (r *Replica) Restarted(id ID) {
+	for _, p := range r.followers {
+		if p.id == id {
+			p.match = 0
+		}
+	}
+}
+
 // beat also finds lost entries, since a follower rejects a heartbeat that does not
 // continue its log.
 func (r *Replica) beat() {
@@ -114,6 +123,10 @@ func (r *Replica) onLeader(from ID, m *Message) {
 		r.announced = m.Commit
 	}
 	r.follow(from)
+	if r.partsBeforeBase(m) {
+		r.host.Contradicted(r.base)
+		return
+	}
 	if !r.continues(m) {
 		r.onMismatch(m)
 		return
@@ -142,10 +155,25 @@ func (r *Replica) onLeader(from ID, m *Message) {
 	}
 }
 
-// continues says that the log has the entry which a leader's message follows.
-// Discarded entries were committed, and so are taken to match.
+// partsBeforeBase says that the leader's log cannot be the one from which this replica
+// has discarded entries. Of those, only the term and the reign of the last are known.
+func (r *Replica) partsBeforeBase(m *Message) bool {
+	if m.Index > r.base || r.base == 0 {
+		return false
+	}
+	index, e := m.Index, entry{term: m.LogTerm, reign: m.Reign}
+	for _, record := range m.Records[:min(len(m.Records), r.base-index)] {
+		index, e = index+1, e.next(record)
+	}
+	if index < r.base && e.term < r.baseEntry.term {
+		return false
+	}
+	return e.term != r.baseEntry.term || e.reign != r.baseEntry.reign
+}
+
+// continues says that the log has, or has discarded, the entry which a leader's message follows.
 func (r *Replica) continues(m *Message) bool {
-	return m.Index < r.base || r.has(m.Index, m.LogTerm) && r.at(m.Index).reign == m.Reign
+	return m.Index <= r.base || r.has(m.Index, m.LogTerm) && r.at(m.Index).reign == m.Reign
 }
 
 func (r *Replica) onMismatch(m *Message) {
@@ -168,9 +196,6 @@ func (r *Replica) onMismatch(m *Message) {
 // lacking returns the first committed entry that a message which does not continue the
 // log shows its leader to lack, or 0.
 func (r *Replica) lacking(m *Message) int {
-	if m.Index == r.base {
-		return m.Index
-	}
 	if m.Type != Snapshot || r.commit == r.base {
 		return 0
 	}

@@ -13,7 +13,7 @@ import (
 type Update struct {
 	// State replaces the state, unless it is empty.
 	State []byte
-	// First is the number of the oldest record to keep.
+	// First is the number of the oldest record to keep. It falls only if all records are replaced.
 	First int
 	// Records replace all records from the number From on. From is at least First,
 	// and leaves no hole.
@@ -60,7 +60,7 @@ func (i *Image) Apply(u Update) {
 		i.State = u.State
 	}
 	i.Notes = u.Notes
-	dropped := min(u.First-i.First, len(i.Records))
+	dropped := min(max(u.First-i.First, 0), len(i.Records))
 	clear(i.Records[:dropped])
 	i.First, i.Records = u.First, append(i.Records[dropped:][:u.From-u.First], u.Records...)
 }

@@ -196,6 +196,9 @@ func (s *Store) onPeer(from node.ID, h *hello) {
 	if h.retain != s.config.Retain && reborn {
 		s.events.Warned(fmt.Sprintf("store %d has --retain %d and this one %d: all stores keep the largest size", h.seat(), h.retain, s.config.Retain))
 	}
+	if reborn {
+		s.replica.Restarted(h.identity)
+	}
 	p.life, p.retain = h.life, h.retain
 	s.hear(p, from, h.lineage.latest())
 	if !h.members.Has(h.identity) && h.replaces != 0 {

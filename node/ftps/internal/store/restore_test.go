@@ -97,3 +97,27 @@ func TestLogsThatEndAlikeAreStillToldApart(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// The leader's whole log is older than the witness's snapshot.
+func TestAWitnessThatHasDiscardedThePartingStillNamesItsLines(t *testing.T) {
+	c := newCluster(t)
+	c.config.Retain = 2 << 10
+	c.restartAll()
+	c.publish(1)
+	backup := c.b.backup()
+	c.Kill(c.c.id)
+	for range 40 {
+		c.publish(1)
+	}
+	c.finish()
+	c.Kill(c.a.id)
+	restored, third := c.start(c.b.id, backup), c.restart(c.c)
+	c.newClient()
+	c.publish(1)
+	c.Kill(restored.id)
+	witness := c.restart(c.a)
+	c.expectFailure(witness, `to 44 of topic "t"`)
+	witness = c.acceptLoss(witness)
+	c.publish(1)
+	c.expectLines(6, third, c.restart(witness))
+}

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -28,12 +29,19 @@ func TestSchedulesSoak(t *testing.T) {
 	runSchedules(t, count/20) // each is as long as twenty of the other simulations
 }
 
+// smallRetain is a few entries, so that the stores need each other's snapshots.
+const smallRetain = 600
+
 func runSchedules(t *testing.T, count int) {
 	named := 0
 	for seed := range uint64(count) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			c := newCluster(t)
 			c.finish()
+			if seed%3 == 2 {
+				c.config.Retain = smallRetain
+				c.restartAll()
+			}
 			s := &schedule{cluster: c, random: rand.New(rand.NewPCG(seed, 0)), stores: []*testStore{c.a, c.b, c.c}, named: map[string]bool{}}
 			s.seats = [3]int{c.a.Seat(), c.b.Seat(), c.c.Seat()}
 			s.run()
@@ -56,6 +64,7 @@ type schedule struct {
 	// publishers have one line each, and named holds the lines that a store reported lost.
 	publishers []*testClient
 	named      map[string]bool
+	reported   bool
 }
 
 func (s *schedule) run() {
@@ -71,7 +80,11 @@ func (s *schedule) run() {
 	}
 	s.await("the publishers' ends", func() bool { return !slices.ContainsFunc(s.publishers, func(p *testClient) bool { return !p.ended }) })
 	s.recover()
-	s.judge()
+	if s.config.Retain > smallRetain {
+		s.judge()
+	} else {
+		s.count()
+	}
 }
 
 // pass lets up to two timeouts pass, and mostly a few steps.
@@ -216,7 +229,9 @@ func (s *schedule) repair(i int) {
 		s.reboot(i)
 	case store.failure != nil && strings.Contains(store.failure.Error(), "--accept-loss"):
 		s.Log(i, store.failure)
-		if match := lostLines.FindStringSubmatch(store.failure.Error()); match != nil {
+		s.reported = true
+		match := lostLines.FindStringSubmatch(store.failure.Error())
+		if match != nil && s.config.Retain > smallRetain {
 			first, _ := strconv.Atoi(match[1])
 			last, _ := strconv.Atoi(match[2])
 			for _, line := range s.lines(store)[first-1 : last] {
@@ -241,6 +256,18 @@ func (s *schedule) lines(store *testStore) (lines []string) {
 		lines = append(lines, string(payload))
 	}
 	return lines
+}
+
+// count judges a log that has discarded its lines.
+func (s *schedule) count() {
+	want := s.client.stored + len(s.publishers)
+	failed := slices.ContainsFunc(s.publishers, func(p *testClient) bool { return p.failure != nil })
+	for _, store := range s.stores {
+		got := store.current.topics["t"].next - 1
+		if got > want || got < want && !failed && !s.reported || !maps.Equal(store.current.sessions, s.stores[0].current.sessions) {
+			s.Fatalf("a store has %d of %d lines, or other publishers than the first", got, want)
+		}
+	}
 }
 
 func (s *schedule) judge() {

@@ -114,6 +114,8 @@ type Store struct {
 	// inherited is when the last publications of earlier lives were written.
 	inherited time.Duration
 
+	// givesUp says that an accepted loss begins in the snapshot, so that none of the log can stay.
+	givesUp bool
 	// replica is nil until the log is founded.
 	replica *raft.Replica
 	// current has all applied entries, and discarded those that have left the log.
@@ -136,12 +138,14 @@ func New(config Config, disk Disk, image storage.Image, events EventSink) (*Stor
 	if err != nil {
 		return nil, err
 	}
-	if n.contradicted != 0 && n.contradicted == config.AcceptsLoss {
+	accepted := n.contradicted != 0 && n.contradicted == config.AcceptsLoss
+	if accepted {
 		n.committed, n.contradicted = 0, 0
 	}
 	s := &Store{
 		config: config, disk: disk, events: events, roster: r, lineage: n.lineage, notes: n, noted: image.Notes, inherited: n.published,
 		others: config.Stores, met: map[raft.ID]acquaintance{}, current: newLedger(), discarded: newLedger(), image: image,
+		givesUp: accepted && config.AcceptsLoss < image.First,
 	}
 	for _, w := range s.notes.peers {
 		s.peers = append(s.peers, &peer{witness: w})
@@ -188,7 +192,7 @@ func (s *Store) awake() bool { return s.roster.identity != 0 && s.failure == nil
 func (s *Store) takeRoster() {
 	if s.roster.founded {
 		replica, err := raft.New(raft.Config{
-			Self: s.roster.identity, Founders: s.roster.founders, Committed: s.notes.committed,
+			Self: s.roster.identity, Founders: s.roster.founders, Committed: s.notes.committed, GivesUp: s.givesUp,
 			TimeoutTicks: s.port.TimeoutTicks, Retain: s.retain(), Rand: s.port.Env.Rand(),
 		}, host{s}, s.image)
 		if err != nil {
