@@ -1,7 +1,6 @@
 package table
 
 import (
-	"encoding/csv"
 	"io"
 	"math"
 	"slices"
@@ -18,7 +17,6 @@ func writeCellsCSV(w io.Writer, s *summary.Summary, chosen summary.Selection) er
 	keys, metrics := keysOf(s), measured(s, chosen)
 	var row csvRow
 	fill := func(c *summary.Cell) {
-		row.names, row.values = row.names[:0], row.values[:0]
 		row.cell(c.Cell)
 		later := row.link(c.Link)
 		row.linkColumns(c.Link, later)
@@ -39,19 +37,7 @@ func writeCellsCSV(w io.Writer, s *summary.Summary, chosen summary.Selection) er
 		}
 		row.whole("unmet", int64(c.Unmet))
 	}
-	out := csv.NewWriter(w)
-	fill(summary.NewCell(reports.Cell{}, nil))
-	if err := out.Write(row.headings()); err != nil {
-		return err
-	}
-	for _, c := range s.Cells {
-		fill(c)
-		if err := out.Write(row.values); err != nil {
-			return err
-		}
-	}
-	out.Flush()
-	return out.Error()
+	return writeRows(w, &row, summary.NewCell(reports.Cell{}, nil), s.Cells, fill)
 }
 
 // measured lists the chosen metrics, and then every other that some cell has.

@@ -20,19 +20,23 @@ import (
 // and what a trial lacks is empty, which pandas and R read as missing.
 func writeCSV(w io.Writer, s *summary.Summary) error {
 	keys := keysOf(s)
-	out := csv.NewWriter(w)
-	var row csvRow
-	row.fill(&reports.Trial{}, keys)
-	if err := out.Write(row.headings()); err != nil {
-		return err
-	}
+	var trials []*reports.Trial
 	for _, c := range s.Cells {
-		for _, t := range c.Trials {
-			row.fill(t, keys)
-			if err := out.Write(row.values); err != nil {
-				return err
-			}
-		}
+		trials = append(trials, c.Trials...)
+	}
+	var row csvRow
+	return writeRows(w, &row, &reports.Trial{}, trials, func(t *reports.Trial) { row.fill(t, keys) })
+}
+
+// writeRows takes the headings from the row of an empty item.
+func writeRows[T any](w io.Writer, row *csvRow, empty T, items []T, fill func(T)) error {
+	out := csv.NewWriter(w)
+	fill(empty)
+	_ = out.Write(row.headings()) // Error reports it, here and below.
+	for _, item := range items {
+		row.names, row.values = row.names[:0], row.values[:0]
+		fill(item)
+		_ = out.Write(row.values)
 	}
 	out.Flush()
 	return out.Error()
@@ -110,7 +114,6 @@ func part[T any](r *csvRow, p *T, add func(*T)) {
 }
 
 func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
-	r.names, r.values = r.names[:0], r.values[:0]
 	r.cell(t.Cell)
 	r.whole("trial", int64(t.Number))
 	r.add("seed", strconv.FormatUint(t.Seed, 10))
