@@ -17,7 +17,7 @@ import (
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/load"
-	"github.com/lossybench/lossybench/node/load/testdata/kv"
+	"github.com/lossybench/lossybench/node/load/internal/testdata/kv"
 )
 
 const delay = 10 * time.Millisecond
@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 }
 
 var buildProgram = sync.OnceValues(func() ([]byte, error) {
-	return exec.Command("go", "build", "-buildvcs=false", "-o", scratch, "./testdata/kv/program").CombinedOutput()
+	return exec.Command("go", "build", "-buildvcs=false", "-o", scratch, "./internal/testdata/kv/program").CombinedOutput()
 })
 
 func program(t *testing.T) string {

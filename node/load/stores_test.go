@@ -9,7 +9,7 @@ import (
 
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/load"
-	"github.com/lossybench/lossybench/node/load/testdata/kv"
+	"github.com/lossybench/lossybench/node/load/internal/testdata/kv"
 )
 
 const primary node.ID = 1

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lossybench/lossybench/node/load/testdata/kv"
+	"github.com/lossybench/lossybench/node/load/internal/testdata/kv"
 )
 
 type message struct {
