@@ -1,7 +1,7 @@
-// Command raft is lossybench with one more workload: the leader election of
-// go.etcd.io/raft, unchanged. It uses only the public node and bench packages.
+// Command raft is lossybench with two more workloads, which run go.etcd.io/raft unchanged: its
+// leader election, and a key-value store on its log. It uses only lossybench's public packages.
 package main
 
 import "github.com/lossybench/lossybench/bench"
 
-func main() { bench.Main(workload()) }
+func main() { bench.Main(election(), keyValueStore()) }

@@ -1,11 +1,10 @@
 package main
 
 import (
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
-	"math"
 	"strconv"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/load"
 )
 
 // firstCandidate campaigns at once, as Bully's initiator does, so that the first
@@ -36,18 +36,14 @@ type peer struct {
 	heartbeat, timeout time.Duration
 	storage            *raft.MemoryStorage
 	raw                *raft.RawNode
-}
-
-// durable is what Raft needs back after a restart. Without it, a node could vote
-// twice in a term, and the library panics on hearing of entries that it once had.
-type durable struct {
-	State   *raftpb.HardState
-	Entries []*raftpb.Entry
+	store              store
+	// replies holds the requests that this node has proposed, by their ids.
+	replies map[int]load.Reply
 }
 
 func newPeer(setup node.Setup, _ node.ID) node.Protocol {
 	return &peer{
-		nodes: setup.Nodes, storage: raft.NewMemoryStorage(),
+		nodes: setup.Nodes, storage: raft.NewMemoryStorage(), store: store{}, replies: map[int]load.Reply{},
 		heartbeat: setup.Params.Duration(paramHeartbeat), timeout: setup.Params.Duration(paramSuspectAfter),
 	}
 }
@@ -57,7 +53,9 @@ func (p *peer) Start(env node.Env) {
 	var err error
 	p.raw, err = raft.NewRawNode(&raft.Config{
 		ID: uint64(env.Self()), Storage: p.storage, PreVote: true, CheckQuorum: true,
-		HeartbeatTick: 1, ElectionTick: int(p.timeout / p.heartbeat), MaxSizePerMsg: 1 << 20, MaxInflightMsgs: 256,
+		HeartbeatTick: 1, ElectionTick: int(p.timeout / p.heartbeat),
+		// The library batches entries once this window is full. A small message does not hold up a heartbeat for long.
+		MaxInflightMsgs: 16, MaxSizePerMsg: 32 << 10,
 		Logger: &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
 	})
 	must(err)
@@ -72,7 +70,10 @@ func (p *peer) Receive(env node.Env, from node.ID, m node.Message) {
 	message := new(raftpb.Message)
 	must(proto.Unmarshal(m.Data, message))
 	before := p.raw.BasicStatus()
-	must(p.raw.Step(message))
+	// A forwarded proposal is dropped if there is no leader, and its client then times out.
+	if err := p.raw.Step(message); !errors.Is(err, raft.ErrProposalDropped) {
+		must(err)
+	}
 	after := p.raw.BasicStatus()
 	fromLeader := after.Lead == uint64(from) && (message.GetType() == raftpb.MsgHeartbeat || message.GetType() == raftpb.MsgApp)
 	if fromLeader || after.GetTerm() != before.GetTerm() || after.GetVote() != before.GetVote() {
@@ -107,11 +108,11 @@ func (p *peer) wait(env node.Env) {
 	env.StopTimer(timerCampaign)
 }
 
-// flush does what the library asks for: first store, then send.
+// flush does what the library asks for: first persist, then send, then apply.
 func (p *peer) flush(env node.Env) {
 	for p.raw.HasReady() {
 		ready := p.raw.Ready()
-		p.store(env, ready)
+		p.persist(env, ready)
 		if ready.SoftState != nil {
 			node.ReportLeader(env, node.ID(ready.Lead))
 			if ready.RaftState == raft.StateLeader {
@@ -120,9 +121,13 @@ func (p *peer) flush(env node.Env) {
 			}
 		}
 		for _, message := range ready.Messages {
-			data, err := proto.Marshal(message)
-			must(err)
-			env.Send(node.ID(message.GetTo()), node.Message{Kind: kindOf(message), Data: data})
+			env.Send(node.ID(message.GetTo()), node.Message{Kind: kindOf(message), Data: encode(message)})
+		}
+		for _, entry := range ready.CommittedEntries {
+			// A new leader's first entry is empty.
+			if len(entry.GetData()) > 0 {
+				p.commit(entry.GetData())
+			}
 		}
 		p.raw.Advance(ready)
 	}
@@ -137,40 +142,40 @@ func kindOf(message *raftpb.Message) node.Kind {
 	panic(fmt.Sprint("no kind is declared for ", message.GetType()))
 }
 
-// store saves the whole log each time, since it only gains one empty entry a term.
-func (p *peer) store(env node.Env, ready raft.Ready) {
-	if !raft.IsEmptyHardState(ready.HardState) {
-		must(p.storage.SetHardState(ready.HardState))
-	} else if len(ready.Entries) == 0 {
-		return
+// persist writes the entries before the commit index that may refer to them. Without
+// the term and the vote, a node that restarts could vote twice in a term.
+func (p *peer) persist(env node.Env, ready raft.Ready) {
+	for _, entry := range ready.Entries {
+		env.Append(encode(entry))
 	}
 	must(p.storage.Append(ready.Entries))
-	state, _, err := p.storage.InitialState()
-	must(err)
-	saved := durable{State: state}
-	last, err := p.storage.LastIndex()
-	must(err)
-	if last > 0 {
-		saved.Entries, err = p.storage.Entries(1, last+1, math.MaxUint64)
-		must(err)
+	if !raft.IsEmptyHardState(ready.HardState) {
+		env.Save(encode(ready.HardState))
 	}
-	data, err := json.Marshal(saved)
-	must(err)
-	env.Save(data)
 }
 
+// restore replays the log, in which an entry replaces all earlier ones from its index on.
+// The library then commits them again, and so rebuilds the store.
 func (p *peer) restore(env node.Env) {
 	members := new(raftpb.ConfState)
 	for id := range p.nodes {
 		members.Voters = append(members.Voters, uint64(id+1))
 	}
 	must(p.storage.ApplySnapshot(&raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{ConfState: members}}))
-	if data := env.Saved(); len(data) > 0 {
-		var saved durable
-		must(json.Unmarshal(data, &saved))
-		must(p.storage.SetHardState(saved.State))
-		must(p.storage.Append(saved.Entries))
+	for _, record := range env.Appended() {
+		entry := new(raftpb.Entry)
+		must(proto.Unmarshal(record, entry))
+		must(p.storage.Append([]*raftpb.Entry{entry}))
 	}
+	state := new(raftpb.HardState)
+	must(proto.Unmarshal(env.Saved(), state))
+	must(p.storage.SetHardState(state))
+}
+
+func encode(message proto.Message) []byte {
+	data, err := proto.Marshal(message)
+	must(err)
+	return data
 }
 
 // must panics, which fails the trial with the cause.

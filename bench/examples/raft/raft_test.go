@@ -14,7 +14,7 @@ import (
 const delay = 5 * time.Millisecond
 
 func TestMain(m *testing.M) {
-	bench.Init(workload())
+	bench.Init(election(), keyValueStore())
 	m.Run()
 }
 
@@ -36,7 +36,7 @@ func run(t *testing.T, s bench.Scenario) []reports.Trial {
 
 func TestTheFirstElectionIsPreVoteVoteAndAppend(t *testing.T) {
 	// The new leader appends an empty entry, and then says that it is committed.
-	want := map[string]int64{"prevote": 4, "prevote-reply": 4, "vote": 4, "vote-reply": 4, "append": 8, "append-reply": 8}
+	want := map[string]int64{"prevote": 4, "prevote-reply": 4, "vote": 4, "vote-reply": 4, "append": 8, "append-reply": 8, "forward": 0}
 	for _, trial := range run(t, simulated(5)) {
 		if trial.Leader != int(firstCandidate) || *trial.Latency != 5*delay || !maps.Equal(trial.Messages, want) {
 			t.Errorf("node %d won in %s with %v", trial.Leader, trial.Latency, trial.Messages)

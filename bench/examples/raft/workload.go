@@ -15,7 +15,7 @@ const (
 	paramSuspectAfter = "suspect-after"
 )
 
-// kinds lists all that Raft sends when nothing is proposed or compacted. A
+// kinds lists all that Raft sends when its log is never compacted. A
 // message's node.Kind is its place here.
 var kinds = []struct {
 	raft raftpb.MessageType
@@ -27,11 +27,12 @@ var kinds = []struct {
 	{raftpb.MsgVoteResp, node.MessageType{Name: "vote-reply"}},
 	{raftpb.MsgApp, node.MessageType{Name: "append"}},
 	{raftpb.MsgAppResp, node.MessageType{Name: "append-reply"}},
+	{raftpb.MsgProp, node.MessageType{Name: "forward"}},
 	{raftpb.MsgHeartbeat, node.MessageType{Name: "heartbeat", Background: true}},
 	{raftpb.MsgHeartbeatResp, node.MessageType{Name: "heartbeat-reply", Background: true}},
 }
 
-func workload() node.Workload {
+func election() node.Workload {
 	w := node.Workload{
 		Name:    "raft",
 		Summary: "Leader election of go.etcd.io/raft, with pre-vote; any node of a majority may win",
