@@ -45,7 +45,7 @@ var (
 	})
 	catalog = sync.OnceValue(func() map[Metric]*description {
 		byMetric := map[Metric]*description{}
-		for _, d := range descriptions() {
+		for _, d := range slices.Concat(descriptions(), figuresOfOneTrial()) {
 			byMetric[d.metric] = &d
 		}
 		return byMetric

@@ -38,7 +38,7 @@ func ParseCondition(text string, declared []reports.Metric) (Condition, error) {
 	name, limit := strings.TrimSpace(match[1]), strings.TrimSpace(match[3])
 	c := Condition{Text: name + " " + match[2] + " " + limit, operator: match[2]}
 	var err error
-	c.Metric, err = lookUp(name, declared)
+	c.Metric, err = lookUpForCondition(name, declared)
 	if err == nil {
 		c.limit, err = c.Metric.parseLimit(limit)
 	}
@@ -53,6 +53,14 @@ func (m Metric) parseLimit(text string) (float64, error) {
 	if m.Unit() == Seconds {
 		limit, err := units.ParseDuration(text)
 		return limit.Seconds(), err
+	}
+	if m.isMark() {
+		mark, err := strconv.ParseBool(text)
+		if err != nil {
+			return 0, fmt.Errorf("%s is true or false, as in '%[1]s == false'", m)
+		}
+		limit, _ := markValue(&mark)
+		return limit, nil
 	}
 	match := numberAndUnit().FindStringSubmatch(text)
 	if match == nil {
@@ -146,6 +154,8 @@ func (c Condition) Explain(t *reports.Trial) string {
 		return fmt.Sprintf("it had fewer than the %d operations that %s needs", c.Metric.SamplesNeeded(), c.Metric)
 	case !ok:
 		return fmt.Sprintf("it did not measure %s", c.Metric)
+	case c.Metric.isMark():
+		return fmt.Sprintf("%s was %t", c.Metric, value == 1)
 	default:
 		return fmt.Sprintf("%s was %s", c.Metric, c.Metric.Format(value))
 	}

@@ -25,6 +25,7 @@ func TestConditions(t *testing.T) {
 		"availability >= 0.99": true, "availability > 0.99": false, "ack == 1.1s": true, "flush == 1.5s": true, "flush < 1501": true,
 		"writes == 7 ops": true, "throughput == 1.1k/s": true, "throughput < 1100": false, "bytes/s == 125KiB/s": true,
 		"packets lost == 1": true, "undelivered == 0": true,
+		"max == 300ms": true, "max_ns < 300ms": false, "saturated == false": true, "saturated == 1": false,
 		// The trial lacks these figures.
 		"absent < 1": false, "absent >= 0": false, "p99.9 < 1h": false, "failover < 1h": false, "cpu < 1h": false,
 	} {
@@ -34,6 +35,17 @@ func TestConditions(t *testing.T) {
 		}
 		if c.Holds(&load) != want || c.Holds(&timedOut) {
 			t.Errorf("%s: got %t, and %t after a timeout: %s", text, c.Holds(&load), c.Holds(&timedOut), c.Explain(&load))
+		}
+	}
+}
+
+func TestConditionsOnTheWorstOfATrial(t *testing.T) {
+	load := fixture.Load(fixture.Cell("echo", 3, "tcp"), 0, map[time.Duration]int64{time.Millisecond: 1000}, 1)
+	load.Saturated, load.HostBound = true, new(true)
+	for text, want := range map[string]string{"max < 1h": "max was never", "saturated == false": "saturated was true", "host-bound == false": "host-bound was true"} {
+		c, err := summary.ParseCondition(text, nil)
+		if err != nil || c.Holds(&load) || c.Explain(&load) != want {
+			t.Errorf("%s: got %v and %q", text, err, c.Explain(&load))
 		}
 	}
 }
@@ -52,6 +64,7 @@ func TestBadConditions(t *testing.T) {
 		"bytes/s > 8mbit":     "bytes a second",
 		"availability >= 99%": "such as 3 or 0.99",
 		"flush < 1MB":         "a number of ms",
+		"saturated < 5%":      "true or false",
 		"writes > NaN":        "not a number",
 	} {
 		_, err := summary.ParseCondition(text, ownFigures)

@@ -168,7 +168,7 @@ func (m Metric) RanksTimeouts() bool { return m.describe().timeout == ranksWorst
 func (m Metric) Unit() Unit { return m.describe().unit }
 
 // DependsOnHost says that a busy host changes the metric, as it does any time or rate.
-func (m Metric) DependsOnHost() bool { return m.Unit() != Count }
+func (m Metric) DependsOnHost() bool { return m.Unit() != Count || m == saturated }
 
 // NeedsFault says that only cells with faults have the metric.
 func (m Metric) NeedsFault() bool { return m.describe().scope == cellsWithFaults }
