@@ -62,6 +62,13 @@ linters:
             - github.com/lossybench/lossybench/internal/reports$
             - github.com/lossybench/lossybench/internal/network/link
             - github.com/lossybench/lossybench/internal/network/stack
+        virtualkernel:
+          files: ["${base-path}/internal/virtualkernel/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/internal/network/stack
         contract:
           files: ["${base-path}/internal/node/**", "!$test"]
           list-mode: lax
@@ -127,7 +134,7 @@ linters:
           files:
             - "${base-path}/internal/**"
             - "!$test"
-            - "!${base-path}/internal/{base,reports,transport,meter,node,load,engine}/**"
+            - "!${base-path}/internal/{base,reports,transport,meter,node,load,engine,virtualkernel}/**"
             - "!${base-path}/internal/network/{link,stack,namespace,fabric}/**"
           deny: [{pkg: github.com/lossybench/lossybench/, desc: give this package a layer in .golangci.yml}]
         protocols:

@@ -20,6 +20,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/base/keepawake"
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/fabric"
@@ -28,6 +29,7 @@ import (
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/transport"
 	"github.com/lossybench/lossybench/orchestrator/internal/launch"
+	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
 )
 
 // initialised says that this program, run again, would become a node.
@@ -61,10 +63,14 @@ type Config struct {
 	KeepAwake bool
 	// MessageCost is how long each message keeps its receiver busy, in virtual time.
 	MessageCost time.Duration
+	// SyncTime is how long a program's sync to disk takes, in virtual time.
+	SyncTime time.Duration
+	// Boot is needed for programs in virtual time. Their cluster must be the process's last, as it ends all its descendants.
+	Boot launch.Boot `json:"-"`
 
 	// Only exec sets the rest. capture gets the pcap, and output gives a node its files in place of a log.
 	capture   io.Writer
-	output    func(node.ID) (stdout, stderr *os.File, err error)
+	output    func(node.ID, machine.Pipes) (stdout, stderr machine.File, err error)
 	noOffload bool
 }
 
@@ -112,8 +118,11 @@ func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error
 		return nil, errNotInitialised
 	}
 	c := newCluster(config, spec)
+	logs := launch.Logs{Dir: config.LogDir, Output: config.output}
+	c.launcher, c.clock = launch.Processes{Logs: logs}, clock.System{}
 	if c.virtual() {
-		c.launcher, c.clock = launch.Goroutines{Workloads: registered}, clock.Virtual{}
+		machines := launch.Machines{Boot: config.Boot, Logs: logs, Nodes: spec.Plan.Processes, Seed: spec.Setup.Seed, SyncTime: config.SyncTime}
+		c.launcher, c.clock = launch.Goroutines{Workloads: registered, Machines: machines}, clock.Virtual{}
 	}
 	began := c.clock.Now()
 	if err := c.start(ctx); err != nil {
@@ -126,7 +135,6 @@ func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error
 func newCluster(config Config, spec trial.Spec) *Cluster {
 	return &Cluster{
 		config: config, shape: spec, roles: spec.Roles(), nodes: make([]*member, spec.Plan.Processes+1), linked: map[node.Link]bool{},
-		launcher: launch.Processes{LogDir: config.LogDir, Output: config.output}, clock: clock.System{},
 		roundTrip: 2 * spec.Network.Worst(spec.Plan.Processes).Delay, bufferBytes: stack.BufferBytes(spec.Network, spec.Plan.Processes),
 		events: make(chan event, queuedEvents), closing: make(chan struct{}),
 	}
@@ -258,6 +266,9 @@ func (c *Cluster) Close() error {
 			err = errors.Join(err, c.scratch.keep(filepath.Join(c.config.LogDir, "folders")))
 		}
 		err = errors.Join(err, c.scratch.remove())
+	}
+	if c.config.Boot != nil {
+		err = errors.Join(err, supervisor.ReapAll())
 	}
 	if c.capture != nil {
 		err = errors.Join(err, c.capture.Close())

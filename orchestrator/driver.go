@@ -291,6 +291,9 @@ func (d *driver) annotate(result *reports.Result) {
 		}
 	}
 	result.RoundTrip = d.estimate
+	if result.Status == reports.StatusTimeout {
+		result.Error += d.lateProgram()
+	}
 	if d.virtual() {
 		result.HostBound = new(false)
 		return
@@ -311,8 +314,5 @@ func (d *driver) annotate(result *reports.Result) {
 	}
 	if d.onlyPrograms() && d.hostSetPrograms(*result, worstWait) {
 		result.HostBound = new(true)
-	}
-	if result.Status == reports.StatusTimeout {
-		result.Error += d.lateProgram()
 	}
 }

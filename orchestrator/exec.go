@@ -11,6 +11,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/keepawake"
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/trial"
@@ -19,6 +20,7 @@ import (
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/transport"
+	"github.com/lossybench/lossybench/orchestrator/internal/launch"
 )
 
 // noTimeout is longer than any run, and leaves room to add it to a time.
@@ -27,10 +29,14 @@ const noTimeout = fault.Never / 2
 // ExecConfig describes one command on every node of an emulated network.
 type ExecConfig struct {
 	Command []string
-	Nodes   int
-	Network link.Network
-	Faults  []fault.Fault
-	Seed    uint64
+	// Backend is the kernel backend, unless it is the virtual one. Boot and SyncTime are as in [Config].
+	Backend  backend.Backend
+	Boot     launch.Boot `json:"-"`
+	SyncTime time.Duration
+	Nodes    int
+	Network  link.Network
+	Faults   []fault.Fault
+	Seed     uint64
 	// Timeout ends commands that still run by then; 0 is none.
 	Timeout time.Duration
 	// NoOffload makes the nodes' kernels send wire packets one by one.
@@ -40,12 +46,12 @@ type ExecConfig struct {
 	// Settings are the defaults of the commands' TCP sockets.
 	transport.Settings
 	// Capture, if not nil, gets a pcap of the packets delivered.
-	Capture io.Writer
+	Capture io.Writer `json:"-"`
 	// Stdout and Stderr get the commands' lines, each prefixed by its node.
-	Stdout, Stderr io.Writer
+	Stdout, Stderr io.Writer `json:"-"`
 	// OnFault, if set, is told of each fault as it happens, between two lines of
 	// output. The fault has no Text.
-	OnFault func(reports.Fault)
+	OnFault func(reports.Fault) `json:"-"`
 }
 
 // ExecResult is what the network did during [Exec].
@@ -75,11 +81,14 @@ func (c ExecConfig) Check() error {
 	if err := cmp.Or(c.Network.Validate(c.Nodes), fault.Validate(c.Faults, c.Nodes, nil, cmp.Or(c.Timeout, fault.Never)), notFound); err != nil {
 		return err
 	}
+	if c.Backend.InVirtualTime() {
+		return cmp.Or(machine.CheckVirtual(), c.Settings.Check(c.Backend))
+	}
 	if err := keepawake.Check(); c.KeepAwake && err != nil {
 		return err
 	}
 	if err := namespace.Probe(); err != nil {
-		return fmt.Errorf("exec needs the kernel backend, since any other would leave the program on the host's real network: %w", err)
+		return fmt.Errorf("the kernel backend does not work here, so try --network virtual: %w", err)
 	}
 	return c.Settings.Check(backend.Kernel)
 }
@@ -96,12 +105,13 @@ func Exec(ctx context.Context, c ExecConfig) (ExecResult, error) {
 	spec.Network, spec.Faults, spec.Timeout = c.Network, c.Faults, cmp.Or(c.Timeout, noTimeout)
 	output := &execOutput{stdout: c.Stdout, stderr: c.Stderr}
 	cluster, err := Start(ctx, Config{
-		Backend: backend.Kernel, KeepAwake: c.KeepAwake, Transport: c.Settings, capture: c.Capture, output: output.open, noOffload: c.NoOffload,
+		Backend: cmp.Or(c.Backend, backend.Kernel), Boot: c.Boot, SyncTime: c.SyncTime, KeepAwake: c.KeepAwake, Transport: c.Settings,
+		capture: c.Capture, output: output.open, noOffload: c.NoOffload,
 	}, spec)
 	if err != nil {
 		return ExecResult{}, errors.Join(err, output.close())
 	}
-	watcher := &execWatcher{exited: map[node.ID]bool{}, failed: map[int][]node.ID{}, applied: func(f reports.Fault) {
+	watcher := &execWatcher{exited: map[node.ID]bool{}, failed: map[string][]node.ID{}, applied: func(f reports.Fault) {
 		if c.OnFault != nil {
 			output.betweenLines(func() { c.OnFault(f) })
 		}

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 )
@@ -22,16 +22,16 @@ type execOutput struct {
 }
 
 // open returns the files of one node.
-func (o *execOutput) open(id node.ID) (stdout, stderr *os.File, err error) {
-	if stdout, err = o.pipe(id, o.stdout); err == nil {
-		stderr, err = o.pipe(id, o.stderr)
+func (o *execOutput) open(id node.ID, pipes machine.Pipes) (stdout, stderr machine.File, err error) {
+	if stdout, err = o.pipe(id, pipes, o.stdout); err == nil {
+		stderr, err = o.pipe(id, pipes, o.stderr)
 	}
 	return stdout, stderr, err
 }
 
 // pipe returns a file whose lines go to out, with the node before each.
-func (o *execOutput) pipe(id node.ID, out io.Writer) (*os.File, error) {
-	pipe, writer, err := lines.Open(lines.Reader{Longest: lines.Usual, Take: func(line []byte) {
+func (o *execOutput) pipe(id node.ID, pipes machine.Pipes, out io.Writer) (machine.File, error) {
+	pipe, writer, err := lines.Open(pipes, lines.Reader{Longest: lines.Usual, Take: func(line []byte) {
 		o.betweenLines(func() {
 			_, err := fmt.Fprintf(out, "[%d] %s\n", id, line)
 			o.failure = cmp.Or(o.failure, err)

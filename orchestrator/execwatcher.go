@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/fault"
@@ -21,8 +22,8 @@ type execWatcher struct {
 	bed     *trial.Testbed
 	applied func(reports.Fault)
 	exited  map[node.ID]bool
-	// failed lists the nodes by their command's exit status.
-	failed map[int][]node.ID
+	// failed lists the nodes by how their command ended.
+	failed map[string][]node.ID
 }
 
 func (w *execWatcher) Observe(o node.Observation) error {
@@ -31,8 +32,9 @@ func (w *execWatcher) Observe(o node.Observation) error {
 		return nil
 	}
 	w.exited[o.Node] = true
-	if status := int(event.Value); status != 0 {
-		w.failed[status] = append(w.failed[status], o.Node)
+	if event.Value != 0 {
+		ending := strings.TrimSpace(fmt.Sprint("exit status ", int(event.Value), " ", event.Text))
+		w.failed[ending] = append(w.failed[ending], o.Node)
 	}
 	return nil
 }
@@ -77,8 +79,8 @@ func (w *execWatcher) follow(ctx context.Context, timeout time.Duration) error {
 
 func (w *execWatcher) failure() error {
 	var failures []error
-	for _, status := range slices.Sorted(maps.Keys(w.failed)) {
-		failures = append(failures, fmt.Errorf("node %s: exit status %d", fault.FormatIDs(w.failed[status]), status))
+	for _, ending := range slices.Sorted(maps.Keys(w.failed)) {
+		failures = append(failures, fmt.Errorf("node %s: %s", fault.FormatIDs(w.failed[ending]), ending))
 	}
 	return errors.Join(failures...)
 }

@@ -1,7 +1,9 @@
 package orchestrator
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 	"github.com/lossybench/lossybench/orchestrator/internal/programnode"
+	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
 )
 
 // ordinaryLateness is too little to report, however short the link.
@@ -94,4 +97,9 @@ func starved(worstWait, span time.Duration, hasOperations bool) bool {
 // isLate says that the host added more than a tenth to the longest link's delay.
 func isLate(meanLateness time.Duration, spec trial.Spec) bool {
 	return meanLateness > max(spec.Network.Worst(spec.Plan.Processes).Delay/hostShare, ordinaryLateness)
+}
+
+// ProgramsCPU is the CPU time of this process's descendants, which in virtual time run the programs' own code.
+func ProgramsCPU() time.Duration {
+	return cmp.Or(new(supervisor.Meter).Read(os.Getpid()), &supervisor.CPUTimes{}).Ran
 }

@@ -51,8 +51,6 @@ type Manifest struct {
 	Expect []string `json:"expect,omitempty"`
 	// Search is nil unless a search chose the cells. Trials is then 0, since each cell has its own number.
 	Search *Search `json:"search,omitempty"`
-	// RealTimeOnly names the workloads that cannot run in virtual time.
-	RealTimeOnly []string `json:"real_time_only,omitempty"`
 	// Code identifies the programs that ran. It is empty in results from before it was recorded.
 	Code []CodeFile `json:"code,omitempty"`
 	// Shard is nil unless the sweep was split.

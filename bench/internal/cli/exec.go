@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lossybench/lossybench/bench/internal/scenario"
+	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
 	"github.com/lossybench/lossybench/internal/base/units"
@@ -26,17 +28,17 @@ import (
 var sweepFlags = []string{"trials", "out"}
 
 type execFlags struct {
-	config                 orchestrator.ExecConfig
-	faults, params         []string
-	backend, pcap, timeout string
+	config                           orchestrator.ExecConfig
+	faults, params                   []string
+	backend, pcap, timeout, syncTime string
 }
 
 func newExecCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "exec [flags] -- COMMAND [ARG...]",
 		Short: "Run any program on every node of an emulated network",
-		Long: `Run one command on every node, each in a network namespace whose only way out
-is the emulated network. Each line of output starts with its node. The command sees:
+		Long: `Run one command on every node, whose only way out is the emulated network.
+Each line of output starts with its node. The command sees:
 
   LOSSYBENCH_NODE   its node, from 1
   LOSSYBENCH_NODES  the number of nodes
@@ -44,8 +46,8 @@ is the emulated network. Each line of output starts with its node. The command s
   LOSSYBENCH_PEERS  the other nodes' addresses, separated by spaces
 
 When the last command ends, everything that the commands left running is killed. The exit status
-is 1 if any failed, unless a fault killed it. exec needs the kernel backend; see
-lossybench doctor. The network is IPv4 only, with multicast and broadcast.
+is 1 if any failed, unless a fault killed it. exec needs Linux, and --network kernel or
+virtual. The network is IPv4 only, with multicast and broadcast.
 
 For roles, trials and results, use programs: in a scenario (docs/programs.md).`,
 		Example: `  lossybench exec --delay 5ms --loss 1% -- sh -c 'ping -c 5 $LOSSYBENCH_PEERS'
@@ -64,7 +66,8 @@ For roles, trials and results, use programs: in a scenario (docs/programs.md).`,
 	flags.StringVar(&f.pcap, "pcap", "", "write every delivered packet to this new file")
 	flags.BoolVar(&f.config.NoOffload, "no-offload", false, "make the nodes' kernels send packets one by one, not in batches")
 	flags.BoolVar(&f.config.KeepAwake, "keep-awake", false, "keep every core from going idle, so that delays are more exact")
-	flags.StringVar(&f.backend, "network", "kernel", "backend: only kernel can run other programs")
+	flags.StringVar(&f.backend, "network", "kernel", "backend: kernel, or virtual for virtual time")
+	flags.StringVar(&f.syncTime, "sync-time", "", "with --network virtual, how long each sync to disk takes (default: no time)")
 
 	for _, name := range sweepFlags {
 		flags.String(name, "", "")
@@ -95,7 +98,11 @@ For roles, trials and results, use programs: in a scenario (docs/programs.md).`,
 			defer func() { err = errors.Join(err, capture.Close()) }()
 			f.config.Capture = capture
 		}
-		result, err := orchestrator.Exec(cmd.Context(), f.config)
+		run := orchestrator.Exec
+		if f.config.Backend.InVirtualTime() {
+			run = worker.Exec
+		}
+		result, err := run(cmd.Context(), f.config)
 		app.summariseExec(result, f.config)
 		return err
 	}
@@ -104,8 +111,19 @@ For roles, trials and results, use programs: in a scenario (docs/programs.md).`,
 
 // complete reads the flags that are still text, and checks the whole.
 func (f *execFlags) complete() (err error) {
-	if !backend.Backend(f.backend).HasLinuxStack() {
-		return fmt.Errorf("exec cannot use --network %s: only the kernel backend keeps a program off the host's real network, so leave the flag out", f.backend)
+	switch asked := backend.Backend(f.backend); {
+	case asked.InVirtualTime():
+		f.config.Backend = asked
+	case !asked.HasLinuxStack():
+		return fmt.Errorf("exec cannot use --network %s: only kernel and virtual keep a program off the host's real network", f.backend)
+	}
+	if f.syncTime != "" {
+		if f.config.SyncTime, err = scenario.ParseCost(f.syncTime); err != nil {
+			return fmt.Errorf("--sync-time: %w", err)
+		}
+		if !f.config.Backend.InVirtualTime() {
+			return errors.New("--sync-time needs --network virtual; in real time, a sync takes as long as the disk does")
+		}
 	}
 	if f.timeout != "" {
 		if f.config.Timeout, err = units.ParseDuration(f.timeout); err != nil {
@@ -156,6 +174,9 @@ func (a *app) summariseExec(result orchestrator.ExecResult, config orchestrator.
 		config.TCPCongestion, cmp.Or(config.TCPRTOMin, sockopt.DefaultRTOFloor), cmp.Or(config.TCPInitialWindow, sockopt.DefaultInitialWindow))
 	fmt.Fprintf(a.stderr, "packets: %d sent, %d lost, %d duplicated, %d queue drops, %d fault drops, %d host drops; mean lateness %v; seed %d\n",
 		p.Sent, p.Lost, p.Duplicated, p.QueueDrops, p.FaultDrops, p.HostDrops, lateness, config.Seed)
+	if config.Backend.InVirtualTime() {
+		fmt.Fprintln(a.stderr, "time: virtual, so computing took no time")
+	}
 	if result.Late {
 		a.warnf("the host could not keep up, and delivered packets %v later than the link model says, on average: use a lower rate, fewer nodes or an idle machine", lateness)
 	}

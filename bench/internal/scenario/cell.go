@@ -36,8 +36,8 @@ type Cell struct {
 	// Backend is as it was asked for, so it may be [backend.Auto].
 	Backend   backend.Backend
 	Transport transport.Settings
-	// MessageCost is nil unless --message-cost applies to the cell.
-	MessageCost *time.Duration
+	// MessageCost and SyncTime are nil unless their flags apply to the cell.
+	MessageCost, SyncTime *time.Duration
 	// Timeout is the limit on each trial. It is zero until a sweep has set it.
 	Timeout time.Duration
 	// Varying holds the cell's settings in which some other cell differs.
@@ -86,6 +86,9 @@ func (c Cell) Record() reports.Cell {
 	maps.Copy(record.Params, c.transportParams)
 	if c.MessageCost != nil {
 		record.Params[messageCostKey] = c.MessageCost.String()
+	}
+	if c.SyncTime != nil {
+		record.Params[syncTimeKey] = c.SyncTime.String()
 	}
 	return record
 }

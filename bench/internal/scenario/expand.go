@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/base/suggest"
@@ -84,7 +85,11 @@ func (r *resolver) expand() ([]Cell, error) {
 	if err := cmp.Or(r.fitPrograms(groups), checkNodeLimit(groups, carriers)); err != nil {
 		return nil, err
 	}
-	if len(groups)*len(carriers) > maxCells {
+	syncTimes, err := r.syncTimes(groups, carriers)
+	if err != nil {
+		return nil, err
+	}
+	if len(groups)*len(carriers)*max(len(syncTimes), 1) > maxCells {
 		return nil, errTooManyCells
 	}
 	for _, c := range carriers {
@@ -103,7 +108,7 @@ func (r *resolver) expand() ([]Cell, error) {
 	if err := r.completeCells(groups); err != nil {
 		return nil, err
 	}
-	return cross(distinct(groups), distinct(carriers), distinct(ownSockets)), nil
+	return cross(distinct(groups), distinct(carriers), distinct(ownSockets), syncTimes), nil
 }
 
 func (r *resolver) backends() (backends []backend.Backend, err error) {
@@ -258,14 +263,14 @@ func distinct(cells []Cell) []Cell {
 	})
 }
 
-func cross(groups, withTransport, ownSockets []Cell) []Cell {
+func cross(groups, withTransport, ownSockets []Cell, syncTimes []time.Duration) []Cell {
 	var cells []Cell
 	for group, g := range groups {
-		for _, carrier := range g.carriers(withTransport, ownSockets) {
+		for _, carrier := range g.withSyncTimes(g.carriers(withTransport, ownSockets), syncTimes) {
 			c := g
 			c.Index, c.Group = len(cells), group
 			c.Backend, c.Transport, c.transportParams = carrier.Backend, carrier.Transport, carrier.transportParams
-			c.MessageCost = carrier.MessageCost
+			c.MessageCost, c.SyncTime = carrier.MessageCost, carrier.SyncTime
 			c.Varying = slices.Concat(g.Varying, carrier.Varying)
 			cells = append(cells, c)
 		}

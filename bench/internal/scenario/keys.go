@@ -50,6 +50,7 @@ func recordedKeys() []Key {
 		{"network", Axis, "BACKEND", "auto, kernel, userspace, virtual or sim", "auto"},
 	}, NetworkKeys(), []Key{
 		{messageCostKey, Axis, "TIME", "with --network virtual, how long each message keeps its receiver busy (default: no time)", ""},
+		{syncTimeKey, Axis, "TIME", "with --network virtual, how long a program's sync to disk takes (default: no time)", ""},
 		{"set", Repeated, "KEY=VALUES", "a parameter of a workload or transport (repeatable)", ""},
 		{"fault", Repeated, "FAULT", "'AT ACTION TARGET', such as '500ms crash leader' (repeatable)", ""},
 		{"expect", List, "CONDITION", "what every trial must meet, such as 'p99 < 300ms'; a miss gives exit status 1 (repeatable)", ""},

@@ -24,7 +24,7 @@ func (d *Draft) Varying(name string, chosen []string) *Draft {
 	if isKey && !isParam {
 		into = &varied.flags.values
 		if key.Form != Axis {
-			varied.err = cmp.Or(d.err, at.errorf("only nodes, link settings, message-cost and parameters can vary"))
+			varied.err = cmp.Or(d.err, at.errorf("only nodes, link settings, message-cost, sync-time and parameters can vary"))
 		}
 	}
 	if (*into)[name] != nil {

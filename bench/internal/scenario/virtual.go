@@ -1,45 +1,85 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/units"
+	"github.com/lossybench/lossybench/internal/engine/role"
 )
 
 const (
-	messageCostKey = "message-cost"
-	maxMessageCost = time.Second
+	messageCostKey, syncTimeKey = "message-cost", "sync-time"
+	maxCost                     = time.Second
 )
 
-// withMessageCosts makes a copy of each virtual carrier for each --message-cost.
-func (r *resolver) withMessageCosts(carriers []Cell) (costed []Cell, err error) {
-	values := r.get(messageCostKey)
-	if values == nil {
-		return carriers, nil
+// ParseCost reads the time that something takes in virtual time.
+func ParseCost(text string) (time.Duration, error) {
+	cost, err := units.ParseDuration(text)
+	if err == nil && cost > maxCost {
+		err = fmt.Errorf("%q is more than the limit of %s", text, maxCost)
 	}
-	if !slices.ContainsFunc(carriers, func(c Cell) bool { return c.Backend.InVirtualTime() }) {
-		return nil, values[0].errorf("only --network virtual has a cost for each message; on the other backends, nodes use real CPU time or none")
+	return cost, err
+}
+
+// costs reads an axis that only virtual time has. Without such a carrier, the error is refusal.
+func (r *resolver) costs(key string, carriers []Cell, refusal string) (costs []time.Duration, err error) {
+	for _, v := range r.get(key) {
+		if !slices.ContainsFunc(carriers, func(c Cell) bool { return c.Backend.InVirtualTime() }) {
+			return nil, v.errorf("%s", refusal)
+		}
+		cost, err := ParseCost(v.text)
+		if err != nil {
+			return nil, v.wrap(err)
+		}
+		if !slices.Contains(costs, cost) {
+			costs = append(costs, cost)
+		}
 	}
+	return costs, nil
+}
+
+// withCosts makes a copy of each virtual carrier for each cost.
+func withCosts(carriers []Cell, key string, costs []time.Duration, set func(*Cell, time.Duration)) (costed []Cell) {
 	for _, c := range carriers {
-		if !c.Backend.InVirtualTime() {
+		if !c.Backend.InVirtualTime() || costs == nil {
 			costed = append(costed, c)
 			continue
 		}
-		for _, v := range values {
-			cost, err := units.ParseDuration(v.text)
-			if err != nil {
-				return nil, v.wrap(err)
-			}
-			if cost > maxMessageCost {
-				return nil, v.errorf("%q is more than the limit of %s", v.text, maxMessageCost)
-			}
+		for _, cost := range costs {
 			copied := c
-			copied.MessageCost, copied.Varying = &cost, append(slices.Clone(c.Varying), Setting{messageCostKey, cost.String()})
+			copied.Varying = append(slices.Clone(c.Varying), Setting{key, cost.String()})
+			set(&copied, cost)
 			costed = append(costed, copied)
 		}
 	}
-	return costed, nil
+	return costed
+}
+
+func (r *resolver) withMessageCosts(carriers []Cell) ([]Cell, error) {
+	costs, err := r.costs(messageCostKey, carriers, "only --network virtual has a cost for each message; on the other backends, nodes use real CPU time or none")
+	return withCosts(carriers, messageCostKey, costs, func(c *Cell, cost time.Duration) { c.MessageCost = &cost }), err
+}
+
+func (r *resolver) syncTimes(groups, carriers []Cell) ([]time.Duration, error) {
+	given := r.get(syncTimeKey)
+	if given != nil && !slices.ContainsFunc(groups, Cell.startsProcesses) {
+		return nil, given[0].errorf("only programs and Maelstrom nodes have a cost for each sync, and this sweep runs none")
+	}
+	return r.costs(syncTimeKey, carriers, "only --network virtual has a cost for each sync; in real time, a sync takes as long as the disk does")
+}
+
+// withSyncTimes adds no carriers for a cell without programs.
+func (c Cell) withSyncTimes(carriers []Cell, times []time.Duration) []Cell {
+	if !c.startsProcesses() {
+		return carriers
+	}
+	return withCosts(carriers, syncTimeKey, times, func(c *Cell, cost time.Duration) { c.SyncTime = &cost })
+}
+
+func (c Cell) startsProcesses() bool {
+	return c.RunsPrograms() || role.RuntimeOf(c.Workload).StartsProcesses()
 }
 
 // checkNodeLimit keeps the lower limit for every backend but the virtual one.

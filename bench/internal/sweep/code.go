@@ -30,7 +30,7 @@ func (s *Session) describeCode() ([]reports.CodeFile, error) {
 		return nil, fmt.Errorf("cannot tell which code is running: %w", err)
 	}
 	code := []reports.CodeFile{executable}
-	for _, workload := range s.realTimeOnly {
+	for _, workload := range s.withCommands {
 		for _, file := range s.filesOf(workload) {
 			s.commandFiles = append(s.commandFiles, commandFile{workload, file})
 			code = append(code, commandFile{workload, file}.record())

@@ -142,7 +142,6 @@ func (s *Sweep) manifest() reports.Manifest {
 	if s.Search != nil {
 		m.Search, m.Trials = s.Search, 0
 	}
-	m.RealTimeOnly = s.realTimeOnly
 	if s.Shard.Count > 1 {
 		m.Shard = new(reports.Shard(s.Shard))
 	}

@@ -35,8 +35,8 @@ type Sweep struct {
 	LowerPriority bool
 	// largestWorker is the memory that the largest virtual or simulated cell needs.
 	largestWorker int64
-	// realTimeOnly names the workloads that start other programs.
-	realTimeOnly []string
+	// withCommands names the workloads that start other programs.
+	withCommands []string
 	// firstTrial is the number of each cell's first trial, which is 0 without --only.
 	firstTrial int
 }
@@ -127,8 +127,8 @@ func (s *Sweep) checkCells() error {
 			if spec, err = c.Spec(s.seedOf(0)); err != nil {
 				return err
 			}
-			if spec.Roles().StartProcesses() && !slices.Contains(s.realTimeOnly, c.Workload.Name) {
-				s.realTimeOnly = append(s.realTimeOnly, c.Workload.Name)
+			if spec.Roles().StartProcesses() && !slices.Contains(s.withCommands, c.Workload.Name) {
+				s.withCommands = append(s.withCommands, c.Workload.Name)
 			}
 		}
 		c.Timeout = cmp.Or(given, defaultTimeout(spec))

@@ -10,6 +10,7 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/internal/base/hostmem"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/reports"
@@ -19,6 +20,8 @@ import (
 const (
 	bytesPerWorker      = 128 << 20
 	bytesPerVirtualNode = 160 << 10
+	// bytesPerProgram suits an interpreter or a small server. Nobody can know what a program will take.
+	bytesPerProgram = 32 << 20
 	// A part is a node or a link.
 	bytesPerSimulatedPart = 1 << 10
 )
@@ -37,6 +40,7 @@ func (s *Sweep) checkVirtual(c scenario.Cell, spec trial.Spec) error {
 	}
 	nodes, links := spec.Plan.Processes, len(spec.Plan.Links)
 	need := bytesPerWorker + int64(nodes)*bytesPerVirtualNode + int64(links)*c.Transport.Cost().VirtualBytes
+	need += int64(len(spec.Roles().Nodes(startsProcesses))) * bytesPerProgram
 	if free := hostmem.Free(); need > free {
 		return fmt.Errorf("%d nodes with %d %s connections need about %.1f GiB of memory in virtual time, and %.1f GiB is free: use fewer nodes, or --network sim",
 			nodes, links, c.Transport.Name, float64(need)/(1<<30), float64(free)/(1<<30))
@@ -44,6 +48,8 @@ func (s *Sweep) checkVirtual(c scenario.Cell, spec trial.Spec) error {
 	s.largestWorker = max(s.largestWorker, need)
 	return c.Transport.Check(c.Backend)
 }
+
+func startsProcesses(r role.Role) bool { return r.Runtime.StartsProcesses() }
 
 func (s *Sweep) checkSimulated(spec trial.Spec) error {
 	s.largestWorker = max(s.largestWorker, bytesPerWorker+int64(spec.Plan.Processes+len(spec.Plan.Links))*bytesPerSimulatedPart)
@@ -72,19 +78,25 @@ func (r *Runner) inWorker(ctx context.Context, kind worker.Kind, c scenario.Cell
 	job := worker.NewJob(kind, spec)
 	if kind != worker.Ideal {
 		job.Config = r.config(c, number)
+	}
+	if !job.StartsProcesses {
 		job.Config.LogDir = ""
 	}
+	defer removeEmptyLogs(job.Config.LogDir)
 	if kind != worker.Ideal && number >= 0 {
 		job.HistoryFile = r.historyFile(c, number)
 	}
 	if c.MessageCost != nil {
 		job.Config.MessageCost = *c.MessageCost
 	}
+	if c.SyncTime != nil {
+		job.Config.SyncTime = *c.SyncTime
+	}
 	report, err := r.workers.Run(ctx, job, func(p worker.Progress) { spec.Progress(p.Step, p.Done, p.Total) })
 	if strings.HasPrefix(report.Error, worker.Died) {
 		pause(ctx, signalGrace)
 	}
-	if err != nil || report.Status == reports.StatusOK {
+	if err != nil || report.Status == reports.StatusOK && !job.StartsProcesses {
 		return report, err
 	}
 	return report, r.hostFailure(spec, report)

@@ -52,27 +52,33 @@ type process struct {
 // Run runs one job. Several goroutines may call it at once. A worker's death is
 // the trial's failure; an error is the host's, or the end of ctx.
 func (p *Pool) Run(ctx context.Context, job Job, progress func(Progress)) (trial.Report, error) {
-	w, err := p.take()
+	last, err := p.exchange(ctx, job, func(r reply) { progress(*r.Progress) })
+	return trial.Report{Result: last.Trial.Result, Trace: last.Trace}, err
+}
+
+// exchange returns a job's last reply.
+func (p *Pool) exchange(ctx context.Context, job Job, news func(reply)) (reply, error) {
+	w, err := p.take(job.StartsProcesses)
 	if err != nil {
-		return trial.Report{}, fmt.Errorf("starting a worker: %w", err)
+		return reply{}, fmt.Errorf("starting a worker: %w", err)
 	}
 	defer context.AfterFunc(ctx, func() { _ = w.command.Process.Kill() })()
 	var r reply
-	for err = json.NewEncoder(w.socket).Encode(job); err == nil; progress(*r.Progress) {
+	for err = json.NewEncoder(w.socket).Encode(job); err == nil; news(r) {
 		r = reply{}
-		if err = w.replies.Decode(&r); err != nil || r.Progress == nil {
+		if err = w.replies.Decode(&r); err != nil || r.Progress == nil && r.ExecNews == nil {
 			break
 		}
 	}
 	switch {
 	case err != nil:
 		r.Trial = failed(fmt.Errorf("%s (%w)", Died, w.end()))
-	case r.Last || ctx.Err() != nil:
+	case r.Last || job.StartsProcesses || ctx.Err() != nil:
 		_ = w.end()
 	default:
 		p.keep(w)
 	}
-	return trial.Report{Result: r.Trial.Result, Trace: r.Trace}, cmp.Or(ctx.Err(), p.log.err())
+	return r, cmp.Or(ctx.Err(), p.log.err())
 }
 
 // Prepare waits until a worker is ready, so that the time of the next job leaves out its start.
@@ -87,10 +93,10 @@ func (p *Pool) keep(w *process) {
 	p.idle = append(p.idle, w)
 }
 
-func (p *Pool) take() (*process, error) {
+func (p *Pool) take(fresh bool) (*process, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if last := len(p.idle) - 1; last >= 0 {
+	if last := len(p.idle) - 1; last >= 0 && !fresh {
 		w := p.idle[last]
 		p.idle = p.idle[:last]
 		return w, nil
@@ -115,9 +121,8 @@ func (p *Pool) start() (*process, error) {
 	fatal := &fatalLine{}
 	output := io.MultiWriter(&p.log, fatal)
 	w := &process{fatal: fatal, socket: ours, replies: json.NewDecoder(ours), crash: make(chan []byte, 1), command: &exec.Cmd{
-		Args: []string{os.Args[0], "worker"},
-		// One thread runs goroutines in an order that repeats.
-		Env:    append(os.Environ(), variable+"=1", "GOMAXPROCS=1", "GODEBUG=memprofilerate=0,"+os.Getenv("GODEBUG")),
+		Args:   []string{os.Args[0], "worker"},
+		Env:    workerEnvironment(),
 		Stdout: output, Stderr: output, WaitDelay: outputGrace, ExtraFiles: []*os.File{theirs, crashed},
 		// Its own group keeps Ctrl-C from a worker.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},

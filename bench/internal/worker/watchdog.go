@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/orchestrator"
 )
 
 const (
@@ -32,6 +33,8 @@ const (
 	leastSimulatedStall, simulatedStallPerPart = time.Second, 20 * time.Microsecond
 	leastVirtualStall, virtualStallPerPart     = 5 * time.Second, 10 * time.Millisecond
 	longestVirtualStall                        = 30 * time.Second
+	// All programs may start at one instant.
+	stallPerProgram = time.Second
 	// A whole simulation may take as long as this many stalls.
 	stallsPerSimulation = 10
 )
@@ -43,6 +46,8 @@ type limits struct {
 	// stall is the time between two ticks, and total that of the whole phase.
 	stall, total time.Duration
 	memory       int64
+	// busy is nil unless the trial has programs. It names the one that runs.
+	busy func() string
 }
 
 func simulatorLimits(spec trial.Spec, memory int64) limits {
@@ -55,6 +60,11 @@ func virtualLimits(spec trial.Spec) limits {
 	return limits{clock: "virtual time", stall: min(stall, longestVirtualStall)}
 }
 
+// programLimits let a program compute for as long as it could in real time.
+func programLimits(timeout time.Duration, nodes int, busy func() string) limits {
+	return limits{clock: "virtual time", stall: max(timeout, leastVirtualStall) + time.Duration(nodes)*stallPerProgram, busy: busy}
+}
+
 func perPart(spec trial.Spec, cost time.Duration) time.Duration {
 	return cost * time.Duration(spec.Plan.Processes+len(spec.Plan.Links))
 }
@@ -65,6 +75,9 @@ type watchdog struct {
 	limits  atomic.Pointer[limits]
 	ticks   atomic.Int64
 	stopped chan struct{}
+	// excuses counts the waits that are not the trial's.
+	excuses  atomic.Int64
+	programs programWork
 }
 
 // watch calls fail, and then exits, if the trial passes a limit.
@@ -73,7 +86,7 @@ func watch(first limits, fail func(error)) *watchdog {
 	w.enforce(first)
 	go func() {
 		if err := w.run(); err != nil {
-			fail(fmt.Errorf("%w:\n%s", err, stuckGoroutines()))
+			fail(err)
 			syscall.Exit(1)
 		}
 	}()
@@ -86,6 +99,12 @@ func (w *watchdog) enforce(l limits) {
 }
 
 func (w *watchdog) tick() { w.ticks.Add(1) }
+
+// excuse lets the clock stand still until the function that it returns is called.
+func (w *watchdog) excuse() (end func()) {
+	w.excuses.Add(1)
+	return func() { w.excuses.Add(-1) }
+}
 
 func (w *watchdog) stop() { close(w.stopped) }
 
@@ -111,13 +130,49 @@ func (w *watchdog) run() error {
 			return nil
 		case <-looks.C:
 		}
-		now := w.look()
+		if w.excuses.Load() > 0 {
+			w.tick()
+		}
+		now, bounds := w.look(), *w.limits.Load()
+		if bounds.busy != nil {
+			w.programs.addTo(&now)
+		}
 		used.add(*cmp.Or(before, &now), now)
 		before = &now
-		if err := used.check(*w.limits.Load()); err != nil {
-			return err
+		err := used.check(bounds)
+		switch {
+		case err == nil:
+		case bounds.busy != nil && w.programs.running:
+			return fmt.Errorf("%s never waits, so virtual time stopped for %s of CPU time: make it sleep or block, give the links a delay, "+
+				"or raise --timeout if it only computes for long", bounds.busy(), bounds.stall)
+		default:
+			return fmt.Errorf("%w:\n%s", err, stuckGoroutines())
 		}
 	}
+}
+
+// programWork is the CPU time that programs have used while the clock stood still.
+type programWork struct {
+	// looks counts those that saw the same number of ticks.
+	ticks, looks   int64
+	reading, total time.Duration
+	running        bool
+}
+
+func (p *programWork) addTo(now *look) {
+	// A reading is slow, since there may be thousands of processes.
+	const looksPerReading = 10
+	if now.ticks != p.ticks {
+		*p = programWork{ticks: now.ticks, total: p.total}
+	}
+	p.looks++
+	if p.looks%looksPerReading == 0 {
+		reading := orchestrator.ProgramsCPU()
+		work := max(reading-cmp.Or(p.reading, reading), 0)
+		p.reading, p.total, p.running = reading, p.total+work, work > 0
+	}
+	// The worker waits whenever a program computes, which says nothing of the trial.
+	now.cpu, now.waiting = now.cpu+p.total, false
 }
 
 // A look is the state of the worker at one moment.

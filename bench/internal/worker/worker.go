@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -23,6 +24,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/cpuprofile"
 	"github.com/lossybench/lossybench/internal/base/hostmem"
 	"github.com/lossybench/lossybench/internal/base/rawio"
+	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/sim"
@@ -30,12 +32,11 @@ import (
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/virtualkernel"
 	"github.com/lossybench/lossybench/orchestrator"
 )
 
 const (
-	// variable marks a process as a worker.
-	variable = "LOSSYBENCH_WORKER"
 	// A worker inherits a socket for jobs and replies, and a pipe for its crash report.
 	socketDescriptor, crashDescriptor = 3, 4
 	// The collector lets the heap grow by gcPercent, which keeps the largest trials
@@ -62,30 +63,42 @@ type Job struct {
 	// Budget, unless it is zero, is the real time after which a simulation is cut short.
 	Budget time.Duration
 	// Config is for a virtual trial. Other kinds use only its ProfileDir.
-	Config   orchestrator.Config
-	Workload string
-	Setup    node.Setup
-	Network  link.Network
-	Faults   []fault.Fault
-	Timeout  time.Duration
-	Trace    bool
+	Config orchestrator.Config
+	// Workload is empty if the trial has only programs.
+	Workload     string
+	WorkloadRole string
+	Programs     role.Layout
+	Setup        node.Setup
+	Network      link.Network
+	Faults       []fault.Fault
+	Timeout      time.Duration
+	Trace        bool
 	// HistoryFile is where the trial's history goes, if it has one and this is not empty.
 	HistoryFile string
+	// StartsProcesses asks for a new worker, which serves only this job.
+	StartsProcesses bool
+	Exec            *execJob `json:",omitempty"`
 }
 
 // NewJob takes from a spec all that a worker needs to lay it out again.
 func NewJob(kind Kind, spec trial.Spec) Job {
-	return Job{
-		Kind: kind, Workload: spec.Workload.Name, Setup: spec.Setup, Network: spec.Network,
-		Faults: spec.Faults, Timeout: spec.Timeout, Trace: spec.Trace,
+	job := Job{
+		Kind: kind, WorkloadRole: spec.WorkloadRole, Programs: spec.Programs, Setup: spec.Setup, Network: spec.Network,
+		Faults: spec.Faults, Timeout: spec.Timeout, Trace: spec.Trace, StartsProcesses: kind == Virtual && spec.Roles().StartProcesses(),
 	}
+	if role.RuntimeOf(spec.Workload) != role.Program {
+		job.Workload = spec.Workload.Name
+	}
+	return job
 }
 
-// A reply is news of set-up, or else a job's result.
+// A reply is news of set-up or of exec, or else a job's result.
 type reply struct {
-	Progress *Progress `json:",omitempty"`
-	Trial    reports.Trial
-	Trace    *reports.Trace
+	Progress   *Progress               `json:",omitempty"`
+	ExecNews   *execNews               `json:",omitempty"`
+	ExecResult orchestrator.ExecResult `json:",omitzero"`
+	Trial      reports.Trial           `json:",omitzero"`
+	Trace      *reports.Trace
 	// Last says that the worker takes no more jobs.
 	Last bool
 }
@@ -113,6 +126,10 @@ func Init(workloads []node.Workload) {
 		fmt.Fprintf(os.Stderr, "%s is set, but this process was not started by lossybench: %v\n", variable, err)
 		os.Exit(1)
 	}
+	restoreEnvironment()
+	// One thread runs goroutines in an order that repeats.
+	runtime.GOMAXPROCS(1)
+	runtime.MemProfileRate = 0
 	debug.SetGCPercent(gcPercent)
 	s := &server{ballast: make([]byte, ballastBytes), workloads: workloads, replies: json.NewEncoder(socket)}
 	s.memory = hostmem.Free() / 4 * 3
@@ -140,6 +157,8 @@ type server struct {
 	workloads []node.Workload
 	// memory is what a simulation may use.
 	memory int64
+	// kernels is nil unless the job starts processes.
+	kernels *virtualkernel.Host
 	// mu keeps the watchdog's reply apart from the trial's.
 	mu      sync.Mutex
 	replies *json.Encoder
@@ -161,6 +180,10 @@ func failed(err error) reports.Trial {
 func (s *server) serve(t *testing.T, job Job) {
 	var result reply
 	stopProfile, err := profile(job.Config.ProfileDir)
+	if err == nil && job.StartsProcesses {
+		s.kernels, err = virtualkernel.NewHost()
+		job.Config.Boot = s.kernels.Boot
+	}
 	if err != nil {
 		s.reply(reply{Trial: failed(err)})
 		return
@@ -179,14 +202,10 @@ func (s *server) serve(t *testing.T, job Job) {
 		}
 	}()
 	run := func() {
-		report, err := s.run(job, dog)
-		if err == nil && report.History != nil && job.HistoryFile != "" {
-			dog.enforce(historyLimits(job.Setup))
-			err = StoreHistory(job.HistoryFile, report.History)
-		}
-		result.Trial.Result, result.Trace = report.Result, report.Trace
-		if err != nil {
-			result = reply{Trial: failed(err)}
+		if job.Exec != nil {
+			result = s.exec(*job.Exec, dog)
+		} else {
+			result = s.trial(job, dog)
 		}
 		// A library's global state may hold this bubble's timers and channels, which the next must not touch.
 		result.Last = slices.ContainsFunc(s.workloads, func(w node.Workload) bool { return w.Name == job.Workload && role.RuntimeOf(w) == role.Sockets })
@@ -196,21 +215,45 @@ func (s *server) serve(t *testing.T, job Job) {
 		run()
 		return
 	}
+	date := startDate(job.Setup.Seed)
 	synctest.Test(t, func(*testing.T) {
+		clock.Virtual{}.SetDate(date)
 		defer dog.followClock()()
 		run()
 	})
 }
 
+// startDate is just ahead, so that no file or certificate is from the future. Its fraction of a
+// second is the seed's, since programs draw their random numbers from that.
+func startDate(trialSeed uint64) time.Time {
+	fraction := time.Duration(seed.Derive(trialSeed, "date")) % time.Second
+	return time.Now().Truncate(time.Second).Add(time.Second + fraction)
+}
+
+func (s *server) trial(job Job, dog *watchdog) reply {
+	report, err := s.run(job, dog)
+	if err == nil && report.History != nil && job.HistoryFile != "" {
+		dog.enforce(historyLimits(job.Setup))
+		err = StoreHistory(job.HistoryFile, report.History)
+	}
+	if err != nil {
+		return reply{Trial: failed(err)}
+	}
+	return reply{Trial: reports.Trial{Result: report.Result}, Trace: report.Trace}
+}
+
 func (s *server) run(job Job, dog *watchdog) (report trial.Report, err error) {
-	workload, err := node.FindWorkload(s.workloads, job.Workload)
+	var workload node.Workload
+	if job.Workload != "" || job.Programs == nil {
+		if workload, err = node.FindWorkload(s.workloads, job.Workload); err != nil {
+			return report, err
+		}
+	}
+	spec, err := trial.NewSpec(workload, job.Setup, job.Programs)
 	if err != nil {
 		return report, err
 	}
-	spec := trial.Spec{Workload: workload, Setup: job.Setup, Network: job.Network, Faults: job.Faults, Timeout: job.Timeout, Trace: job.Trace}
-	if spec.Plan, err = trial.Layout(spec.Workload, spec.Setup); err != nil {
-		return report, err
-	}
+	spec.WorkloadRole, spec.Network, spec.Faults, spec.Timeout, spec.Trace = job.WorkloadRole, job.Network, job.Faults, job.Timeout, job.Trace
 	spec.Checking = func() { dog.enforce(historyLimits(job.Setup)) }
 	dog.enforce(simulatorLimits(spec, s.memory))
 	if job.Kind == Simulation {
@@ -219,11 +262,18 @@ func (s *server) run(job Job, dog *watchdog) (report trial.Report, err error) {
 	ideal := sim.Ideal(context.Background(), spec, dog.tick)
 	report.Status = reports.StatusOK
 	if job.Kind == Virtual {
-		dog.enforce(virtualLimits(spec))
+		dog.enforce(s.virtualLimits(spec))
 		report, err = s.inVirtualTime(job.Config, spec, dog)
 	}
 	report.Ideal = ideal
 	return report, err
+}
+
+func (s *server) virtualLimits(spec trial.Spec) limits {
+	if s.kernels == nil {
+		return virtualLimits(spec)
+	}
+	return programLimits(spec.Timeout, spec.Plan.Processes, s.kernels.Busy)
 }
 
 func simulate(spec trial.Spec, budget time.Duration, dog *watchdog) trial.Report {

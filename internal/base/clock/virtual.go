@@ -6,8 +6,18 @@ import "time"
 // all its goroutines are blocked. It may be used only inside one.
 type Virtual struct{}
 
-// virtualOrigin is an hour before the time at which every bubble starts.
-var virtualOrigin = time.Date(1999, time.December, 31, 23, 0, 0, 0, time.UTC)
+// virtualUptime is the clock's first reading.
+const virtualUptime = time.Hour
+
+// virtualOrigin is at first that long before the time at which every bubble starts.
+var virtualOrigin = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC).Add(-virtualUptime)
+
+// SetDate takes a new bubble forward to a date. A process that calls it must do so in each
+// of its bubbles, and have only one at a time.
+func (Virtual) SetDate(date time.Time) {
+	time.Sleep(time.Until(date))
+	virtualOrigin = time.Now().Add(-virtualUptime)
+}
 
 // Now implements [Clock].
 func (Virtual) Now() time.Duration { return time.Since(virtualOrigin) }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/internal/node"
 )
 
@@ -163,10 +164,14 @@ func (l Layout) StartProcesses() bool {
 func (l Layout) CheckBackend(b backend.Backend, pauses bool) error {
 	for _, r := range l {
 		switch {
+		case r.Runtime.StartsProcesses() && b.InVirtualTime():
+			if err := machine.CheckVirtual(); err != nil {
+				return err
+			}
 		case r.Runtime == Program && !b.HasLinuxStack():
-			return errors.New("programs need the kernel backend, since any other would leave them on the host's real network")
-		case r.Runtime == Lines && !b.InRealTime():
-			return errors.New("its nodes are separate programs, which run in real time. Use --network auto")
+			return errors.New("programs need --network kernel or virtual, since any other would leave them on the host's real network")
+		case r.Runtime == Lines && !b.HasPackets():
+			return errors.New("its nodes are separate programs, and the simulator runs only state machines; use --network virtual")
 		case r.Runtime == Sockets && !b.HasPackets():
 			return errors.New("it uses sockets and goroutines, and the simulator runs only state machines; use --network virtual")
 		case r.Runtime == Sockets && pauses && !b.InRealTime():

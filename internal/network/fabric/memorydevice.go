@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"gvisor.dev/gvisor/pkg/tcpip/header"
 )
 
 // A MemoryDevice joins a stack in this process to a fabric that has [Config.Settle].
@@ -52,7 +54,8 @@ func (d *MemoryDevice) read(f *Fabric, from *port) bool {
 	defer d.mu.Unlock()
 	for rest := d.sent; len(rest) > 0; {
 		var fr frame
-		if fr, rest = cutFrame(rest); fr.destination() == from.node {
+		fr, rest = cutFrame(rest)
+		if fr.destination() == from.node || header.IsV4LoopbackAddress(fr.ip().DestinationAddress()) {
 			d.poller.arrive(d, fr)
 		} else if !d.answering.piggybacks(fr, rest) {
 			f.admit(from, fr, f.now())

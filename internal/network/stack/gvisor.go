@@ -3,6 +3,7 @@ package stack
 import (
 	"cmp"
 	"context"
+	cryptorand "crypto/rand"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -30,6 +31,7 @@ import (
 
 const (
 	nic           = 1
+	deviceName    = "lossy0"
 	listenBacklog = 4096
 	// keepAlivePeriod is that of package net.
 	keepAlivePeriod = 15 * time.Second
@@ -70,19 +72,25 @@ func newGVisorStack(c Config, transmit func(ip []byte)) (*gVisorStack, error) {
 		return nil, err
 	}
 	link := newGVisorLink(c.MTU, transmit)
-	s := stack.New(stack.Options{
+	options := stack.Options{
 		NetworkProtocols:   []stack.NetworkProtocolFactory{ipv4.NewProtocol},
 		TransportProtocols: []stack.TransportProtocolFactory{tcp.NewProtocol, udp.NewProtocol},
 		// The defaults for these two would be a sixth of a virtual node's memory.
 		IPTables: new(stack.IPTables), RandSource: sharedRandom{},
 		// A paused stack would not notice a packet that it handed to itself.
 		HandleLocal: !c.Backend.InVirtualTime(),
-	})
+		// gVisor's default is the source of programs' random bytes, which must not depend on the stack.
+		SecureRNG: cryptorand.Reader,
+	}
+	if c.Programs {
+		addProgramProtocols(&options)
+	}
+	s := stack.New(options)
 	address := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4(Address(c.Node).As4()), PrefixLen: 16}
 	send := tcpip.TCPSendBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultSendBufferSize, Max: c.BufferBytes}
 	receive := tcpip.TCPReceiveBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultReceiveBufferSize, Max: c.BufferBytes}
 	if err := cmp.Or(
-		s.CreateNIC(nic, link),
+		s.CreateNICWithOptions(nic, link, stack.NICOptions{Name: deviceName}),
 		s.AddProtocolAddress(nic, tcpip.ProtocolAddress{Protocol: ipv4.ProtocolNumber, AddressWithPrefix: address}, stack.AddressProperties{}),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &send),
 		s.SetTransportProtocolOption(tcp.ProtocolNumber, &receive),
@@ -178,7 +186,7 @@ func (l *gVisorListener) Accept() (net.Conn, error) {
 }
 
 func (n *gVisorStack) newConn(endpoint tcpip.Endpoint, events *waiter.Queue, options transport.TCPOptions) (net.Conn, error) {
-	if err := n.adopt(endpoint.(*tcp.Endpoint), events, options); err != nil {
+	if _, err := n.adopt(endpoint.(*tcp.Endpoint), events, options); err != nil {
 		endpoint.Close()
 		return nil, err
 	}

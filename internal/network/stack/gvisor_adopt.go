@@ -42,15 +42,18 @@ func senderStatePath(endpoint reflect.Type) ([]int, error) {
 }
 
 // adopt hands the sending of a connection to a [flow], before anything is written to it.
-func (n *gVisorStack) adopt(endpoint *tcp.Endpoint, events *waiter.Queue, options transport.TCPOptions) error {
+func (n *gVisorStack) adopt(endpoint *tcp.Endpoint, events *waiter.Queue, options transport.TCPOptions) (*flow, error) {
 	f := &flow{
 		link: n.link, endpoint: endpoint, events: events, maxBuffer: n.bufferBytes,
 		id: endpoint.Info().(*stack.TransportEndpointInfo).ID,
 		// To the sender, a time of 0 means never.
 		epoch: time.Now().Add(-tcpsender.TimestampTick),
 	}
+	if chosen := endpoint.SocketOptions().GetSendBufferSize(); chosen != tcp.DefaultSendBufferSize {
+		f.maxBuffer = int(chosen) // A program has set SO_SNDBUF.
+	}
 	// Setting a size ends gVisor's own tuning, which would follow its boundless window.
-	endpoint.SocketOptions().SetSendBufferSize(int64(min(options.InitialWindow*sendBufferPerPacket, n.bufferBytes)), true)
+	endpoint.SocketOptions().SetSendBufferSize(int64(min(options.InitialWindow*sendBufferPerPacket, f.maxBuffer)), true)
 	hangUp := waiter.NewFunctionEntry(waiter.EventHUp, func(waiter.EventMask) { f.endIfClosed() })
 	events.EventRegister(&hangUp)
 
@@ -58,21 +61,25 @@ func (n *gVisorStack) adopt(endpoint *tcp.Endpoint, events *waiter.Queue, option
 	defer endpoint.UnlockUser()
 	field, err := reflect.ValueOf(endpoint).Elem().FieldByIndexErr(n.senderState)
 	if err != nil {
-		return errors.New("the socket was closed before its connection was established")
+		return nil, errors.New("the socket was closed before its connection was established")
 	}
 	state := (*tcp.TCPSenderState)(field.Addr().UnsafePointer())
 	state.SndCwnd, state.RTO = math.MaxInt32, noTimeout
 	n.link.mu.Lock()
 	defer n.link.mu.Unlock()
 	f.origin = state.SndNxt
-	f.sender = tcpsender.New(tcpsender.Config{
-		Cubic: options.Congestion == "cubic", InitialWindow: options.InitialWindow, SegmentBytes: n.link.segmentBytes(),
-		RTOMin: options.RTOMin, GiveUpAfter: cmp.Or(options.GiveUpAfter, linuxGiveUp), HandshakeRTT: state.RTTState.SRTT,
-	})
+	f.sender = n.link.newSender(options, state.RTTState.SRTT)
 	if !f.closed() {
 		n.link.flows[f.id] = f
 	}
-	return nil
+	return f, nil
+}
+
+func (l *gVisorLink) newSender(options transport.TCPOptions, handshake time.Duration) *tcpsender.Sender {
+	return tcpsender.New(tcpsender.Config{
+		Cubic: options.Congestion == "cubic", InitialWindow: options.InitialWindow, SegmentBytes: l.segmentBytes(),
+		RTOMin: options.RTOMin, GiveUpAfter: cmp.Or(options.GiveUpAfter, linuxGiveUp), HandshakeRTT: handshake,
+	})
 }
 
 func (f *flow) closed() bool {

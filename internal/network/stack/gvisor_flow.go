@@ -49,6 +49,7 @@ type flow struct {
 	firstTimestamp uint32
 	hasTimestamp   bool
 
+	nagle nagle
 	acks  ackDelay
 	timer *time.Timer
 	// timerDue is 0 if the timer is not running.
@@ -113,11 +114,16 @@ func (f *flow) queue(segment header.TCP) bool {
 		f.stream.WriteByte(0)
 		f.finished = true
 	}
-	added := f.stream.Len() - before
-	if added > 0 {
-		f.sender.Queue(f.now(), added)
+	f.release()
+	return f.stream.Len() > before
+}
+
+// release gives the sender the bytes that need not wait for more.
+func (f *flow) release() {
+	ready := f.nagle.release(f.streamStart, f.streamStart+int64(f.stream.Len()), f.link.segmentBytes(), f.finished)
+	if ready > 0 {
+		f.sender.Queue(f.now(), ready)
 	}
-	return added > 0
 }
 
 // flush sends what the sender allows, and says whether there was anything.
@@ -203,6 +209,7 @@ func (f *flow) read(segment header.TCP) {
 func (f *flow) resume() {
 	f.link.mu.Lock()
 	if !f.ended {
+		f.release()
 		f.flush()
 	}
 	window, full := f.sender.Window()

@@ -21,6 +21,8 @@ import (
 type gVisorLink struct {
 	// Endpoint supplies the dull half of a link; its own queue is unused.
 	*channel.Endpoint
+	// loopback is nil unless the stack serves programs.
+	loopback *channel.Endpoint
 	// send gets a packet that is valid only during the call.
 	send func(ip []byte)
 
@@ -57,6 +59,9 @@ func (l *gVisorLink) WritePackets(packets stack.PacketBufferList) (int, tcpip.Er
 	flat := packetBuffers.Get().(*[]byte)
 	defer packetBuffers.Put(flat)
 	for _, packet := range packets.AsSlice() {
+		if packet.NetworkProtocolNumber != ipv4.ProtocolNumber {
+			continue
+		}
 		*flat = appendPacket((*flat)[:0], packet)
 		if packet.TransportProtocolNumber == header.TCPProtocolNumber {
 			l.writeTCP(*flat)
@@ -113,7 +118,7 @@ func (l *gVisorLink) sendTCP(ip header.IPv4) {
 func (l *gVisorLink) deliver(ip header.IPv4) *flow {
 	f := l.inspect(ip)
 	packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: buffer.MakeWithData(ip)})
-	l.InjectInbound(ipv4.ProtocolNumber, packet)
+	l.deviceOf(ip).InjectInbound(ipv4.ProtocolNumber, packet)
 	packet.DecRef()
 	return f
 }

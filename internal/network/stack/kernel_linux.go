@@ -19,8 +19,7 @@ import (
 
 const (
 	// TUNPath is the device that makes TUN interfaces.
-	TUNPath    = "/dev/net/tun"
-	deviceName = "lossy0"
+	TUNPath = "/dev/net/tun"
 	// deviceQueue is how many packets may wait for the fabric to read them.
 	// Any more are dropped, and counted in [Counters.HostDrops].
 	deviceQueue = 8192

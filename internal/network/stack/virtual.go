@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"gvisor.dev/gvisor/pkg/tcpip/header"
+
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 // A VirtualStack is gVisor's stack inside a testing/synctest bubble.
@@ -20,6 +22,8 @@ type VirtualStack struct {
 	// TCP goes on, as the kernel's does for a stopped process.
 	Gate Gate
 
+	defaultTCP transport.TCPOptions
+
 	mu        sync.Mutex
 	destroyed bool
 }
@@ -31,7 +35,11 @@ func NewVirtual(c Config, send func(ip []byte)) (*VirtualStack, error) {
 		return nil, err
 	}
 	n.stack.Pause()
-	return &VirtualStack{gVisorStack: n}, nil
+	v := &VirtualStack{gVisorStack: n, defaultTCP: withLinuxDefaults(c.DefaultTCP)}
+	if c.Programs {
+		err = n.serveProgram(v.defaultTCP)
+	}
+	return v, err
 }
 
 // Deliver takes a packet, which it may change, and returns once the stack has handled it. The node's
@@ -106,8 +114,11 @@ func (g *Gate) Open() {
 	}
 }
 
-// Pass waits while the gate is shut.
+// Pass waits while the gate is shut. A nil one never is.
 func (g *Gate) Pass() {
+	if g == nil {
+		return
+	}
 	if opened := g.opened.Load(); opened != nil {
 		<-*opened
 	}

@@ -71,8 +71,8 @@ func TestTheFootnoteRepeatsOnlyTheHostBoundCells(t *testing.T) {
 		trials[0].HostBound = &bound
 		return trials
 	}
-	run := fixture.Run(cell("ring", 5, false), cell("bully", 15, true), cell("bully", 30, true), cell("etcd", 3, true))
-	run.Manifests[0].Dir, run.Manifests[0].RealTimeOnly = "my results", []string{"etcd"}
+	run := fixture.Run(cell("ring", 5, false), cell("bully", 15, true), cell("bully", 30, true))
+	run.Manifests[0].Dir = "my results"
 	wantText(t, write(t, run, Options{}), "lossybench run 'my results' --network virtual --workload bully --nodes 15,30 --transport tcp")
 }
 

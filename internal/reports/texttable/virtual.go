@@ -19,7 +19,7 @@ func (d *Document) addRepeatInVirtualTime(s *summary.Summary) {
 		}
 	}
 	for _, c := range s.Cells {
-		if c.HostBound > 0 && !slices.Contains(s.Manifest.RealTimeOnly, c.Workload) {
+		if c.HostBound > 0 {
 			add(&workloads, c.Workload)
 			add(&nodes, strconv.Itoa(c.Nodes))
 			if !c.OwnSockets() {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/internal/node"
@@ -31,6 +32,8 @@ type Host struct {
 	Gone     <-chan struct{}
 	// Gate is shut while the node is paused. It is nil where a signal pauses the node.
 	Gate *stack.Gate
+	// Stdout and Stderr are the node's log, or its files under exec. They are nil in virtual time unless it starts processes.
+	Stdout, Stderr machine.File
 	// StartChild is nil unless the node's role exchanges lines with a program.
 	StartChild func(command string) (Child, error)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/internal/node"
@@ -22,13 +23,21 @@ import (
 const queuedVirtualCommands = 64
 
 // Goroutines runs each node in this process, inside a testing/synctest bubble.
-type Goroutines struct{ Workloads []node.Workload }
+type Goroutines struct {
+	Workloads []node.Workload
+	Machines  Machines
+}
 
 // A goroutineNode is a [Handle], and the [control.Output] of its agent.
 type goroutineNode struct {
 	id     int
 	stack  *stack.VirtualStack
 	device fabric.MemoryDevice
+	// machine is nil unless the node starts processes, and files are those that it writes to.
+	machine machine.Virtual
+	files   []io.Closer
+	// onlyProgram says that the machine owns the sockets, and closes them as its processes die.
+	onlyProgram bool
 
 	commands, frames chan control.Frame
 	unsent           []control.Frame
@@ -44,6 +53,7 @@ func (l Goroutines) Launch(order control.Attach) (_ Handle, err error) {
 		id: order.Network.Node, commands: make(chan control.Frame, queuedVirtualCommands), frames: make(chan control.Frame),
 		gone: make(chan struct{}), ended: make(chan struct{}), exit: errors.New("it was killed"),
 	}
+	order.Network.Programs = order.Role.Runtime.StartsProcesses()
 	if n.stack, err = stack.NewVirtual(order.Network, n.device.Send); err != nil {
 		return nil, err
 	}
@@ -52,8 +62,14 @@ func (l Goroutines) Launch(order control.Attach) (_ Handle, err error) {
 		Attach: order, Workloads: l.Workloads, Stack: n.stack, Clock: clock.Virtual{}, Output: n,
 		Commands: n.commands, Gone: n.gone, Gate: &n.stack.Gate,
 	}
-	runtime, err := control.NewGoRuntime(host)
+	var runtime control.Runtime
+	if order.Network.Programs {
+		runtime, err = l.Machines.boot(n, &host)
+	} else {
+		runtime, err = control.NewGoRuntime(host)
+	}
 	if err != nil {
+		n.Kill()
 		n.stack.Destroy()
 		return nil, err
 	}
@@ -67,9 +83,16 @@ func (n *goroutineNode) run(host control.Host, runtime control.Runtime) {
 		if cause := recover(); cause != nil {
 			n.exit = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
 		}
-		close(n.frames)
 		n.Kill()
+		host.Flush() // After this, no other goroutine is about to send a frame.
+		close(n.frames)
+		if n.machine != nil {
+			n.machine.Wait()
+		}
 		_ = runtime.Close() // Its sockets are already closed.
+		for _, file := range n.files {
+			_ = file.Close() // A log's writer has seen any error.
+		}
 	}()
 	n.exit = cmp.Or(control.Serve(host, runtime), n.exit)
 }
@@ -137,15 +160,28 @@ func (n *goroutineNode) Send(frame control.Frame) {
 
 func (n *goroutineNode) Pause() {
 	n.stack.Gate.Shut()
+	if n.machine != nil {
+		n.machine.Pause()
+	}
 	n.Send(control.Frame{Type: control.TypeWake})
 }
 
-func (n *goroutineNode) Resume() { n.stack.Gate.Open() }
+func (n *goroutineNode) Resume() {
+	if n.machine != nil {
+		n.machine.Resume()
+	}
+	n.stack.Gate.Open()
+}
 
 func (n *goroutineNode) Kill() {
 	n.kill.Do(func() {
 		close(n.gone)
-		n.stack.CloseSockets()
+		if n.machine != nil {
+			n.machine.Kill()
+		}
+		if !n.onlyProgram {
+			n.stack.CloseSockets()
+		}
 		n.stack.Gate.Open()
 	})
 }

@@ -10,10 +10,29 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lossybench/lossybench/internal/base/machine"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 )
 
 const logTailBytes = 64 << 10
+
+// Logs say where the nodes' output goes.
+type Logs struct {
+	// Dir gets a log for each node, which is appended to.
+	Dir string
+	// Output, if set, gives a node its files in place of a log. The launcher closes them.
+	Output func(node.ID, machine.Pipes) (stdout, stderr machine.File, err error)
+}
+
+func (l Logs) open(id int, pipes machine.Pipes) (log nodeLog, stdout, stderr machine.File, err error) {
+	if l.Output != nil {
+		stdout, stderr, err = l.Output(node.ID(id), pipes)
+		return nodeLog{node: id}, stdout, stderr, err
+	}
+	log, stdout, err = openLog(l.Dir, id)
+	return log, stdout, stdout, err
+}
 
 // A nodeLog is the part of a node's log file that one incarnation writes.
 type nodeLog struct {

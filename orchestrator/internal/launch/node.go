@@ -42,7 +42,7 @@ func Init(workloads []node.Workload) {
 		return
 	}
 	takeName()
-	n := &nodeProcess{host: control.Host{Workloads: workloads, Clock: clock.System{}}, served: make(chan struct{})}
+	n := &nodeProcess{host: control.Host{Workloads: workloads, Clock: clock.System{}, Stdout: os.Stdout, Stderr: os.Stderr}, served: make(chan struct{})}
 	n.exit(n.serve())
 }
 
@@ -127,9 +127,11 @@ func (n *nodeProcess) supervise() (err error) {
 func (n *nodeProcess) newRuntime() (control.Runtime, error) {
 	switch n.host.Role.Runtime {
 	case role.Program:
-		return programnode.New(n.host, n.supervisor)
+		return programnode.OnLinux(n.host, n.supervisor)
 	case role.Lines:
-		n.host.StartChild = func(command string) (control.Child, error) { return n.supervisor.StartChild(command) }
+		n.host.StartChild = func(command string) (control.Child, error) {
+			return supervisor.StartChild(n.supervisor, command, os.Stderr)
+		}
 	default:
 	}
 	return control.NewGoRuntime(n.host)

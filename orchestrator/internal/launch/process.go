@@ -12,12 +12,12 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/internal/base/rawio"
 	"github.com/lossybench/lossybench/internal/base/selfexec"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/internal/network/stack"
-	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
 )
@@ -30,12 +30,7 @@ const sendTimeout = 5 * time.Second
 const keeperName = "node-keeper"
 
 // Processes runs each node as this program again, which must call [Init].
-type Processes struct {
-	// LogDir gets a log for each node, which is appended to.
-	LogDir string
-	// Output, if set, gives a node its files in place of a log. Launch closes them.
-	Output func(node.ID) (stdout, stderr *os.File, err error)
-}
+type Processes struct{ Logs }
 
 type process struct {
 	backend backend.Backend
@@ -46,12 +41,12 @@ type process struct {
 
 // Launch implements [Launcher].
 func (l Processes) Launch(order control.Attach) (Handle, error) {
-	log, stdout, stderr, err := l.openOutput(order.Network.Node)
-	defer stdout.Close()
-	defer stderr.Close()
+	log, stdout, stderr, err := l.open(order.Network.Node, machine.HostPipes{})
 	if err != nil {
 		return nil, err
 	}
+	defer stdout.Close()
+	defer stderr.Close()
 	ours, theirs, err := rawio.SocketPair(0)
 	if err != nil {
 		return nil, err
@@ -82,15 +77,6 @@ func (l Processes) Launch(order control.Attach) (Handle, error) {
 	}
 	handle.Send(control.Encode(control.TypeAttach, order))
 	return handle, nil
-}
-
-func (l Processes) openOutput(id int) (log nodeLog, stdout, stderr *os.File, err error) {
-	if l.Output != nil {
-		stdout, stderr, err = l.Output(node.ID(id))
-		return nodeLog{node: id}, stdout, stderr, err
-	}
-	log, stdout, err = openLog(l.LogDir, id)
-	return log, stdout, stdout, err
 }
 
 func nodeEnvironment() []string {

@@ -4,12 +4,10 @@ package lines
 import (
 	"bytes"
 	"errors"
-	"os"
 	"slices"
-	"sync"
 	"syscall"
 
-	"github.com/lossybench/lossybench/internal/base/rawio"
+	"github.com/lossybench/lossybench/internal/base/machine"
 )
 
 const (
@@ -36,40 +34,43 @@ type Reader struct {
 // up, so that a program's last lines come before its exit. A nil one has no lines.
 type Pipe struct {
 	reader Reader
-	file   *os.File
-	raw    syscall.RawConn
+	source machine.Source
 	ended  chan struct{}
 
-	mu         sync.Mutex
+	mu         lock
 	unfinished []byte
-	// lastRead is the size of the latest read, and atEnd says that no writer is left.
-	lastRead int
-	atEnd    bool
+	// atEnd says that no writer is left.
+	atEnd bool
 	// afterReturn says that a carriage return ended the last line.
 	afterReturn bool
 }
 
+// A lock is a mutex for a holder that may wait. In virtual time, a goroutine that waits for a real mutex stops the clock.
+type lock chan struct{}
+
+func (l lock) Lock()   { l <- struct{}{} }
+func (l lock) Unlock() { <-l }
+
 // Open makes a pipe. The caller closes the end that it returns, once a command has it.
-func Open(r Reader) (*Pipe, *os.File, error) {
-	file, writer, err := os.Pipe()
+func Open(pipes machine.Pipes, r Reader) (*Pipe, machine.File, error) {
+	source, writer, err := pipes.Output()
 	if err != nil {
 		return nil, nil, err
 	}
-	return Follow(file, r), writer, nil
+	return Follow(source, r), writer, nil
 }
 
 // Follow reads a pipe that is already open.
-func Follow(file *os.File, r Reader) *Pipe {
-	raw, _ := file.SyscallConn() // Only a nil file fails.
-	p := &Pipe{reader: r, file: file, raw: raw, ended: make(chan struct{}), unfinished: make([]byte, 0, Usual)}
+func Follow(source machine.Source, r Reader) *Pipe {
+	p := &Pipe{reader: r, source: source, ended: make(chan struct{}), mu: make(lock, 1), unfinished: make([]byte, 0, Usual)}
 	go func() {
 		defer close(p.ended)
 		atEnd := false
-		attempt := func(fd uintptr) (more bool) {
-			more, atEnd = p.read(fd)
+		attempt := func() (more bool) {
+			more, atEnd = p.read()
 			return more || atEnd
 		}
-		for !atEnd && raw.Read(attempt) == nil {
+		for !atEnd && source.Await(attempt) == nil {
 			continue
 		}
 		p.Finish()
@@ -81,17 +82,17 @@ func Follow(file *os.File, r Reader) *Pipe {
 func (p *Pipe) Ended() <-chan struct{} { return p.ended }
 
 // read takes what the pipe holds, and says whether there may be more.
-func (p *Pipe) read(fd uintptr) (more, atEnd bool) {
+func (p *Pipe) read() (more, atEnd bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for total := 0; total < drainBytes && !p.atEnd; {
 		held := len(p.unfinished)
 		buffer := slices.Grow(p.unfinished, 1)
-		size, err := rawio.Read(fd, buffer[held:min(cap(buffer), p.reader.Longest)], p.lastRead)
+		size, err := p.source.ReadNow(buffer[held:min(cap(buffer), p.reader.Longest)])
 		if errors.Is(err, syscall.EAGAIN) {
 			return false, false
 		}
-		p.lastRead, p.atEnd = size, size <= 0
+		p.atEnd = size <= 0
 		if size > 0 {
 			total += size
 			p.split(buffer[:held+size], held)
@@ -138,7 +139,7 @@ func (p *Pipe) flush() {
 // Drain returns once the whole lines written so far have been taken.
 func (p *Pipe) Drain() {
 	if p != nil {
-		_ = p.raw.Control(func(fd uintptr) { p.read(fd) }) // A closed pipe has nothing more.
+		p.read()
 	}
 }
 
@@ -160,7 +161,7 @@ func (p *Pipe) Finish() {
 // Close takes what the pipe holds, but waits for no more: a process that got away could keep it open for ever.
 func (p *Pipe) Close() error {
 	p.Finish()
-	err := p.file.Close()
+	err := p.source.Close()
 	<-p.ended
 	return err
 }

@@ -1,11 +1,13 @@
 package lines_test
 
 import (
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 )
 
@@ -16,14 +18,14 @@ func TestLinesDoNotDependOnHowTheyAreWritten(t *testing.T) {
 	want := []string{"a", "", long, tooLong, "z", "last"}
 	for seed := range uint64(20) {
 		var got []string
-		pipe, writer, err := lines.Open(lines.Reader{Longest: longest, Take: func(line []byte) { got = append(got, string(line)) }})
+		pipe, writer, err := lines.Open(machine.HostPipes{}, lines.Reader{Longest: longest, Take: func(line []byte) { got = append(got, string(line)) }})
 		if err != nil {
 			t.Fatal(err)
 		}
 		random := rand.New(rand.NewPCG(seed, 0))
 		for rest := text; rest != ""; {
 			size := min(len(rest), 1<<random.IntN(17))
-			if _, err := writer.WriteString(rest[:size]); err != nil {
+			if _, err := io.WriteString(writer, rest[:size]); err != nil {
 				t.Fatal(err)
 			}
 			pipe.Drain()
@@ -41,14 +43,14 @@ func TestLinesDoNotDependOnHowTheyAreWritten(t *testing.T) {
 func logged(t *testing.T, writes ...string) (texts []string) {
 	var file strings.Builder
 	log := lines.Log{File: &file}
-	pipe, writer, err := lines.Open(lines.Reader{Longest: lines.Usual, Take: log.Add})
+	pipe, writer, err := lines.Open(machine.HostPipes{}, lines.Reader{Longest: lines.Usual, Take: log.Add})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer writer.Close()
 	defer pipe.Close()
 	for _, text := range writes {
-		if _, err := writer.WriteString(text); err != nil {
+		if _, err := io.WriteString(writer, text); err != nil {
 			t.Fatal(err)
 		}
 		log.Complete(pipe)
@@ -75,12 +77,12 @@ func TestACarriageReturnEndsALineOfProgress(t *testing.T) {
 	const text = "40%\r90%\rdone\r\n\nlast\r"
 	for split := range len(text) {
 		var got []string
-		pipe, writer, err := lines.Open(lines.Reader{Longest: lines.Usual, Progress: true, Take: func(line []byte) { got = append(got, string(line)) }})
+		pipe, writer, err := lines.Open(machine.HostPipes{}, lines.Reader{Longest: lines.Usual, Progress: true, Take: func(line []byte) { got = append(got, string(line)) }})
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, part := range []string{text[:split], text[split:]} {
-			if _, err := writer.WriteString(part); err != nil {
+			if _, err := io.WriteString(writer, part); err != nil {
 				t.Fatal(err)
 			}
 			pipe.Drain()

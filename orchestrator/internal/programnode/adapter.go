@@ -1,10 +1,8 @@
 package programnode
 
 import (
-	"os"
-	"os/exec"
-
 	"github.com/lossybench/lossybench/internal/base/clock"
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/load"
 	"github.com/lossybench/lossybench/internal/node"
@@ -31,19 +29,19 @@ func (h adapterHost) Observe(topic string, data []byte) {
 }
 
 // attachClients gives the command's standard input and output to the clients of the load.
-func (r *runtime) attachClients(cmd *exec.Cmd) error {
-	machine := adapterHost{r.host, r.orders}
+func (r *runtime) attachClients(cmd *machine.Command) error {
+	site := adapterHost{r.host, r.orders}
 	fail := func(what string) {
 		r.output.Drain()
-		machine.Observe(load.TopicFailed, []byte(program.Complaint(machine.Self(), r.role.Name, what, r.log.Tail())))
+		site.Observe(load.TopicFailed, []byte(program.Complaint(site.Self(), r.role.Name, what, r.logTail())))
 	}
-	adapter := load.NewAdapter(load.ConfigOfAdapters(r.role.Serves, r.setup, r.host.Program.Servers), machine, fail, r.host.Gone)
-	stdin, requests, err := os.Pipe()
+	adapter := load.NewAdapter(load.ConfigOfAdapters(r.role.Serves, r.setup, r.host.Program.Servers), site, fail, r.host.Gone)
+	requests, stdin, err := r.machine.Input()
 	if err != nil {
 		return err
 	}
 	cmd.Stdin = stdin
-	if _, cmd.Stdout, err = lines.Open(lines.Reader{Longest: load.LongestAnswer + 1, Take: adapter.Take}); err != nil {
+	if _, cmd.Stdout, err = lines.Open(r.machine, lines.Reader{Longest: load.LongestAnswer + 1, Take: adapter.Take}); err != nil {
 		return err
 	}
 	go adapter.Run(requests, func() { r.report(program.Event{Kind: program.Ready}) })

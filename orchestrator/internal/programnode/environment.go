@@ -12,6 +12,9 @@ import (
 	"github.com/lossybench/lossybench/internal/node"
 )
 
+// eventsSuffix names a named pipe, so that events arrive at once and fill no disk.
+const eventsSuffix = ".events"
+
 // Environment is that of one incarnation's command and probes.
 func Environment(layout role.Layout, setup node.Setup, scratchDir string, id node.ID, incarnation int) []string {
 	env := os.Environ()
@@ -36,7 +39,7 @@ func Environment(layout role.Layout, setup node.Setup, scratchDir string, id nod
 	set("INCARNATION", fmt.Sprint(incarnation))
 	set("SEED", fmt.Sprint(setup.Seed))
 	set("DIR", scratchPath(scratchDir, int(id), ""))
-	set("EVENTS", scratchPath(scratchDir, int(id), ".events"))
+	set("EVENTS", scratchPath(scratchDir, int(id), eventsSuffix))
 	return env
 }
 

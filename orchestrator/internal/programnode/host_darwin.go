@@ -8,7 +8,7 @@ import (
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 )
 
-func setUpMachine(control.Host) (syscall.SysProcAttr, error) {
+func setUpNamespaces(control.Host) (syscall.SysProcAttr, error) {
 	return syscall.SysProcAttr{}, stack.ErrNotLinux
 }
 

@@ -19,18 +19,16 @@ import (
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 )
 
-const hostsFile = "/etc/hosts"
-
-// A machine makes this process's namespaces, which [stack.IsolateProgram] made, look like a host of their own.
-type machine struct {
+// namespaces are this process's, which [stack.IsolateProgram] made. They are to look like a host of their own.
+type namespaces struct {
 	control.Host
 	// account is nil if the commands keep this process's user.
 	account *role.Account
 }
 
-// setUpMachine needs the node's pipe for events to exist. It returns how to start the node's commands.
-func setUpMachine(host control.Host) (attributes syscall.SysProcAttr, err error) {
-	m := machine{Host: host}
+// setUpNamespaces needs the node's pipe for events to exist. It returns how to start the node's commands.
+func setUpNamespaces(host control.Host) (attributes syscall.SysProcAttr, err error) {
+	m := namespaces{Host: host}
 	if m.account, err = host.Role.Account(); err != nil {
 		return attributes, err
 	}
@@ -46,7 +44,7 @@ func setUpMachine(host control.Host) (attributes syscall.SysProcAttr, err error)
 	}
 	// This keeps all later mounts from spreading to the host. A container may forbid it.
 	mayMount := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "") == nil
-	if err := m.makeFolder(mayMount); err != nil {
+	if err := makeFolder(m.path(""), m.account, mayMount, m.path(eventsSuffix)); err != nil {
 		return attributes, err
 	}
 	if mayMount {
@@ -58,32 +56,13 @@ func setUpMachine(host control.Host) (attributes syscall.SysProcAttr, err error)
 	return attributes, nil
 }
 
-func (m machine) path(suffix string) string {
+func (m namespaces) path(suffix string) string {
 	return scratchPath(m.Program.ScratchDir, m.Network.Node, suffix)
-}
-
-// makeFolder leaves a folder as an earlier incarnation left it. A program that starts as root
-// may become any user, so its files are open to all, if only the node's mounts lead to them.
-func (m machine) makeFolder(hidden bool) error {
-	folder, events := m.path(""), m.path(".events")
-	err := os.Mkdir(folder, 0o700)
-	switch {
-	case errors.Is(err, fs.ErrExist):
-		return nil
-	case err != nil:
-		return err
-	case m.account != nil && m.account.Uid != 0:
-		uid, gid := int(m.account.Uid), int(m.account.Gid)
-		return errors.Join(os.Chown(folder, uid, gid), os.Chown(events, uid, gid))
-	case os.Geteuid() == 0 && hidden:
-		return errors.Join(os.Chmod(folder, 0o777), os.Chmod(events, 0o666))
-	}
-	return nil
 }
 
 // mountOwnFiles covers the folder of all nodes, which is closed to other users, with an
 // open one that holds only this node's files.
-func (m machine) mountOwnFiles() error {
+func (m namespaces) mountOwnFiles() error {
 	scratchDir := m.Program.ScratchDir
 	covered, err := os.Open(scratchDir)
 	if err != nil {
@@ -105,7 +84,7 @@ func (m machine) mountOwnFiles() error {
 	if err := mountMemory(scratchDir, "mode=755"); err != nil {
 		return err
 	}
-	folder, events := m.path(""), m.path(".events")
+	folder, events := m.path(""), m.path(eventsSuffix)
 	if err := errors.Join(os.Mkdir(folder, 0o700), os.WriteFile(events, nil, 0o600)); err != nil {
 		return err
 	}
@@ -126,24 +105,19 @@ func bind(source, target string) error {
 	return nil
 }
 
-// mountHosts makes every node's name resolve.
-func (m machine) mountHosts() error {
-	var hosts []byte
-	for id := 1; id <= m.Program.Nodes; id++ {
-		hosts = fmt.Appendln(hosts, stack.Address(id), hostName(id))
+func (m namespaces) mountHosts() error {
+	table := hosts(m.Program.Nodes)
+	if table == nil {
+		return nil
 	}
-	own, err := os.ReadFile(hostsFile)
-	if err != nil {
-		return nil // There is no file to cover.
-	}
-	if err := os.WriteFile(m.path(".hosts"), append(hosts, own...), 0o644); err != nil {
+	if err := os.WriteFile(m.path(".hosts"), table, 0o644); err != nil {
 		return err
 	}
 	return bind(m.path(".hosts"), hostsFile)
 }
 
 // mountDevices takes only the network devices from a new sysfs, since the host's also holds the mounts of cgroups.
-func (m machine) mountDevices() error {
+func (m namespaces) mountDevices() error {
 	fresh := m.path(".sys")
 	if err := os.Mkdir(fresh, 0o700); err != nil {
 		return err

@@ -2,13 +2,8 @@ package programnode
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"regexp"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
@@ -61,23 +56,13 @@ func (r *runtime) openOutput() (err error) {
 			search(line)
 		}
 	}
-	r.output, r.stdout, err = lines.Open(lines.Reader{Longest: longestOutputLine, Progress: true, Take: take, Flush: r.host.Flush})
-	if err != nil {
-		return err
-	}
+	r.output, r.stdout, err = lines.Open(r.machine, lines.Reader{Longest: longestOutputLine, Progress: true, Take: take, Flush: r.host.Flush})
 	r.stderr = r.stdout
-	// Otherwise no other user could open /dev/stdout.
-	return r.stdout.Chmod(0o666)
+	return err
 }
 
-// openEvents makes a named pipe, so that events arrive at once and fill no disk.
 func (r *runtime) openEvents() error {
-	path := r.scratchPath(".events")
-	if err := unix.Mkfifo(path, 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
-		return &os.PathError{Op: "mkfifo", Path: path, Err: err}
-	}
-	// As a writer too, the node sees no end when the program closes the pipe.
-	pipe, err := os.OpenFile(path, os.O_RDWR, 0)
+	pipe, err := r.machine.Events()
 	if err != nil {
 		return err
 	}

@@ -1,13 +1,11 @@
 package programnode
 
 import (
-	"bufio"
 	"context"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"os"
+	"net/netip"
 	"strconv"
 	"strings"
 	"sync"
@@ -69,8 +67,19 @@ func (r *runtime) startProbes() {
 	}
 }
 
+// mayProbe waits while the node is paused, and says whether it is still alive.
+func (r *runtime) mayProbe() bool {
+	r.host.Gate.Pass()
+	select {
+	case <-r.host.Gone:
+		return false
+	default:
+		return true
+	}
+}
+
 func (r *runtime) awaitReady(ask func() bool) {
-	for ; !r.ready.Load(); time.Sleep(fastProbePause) {
+	for ; !r.ready.Load() && r.mayProbe(); time.Sleep(fastProbePause) {
 		if ask() {
 			r.report(program.Event{Kind: program.Ready})
 		}
@@ -78,11 +87,11 @@ func (r *runtime) awaitReady(ask func() bool) {
 }
 
 func (r *runtime) watchRole(name string, ask func() bool) {
-	for held := false; ; r.pace.wait() {
+	for held := false; r.mayProbe(); r.pace.wait() {
 		asked := time.Now()
 		holds := ask()
 		// The node may have been paused meanwhile, and has then not given up its role.
-		if time.Since(asked) >= probeTimeout {
+		if time.Since(asked) >= probeTimeout && r.mayProbe() {
 			holds = ask()
 		}
 		if holds == held {
@@ -104,7 +113,7 @@ func (r *runtime) prober(p role.Probe) func() bool {
 		client := &http.Client{Timeout: probeTimeout, Transport: &http.Transport{DialContext: r.dialSelf, DisableCompression: true}}
 		return func() bool { return askURL(client, p) }
 	case p.Port != 0:
-		return func() bool { return isListening(p.Port) }
+		return func() bool { return r.machine.Listens(p.Port) }
 	case p.Command != nil:
 		return func() bool { return r.succeeds(p.Command) }
 	}
@@ -112,10 +121,14 @@ func (r *runtime) prober(p role.Probe) func() bool {
 }
 
 // dialSelf reaches a program on whichever of the node's two addresses it listens.
-func (r *runtime) dialSelf(ctx context.Context, network, address string) (conn net.Conn, err error) {
-	_, port, _ := net.SplitHostPort(address)
-	for _, host := range []string{stack.Address(r.host.Network.Node).String(), "127.0.0.1"} {
-		if conn, err = new(net.Dialer).DialContext(ctx, network, net.JoinHostPort(host, port)); err == nil {
+func (r *runtime) dialSelf(ctx context.Context, _, address string) (conn net.Conn, err error) {
+	_, portText, _ := net.SplitHostPort(address)
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil {
+		return nil, err
+	}
+	for _, own := range []netip.Addr{stack.Address(r.host.Network.Node), netip.AddrFrom4([4]byte{127, 0, 0, 1})} {
+		if conn, err = r.machine.Dial(ctx, netip.AddrPortFrom(own, uint16(port))); err == nil {
 			break
 		}
 	}
@@ -148,22 +161,8 @@ func metricIsSet(page, name string) bool {
 	return false
 }
 
-// isListening reads the kernel's table. A connection would use up a server that takes only one.
-func isListening(port int) bool {
-	const listenState = "0A"
-	for _, name := range []string{"tcp", "tcp6"} {
-		table, _ := os.ReadFile("/proc/self/net/" + name)
-		for rows := bufio.NewScanner(strings.NewReader(string(table))); rows.Scan(); {
-			if row := strings.Fields(rows.Text()); len(row) > 3 && row[3] == listenState && strings.HasSuffix(row[1], fmt.Sprintf(":%04X", port)) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 func (r *runtime) succeeds(command []string) bool {
-	succeeded, err := r.supervisor.Succeeds(r.command(command), probeTimeout)
+	succeeded, err := r.machine.Succeeds(r.command(command), probeTimeout)
 	if err != nil {
 		r.report(program.Event{Kind: program.Malformed, Text: "has a probe that cannot run: " + err.Error()})
 	}

@@ -5,19 +5,16 @@ package programnode
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"sync/atomic"
-	"syscall"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/internal/engine/program"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
-	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
 )
 
 const (
@@ -31,17 +28,15 @@ const (
 // output and events, and probe it.
 type runtime struct {
 	control.NoTransport
-	host       control.Host
-	role       role.Role
-	supervisor *supervisor.Supervisor
-	settings   reports.TransportSettings
-	log        lines.Log
+	host     control.Host
+	role     role.Role
+	machine  machine.Machine
+	settings reports.TransportSettings
+	log      lines.Log
 	// output is nil if the command writes to the node's own files.
 	output, events *lines.Pipe
-	stdout, stderr *os.File
+	stdout, stderr machine.File
 	born           time.Duration
-	// attributes give each command its user.
-	attributes syscall.SysProcAttr
 
 	setup node.Setup
 	// orders are for the clients of a role that serves.
@@ -50,44 +45,24 @@ type runtime struct {
 	// probeHolds says that a fault may need to know who holds a role.
 	probeHolds bool
 	started    bool
-	exit       <-chan supervisor.Status
+	exit       <-chan machine.Status
 	ready      atomic.Bool
 	pace       probePace
 }
 
 // New makes the node ready for its command. The host's output must be safe for any goroutine.
-func New(host control.Host, s *supervisor.Supervisor) (_ control.Runtime, err error) {
+func New(host control.Host, m machine.Machine, settings reports.TransportSettings) (control.Runtime, error) {
 	r := &runtime{
-		host: host, role: host.Role, supervisor: s, log: lines.Log{File: os.Stdout},
-		stdout: os.Stdout, stderr: os.Stderr, born: host.Clock.Now(), orders: make(chan []byte, queuedOrders),
-	}
-	if r.settings, err = readTCPDefaults(host.Network, host.Stack); err != nil {
-		return nil, err
+		host: host, role: host.Role, machine: m, settings: settings, log: lines.Log{File: host.Stdout},
+		stdout: host.Stdout, stderr: host.Stderr, born: host.Clock.Now(), orders: make(chan []byte, queuedOrders),
 	}
 	if err := errors.Join(r.openEvents(), r.openOutput()); err != nil {
-		return nil, err
-	}
-	if r.attributes, err = setUpMachine(host); err != nil {
 		return nil, err
 	}
 	return r, r.checkFolder()
 }
 
-// checkFolder finds a TMPDIR that is closed to the role's user.
-func (r *runtime) checkFolder() error {
-	if r.attributes.Credential == nil {
-		return nil
-	}
-	usable, err := r.supervisor.Succeeds(r.command([]string{"/bin/sh", "-c", `test -w "$LOSSYBENCH_EVENTS"`}), time.Minute)
-	if err == nil && !usable {
-		err = fmt.Errorf("the user %s cannot reach %s: set TMPDIR to a folder that this user may enter", r.role.User, r.scratchPath(""))
-	}
-	return err
-}
-
-func (r *runtime) scratchPath(suffix string) string {
-	return scratchPath(r.host.Program.ScratchDir, r.host.Network.Node, suffix)
-}
+func (r *runtime) logTail() string { return machine.WithUnsupported(r.log.Tail(), r.machine) }
 
 func (r *runtime) Wait() (command control.Frame, ok bool, err error) {
 	select {
@@ -131,7 +106,7 @@ func (r *runtime) Counts(mayEnd bool) control.Counts {
 	if mayEnd {
 		r.log.Complete(r.output)
 	}
-	return control.Counts{Settings: r.settings, Program: &control.ProgramState{Running: r.exit != nil, Ready: r.ready.Load(), LogTail: r.log.Tail()}}
+	return control.Counts{Settings: r.settings, Program: &control.ProgramState{Running: r.exit != nil, Ready: r.ready.Load(), LogTail: r.logTail()}}
 }
 
 func (*runtime) Finish() {}
@@ -141,10 +116,8 @@ func (r *runtime) Close() error {
 	return nil
 }
 
-func (r *runtime) command(args []string) *exec.Cmd {
-	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Env, cmd.SysProcAttr = r.host.Program.Environment, new(r.attributes)
-	return cmd
+func (r *runtime) command(args []string) machine.Command {
+	return machine.Command{Args: args, Env: r.host.Program.Environment}
 }
 
 func (r *runtime) startCommand() {
@@ -157,10 +130,10 @@ func (r *runtime) startCommand() {
 	at := r.host.Clock.Now()
 	var err error
 	if r.role.Serves != "" {
-		err = r.attachClients(cmd)
+		err = r.attachClients(&cmd)
 	}
 	if err == nil {
-		r.exit, err = r.supervisor.Start(cmd)
+		r.exit, err = r.machine.Start(cmd)
 	}
 	if err != nil {
 		fmt.Fprintln(r.stderr, err)
@@ -180,7 +153,7 @@ func (r *runtime) exited(status int) {
 	r.exit = nil
 	r.output.Finish()
 	r.events.Finish()
-	exit := program.Event{Kind: program.Exit, At: at, Value: float64(status), Text: r.log.Tail()}
+	exit := program.Event{Kind: program.Exit, At: at, Value: float64(status), Text: r.logTail()}
 	if status == 0 && !r.role.EndsTrial {
 		time.AfterFunc(earlyExitGrace, func() { r.report(exit) })
 	} else {

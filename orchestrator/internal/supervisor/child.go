@@ -4,16 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/rawio"
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/orchestrator/internal/lines"
 )
 
@@ -41,48 +40,41 @@ type Child struct {
 	writable chan struct{}
 	accepted atomic.Int64
 
-	stderr *lines.Pipe
-	log    lines.Log
+	starter machine.Starter
+	stderr  *lines.Pipe
+	log     lines.Log
 }
 
 // StartChild gives a command line to sh. The child's standard error goes to the node's log.
-func (s *Supervisor) StartChild(line string) (*Child, error) {
+func StartChild(s machine.Starter, line string, log io.Writer) (*Child, error) {
 	c := &Child{
 		output: make(chan []byte, queuedBatches), printed: make(chan struct{}, 1), writable: make(chan struct{}, 1),
-		log: lines.Log{File: os.Stderr},
+		starter: s, log: lines.Log{File: log},
 	}
-	output, stdout, err := lines.Open(lines.Reader{Longest: maxLine + 1, Take: c.gather, Flush: c.pass})
+	output, stdout, err := lines.Open(s, lines.Reader{Longest: maxLine + 1, Take: c.gather, Flush: c.pass})
 	if err != nil {
 		return nil, err
 	}
 	defer stdout.Close()
-	errorOutput, stderr, err := lines.Open(lines.Reader{Longest: lines.Usual, Take: c.log.Add})
+	errorOutput, stderr, err := lines.Open(s, lines.Reader{Longest: lines.Usual, Take: c.log.Add})
 	if err != nil {
 		return nil, err
 	}
 	defer stderr.Close()
-	stdin, input, err := os.Pipe()
+	input, stdin, err := s.Input()
 	if err != nil {
 		return nil, err
 	}
 	defer stdin.Close()
 	c.stderr = errorOutput
-	command := exec.Command("/bin/sh", "-c", line)
-	command.Stdin, command.Stdout, command.Stderr, command.Env = stdin, stdout, stderr, environment()
-	exit, err := s.Start(command)
+	exit, err := s.Start(machine.Command{Args: []string{"/bin/sh", "-c", line}, Env: environment(), Stdin: stdin, Stdout: stdout, Stderr: stderr})
 	if err != nil {
 		return nil, err
 	}
 	go c.awaitEnd(output, exit)
-	go c.write(rawio.Wrap(pipeEnd{input}))
+	go c.write(input)
 	return c, nil
 }
-
-// A pipeEnd lets package rawio, which takes connections, work on a pipe.
-type pipeEnd struct{ *os.File }
-
-func (pipeEnd) LocalAddr() net.Addr  { return nil }
-func (pipeEnd) RemoteAddr() net.Addr { return nil }
 
 // environment leaves out what tunes the node's own Go runtime.
 func environment() []string {
@@ -141,7 +133,7 @@ func (c *Child) Take(use func(line []byte)) error {
 // ErrorTail returns the last lines of the child's standard error.
 func (c *Child) ErrorTail() string {
 	c.stderr.Finish()
-	return c.log.Tail()
+	return machine.WithUnsupported(c.log.Tail(), c.starter)
 }
 
 // CompleteLog writes what the child has logged so far.
@@ -170,8 +162,8 @@ func (c *Child) end(why error) {
 	notify(c.printed)
 }
 
-func (c *Child) awaitEnd(output *lines.Pipe, exit <-chan Status) {
-	var status Status
+func (c *Child) awaitEnd(output *lines.Pipe, exit <-chan machine.Status) {
+	var status machine.Status
 	select {
 	case status = <-exit:
 		output.Finish()
@@ -186,18 +178,16 @@ func (c *Child) awaitEnd(output *lines.Pipe, exit <-chan Status) {
 	c.end(fmt.Errorf("ended (%s), but it must run until the trial is over", status))
 }
 
-func (c *Child) write(input *rawio.Conn) {
+func (c *Child) write(input io.Writer) {
 	var sending []byte
 	for range c.writable {
 		c.mu.Lock()
 		sending, c.unsent = c.unsent, sending[:0]
 		c.mu.Unlock()
 		for part := range slices.Chunk(sending, lines.Usual) {
-			if rest := part[input.Offer(part):]; len(rest) > 0 {
-				// The reader finds out why a child takes no more.
-				if _, err := input.Write(rest); err != nil {
-					break
-				}
+			// The reader finds out why a child takes no more.
+			if _, err := input.Write(part); err != nil {
+				break
 			}
 			c.accepted.Add(int64(bytes.Count(part, []byte("\n"))))
 		}

@@ -4,51 +4,37 @@
 package supervisor
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/machine"
 )
 
 // A Supervisor starts a node's commands, and adopts their orphans. A process has at most one.
+// It implements [machine.Starter].
 type Supervisor struct {
+	machine.HostPipes
+	// Attributes give each command its user. They are set before the first starts.
+	Attributes syscall.SysProcAttr
+
 	// mu is held while reaping, so an id that is signalled under it cannot have
 	// passed to another process.
 	mu sync.Mutex
 	// exits gets the status of each process that was started here, by id.
-	exits map[int]chan<- Status
+	exits map[int]chan<- machine.Status
 	// lifelines stay open until this process dies.
 	lifelines []*os.File
 }
 
-// A Status is how a process ended.
-type Status syscall.WaitStatus
-
-// Code is the status as a shell gives it.
-func (s Status) Code() int {
-	status := syscall.WaitStatus(s)
-	if status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return status.ExitStatus()
-}
-
-func (s Status) String() string {
-	status := syscall.WaitStatus(s)
-	if status.Signaled() {
-		return "signal: " + status.Signal().String()
-	}
-	return fmt.Sprint("exit status ", status.ExitStatus())
-}
-
 // New makes this process the supervisor of all that it starts.
 func New() (*Supervisor, error) {
-	s, deaths := &Supervisor{exits: map[int]chan<- Status{}}, make(chan os.Signal, 1)
+	s, deaths := &Supervisor{exits: map[int]chan<- machine.Status{}}, make(chan os.Signal, 1)
 	signal.Notify(deaths, syscall.SIGCHLD)
 	go func() {
 		for range deaths {
@@ -61,12 +47,13 @@ func New() (*Supervisor, error) {
 }
 
 // Start runs a node's main command, whose process group dies with this process even if that is killed.
-func (s *Supervisor) Start(cmd *exec.Cmd) (exit <-chan Status, err error) {
+func (s *Supervisor) Start(command machine.Command) (exit <-chan machine.Status, err error) {
 	inherited, lifeline, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer inherited.Close()
+	cmd := s.command(command)
 	cmd.ExtraFiles = []*os.File{inherited}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -79,9 +66,9 @@ func (s *Supervisor) Start(cmd *exec.Cmd) (exit <-chan Status, err error) {
 }
 
 // Succeeds runs a short command, and ends it if it takes longer than the limit.
-func (s *Supervisor) Succeeds(cmd *exec.Cmd, limit time.Duration) (bool, error) {
+func (s *Supervisor) Succeeds(command machine.Command, limit time.Duration) (bool, error) {
 	s.mu.Lock()
-	pid, exit, err := s.start(cmd)
+	pid, exit, err := s.start(s.command(command))
 	s.mu.Unlock()
 	if err != nil {
 		return false, err
@@ -99,14 +86,23 @@ func (s *Supervisor) Succeeds(cmd *exec.Cmd, limit time.Duration) (bool, error) 
 	return false, nil
 }
 
-// start needs the lock.
-func (s *Supervisor) start(cmd *exec.Cmd) (pid int, exit <-chan Status, err error) {
-	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
+// Unsupported implements [machine.Starter].
+func (*Supervisor) Unsupported() []string { return nil }
+
+func (s *Supervisor) command(c machine.Command) *exec.Cmd {
+	cmd := exec.Command(c.Args[0], c.Args[1:]...)
+	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = c.Env, c.Stdout, c.Stderr, new(s.Attributes)
+	cmd.Stdin, _ = c.Stdin.(io.Reader)
 	setChildAttributes(cmd.SysProcAttr)
+	return cmd
+}
+
+// start needs the lock.
+func (s *Supervisor) start(cmd *exec.Cmd) (pid int, exit <-chan machine.Status, err error) {
 	if err := cmd.Start(); err != nil {
 		return 0, nil, err
 	}
-	pid, status := cmd.Process.Pid, make(chan Status, 1)
+	pid, status := cmd.Process.Pid, make(chan machine.Status, 1)
 	s.exits[pid] = status
 	return pid, status, cmd.Process.Release()
 }
@@ -120,7 +116,7 @@ func (s *Supervisor) reap() {
 			return
 		}
 		if exit, awaited := s.exits[pid]; awaited {
-			exit <- Status(status)
+			exit <- machine.Status(status)
 			delete(s.exits, pid)
 		}
 	}
@@ -131,4 +127,16 @@ func (s *Supervisor) KillAll() {
 	s.mu.Lock()
 	AwaitDeaths(signalDescendants(os.Getpid(), syscall.SIGKILL))
 	s.reap()
+}
+
+// ReapAll ends the descendants of a process that has no supervisor, and leaves no zombie.
+func ReapAll() error {
+	err := adoptOrphans()
+	signalDescendants(os.Getpid(), syscall.SIGKILL)
+	for {
+		_, waitErr := syscall.Wait4(-1, nil, waitForAnyChild, nil)
+		if waitErr != nil && !errors.Is(waitErr, syscall.EINTR) {
+			return err
+		}
+	}
 }

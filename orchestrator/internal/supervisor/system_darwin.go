@@ -8,6 +8,8 @@ import (
 
 // On macOS, a node's descendants are its process group, and their CPU time is unknown.
 
+const waitForAnyChild = 0
+
 // OutliveParent has nothing to do, since no node dies with its parent here.
 func OutliveParent(*syscall.SysProcAttr) {}
 

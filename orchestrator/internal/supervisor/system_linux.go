@@ -9,6 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// waitForAnyChild includes those whose end sends no SIGCHLD.
+const waitForAnyChild = unix.WALL
+
 // OutliveParent lets a node end its descendants when the orchestrator dies.
 // A paused node is woken for that.
 func OutliveParent(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGCONT }
