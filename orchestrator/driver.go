@@ -37,6 +37,7 @@ type driver struct {
 	impaired bool
 	// judged is the fabric's state at the end of the judged span.
 	judged   fabric.Stats
+	edges    []reports.Edge
 	estimate *reports.RoundTripEstimate
 	watch    *stallWatch
 	// stalls are the times in which this process did not run, and suspended says that one spoils the trial.
@@ -200,7 +201,7 @@ func (d *driver) Input(to node.ID, data []byte) {
 }
 
 func (d *driver) Settled() {
-	d.judged = d.fabric.Stats()
+	d.judged, d.edges = d.fabric.Stats(), d.fabric.Edges()
 	d.readCPU(d.everyone(), spanEnd)
 }
 
@@ -290,7 +291,7 @@ func (d *driver) annotate(result *reports.Result) {
 			result.Transports = new(m.counts.Settings)
 		}
 	}
-	result.RoundTrip = d.estimate
+	result.RoundTrip, result.Edges = d.estimate, d.edges
 	if result.Status == reports.StatusTimeout {
 		result.Error += d.lateProgram()
 	}

@@ -9,6 +9,8 @@ const (
 	DropFaultLoss = "fault-loss"
 	// DropQueue is the full queue of a rate limit.
 	DropQueue = "queue"
+	// DropAQM is CoDel, which drops to keep a queue short.
+	DropAQM = "aqm"
 	// DropFault is a partition, a cut or a dead receiver.
 	DropFault = "fault"
 	// DropHost is the host, against the link model.
@@ -31,6 +33,10 @@ type Packet struct {
 	Ended *time.Duration `json:"ended_ns,omitempty"`
 	// Dropped is the cause of its drop, if there was one.
 	Dropped string `json:"dropped,omitempty"`
+	// DroppedAt names the edge or queue that dropped it, and QueuedAt the one at which it
+	// spent the most of Queued. Each is empty if that is the link from From to To.
+	DroppedAt string `json:"dropped_at,omitempty"`
+	QueuedAt  string `json:"queued_at,omitempty"`
 }
 
 // A Route is what is known about how a message travelled.

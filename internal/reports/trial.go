@@ -23,6 +23,8 @@ type Trial struct {
 	Regions []string `json:"regions,omitempty"`
 	// NodeNames holds what a topology file calls each node, node 1 first, unless that is 1..n.
 	NodeNames []string `json:"node_names,omitempty"`
+	// Graph is nil for a mesh, and for a graph with more than [MaxStoredEdges].
+	Graph *link.Graph `json:"laid_out_graph,omitempty"`
 	// Finished is the wall-clock time at which the trial ended.
 	Finished time.Time `json:"finished,omitzero"`
 	Result
@@ -112,6 +114,8 @@ type Result struct {
 	Faults   []Fault       `json:"faults,omitempty"`
 	Setup    time.Duration `json:"setup_ns" figure:"setup,context,nonzero" help:"This is the time to start and connect the cluster."`
 	Elapsed  time.Duration `json:"elapsed_ns" figure:"elapsed,context,ranked,always" help:"This is the duration of the trial itself."`
+	// Edges are the graph's edges and the rate limits that carried packets, the fullest first.
+	Edges []Edge `json:"edges,omitempty"`
 	// Host is nil in the simulator and in virtual time.
 	Host *HostLoad `json:"host,omitempty"`
 	// Transports is nil in the simulator.
@@ -157,10 +161,11 @@ func (t Traffic) TotalMessages() int64 {
 type Packets struct {
 	Sent       int64 `json:"sent" figure:"packets sent,context,ranked,always" column:"packets_sent" help:"The nodes sent this number of IP packets, each of at most one MTU."`
 	Lost       int64 `json:"lost" figure:"packets lost,context,ranked,always" column:"packets_lost" help:"The loss model dropped this number of packets."`
-	QueueDrops int64 `json:"queue_drops" figure:"queue drops,context,ranked,always" help:"This number of packets found the queue of a rate limit full."`
+	QueueDrops int64 `json:"queue_drops" figure:"queue drops,context,ranked,always" help:"This number of packets found the queue of a rate limit full, or were dropped from it by CoDel."`
 	HostDrops  int64 `json:"host_drops" figure:"host drops,context,ranked,always" help:"The host or quic-go dropped this number of packets, although the link model did not ask for that."`
 	FaultDrops int64 `json:"fault_drops" figure:"fault drops,context,ranked,always" help:"A partition, a cut or a dead node stopped this number of packets."`
 	Duplicated int64 `json:"duplicated" figure:"packets duplicated,context,ranked,always" column:"packets_duplicated" help:"This number of packets were delivered twice."`
+	Marked     int64 `json:"marked,omitempty" figure:"packets marked,context,ranked,always" column:"packets_marked" help:"With ECN, a queue marked this number of packets instead of dropping them."`
 }
 
 // HostLoad is the evidence for [Result.HostBound].

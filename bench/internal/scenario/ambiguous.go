@@ -38,7 +38,7 @@ func (r *resolver) checkSpellings() error {
 	}
 	for i := 0; i < len(layers); i++ {
 		l := layers[i]
-		for _, o := range l.links {
+		for _, o := range slices.Concat(l.links, l.edges) {
 			layers = append(layers, o.layer)
 		}
 		for _, key := range slices.Sorted(maps.Keys(l.values)) {

@@ -79,6 +79,9 @@ func (c Cell) Record() reports.Cell {
 		Link: c.network.Record(), Params: map[string]string{}, Schedule: c.schedule.texts(), Derived: c.derived,
 	}
 	record.Link.Name = c.network.name
+	if c.network.plan.isGraph() {
+		c.network.plan.describe(&record.Link)
+	}
 	maps.Copy(record.Params, c.params.Values)
 	for _, name := range c.idleParams {
 		delete(record.Params, name)
@@ -110,6 +113,9 @@ func (c Cell) Spec(seed uint64) (trial.Spec, error) {
 	spec, err := c.definition.newSpec(c.Workload, setup)
 	if err != nil {
 		return trial.Spec{}, fmt.Errorf("%s with %d nodes: %w", c.Workload.Name, c.Nodes, err)
+	}
+	if c.network, err = c.network.laidOut(spec.Plan.Processes, spec.Roles().Members()); err != nil {
+		return spec, err
 	}
 	spec.Network, spec.Timeout = c.network.Network, c.Timeout
 	spec.Faults = fault.WithGroups(c.schedule.faults, spec.Roles().Members())

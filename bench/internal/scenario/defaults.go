@@ -43,18 +43,21 @@ func (r *resolver) derivedDefaultsToKeep() storedDefaults {
 
 // completeCells gives each cell its defaults, which depend on no other cell.
 func (r *resolver) completeCells(groups []Cell) error {
-	processes := map[string]int{}
+	layouts := map[string]nodeLayout{}
 	for i := range groups {
 		g := &groups[i]
-		layout := Cell{Workload: g.Workload, Nodes: g.Nodes, params: g.params, schedule: g.schedule}.Record().Key()
-		if processes[layout] == 0 {
-			processes[layout] = r.processesOf(*g)
+		key := Cell{Workload: g.Workload, Nodes: g.Nodes, params: g.params, schedule: g.schedule}.Record().Key()
+		if layouts[key].processes == 0 {
+			layouts[key] = r.layoutOf(*g)
 		}
+		processes := layouts[key].processes
 		// What is wrong with a network is reported when its trial is laid out.
 		conditions := g.onPerfectNetwork()
-		if g.network.Validate(processes[layout]) == nil {
-			conditions = g.conditions(processes[layout])
-			r.noteEffects(*g, processes[layout])
+		var err error
+		g.network, err = g.network.laidOut(processes, layouts[key].roles)
+		if err == nil && g.network.Validate(processes) == nil {
+			conditions = g.conditions(processes)
+			r.noteEffects(*g, processes)
 		}
 		if err := r.completeCell(g, conditions); err != nil {
 			return err
@@ -107,15 +110,20 @@ func (c Cell) conditions(processes int) node.Sweep {
 	return conditions
 }
 
-// processesOf asks the workload, which may start more processes than nodes, and so reach further links.
-func (r *resolver) processesOf(c Cell) int {
+type nodeLayout struct {
+	processes int
+	roles     map[string][]node.ID
+}
+
+// layoutOf asks the workload, which may start more processes than nodes, and so reach further links.
+func (r *resolver) layoutOf(c Cell) nodeLayout {
 	params, err := r.complete(owner{c.Workload.Name, c.Workload.Params}, c.onPerfectNetwork(), nil)
 	if err != nil {
-		return c.Nodes
+		return nodeLayout{processes: c.Nodes}
 	}
-	c.params = params
+	c.params, c.network = params, network{}
 	spec, _ := c.Spec(0)
-	return max(spec.Plan.Processes, c.Nodes)
+	return nodeLayout{max(spec.Plan.Processes, c.Nodes), spec.Roles().Members()}
 }
 
 // withDefaults completes a choice of a transport's parameters.

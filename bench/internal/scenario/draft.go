@@ -40,6 +40,8 @@ type layer struct {
 	// schedules is the axis of fault schedules.
 	schedules [][]value
 	links     []override
+	// edges are the entries of graph, if that is a list of them.
+	edges []override
 }
 
 type namedLayer struct {

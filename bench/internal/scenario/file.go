@@ -92,6 +92,7 @@ func (d *Draft) readText(text string) error {
 		"fault":     d.readFaults,
 		"faults":    d.readFaults,
 		"links":     func(e entry) error { return d.readLinks(&d.file, e) },
+		graphKey:    func(e entry) error { return d.readGraph(&d.file, e) },
 		"networks":  d.readNetworks,
 		"programs":  d.readPrograms,
 		"defaults":  d.readDefaults,
@@ -246,9 +247,12 @@ func (d *Draft) readNetworks(section entry) error {
 		}
 		named := namedLayer{name: network.key}
 		for _, e := range entries {
-			if e.key == "links" {
+			switch e.key {
+			case "links":
 				err = d.readLinks(&named.layer, e)
-			} else {
+			case graphKey:
+				err = d.readGraph(&named.layer, e)
+			default:
 				err = d.readKey(&named.layer, e, NetworkKeys(), "links")
 			}
 			if err != nil {

@@ -95,6 +95,7 @@ func NetworkKeys() []Key {
 		keys = append(keys, Key{Name: key.Name, Form: Axis, Placeholder: placeholder, Help: key.Help})
 	}
 	return append(keys,
+		Key{graphKey, Axis, "dumbbell|FILE", "routers and edges that join the nodes, from GraphML, GML, DOT or an edge list (default: a full mesh)", ""},
 		Key{matrixKey, Axis, "azure|FILE", "table of round-trip times between regions, used instead of --delay", ""},
 		Key{oneWayKey, Switch, "", "read the matrix file as one-way delays, not as round trips", ""},
 		Key{"regions", List, "NAMES", "regions of the matrix to place the nodes in, round-robin (default all)", ""})

@@ -31,44 +31,59 @@ func overrideKeys() []Key {
 	return keys
 }
 
-func (d *Draft) readLinks(into *layer, section entry) error {
+func (d *Draft) readLinks(into *layer, section entry) (err error) {
 	if len(section.asList()) > maxOverrides {
 		return lineErrorf(section.line, "links has more than the limit of %d entries: a matrix holds any number of delays", maxOverrides)
 	}
-	for _, item := range section.asList() {
-		entries, err := item.keyed("each entry of links")
-		if err != nil {
-			return err
-		}
-		o := override{at: d.valueAt("links", item)}
-		for _, e := range entries {
-			if err := d.readKey(&o.layer, e, overrideKeys()); err != nil {
-				return err
-			}
-		}
-		into.links = append(into.links, o)
-	}
-	return nil
+	into.links, err = d.readEntries(section)
+	return err
 }
 
-// ends returns the override without its settings.
-func (o override) ends() (ends link.Override, err error) {
+// readEntries reads the list of links or of graph.
+func (d *Draft) readEntries(section entry) (overrides []override, _ error) {
+	for _, item := range section.asList() {
+		entries, err := item.keyed("each entry of " + section.key)
+		if err != nil {
+			return nil, err
+		}
+		o := override{at: d.valueAt(section.key, item)}
+		for _, e := range entries {
+			if err := d.readKey(&o.layer, e, overrideKeys()); err != nil {
+				return nil, err
+			}
+		}
+		overrides = append(overrides, o)
+	}
+	return overrides, nil
+}
+
+// endValues returns the two ends as written. One that is nil is all.
+func (o override) endValues() (first, second []value, oneWay bool, _ error) {
 	has := func(key string) bool { return o.values[key] != nil }
-	first, second := "between", "and"
 	switch {
 	case (has("from") || has("to")) && (has("between") || has("and")):
-		return ends, o.at.errorf("use the keys 'from' and 'to' (one way), or 'between' and 'and' (both ways), not a mixture")
+		return nil, nil, false, o.at.errorf("use the keys 'from' and 'to' (one way), or 'between' and 'and' (both ways), not a mixture")
 	case has("from") || has("to"):
-		first, second, ends.OneWay = "from", "to", true
+		return o.values["from"], o.values["to"], true, nil
 	case !has("between"):
-		return ends, o.at.errorf("say which links, as in 'between: [1, 2]' or 'from: 1'")
+		return nil, nil, false, o.at.errorf("say which links, as in 'between: [1, 2]' or 'from: 1'")
 	case !has("and"):
-		second = first
+		return o.values["between"], o.values["between"], false, nil
 	}
-	if ends.From, err = parseEnd(o.values[first]); err != nil {
+	return o.values["between"], o.values["and"], false, nil
+}
+
+// ends returns the override of a mesh without its settings.
+func (o override) ends() (ends link.Override, _ error) {
+	first, second, oneWay, err := o.endValues()
+	if err != nil {
 		return ends, err
 	}
-	if ends.To, err = parseEnd(o.values[second]); err != nil {
+	ends.OneWay = oneWay
+	if ends.From, err = parseEnd(first); err != nil {
+		return ends, err
+	}
+	if ends.To, err = parseEnd(second); err != nil {
 		return ends, err
 	}
 	if len(ends.From) == 1 && slices.Equal(ends.From, ends.To) {

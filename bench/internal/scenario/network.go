@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/network/link"
 )
 
@@ -15,6 +16,10 @@ type network struct {
 	link.Network
 	name     string
 	settings []Setting
+	// plan is zero for a mesh. Otherwise, Graph is nil until the network is laid out.
+	plan graphPlan
+	// given holds the per-link settings of the whole network.
+	given []link.Setting
 	// oneWay says how to read a matrix file.
 	oneWay bool
 	// bareZeros are the entries of the matrix that no link may use.
@@ -26,8 +31,11 @@ type network struct {
 // A linkAxis is a key of the whole network, or of one of its overrides.
 type linkAxis struct {
 	key string
-	// override indexes the network's overrides, or is -1.
+	// override indexes the network's overrides or the entries of its graph, or is -1.
 	override int
+	// place is how a cell's name calls that entry, and swept says that the key has several values.
+	place string
+	swept bool
 }
 
 // Network resolves only the link settings, which must describe one network. The
@@ -47,7 +55,10 @@ func (d *Draft) Network(nodes int, faults []string) (_ link.Network, remarks []s
 	if len(networks) > 1 {
 		return link.Network{}, nil, errors.New("give each link setting one value, without a comma: only run takes a list")
 	}
-	only := Cell{network: networks[0]}
+	var only Cell
+	if only.network, err = networks[0].laidOut(nodes, nil); err != nil {
+		return link.Network{}, nil, err
+	}
 	if err := only.network.validate(nodes); err != nil {
 		return link.Network{}, nil, err
 	}
@@ -92,37 +103,44 @@ func (r *resolver) networkValues(n namedLayer, key string) []value {
 
 func (r *resolver) expandNetwork(named namedLayer) ([]network, error) {
 	base := network{name: named.name}
+	edges := r.graphEntries(named)
+	isGraph := edges != nil || r.networkValues(named, graphKey) != nil
 	var axes []linkAxis
 	var values [][]value
 	for _, key := range NetworkKeys() {
 		given := r.networkValues(named, key.Name)
+		if key.Name == graphKey && edges != nil {
+			continue
+		}
 		if key.Form == List {
 			base.Regions = texts(given)
 		} else if key.Name == oneWayKey && given != nil {
 			var err error
-			if base.oneWay, err = parseSwitch(given[0].text); err != nil {
+			if base.oneWay, err = units.ParseSwitch(given[0].text); err != nil {
 				return nil, given[0].wrap(err)
 			}
 		} else if given != nil {
-			axes, values = append(axes, linkAxis{key.Name, -1}), append(values, given)
+			axes, values = append(axes, linkAxis{key: key.Name, override: -1}), append(values, given)
 		}
 		if given != nil {
 			base.where = given[0]
 		}
 	}
-	for i, o := range slices.Concat(r.file.links, named.links) {
-		ends, err := o.ends()
-		if err != nil {
+	for i, o := range slices.Concat(edges, r.file.links, named.links) {
+		makes, place := i < len(edges), fmt.Sprintf("links.%d", i-len(edges)+1)
+		if makes {
+			place = fmt.Sprintf("graph.%d", i+1)
+		}
+		if err := base.addEntry(o, isGraph, makes); err != nil {
 			return nil, err
 		}
-		base.Overrides, base.where = append(base.Overrides, ends), o.at
 		before := len(axes)
 		for _, key := range link.Keys() {
 			if given := o.values[key.Name]; given != nil {
-				axes, values = append(axes, linkAxis{key.Name, i}), append(values, given)
+				axes, values = append(axes, linkAxis{key.Name, i, place, len(given) > 1}), append(values, given)
 			}
 		}
-		if len(axes) == before {
+		if len(axes) == before && !makes {
 			return nil, o.at.errorf("this entry changes nothing: add a setting, such as 'delay: 80ms'")
 		}
 	}
@@ -133,7 +151,7 @@ func (r *resolver) expandNetwork(named namedLayer) ([]network, error) {
 	networks := make([]network, len(points))
 	for i, point := range points {
 		n := base
-		n.Overrides = slices.Clone(base.Overrides)
+		n.Overrides, n.plan.entries = slices.Clone(base.Overrides), slices.Clone(base.plan.entries)
 		if n.name != "" {
 			n.settings = []Setting{{"link", n.name}}
 		}
@@ -161,6 +179,9 @@ func (r *resolver) setLink(n *network, axis linkAxis, v value) (err error) {
 	case matrixKey:
 		n.settings = append(n.settings, Setting{axis.key, v.text})
 		return r.setMatrix(n, v)
+	case graphKey:
+		n.settings = append(n.settings, Setting{axis.key, v.text})
+		return r.setGraph(n, v)
 	case traceKey:
 		if err := r.addTrace(&n.Traces, v); err != nil {
 			return err
@@ -169,15 +190,39 @@ func (r *resolver) setLink(n *network, axis linkAxis, v value) (err error) {
 	}
 	if axis.override < 0 {
 		err = n.Set(axis.key, v.text)
+		n.given = append(n.given, link.Setting(setting))
 	} else {
 		err = new(link.Model).Set(axis.key, v.text)
-		o := &n.Overrides[axis.override]
-		o.Settings = append(o.Settings, link.Setting(setting))
-		setting.Key = fmt.Sprintf("links.%d.%s", axis.override+1, axis.key)
+		settings := n.settingsOf(axis)
+		*settings = append(*settings, link.Setting(setting))
+		setting.Key = axis.place + "." + axis.key
 	}
 	n.settings = append(n.settings, setting)
 	// The error leaves out the key, which the value's place already names.
 	return cmp.Or(errors.Unwrap(err), err)
+}
+
+func (n *network) settingsOf(axis linkAxis) *[]link.Setting {
+	switch {
+	case n.plan.entries == nil:
+		return &n.Overrides[axis.override].Settings
+	case axis.swept:
+		return &n.plan.entries[axis.override].swept
+	}
+	return &n.plan.entries[axis.override].fixed
+}
+
+// addEntry adds one of links, or of graph, as yet without its settings.
+func (n *network) addEntry(o override, isGraph, makes bool) error {
+	n.where = o.at
+	if isGraph {
+		_, _, _, err := o.endValues()
+		n.plan.entries = append(n.plan.entries, edgeEntry{override: o, makes: makes})
+		return err
+	}
+	ends, err := o.ends()
+	n.Overrides = append(n.Overrides, ends)
+	return err
 }
 
 func (n network) validate(processes int) error {
@@ -185,6 +230,11 @@ func (n network) validate(processes int) error {
 	if err == nil && len(n.bareZeros) > 0 {
 		err = n.CheckZeros(processes, n.bareZeros)
 	}
+	return n.blame(err)
+}
+
+// blame adds the network's place to an error, if there is one.
+func (n network) blame(err error) error {
 	switch {
 	case err == nil || n.where.source == nil:
 		return err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/internal/base/units"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/load"
@@ -190,7 +191,7 @@ func (d *Draft) readWorkloadRole(def *definition, section entry) (err error) {
 	}
 	def.own = &workloadRole{name: section.key}
 	return readFields(section, "the role "+section.key, map[string]func(entry) error{
-		"ends-trial": field(d, &def.own.endsTrial, parseSwitch),
+		"ends-trial": field(d, &def.own.endsTrial, units.ParseSwitch),
 		"count": func(e entry) error {
 			return lineErrorf(e.line, "count: the key nodes sets the size of a role that runs a workload")
 		},
@@ -245,7 +246,7 @@ func (d *Draft) readRole(section entry) (role.Role, error) {
 	err := readFields(section, "the role "+r.Name, map[string]func(entry) error{
 		"count":      field(d, &r.Count, parseRoleCount),
 		"command":    func(e entry) error { return d.readCommand(&r.Args, e) },
-		"ends-trial": field(d, &r.EndsTrial, parseSwitch),
+		"ends-trial": field(d, &r.EndsTrial, units.ParseSwitch),
 		"serves":     field(d, &r.Serves, parseModel),
 		"user":       field(d, &r.User, anyText),
 		"after": func(e entry) error {

@@ -3,6 +3,8 @@ package scenario
 import (
 	"maps"
 	"slices"
+
+	"github.com/lossybench/lossybench/internal/base/units"
 )
 
 // record writes the draft, flags and file together, as one scenario file that
@@ -12,7 +14,7 @@ func (r *resolver) record(cells []Cell) *tree {
 	for _, key := range recordedKeys() {
 		values := r.get(key.Name)
 		if key.Form == Switch && values != nil {
-			if on, _ := parseSwitch(values[0].text); !on { // readSingles has checked it
+			if on, _ := units.ParseSwitch(values[0].text); !on { // readSingles has checked it
 				continue
 			}
 			values = []value{{text: "true"}}
@@ -24,6 +26,7 @@ func (r *resolver) record(cells []Cell) *tree {
 	}
 	root.add("programs", r.programsTree())
 	root.add("links", linksTree(r.file.links))
+	root.add(graphKey, linksTree(r.graphEntries(namedLayer{})))
 	networks := &tree{shape: mapping}
 	for _, named := range r.networks {
 		n := &tree{shape: mapping}
@@ -33,6 +36,9 @@ func (r *resolver) record(cells []Cell) *tree {
 			}
 		}
 		n.add("links", linksTree(named.links))
+		if r.flags.values[graphKey] == nil {
+			n.add(graphKey, linksTree(named.edges))
+		}
 		networks.entries = append(networks.entries, entry{key: named.name, tree: n})
 	}
 	root.add("networks", networks)

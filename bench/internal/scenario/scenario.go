@@ -97,14 +97,14 @@ func (d *Draft) readSingles() (*Scenario, error) {
 		single(d, "warmup", &s.Warmup, atLeast(0)),
 		single(d, "seed", &s.Seed, parseSeed),
 		single(d, "timeout", &s.Timeout, parseTimeout),
-		single(d, "reuse", &s.Reuse, parseSwitch),
-		single(d, "keep-awake", &s.KeepAwake, parseSwitch),
-		single(d, "trace", &s.Trace, parseSwitch),
-		single(d, "pcap", &s.Pcap, parseSwitch),
-		single(d, "qlog", &s.Qlog, parseSwitch),
-		single(d, "cpuprofile", &s.CPUProfile, parseSwitch),
-		single(d, "resume", &s.Resume, parseSwitch),
-		single(d, "dry-run", &s.DryRun, parseSwitch),
+		single(d, "reuse", &s.Reuse, units.ParseSwitch),
+		single(d, "keep-awake", &s.KeepAwake, units.ParseSwitch),
+		single(d, "trace", &s.Trace, units.ParseSwitch),
+		single(d, "pcap", &s.Pcap, units.ParseSwitch),
+		single(d, "qlog", &s.Qlog, units.ParseSwitch),
+		single(d, "cpuprofile", &s.CPUProfile, units.ParseSwitch),
+		single(d, "resume", &s.Resume, units.ParseSwitch),
+		single(d, "dry-run", &s.DryRun, units.ParseSwitch),
 		single(d, "jobs", &s.Jobs, atLeast(1)),
 		single(d, "shard", &s.Shard, parseShard),
 		single(d, "format", &s.Table.Format, oneOf("format", table.Formats())),
@@ -156,16 +156,6 @@ func parseTimeout(text string) (time.Duration, error) {
 		err = fmt.Errorf("%q must be above zero and at most 1000h", text)
 	}
 	return timeout, err
-}
-
-func parseSwitch(text string) (bool, error) {
-	switch strings.ToLower(text) {
-	case "true", "yes", "on":
-		return true, nil
-	case "false", "no", "off":
-		return false, nil
-	}
-	return false, fmt.Errorf("%.60q is neither true nor false", text)
 }
 
 // checkWhole refuses settings that would do nothing, or too much.

@@ -94,6 +94,7 @@ func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (report
 	if ctx.Err() != nil {
 		return record, nil, ctx.Err()
 	}
+	record.Graph = reports.GraphToStore(spec.Network.Graph)
 	record.Result, record.Regions, record.Finished = report.Result, spec.Network.RegionsOf(spec.Plan.Processes), time.Now().UTC()
 	record.NodeNames = c.NodeNames()
 	record.Unmet = summary.Unmet(r.sweep.Conditions, &record)

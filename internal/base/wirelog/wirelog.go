@@ -32,11 +32,15 @@ type Packet struct {
 	From, To int
 	// Bytes counts the headers too, and Payload what TCP or UDP carried.
 	Bytes, Payload int
-	// Launched is when the packet left the last rate limit, and Due when it should
+	// Launched is Entered plus its time at rate limits, and Due is when it should
 	// arrive. Ended is its delivery or drop. Each is 0 if that did not happen.
 	Entered, Launched, Due, Ended time.Duration
 	// Dropped is one of the causes of package reports, or empty.
 	Dropped string
+	// DroppedAt names the hop that dropped it, unless that follows from the cause.
+	// WaitedAt names the rate limit at which it spent the most time, LongestWait.
+	DroppedAt, WaitedAt string
+	LongestWait         time.Duration
 	// Segment is zero for a packet that is not TCP.
 	Segment Segment
 }

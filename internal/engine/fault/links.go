@@ -66,7 +66,7 @@ func (l *linkState) check() error {
 }
 
 func (l *linkState) model(p pair) link.Model {
-	model := l.network.Between(int(p.from), int(p.to))
+	model := l.network.Direct(int(p.from), int(p.to))
 	for _, change := range l.changes {
 		if !change.pairs[p] {
 			continue

@@ -56,8 +56,8 @@ func Check(spec trial.Spec) error {
 	for _, f := range spec.Faults {
 		worst = worst.Worse(spec.Network.AtMeanRate(f.Change()))
 	}
-	// These three do nothing without another setting.
-	if worst != (link.Model{Delay: worst.Delay, Burst: worst.Burst, JitterShape: worst.JitterShape, Queue: worst.Queue}) {
+	// These do nothing without another setting.
+	if worst != (link.Model{Delay: worst.Delay, Burst: worst.Burst, JitterShape: worst.JitterShape, Queue: worst.Queue, AQM: worst.AQM, ECN: worst.ECN, CrossTraffic: worst.CrossTraffic}) {
 		return errors.New("--network sim has delay only: loss, jitter, duplication, reordering and rates act on packets, so they need --network auto or virtual")
 	}
 	return nil

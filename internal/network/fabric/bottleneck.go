@@ -1,7 +1,8 @@
 package fabric
 
 import (
-	"cmp"
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/network/link"
@@ -14,29 +15,77 @@ const (
 	minQueuePackets = 64
 )
 
-// A bottleneck sends one packet after another, behind a drop-tail queue. Only the
-// first packet has a time of departure, so a new rate holds for all that wait.
+// queues is what all the hops of a network share.
+type queues struct {
+	// events says when each busy hop will have sent its packet, when its cross traffic
+	// comes next, and when each packet in flight reaches its next hop.
+	events schedule
+	mtu    int
+	// spare holds the packet that a discipline is looking at.
+	spare packet
+	// discard takes a packet that a queue has dropped.
+	discard func(h *hop, p packet, cause string, now time.Duration)
+	// marks counts the packets that were marked in place of a drop.
+	marks int64
+	// hadCrossTraffic says that some hop has had any.
+	hadCrossTraffic bool
+	// salt varies which flows share a queue.
+	salt uint64
+	// meters are those of this generation, which began at resetAt.
+	meters  []*meter
+	resetAt time.Duration
+	// missedQueue says that a packet met a rate limit that has no meter.
+	missedQueue bool
+}
+
+// A discipline decides which of a hop's waiting packets is sent next, and which are dropped.
+// It keeps the hop's waitingBytes. A waiting packet's due is when it came.
+type discipline interface {
+	push(h *hop, p *packet)
+	// pop fills in the next packet to send, if there is one.
+	pop(h *hop, into *packet, now time.Duration) bool
+	all() iter.Seq[packet]
+}
+
+func newDiscipline(aqm link.AQM) discipline {
+	switch aqm {
+	case link.CoDel:
+		return new(coDel)
+	case link.FQCoDel:
+		return &fqCoDel{flows: map[uint32]*flow{}}
+	default:
+		return new(fifo)
+	}
+}
+
+// A bottleneck sends one packet after another. Only the packet that is being sent has
+// a time of departure, so a new rate holds for all that wait.
 // Its times are nanoseconds, with fractions so that rounding does not add up.
 type bottleneck struct {
+	*queues
 	// perByte is 0 if there is no limit. Under a trace, it is the mean.
 	perByte    float64
 	queueBytes float64
+	// capacity is the bytes that could have passed in this generation, until capacityTo.
+	capacity   float64
+	capacityTo time.Duration
 
 	// trace is zero for a constant rate. tracePosition counts the bytes of its capacity
-	// that are used or have gone by, up to the end of the first packet.
+	// that are used or have gone by, up to the end of the packet that is being sent.
 	trace         runningTrace
 	tracePosition int64
 
-	// queue[first] is being sent, until sentAt. The rest hold waitingBytes.
-	queue        []packet
-	first        int
-	sentAt       float64
-	waitingBytes int
+	// While it is busy, sending leaves at sentAt. Of the hop's entries among
+	// the events, only that with the order departure is current.
+	busy      bool
+	sending   *packet
+	sentAt    float64
+	departure uint64
 
-	// departures is shared by all bottlenecks. Of this one's entries there,
-	// only that with the order departure is current.
-	departures *schedule
-	departure  uint64
+	// waiting is nil until a packet has had to wait.
+	waiting      discipline
+	aqm          link.AQM
+	waitingBytes int
 }
 
 // A runningTrace is a trace with the time at which it began.
@@ -45,14 +94,21 @@ type runningTrace struct {
 	began time.Duration
 }
 
-func (b *bottleneck) idle() bool { return len(b.queue) == 0 }
-
 // limits says whether a packet that came now would be held up.
-func (b *bottleneck) limits() bool { return b.perByte > 0 || !b.idle() }
+func (h *hop) limits() bool { return h.perByte > 0 || h.busy }
 
-// unsent is how many bytes of the first packet are still to be sent.
+// packets yields those of a busy hop.
+func (b *bottleneck) packets() iter.Seq[packet] {
+	return func(yield func(packet) bool) {
+		if yield(*b.sending) && b.waiting != nil {
+			b.waiting.all()(yield)
+		}
+	}
+}
+
+// unsent is how many bytes of the packet that is being sent are still to go.
 func (b *bottleneck) unsent(now time.Duration) float64 {
-	if b.idle() || b.perByte == 0 {
+	if !b.busy || b.perByte == 0 {
 		return 0
 	}
 	if b.trace.Trace != nil {
@@ -61,114 +117,147 @@ func (b *bottleneck) unsent(now time.Duration) float64 {
 	return max(b.sentAt-float64(now), 0) / b.perByte
 }
 
-// configure drops nothing, even if the queue is now too long. With a trace, m has its mean rate.
-func (b *bottleneck) configure(m link.Model, trace runningTrace, mtu int, now time.Duration) {
-	unsent := b.unsent(now)
-	if b.tracePosition -= int64(unsent); trace != b.trace {
-		b.trace, b.tracePosition = trace, 0
+// capacityBetween is how many bytes the present limit lets pass between two times.
+func (b *bottleneck) capacityBetween(from, to time.Duration) float64 {
+	switch t := b.trace; {
+	case t.Trace != nil:
+		return float64(t.BytesBefore(to-t.began+1) - t.BytesBefore(from-t.began))
+	case b.perByte > 0:
+		return float64(to-from) / b.perByte
 	}
-	b.perByte, b.queueBytes = 0, float64(m.Queue)
+	return 0
+}
+
+// configure drops nothing, even if the queue is now too long. With a trace, m has its mean rate.
+func (h *hop) configure(m link.Model, trace runningTrace, now time.Duration) {
+	h.addCapacity(now)
+	unsent := h.unsent(now)
+	h.tracePosition -= int64(unsent)
+	if trace != h.trace {
+		h.trace, h.tracePosition = trace, 0
+	}
+	h.perByte, h.queueBytes = 0, float64(m.Queue)
 	if m.Rate > 0 {
-		b.perByte = 8 * float64(time.Second) / float64(m.Rate)
+		h.perByte = 8 * float64(time.Second) / float64(m.Rate)
 		if m.Queue == 0 {
-			b.queueBytes = max(float64(max(2*m.Delay, minQueueTime))/b.perByte, float64(minQueuePackets*mtu))
+			h.queueBytes = max(float64(max(2*m.Delay, minQueueTime))/h.perByte, float64(minQueuePackets*h.mtu))
 		}
 	}
-	if !b.idle() {
-		b.sendFirst(float64(now), unsent)
+	h.setAQM(m.AQM)
+	if h.busy {
+		h.send(float64(now), unsent)
 	}
 }
 
-func (b *bottleneck) sendFirst(start, bytes float64) {
-	b.sentAt = start + bytes*b.perByte
-	if t := b.trace; t.Trace != nil {
+// setAQM moves the waiting packets to another discipline.
+func (h *hop) setAQM(aqm link.AQM) {
+	if aqm == h.aqm {
+		return
+	}
+	old, limit := h.waiting, h.queueBytes
+	h.aqm, h.waiting, h.waitingBytes = aqm, nil, 0
+	if old == nil {
+		return
+	}
+	h.waiting, h.queueBytes = newDiscipline(aqm), maxInFlight
+	for p := range old.all() {
+		h.waiting.push(h, &p)
+	}
+	h.queueBytes = limit
+}
+
+func (h *hop) send(start, bytes float64) {
+	h.sentAt = start + bytes*h.perByte
+	if t := h.trace; t.Trace != nil {
 		// Capacity that went by while the queue was empty is lost.
-		b.tracePosition = max(b.tracePosition, t.BytesBefore(time.Duration(start)-t.began)) + int64(bytes)
-		b.sentAt = max(start, float64(t.began+t.TimeFor(b.tracePosition)))
+		h.tracePosition = max(h.tracePosition, t.BytesBefore(time.Duration(start)-t.began)) + int64(bytes)
+		h.sentAt = max(start, float64(t.began+t.TimeFor(h.tracePosition)))
 	}
-	b.departure = b.departures.push(packet{due: time.Duration(b.sentAt), leaving: b})
+	h.departure = h.events.push(packet{due: time.Duration(h.sentAt), hop: h})
 }
 
-// push says whether the queue had room.
-func (b *bottleneck) push(p packet, now time.Duration) bool {
-	size := len(p.frame.ip())
-	excess := b.unsent(now) + float64(b.waitingBytes+size) - b.queueBytes
-	if b.perByte > 0 && excess > 0 && excess > p.path.lateBytes(size) {
+// overflows says that a packet which comes now finds no room.
+func (h *hop) overflows(p *packet, now time.Duration) bool {
+	excess := h.unsent(now) + float64(h.waitingBytes+p.size()) - h.queueBytes
+	if h.perByte == 0 || excess <= 0 {
 		return false
 	}
-	if b.queue = append(b.queue, p); len(b.queue) == 1 {
-		b.sendFirst(float64(now), float64(size))
-	} else {
-		b.waitingBytes += size
-	}
-	return true
+	return p.isCrossTraffic() || excess > p.path.direct.lateBytes(p.size())
 }
 
-// pop returns the packet that has been sent, and starts on the next.
-func (b *bottleneck) pop() packet {
-	sent := b.queue[b.first]
-	if b.first++; 2*b.first >= len(b.queue) {
-		b.queue, b.first = append(b.queue[:0], b.queue[b.first:]...), 0
+// enqueue takes a wire packet into a hop that limits.
+func (h *hop) enqueue(p packet, now time.Duration) {
+	h.measure(now)
+	p.due = now
+	if h.sending == nil {
+		h.sending = new(packet)
 	}
-	if !b.idle() {
-		size := len(b.queue[b.first].frame.ip())
-		b.waitingBytes -= size
-		b.sendFirst(b.sentAt, float64(size))
+	if !h.busy {
+		h.busy, *h.sending = true, p
+		h.begin(float64(now))
+		return
+	}
+	if h.waiting == nil {
+		h.waiting = newDiscipline(h.aqm)
+	}
+	// A pointer to p itself would move it to the heap.
+	h.spare = p
+	h.waiting.push(h, &h.spare)
+}
+
+func (h *hop) begin(start float64) {
+	if h.meter != nil && !h.sending.isCrossTraffic() {
+		h.meter.delays.add(time.Duration(start) - h.sending.due)
+	}
+	h.send(start, float64(h.sending.size()))
+}
+
+// depart returns the packet that has been sent, and starts on the next.
+func (h *hop) depart(now time.Duration) packet {
+	h.measure(now)
+	sent := *h.sending
+	if h.meter != nil && h.perByte > 0 {
+		h.meter.used += int64(sent.size())
+	}
+	h.busy = h.waiting != nil && h.waiting.pop(h, h.sending, now)
+	if h.busy {
+		h.begin(h.sentAt)
 	}
 	return sent
 }
 
-// advance moves packets out of the bottlenecks, each at its own time, up to now.
-// It must precede anything that looks at a queue or changes a rate.
-func (f *Fabric) advance(now time.Duration) {
-	for departures := f.paths.departures; departures.Next() <= now; {
-		event := departures.Pop()
-		if b := event.leaving; b == nil {
-			f.enqueue(event, event.path.downlink, event.due)
-		} else if event.order == b.departure {
-			f.forward(b.pop(), b, event.due)
-		}
-	}
+// A fifo is a drop-tail queue.
+type fifo struct {
+	packets []packet
+	first   int
 }
 
-// forward takes a wire packet to the next stage of its path: the node's uplink,
-// the link's own limit, the delay, and the receiver's downlink. At the start, left
-// is nil.
-func (f *Fabric) forward(p packet, left *bottleneck, now time.Duration) {
-	var next *bottleneck
-	switch path := p.path; {
-	case left == path.downlink:
-		if p.due = now; p.number != 0 {
-			f.recorder.leaveDownlink(p)
-		}
-		f.schedule.push(p)
-		return
-	case left == nil && path.uplink.limits():
-		next = path.uplink
-	case left != &path.limit && path.limit.limits():
-		next = &path.limit
-	default:
-		f.launch(p, now)
-		return
-	}
-	f.enqueue(p, next, now)
-}
-
-func (f *Fabric) enqueue(p packet, b *bottleneck, now time.Duration) {
-	if b.push(p, now) {
-		return
-	}
-	f.drop(p, &f.stats.Packets.QueueDrops, reports.DropQueue, now)
-	drain := time.Duration(b.queueBytes * b.perByte)
-	f.stats.BriefestOverflow = min(cmp.Or(f.stats.BriefestOverflow, drain), drain)
-}
-
-// fly holds a packet until its delay is over. If a downlink is next, the packet waits
-// among the departures, so that each queue sees its events in order of time.
-func (f *Fabric) fly(p packet) {
-	if p.path.downlink.limits() {
-		f.paths.departures.push(p)
+func (q *fifo) push(h *hop, p *packet) {
+	if h.overflows(p, p.due) {
+		h.discard(h, *p, reports.DropQueue, p.due)
 	} else {
-		f.schedule.push(p)
+		q.add(h, p)
 	}
 }
+
+func (q *fifo) add(h *hop, p *packet) {
+	q.packets = append(q.packets, *p)
+	h.waitingBytes += p.size()
+}
+
+func (q *fifo) pop(h *hop, into *packet, _ time.Duration) bool {
+	if q.length() == 0 {
+		return false
+	}
+	*into = q.packets[q.first]
+	h.waitingBytes -= into.size()
+	q.first++
+	if 2*q.first >= len(q.packets) {
+		q.packets, q.first = append(q.packets[:0], q.packets[q.first:]...), 0
+	}
+	return true
+}
+
+func (q *fifo) length() int { return len(q.packets) - q.first }
+
+func (q *fifo) all() iter.Seq[packet] { return slices.Values(q.packets[q.first:]) }

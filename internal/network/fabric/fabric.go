@@ -3,14 +3,15 @@
 //
 // One goroutine moves all packets, in rounds:
 //
-//	poller -> port.read -> admit -> bottlenecks -> schedule -> release -> port.write
+//	poller -> port.read -> admit -> hops -> schedule -> release -> port.write
 //
 // The poller names the ports that have packets. Each wire packet's fate is
 // drawn as it is read: lost, duplicated, and how long it is delayed. An offloaded
-// batch whose packets all share one fate stays whole; any other is split. Packets
-// queue at the node's and the link's rate limits, and the schedule then holds them
-// until they are due. A limit on what a node receives queues them once more, after
-// their delay. Buffers are recycled, so that nothing is allocated for a packet.
+// batch whose packets all share one fate stays whole; any other is split. A packet
+// then takes the hops of its route, each of which may queue it and delay it, and the
+// schedule holds it until its last delay is over. A mesh has three hops: the sender's
+// rate limit, the link, and the receiver's rate limit. A graph adds its edges, each of
+// which draws a fate of its own. Buffers are recycled, so that nothing is allocated for a packet.
 package fabric
 
 import (
@@ -56,7 +57,9 @@ type Stats struct {
 
 // A Fabric joins nodes 1..n. Its methods may be called from any goroutine.
 type Fabric struct {
-	config  Config
+	config Config
+	// relaxed is the network with only its delays.
+	relaxed link.Network
 	epoch   time.Time
 	poller  poller
 	stopped chan struct{}
@@ -114,7 +117,8 @@ func newFabric(c Config) *Fabric {
 		config: c, epoch: time.Now(), stopped: make(chan struct{}),
 		ports: make([]*port, c.Nodes+1), paths: newPaths(c.Nodes), scratch: make([]byte, largestBuffer),
 	}
-	f.paths.reset(c.Network.DelayOnly(), 0, 0)
+	f.paths.discard, f.relaxed = f.discard, c.Network.DelayOnly()
+	f.paths.reset(f.relaxed, 0, 0)
 	if c.Capture != nil {
 		f.capture = newCapture(c.Capture, f.epoch)
 	}
@@ -182,7 +186,7 @@ func (f *Fabric) Impair(seed uint64) {
 func (f *Fabric) Relax() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.changeRates(func(now time.Duration) { f.paths.reset(f.config.Network.DelayOnly(), 0, now) })
+	f.changeRates(func(now time.Duration) { f.paths.reset(f.relaxed, 0, now) })
 }
 
 // SetLink changes a directed link. The rate holds for queued packets too, and the
@@ -191,17 +195,34 @@ func (f *Fabric) SetLink(from, to int, m link.Model) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.changeRates(func(now time.Duration) {
-		f.paths.setModel(f.paths.between(from, to), m, now)
+		f.paths.setModel(&f.paths.between(from, to).direct, m, now)
+	})
+}
+
+// SetGraph gives the edges of the network's graph the state that they have in actual,
+// as SetLink and Cut do. New packets take the routes of known.
+func (f *Fabric) SetGraph(actual, known *link.Graph) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.changeRates(func(now time.Duration) {
+		f.paths.known = known
+		for i, e := range actual.Edges {
+			h := &f.paths.edges[i]
+			h.cut = e.Down
+			if e.Model != h.model {
+				f.paths.setModel(h, e.Model, now)
+			}
+		}
 	})
 }
 
 // changeRates brings the queues up to date first, and then wakes the loop if it
 // would sleep past a departure.
 func (f *Fabric) changeRates(change func(now time.Duration)) {
-	now, awaited := f.now(), f.paths.departures.Next()
+	now, awaited := f.now(), min(f.schedule.Next(), f.paths.events.Next())
 	f.advance(now)
 	change(now)
-	if f.paths.departures.Next() < awaited && !f.closed {
+	if min(f.schedule.Next(), f.paths.events.Next()) < awaited && !f.closed {
 		f.poller.wake()
 	}
 }
@@ -210,7 +231,7 @@ func (f *Fabric) changeRates(change func(now time.Duration)) {
 func (f *Fabric) Cut(from, to int, cut bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.paths.between(from, to).cut = cut
+	f.paths.between(from, to).direct.cut = cut
 }
 
 // Stats returns the counts so far.
@@ -218,6 +239,7 @@ func (f *Fabric) Stats() Stats {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	stats := f.stats
+	stats.Packets.Marked = f.paths.marks
 	if f.delivered > 0 {
 		stats.MeanLateness = time.Duration(f.lateness / float64(f.delivered))
 	}

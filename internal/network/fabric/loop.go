@@ -52,7 +52,7 @@ func (f *Fabric) round(ready []int) time.Duration {
 	f.readable = remaining
 	f.flush()
 
-	next := min(f.schedule.Next(), f.paths.departures.Next())
+	next := min(f.schedule.Next(), f.paths.events.Next())
 	switch {
 	case len(f.readable) > 0:
 		return 0
@@ -93,19 +93,20 @@ func (f *Fabric) admitTo(from *port, to int, fr frame, now time.Duration) {
 	if f.recorder != nil {
 		number = f.recorder.enter(path, b, now)
 	}
-	if path.cut || f.ports[to] == nil {
-		if counts.FaultDrops += int64(b.count); number != 0 {
+	if path.direct.cut || path.route.hops == nil || f.ports[to] == nil {
+		counts.FaultDrops += int64(b.count)
+		if number != 0 {
 			f.recorder.end(number, int32(b.count), reports.DropFault, now)
 		}
 		return
 	}
 
 	f.advance(now)
-	limited := path.uplink.limits() || path.limit.limits() || path.downlink.limits()
+	limited := path.route.limits()
 	f.fates = f.fates[:0]
 	whole := b.count == 1 || !limited
 	for range b.count {
-		fate := path.draw()
+		fate := path.direct.draw()
 		if fate.copies == 0 {
 			counts.Lost++
 		}
@@ -113,28 +114,43 @@ func (f *Fabric) admitTo(from *port, to int, fr frame, now time.Duration) {
 		whole = whole && fate == f.fates[0] && fate.copies == 1
 	}
 	if number != 0 {
-		f.recordLosses(path, number, now)
+		f.recordLosses(&path.direct, number, now)
 	}
-	waiting := packet{path: path, number: number, unread: now - from.readableSince}
+	waiting := packet{path: path, route: path.route, number: number, unread: now - from.readableSince}
 	if whole {
 		waiting.fate, waiting.count, waiting.frame = f.fates[0], int32(b.count), f.keep(fr)
 		f.enter(waiting, now)
 		return
 	}
-	for i, fate := range f.fates {
-		if fate.copies == 0 {
-			continue
-		}
-		if waiting.fate, waiting.count = fate, 1; number != 0 {
-			waiting.number = number + int32(i)
-		}
-		waiting.frame = b.segment(f.buffers.take(frameHeader+b.wireSize(i)), i)
-		if limited && b.count > 1 {
-			waiting.serial = f.serials + 2 + uint64(i)
-		}
-		f.enter(waiting, now)
+	serials := f.takeSerials(b.count)
+	if !limited || b.count == 1 {
+		serials = 0
 	}
-	f.serials += uint64(b.count) + 1
+	for i, fate := range f.fates {
+		if fate.copies > 0 {
+			waiting.fate = fate
+			f.enter(f.wirePacket(waiting, b, i, serials), now)
+		}
+	}
+}
+
+// takeSerials returns the first of some serials, which follow no others.
+func (f *Fabric) takeSerials(count int) uint64 {
+	first := f.serials + 2
+	f.serials += uint64(count) + 1
+	return first
+}
+
+// wirePacket splits one packet from a batch. It can be joined again if firstSerial is not 0.
+func (f *Fabric) wirePacket(p packet, b batch, i int, firstSerial uint64) packet {
+	p.count, p.frame = 1, b.segment(f.buffers.take(frameHeader+b.wireSize(i)), i)
+	if p.number != 0 {
+		p.number += int32(i)
+	}
+	if firstSerial != 0 {
+		p.serial = firstSerial + uint64(i)
+	}
+	return p
 }
 
 // keep moves a frame out of the scratch buffer, or gives a large one the buffer itself.
@@ -153,22 +169,5 @@ func (f *Fabric) enter(p packet, now time.Duration) {
 		f.drop(p, &f.stats.Packets.HostDrops, reports.DropHost, now)
 		return
 	}
-	f.forward(p, nil, now)
-}
-
-// launch schedules the arrival of a packet whose last bit has been sent.
-func (f *Fabric) launch(p packet, sent time.Duration) {
-	if f.config.Settle != nil {
-		// quic-go ignores a round trip of zero, and would go on assuming 100 ms.
-		p.fate.delay = max(p.fate.delay, time.Nanosecond)
-	}
-	if p.due = p.path.arrival(sent, p.fate); p.number != 0 {
-		f.recorder.launch(p, sent)
-	}
-	f.fly(p)
-	if p.fate.copies > 1 {
-		f.stats.Packets.Duplicated++
-		p.frame = append(f.buffers.take(len(p.frame))[:0], p.frame...)
-		f.fly(p)
-	}
+	f.forward(&p, now)
 }

@@ -1,20 +1,19 @@
 package fabric
 
 import (
-	"math"
-	"math/rand/v2"
+	"maps"
 	"slices"
+	"strconv"
+	"sync"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/internal/network/link"
 )
 
-// minHoldBack is the least that a reordered packet falls behind.
-const minHoldBack = time.Millisecond
-
-// paths holds the directed links that have been used, made as they are needed.
+// paths holds the hops of a network, and the paths over them that have been used.
 type paths struct {
+	*queues
 	network link.Network
 	seed    uint64
 	// generation counts resets, which each path catches up with when next used.
@@ -22,44 +21,103 @@ type paths struct {
 	// from[a][b] leads from node a to b.
 	from []map[int]*path
 	// uplinks limit what each node sends, and downlinks what it receives.
-	uplinks, downlinks []bottleneck
-	// departures says when each busy bottleneck will have sent its first packet,
-	// and when each packet in flight reaches a downlink that limits.
-	departures *schedule
-	// resetAt is when the generation began.
-	resetAt time.Duration
+	uplinks, downlinks []hop
+	// edges are those of the network's graph, in its order. known is the state of
+	// the graph that routes follow, which lags behind a fault.
+	edges []hop
+	known *link.Graph
+	// longest is the delay of the longest route, for which a shared queue is sized.
+	longest func() time.Duration
 }
+
+// A path is the state of the traffic from one node to another.
+type path struct {
+	from, to   int
+	generation int
+	// direct is the link that only this traffic takes. A cut of it holds to the path's end.
+	direct hop
+	route  *route
+}
+
+// A route is the hops of a path: the sender's uplink, the direct link, the edges of
+// a graph if there is one, and the receiver's downlink. A packet keeps its first route.
+type route struct {
+	// hops is nil if the receiver cannot be reached.
+	hops []*hop
+	// graph is the state that the edges were chosen in, and delay is theirs in it.
+	graph *link.Graph
+	delay time.Duration
+}
+
+// directHop is the place of the direct link in every route.
+const directHop = 1
 
 func newPaths(nodes int) paths {
-	ps := paths{from: make([]map[int]*path, nodes+1), departures: new(schedule)}
-	ps.uplinks = slices.Repeat([]bottleneck{{departures: ps.departures}}, nodes+1)
-	ps.downlinks = slices.Clone(ps.uplinks)
-	return ps
+	return paths{queues: new(queues), from: make([]map[int]*path, nodes+1), uplinks: make([]hop, nodes+1), downlinks: make([]hop, nodes+1)}
 }
+
+func (ps *paths) nodes() int { return len(ps.from) - 1 }
 
 func (ps *paths) reset(network link.Network, seed uint64, now time.Duration) {
-	ps.network, ps.seed, ps.resetAt = network, seed, now
+	ps.network, ps.seed, ps.resetAt, ps.known = network, seed, now, network.Graph
 	ps.generation++
-	ps.limitNodes(ps.uplinks, network.NodeRate, now)
-	ps.limitNodes(ps.downlinks, network.NodeRateIn, now)
+	ps.mtu, ps.salt = network.PacketSize(), seed
+	ps.marks, ps.meters, ps.missedQueue = 0, nil, false
+	ps.longest = sync.OnceValue(func() time.Duration { return network.Worst(ps.nodes()).Delay })
+	ps.resetNodes()
+	ps.resetEdges()
+	// The cross traffic of a direct link neither waits for its next use nor outlasts its model.
+	if ps.hadCrossTraffic || network.CrossTraffic > 0 {
+		ps.resetAllPaths()
+	}
 	// A path with packets still to send cannot wait until it is next used.
-	for _, event := range slices.Collect(ps.departures.All()) {
-		if event.leaving == nil {
+	for _, event := range slices.Collect(ps.events.All()) {
+		if event.hop == nil || !event.hop.busy {
 			continue
 		}
-		for _, p := range event.leaving.queue[event.leaving.first:] {
-			ps.between(p.path.from, p.path.to)
+		for p := range event.hop.packets() {
+			if p.path != nil {
+				ps.between(p.path.from, p.path.to)
+			}
 		}
 	}
 }
 
-func (ps *paths) limitNodes(limits []bottleneck, rate int64, now time.Duration) {
-	m := link.Model{Rate: rate, Queue: ps.network.Queue}
-	if rate > 0 {
-		m.Delay = ps.network.Worst(len(ps.from) - 1).Delay
+func (ps *paths) resetNodes() {
+	up := link.Model{Rate: ps.network.NodeRate, Queue: ps.network.Queue, AQM: ps.network.AQM, ECN: ps.network.ECN}
+	down := up
+	down.Rate = ps.network.NodeRateIn
+	for node := 1; node <= ps.nodes(); node++ {
+		ps.uplinks[node].reset(ps.queues, strconv.Itoa(node), anyNode)
+		ps.setModel(&ps.uplinks[node], up, ps.resetAt)
+		ps.downlinks[node].reset(ps.queues, anyNode, strconv.Itoa(node))
+		ps.setModel(&ps.downlinks[node], down, ps.resetAt)
 	}
-	for i := range limits {
-		limits[i].configure(m, runningTrace{}, ps.network.PacketSize(), now)
+}
+
+func (ps *paths) resetEdges() {
+	g := ps.network.Graph
+	if g == nil {
+		return
+	}
+	if ps.edges == nil {
+		ps.edges = make([]hop, len(g.Edges))
+	}
+	for i, e := range g.Edges {
+		h := &ps.edges[i]
+		h.reset(ps.queues, g.NameOf(e.From), g.NameOf(e.To))
+		h.isEdge, h.firstLoss = true, e.Loss
+		h.source.Seed(seed.Derive(ps.seed, "edge", i), ps.seed)
+		h.cross.source.Seed(seed.Derive(ps.seed, "edge's cross traffic", i), ps.seed)
+		ps.setModel(h, e.Model, ps.resetAt)
+	}
+}
+
+func (ps *paths) resetAllPaths() {
+	for from, paths := range ps.from {
+		for _, to := range slices.Sorted(maps.Keys(paths)) {
+			ps.between(from, to)
+		}
 	}
 }
 
@@ -69,115 +127,61 @@ func (ps *paths) between(from, to int) *path {
 	}
 	p := ps.from[from][to]
 	if p == nil {
-		p = &path{from: from, to: to, uplink: &ps.uplinks[from], downlink: &ps.downlinks[to], limit: bottleneck{departures: ps.departures}}
-		p.random = *rand.New(&p.source)
+		p = &path{from: from, to: to}
 		ps.from[from][to] = p
 	}
 	if p.generation != ps.generation {
-		p.generation, p.cut = ps.generation, false
-		p.source.Seed(seed.Derive(ps.seed, "link", from, to), ps.seed)
-		p.phase.Seed(seed.Derive(ps.seed, "phase", from, to), ps.seed)
-		ps.setModel(p, ps.network.Between(from, to), ps.resetAt)
+		ps.resetPath(p)
+	}
+	if p.route == nil || p.route.graph != ps.known {
+		p.route = ps.findRoute(p)
 	}
 	return p
 }
 
-func (ps *paths) isCut(p *path) bool { return p.cut && p.generation == ps.generation }
-
-// A path is the state of one directed link.
-type path struct {
-	from, to   int
-	generation int
-	cut        bool
-	model      link.Model
-	source     rand.PCG
-	random     rand.Rand
-	// phase is apart from source, so that an overflow changes no packet's other draws.
-	phase rand.PCG
-	// lossChance is that of the next packet, which in bursts depends on the last.
-	lossChance float64
-	uplink     *bottleneck
-	limit      bottleneck
-	downlink   *bottleneck
-	// lastDue keeps packets in order when their delays differ.
-	lastDue time.Duration
+func (ps *paths) resetPath(p *path) {
+	p.generation = ps.generation
+	h, m := &p.direct, ps.network.Direct(p.from, p.to)
+	h.reset(ps.queues, strconv.Itoa(p.from), strconv.Itoa(p.to))
+	h.firstLoss, h.isMeshLink = m.Loss, ps.known == nil
+	h.unmeasured = h.isMeshLink && ps.nodes() > maxMeasuredMesh
+	h.source.Seed(seed.Derive(ps.seed, "link", p.from, p.to), ps.seed)
+	h.phase.Seed(seed.Derive(ps.seed, "phase", p.from, p.to), ps.seed)
+	h.cross.source.Seed(seed.Derive(ps.seed, "cross traffic", p.from, p.to), ps.seed)
+	ps.setModel(h, m, ps.resetAt)
 }
+
+func (ps *paths) findRoute(p *path) *route {
+	r := &route{graph: ps.known}
+	var edges []int
+	if ps.known != nil {
+		edges = ps.known.Route(p.from, p.to)
+		if edges == nil {
+			return r
+		}
+		r.delay, _ = ps.known.Follow(edges)
+	}
+	r.hops = append(make([]*hop, 0, len(edges)+3), &ps.uplinks[p.from], &p.direct)
+	for _, i := range edges {
+		r.hops = append(r.hops, &ps.edges[i])
+	}
+	r.hops = append(r.hops, &ps.downlinks[p.to])
+	return r
+}
+
+func (ps *paths) isCut(p *path) bool { return p.direct.cut && p.generation == ps.generation }
 
 // setModel lets every trace begin with the generation, so that no fault restarts one.
-func (ps *paths) setModel(p *path, m link.Model, now time.Duration) {
-	p.model, p.lossChance = m, m.Loss
-	trace := runningTrace{ps.network.Traces[m.RateTrace], ps.resetAt}
-	p.limit.configure(ps.network.AtMeanRate(m), trace, ps.network.PacketSize(), now)
-}
-
-// A fate is what becomes of a wire packet, unless a queue drops it: 0, 1 or 2
-// copies arrive.
-type fate struct {
-	copies int
-	// Later packets may overtake this one during holdBack, but not during delay.
-	delay, holdBack time.Duration
-}
-
-// draw decides a packet's fate as it enters, so that the k'th packet's draws do
-// not depend on the timing of earlier ones.
-func (p *path) draw() fate {
-	lost, duplicated, heldBack := p.lose(), p.chance(p.model.Duplicate), p.chance(p.model.Reorder)
-	result := fate{copies: 1, delay: max(p.model.Delay+p.jitter(), 0)}
-	if lost {
-		return fate{}
+func (ps *paths) setModel(h *hop, m link.Model, now time.Duration) {
+	h.model, h.lossChance = m, m.Loss
+	h.isRandom = m.Loss > 0 || m.Jitter > 0 || m.Duplicate > 0 || m.Reorder > 0
+	limit := ps.network.AtMeanRate(m)
+	if limit.Rate > 0 && !h.isMeshLink {
+		limit.Delay = max(m.Delay, ps.longest())
 	}
-	if heldBack {
-		result.holdBack = max(p.model.Delay/2, minHoldBack)
-	}
-	if duplicated {
-		result.copies++
-	}
-	return result
+	h.configure(limit, runningTrace{ps.network.Traces[m.RateTrace], ps.resetAt}, now)
+	h.setCrossTraffic(now)
 }
 
-func (p *path) arrival(sent time.Duration, f fate) time.Duration {
-	p.lastDue = max(sent+f.delay, p.lastDue)
-	return p.lastDue + f.holdBack
-}
-
-func (p *path) chance(share float64) bool { return share > 0 && p.random.Float64() < share }
-
-// lateBytes is how far a full queue drains if a packet comes late by a random part of
-// its own sending time. Without such noise, the exact phase of arrivals and departures
-// would decide every drop, and the same way in each trial (Floyd and Jacobson, 1992).
-// Only the decision sees the noise, so no packet is really late.
-func (p *path) lateBytes(size int) float64 {
-	return float64(size) * float64(p.phase.Uint64()) / math.MaxUint64
-}
-
-// lose steps a Gilbert-Elliott chain whose bad state loses every packet and
-// whose good state none. Its two rates follow from the mean loss and burst.
-func (p *path) lose() bool {
-	lost := p.chance(p.lossChance)
-	if loss, burst := p.model.Loss, p.model.Burst; burst > 0 && loss < 1 {
-		if lost {
-			p.lossChance = 1 - 1/burst
-		} else {
-			p.lossChance = loss / (burst * (1 - loss))
-		}
-	}
-	return lost
-}
-
-// jitter has a mean of zero.
-func (p *path) jitter() time.Duration {
-	if p.model.Jitter == 0 {
-		return 0
-	}
-	var draw float64
-	switch p.model.JitterShape {
-	case link.Normal:
-		draw = p.random.NormFloat64()
-	case link.Pareto:
-		// With shape 3 and scale 1, the mean is 3/2 and the variance 3/4.
-		draw = (1/math.Cbrt(1-p.random.Float64()) - 1.5) / math.Sqrt(0.75)
-	default:
-		draw = 2*p.random.Float64() - 1
-	}
-	return time.Duration(draw * float64(p.model.Jitter))
-}
+// limits says that some hop would hold up a packet that came now.
+func (r *route) limits() bool { return slices.ContainsFunc(r.hops, (*hop).limits) }

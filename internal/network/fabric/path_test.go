@@ -27,7 +27,8 @@ type outcome struct {
 }
 
 // offer sends packets a fixed time apart, in virtual time, with no rate limit.
-func offer(p *path, count int, apart time.Duration) (outcomes []outcome) {
+func offer(path *path, count int, apart time.Duration) (outcomes []outcome) {
+	p := &path.direct
 	for i := range count {
 		f := p.draw()
 		outcomes = append(outcomes, outcome{f.copies, p.arrival(time.Duration(i)*apart, f)})

@@ -123,19 +123,22 @@ func (r *recorder) of(number, count int32) []wirelog.Packet {
 	return r.packets.List[number-r.first:][:count]
 }
 
-func (r *recorder) launch(p packet, now time.Duration) {
-	records := r.of(p.number, p.count)
-	for i := range records {
-		records[i].Launched, records[i].Due = now+r.shift, p.due+r.shift
-	}
-}
-
-// leaveDownlink counts the wait at the receiver as queueing, as if it had come before the delay.
-func (r *recorder) leaveDownlink(p packet) {
+// launch counts all of a packet's time at rate limits as if it had come before any delay.
+func (r *recorder) launch(p *packet) {
 	records := r.of(p.number, p.count)
 	for i, record := range records {
 		if record.Ended == 0 {
-			records[i].Launched, records[i].Due = record.Launched+p.due+r.shift-record.Due, p.due+r.shift
+			records[i].Launched, records[i].Due = record.Entered+p.queued, p.due+r.shift
+		}
+	}
+}
+
+// waited notes the hop at which a packet has spent the most time.
+func (r *recorder) waited(p *packet, h *hop, wait time.Duration) {
+	records := r.of(p.number, p.count)
+	for i, record := range records {
+		if wait > record.LongestWait {
+			records[i].WaitedAt, records[i].LongestWait = h.name(), wait
 		}
 	}
 }
@@ -145,7 +148,7 @@ func (r *recorder) end(number, count int32, cause string, now time.Duration) {
 	records := r.of(number, count)
 	for i, record := range records {
 		if record.Ended == 0 || record.Dropped != "" {
-			records[i].Ended, records[i].Dropped = now+r.shift, cause
+			records[i].Ended, records[i].Dropped, records[i].DroppedAt = now+r.shift, cause, ""
 		}
 	}
 }
@@ -159,15 +162,32 @@ func (f *Fabric) drop(p packet, counter *int64, cause string, now time.Duration)
 	f.buffers.give(p.frame)
 }
 
-// recordLosses notes which packets of the batch that has just entered were drawn to be lost.
-func (f *Fabric) recordLosses(p *path, first int32, now time.Duration) {
-	cause := reports.DropLoss
-	if p.model.Loss != f.config.Network.Between(p.from, p.to).Loss {
-		cause = reports.DropFaultLoss
+// dropAt is drop by a hop.
+func (f *Fabric) dropAt(h *hop, p packet, counter *int64, cause string, now time.Duration) {
+	f.drop(p, counter, cause, now)
+	if p.number == 0 {
+		return
 	}
-	for i, fate := range f.fates {
-		if fate.copies == 0 {
-			f.recorder.end(first+int32(i), 1, cause, now)
+	records := f.recorder.of(p.number, p.count)
+	for i, record := range records {
+		if record.Dropped != "" {
+			records[i].DroppedAt = h.name()
 		}
 	}
+}
+
+// recordLosses notes which packets of the batch that has just entered were drawn to be lost.
+func (f *Fabric) recordLosses(h *hop, first int32, now time.Duration) {
+	for i, fate := range f.fates {
+		if fate.copies == 0 {
+			f.recorder.end(first+int32(i), 1, h.causeOfLoss(), now)
+		}
+	}
+}
+
+func (h *hop) causeOfLoss() string {
+	if h.model.Loss != h.firstLoss {
+		return reports.DropFaultLoss
+	}
+	return reports.DropLoss
 }

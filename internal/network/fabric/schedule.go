@@ -13,7 +13,11 @@ type packet struct {
 	// order breaks ties, so that packets due together leave as they came.
 	order uint64
 	frame frame
+	// path and route are nil for cross traffic. next is the place in the route
+	// of the first hop that the packet has not entered.
 	path  *path
+	route *route
+	next  int32
 	// count is the number of wire packets in the frame.
 	count int32
 	// number is the first one's in the recorder, or 0 if it is not recorded.
@@ -24,10 +28,16 @@ type packet struct {
 	// serial is consecutive only within a batch that a rate limit has split, and
 	// is 0 for other packets.
 	serial uint64
-	// leaving is set only in the schedule of departures. There, a packet without it
-	// is on its way to a downlink.
-	leaving *bottleneck
+	// queued is how long it has been at rate limits.
+	queued time.Duration
+	// hop is set only among the events, for one that is no packet: a departure from
+	// the hop, or the arrival of its cross traffic.
+	hop *hop
 }
+
+func (p *packet) size() int { return len(p.frame) - frameHeader }
+
+func (p *packet) isCrossTraffic() bool { return p.path == nil }
 
 // A schedule holds packets until they are due.
 type schedule struct {

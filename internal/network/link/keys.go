@@ -39,6 +39,13 @@ func (m *Model) Set(key, value string) error {
 	return nil
 }
 
+// Apply makes the per-link ones among some settings, which Set has accepted before.
+func (m *Model) Apply(settings []Setting) {
+	for _, s := range settings {
+		_ = m.Set(s.Key, s.Value)
+	}
+}
+
 // Set changes any setting. Neither capacity replaces the other here, so that
 // Validate can refuse both. After an error the network is as it was.
 func (n *Network) Set(key, value string) error {

@@ -24,8 +24,6 @@ func ExplainNetem(word string) error {
 		advice = "use reorder, which holds back a random share of the packets"
 	case "slot":
 		advice = "use rate-trace, whose file lists the times at which packets may pass"
-	case "ecn":
-		advice = "packets are never marked here, only dropped"
 	default:
 		return nil
 	}

@@ -31,6 +31,9 @@ type Network struct {
 	Regions []string
 	// Overrides apply in order, so a later one wins.
 	Overrides []Override
+	// Graph, if not nil, replaces the links between the nodes. Its edges already
+	// have what Model says of them.
+	Graph *Graph
 }
 
 // A Setting is a per-link key with its value as the user wrote it.
@@ -60,12 +63,17 @@ func (o Override) String() string {
 		}
 		return cmp.Or(strings.Join(names, ","), "all")
 	}
+	return DescribeEntry(list(o.From), list(o.To), o.OneWay, o.Settings)
+}
+
+// DescribeEntry is how results write the settings of some links or edges.
+func DescribeEntry(from, to string, oneWay bool, settings []Setting) string {
 	arrow := "<->"
-	if o.OneWay {
+	if oneWay {
 		arrow = "->"
 	}
-	words := []string{list(o.From) + arrow + list(o.To)}
-	for _, s := range o.Settings {
+	words := []string{from + arrow + to}
+	for _, s := range settings {
 		words = append(words, s.Key+"="+s.Value)
 	}
 	return strings.Join(words, " ")
@@ -74,8 +82,21 @@ func (o Override) String() string {
 // PacketSize is the MTU in force.
 func (n Network) PacketSize() int { return cmp.Or(n.MTU, DefaultMTU) }
 
-// Between is the model of one directed link.
+// Between is what happens to packets from one node to another: the model of their
+// link, or the sum of their route's edges.
 func (n Network) Between(from, to int) Model {
+	if n.Graph != nil {
+		return n.along(n.Graph.Route(from, to))
+	}
+	return n.Direct(from, to)
+}
+
+// Direct is the model of the link that only the packets from one node to another take.
+// In a graph, that comes before their route, and does nothing until a fault changes it.
+func (n Network) Direct(from, to int) Model {
+	if n.Graph != nil {
+		return Model{}
+	}
 	model := n.Model
 	if n.Matrix != nil {
 		roundTrip := n.Matrix.RTT[n.regionOf(from)][n.regionOf(to)]
@@ -86,9 +107,7 @@ func (n Network) Between(from, to int) Model {
 	}
 	for _, o := range n.Overrides {
 		if o.Covers(from, to) {
-			for _, s := range o.Settings {
-				_ = model.Set(s.Key, s.Value) // Validate has read it.
-			}
+			model.Apply(o.Settings)
 		}
 	}
 	return model
@@ -147,6 +166,12 @@ func (n Network) Validate(nodes int) error {
 	if err := n.validateRegions(); err != nil {
 		return err
 	}
+	if err := n.checkCrossTraffic(nodes); err != nil {
+		return err
+	}
+	if n.Graph != nil {
+		return n.validateGraph(nodes)
+	}
 	for _, o := range n.Overrides {
 		if err := n.validateOverride(o, nodes); err != nil {
 			return fmt.Errorf("link %s: %w", o, err)
@@ -165,6 +190,21 @@ func (n Network) Validate(nodes int) error {
 		if err := n.Between(from, to).Check(n.PacketSize()); err != nil {
 			return fmt.Errorf("link %d->%d: %w", from, to, err)
 		}
+	}
+	return nil
+}
+
+// checkCrossTraffic goes by the links that the nodes could use.
+func (n Network) checkCrossTraffic(nodes int) error {
+	all := float64(n.CrossTraffic) * float64(nodes) * float64(nodes-1)
+	if n.Graph != nil {
+		all = 0
+		for _, e := range n.Graph.Edges {
+			all += float64(e.CrossTraffic)
+		}
+	}
+	if all > maxAllCrossTraffic {
+		return fmt.Errorf("the cross traffic of all links adds up to %s, more than the limit of 10gbit: give it to fewer links", bitRate(int64(all)).Text)
 	}
 	return nil
 }
@@ -212,6 +252,13 @@ func (n Network) CheckSettings(settings []Setting) error {
 func (n Network) DelayOnly() Network {
 	plain := Network{Model: Model{Delay: n.Delay}, Matrix: n.Matrix, Regions: n.Regions}
 	plain.MTU, plain.LocalRTT = n.MTU, n.LocalRTT
+	if n.Graph != nil {
+		edges := slices.Clone(n.Graph.Edges)
+		for i, e := range edges {
+			edges[i].Model = Model{Delay: e.Delay}
+		}
+		plain.Graph = n.Graph.WithEdges(edges)
+	}
 	for _, o := range n.Overrides {
 		o.Settings = slices.DeleteFunc(slices.Clone(o.Settings), func(s Setting) bool { return s.Key != "delay" })
 		if len(o.Settings) > 0 {
@@ -230,14 +277,25 @@ func (n Network) Worst(nodes int) Model {
 		worst = n.AtMeanRate(n.Model)
 	}
 	worst.Rate = slower(worst.Rate, slower(n.NodeRate, n.NodeRateIn))
+	if n.Graph != nil {
+		return worst.Worse(n.survey().worst)
+	}
 	for from, to := range n.distinctLinks(nodes) {
 		worst = worst.Worse(n.AtMeanRate(n.Between(from, to)))
 	}
 	return worst
 }
 
+// MarksPackets says that some link or edge has ECN, whether or not a route takes it at first.
+func (n Network) MarksPackets(nodes int) bool {
+	return n.ECN || n.Worst(nodes).ECN || n.Graph != nil && slices.ContainsFunc(n.Graph.Edges, func(e Edge) bool { return e.ECN })
+}
+
 // ShortestDelay is that of the quickest link.
 func (n Network) ShortestDelay(nodes int) time.Duration {
+	if n.Graph != nil {
+		return n.survey().shortest
+	}
 	shortest := n.Worst(nodes).Delay
 	for from, to := range n.distinctLinks(nodes) {
 		shortest = min(shortest, n.Between(from, to).Delay)
@@ -252,6 +310,9 @@ func (n Network) Record() Record {
 	record.JitterShape, record.LocalRTT = "", 0
 	if n.Jitter > 0 {
 		record.JitterShape = cmp.Or(n.JitterShape, Uniform)
+	}
+	if n.Reroute == DefaultReroute {
+		record.Reroute = 0
 	}
 	if n.MTU == DefaultMTU {
 		record.MTU = 0

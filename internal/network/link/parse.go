@@ -23,6 +23,11 @@ const (
 	maxDelay = time.Hour
 	maxBurst = 1e6
 	maxQueue = 1 << 30
+	// The fabric makes each packet of cross traffic, so it must keep up with one link's and with all.
+	maxCrossTraffic    = 1e9
+	maxAllCrossTraffic = 10e9
+	// atOnce stands for a reroute of 0, since a zero is the default.
+	atOnce = time.Nanosecond
 )
 
 // NoTrace is the value of rate-trace that names no file.
@@ -52,6 +57,31 @@ func parseShape(text string) (Shape, error) {
 		return "", suggest.Unknown("shape", text, known)
 	}
 	return Shape(name), nil
+}
+
+// parseAQM returns the empty AQM for FIFO, so that a network has one record.
+func parseAQM(text string) (AQM, error) {
+	aqm := AQM(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text)), "-", "_"))
+	switch aqm {
+	case FIFO:
+		return "", nil
+	case CoDel, FQCoDel:
+		return aqm, nil
+	}
+	return "", suggest.Unknown("queue discipline", text, []string{string(FIFO), string(CoDel), string(FQCoDel)})
+}
+
+func parseCrossTraffic(text string) (int64, error) {
+	rate, err := parseRate(text)
+	if err == nil && rate > maxCrossTraffic {
+		err = fmt.Errorf("%q is above the limit of 1gbit", text)
+	}
+	return rate, err
+}
+
+func parseReroute(text string) (time.Duration, error) {
+	d, err := ParseDelay(text)
+	return max(d, atOnce), err
 }
 
 func parseBurst(text string) (float64, error) {

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -16,6 +17,16 @@ const (
 	Uniform Shape = "uniform"
 	Normal  Shape = "normal"
 	Pareto  Shape = "pareto"
+)
+
+// An AQM is a way to manage a queue.
+type AQM string
+
+// The ways to manage a queue. The empty one is FIFO too.
+const (
+	FIFO    AQM = "fifo"
+	CoDel   AQM = "codel"
+	FQCoDel AQM = "fq_codel"
 )
 
 // A Model is what one directed link does to each wire packet. The zero value does nothing.
@@ -35,6 +46,11 @@ type Model struct {
 	RateTrace string `json:"rate_trace,omitempty"`
 	// Queue bounds the bytes that wait for Rate or RateTrace; 0 picks a size for the link.
 	Queue int `json:"queue_bytes,omitempty"`
+	AQM   AQM `json:"aqm,omitempty"`
+	// ECN has the AQM mark a packet that allows it, in place of dropping it.
+	ECN bool `json:"ecn,omitempty"`
+	// CrossTraffic is the mean rate of other packets that enter the queue, in bits a second.
+	CrossTraffic int64 `json:"cross_traffic_bps,omitempty"`
 }
 
 // Worse takes each field from the model that is worse in it: the higher value,
@@ -50,6 +66,9 @@ func (m Model) Worse(other Model) Model {
 	m.Reorder = max(m.Reorder, other.Reorder)
 	m.Queue = max(m.Queue, other.Queue)
 	m.Rate = slower(m.Rate, other.Rate)
+	m.AQM = cmp.Or(m.AQM, other.AQM)
+	m.ECN = m.ECN || other.ECN
+	m.CrossTraffic = max(m.CrossTraffic, other.CrossTraffic)
 	return m
 }
 
@@ -61,6 +80,8 @@ type Shared struct {
 	MTU        int   `json:"mtu,omitempty"`
 	// LocalRTT is the round trip within a region that the matrix leaves blank.
 	LocalRTT time.Duration `json:"local_rtt_ns,omitempty"`
+	// Reroute is how long a graph's routes take to adapt to a fault.
+	Reroute time.Duration `json:"reroute_ns,omitempty"`
 }
 
 // A Record describes a network in result files.
@@ -71,6 +92,8 @@ type Record struct {
 	Shared
 	Matrix    string `json:"matrix,omitempty"`
 	Overrides string `json:"overrides,omitempty"`
+	// Graph is a preset, a file or the text of a scenario's edges.
+	Graph string `json:"graph,omitempty"`
 }
 
 // declarations is in the order of the flags. The axes of a sweep have that
@@ -125,6 +148,21 @@ func declarations() []Declaration {
 		{Name: "overrides", Column: "overrides", Scope: Described,
 			Help:  "the scenario's settings of single links, as text",
 			field: fieldOf(func(r *Record) *string { return &r.Overrides }, nil, word)},
+		{Name: "aqm", Column: "aqm", Scope: PerLink,
+			Help:  "how the queue of a rate limit is managed: fifo (the default), codel or fq_codel",
+			field: fieldOf(func(r *Record) *AQM { return &r.AQM }, parseAQM, discipline)},
+		{Name: "ecn", Column: "ecn", Scope: PerLink,
+			Help:  "true lets codel and fq_codel mark packets instead of dropping them, which needs the kernel backend",
+			field: fieldOf(func(r *Record) *bool { return &r.ECN }, units.ParseSwitch, onOrOff)},
+		{Name: "cross-traffic", Column: "cross_traffic_bps", Scope: PerLink, Random: true,
+			Help:  "mean rate of random background packets that share the queue of a rate limit, such as 4mbit",
+			field: fieldOf(func(r *Record) *int64 { return &r.CrossTraffic }, parseCrossTraffic, bitRate)},
+		{Name: "reroute", Column: "reroute_ns", Scope: WholeNetwork,
+			Help:  "time in which the routes of a graph adapt to a fault (default 200ms)",
+			field: fieldOf(func(r *Record) *time.Duration { return &r.Reroute }, parseReroute, rerouteTime)},
+		{Name: "graph", Column: "graph", Scope: Described,
+			Help:  "the routers and edges that join the nodes: a preset, a file, or the scenario's own as text",
+			field: fieldOf(func(r *Record) *string { return &r.Graph }, nil, word)},
 	}
 }
 
@@ -209,6 +247,9 @@ func (s Declaration) Of(r Record) Value {
 		return Value{Text: "matrix", Unset: true} // A zero would be plotted as a link without delay.
 	}
 	v := s.field.show(&r)
+	if s.alwaysShown && v.Unset && r.Graph != "" && r.Graph != DumbbellName {
+		return Value{Text: "graph", Unset: true} // The edges have their own.
+	}
 	v.Unset = v.Unset && !s.alwaysShown
 	return v
 }

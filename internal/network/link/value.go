@@ -1,6 +1,7 @@
 package link
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 )
@@ -43,6 +44,27 @@ func word[T ~string](text T) Value {
 		return Value{Text: "none", Unset: true}
 	}
 	return Value{Text: string(text), Cell: string(text)}
+}
+
+func discipline(aqm AQM) Value {
+	return Value{Text: string(cmp.Or(aqm, FIFO)), Cell: string(aqm), Unset: aqm == ""}
+}
+
+func onOrOff(on bool) Value {
+	if !on {
+		return Value{Text: "false", Unset: true}
+	}
+	return word("true")
+}
+
+func rerouteTime(d time.Duration) Value {
+	switch d {
+	case 0:
+		return Value{Text: DefaultReroute.String(), Number: DefaultReroute.Seconds(), Numeric: true, Unset: true}
+	case atOnce:
+		return Value{Text: "0s", Cell: "0", Numeric: true}
+	}
+	return duration(d)
 }
 
 // exact prints a setting in full, less the noise of binary arithmetic.

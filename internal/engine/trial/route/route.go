@@ -162,6 +162,13 @@ func (f *Finder) Drops(limit int) (drops []reports.Packet, all bool) {
 
 func (f *Finder) describe(p *packet) reports.Packet {
 	described := reports.Packet{From: p.From, To: p.To, Name: p.name(), Bytes: p.Bytes, Sent: p.Entered - f.started, Dropped: p.Dropped}
+	direct := fmt.Sprintf("%d>%d", p.From, p.To)
+	if p.DroppedAt != direct {
+		described.DroppedAt = p.DroppedAt
+	}
+	if p.WaitedAt != direct {
+		described.QueuedAt = p.WaitedAt
+	}
 	if p.Launched != 0 {
 		described.Queued, described.Delay = p.Launched-p.Entered, p.Due-p.Launched
 	}
