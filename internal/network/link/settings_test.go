@@ -9,7 +9,7 @@ func TestWorseKeepsEverySetting(t *testing.T) {
 			continue
 		}
 		m := Model{Jitter: 1}
-		for _, sample := range []string{"5ms", "5%", "2000", "1mbit", "normal"} {
+		for _, sample := range []string{"5ms", "5%", "2000", "1mbit", "normal", "codel", "true"} {
 			_ = m.Set(d.Name, sample) // One of them fits.
 		}
 		if m == (Model{Jitter: 1}) || (Model{}).Worse(m) != m {
