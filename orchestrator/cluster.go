@@ -83,6 +83,7 @@ type Cluster struct {
 	// roundTrip and bufferBytes suit its longest link.
 	roundTrip   time.Duration
 	bufferBytes int
+	usesECN     bool
 	launcher    launch.Launcher
 	clock       clock.Clock
 	fabric      *fabric.Fabric
@@ -136,7 +137,7 @@ func newCluster(config Config, spec trial.Spec) *Cluster {
 	return &Cluster{
 		config: config, shape: spec, roles: spec.Roles(), nodes: make([]*member, spec.Plan.Processes+1), linked: map[node.Link]bool{},
 		roundTrip: 2 * spec.Network.Worst(spec.Plan.Processes).Delay, bufferBytes: stack.BufferBytes(spec.Network, spec.Plan.Processes),
-		events: make(chan event, queuedEvents), closing: make(chan struct{}),
+		usesECN: spec.UsesECN(), events: make(chan event, queuedEvents), closing: make(chan struct{}),
 	}
 }
 

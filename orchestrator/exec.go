@@ -82,7 +82,8 @@ func (c ExecConfig) Check() error {
 		return err
 	}
 	if c.Backend.InVirtualTime() {
-		return cmp.Or(machine.CheckVirtual(), c.Settings.Check(c.Backend))
+		spec := trial.Spec{Network: c.Network, Faults: c.Faults, Plan: node.Plan{Processes: c.Nodes}}
+		return cmp.Or(machine.CheckVirtual(), c.Settings.Check(c.Backend), spec.CheckECN(c.Backend))
 	}
 	if err := keepawake.Check(); c.KeepAwake && err != nil {
 		return err

@@ -53,7 +53,7 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 	network := c.shape.Network
 	order = control.Attach{
 		Network: stack.Config{
-			Backend: c.config.Backend, Node: int(id), MTU: network.PacketSize(), BufferBytes: c.bufferBytes,
+			Backend: c.config.Backend, Node: int(id), MTU: network.PacketSize(), BufferBytes: c.bufferBytes, ECN: c.usesECN,
 			DefaultTCP: transport.TCPOptions{InitialWindow: c.config.Transport.TCPInitialWindow},
 		},
 		Incarnation: incarnation, Transport: c.config.Transport, RoundTrip: c.roundTrip,

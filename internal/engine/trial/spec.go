@@ -3,6 +3,7 @@
 package trial
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -56,7 +57,7 @@ func (s Spec) workloadProcesses() int { return s.Plan.Processes - s.Programs.Pro
 // CheckBackend says why a backend cannot run the trial.
 func (s Spec) CheckBackend(b backend.Backend) error {
 	pauses := slices.ContainsFunc(s.Faults, func(f fault.Fault) bool { return f.Action == node.FaultPause })
-	return s.Roles().CheckBackend(b, pauses)
+	return cmp.Or(s.Roles().CheckBackend(b, pauses), s.CheckECN(b))
 }
 
 // A Report is what a trial leaves behind. Ideal is the caller's to fill in, as

@@ -180,6 +180,11 @@ func configure(socket, tun int, c Config) error {
 			return fmt.Errorf("setting the %s of %s: %w", step.what, step.name, err)
 		}
 	}
+	if c.ECN {
+		if err := setSysctl("ipv4/tcp_ecn", "1"); err != nil {
+			return fmt.Errorf("turning on ECN: %w", err)
+		}
+	}
 	if c.Multicast {
 		if err := routeMulticast(request.Uint32()); err != nil {
 			return fmt.Errorf("adding the route for multicast: %w", err)
