@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/network/link"
@@ -79,4 +80,13 @@ func (d *driver) Cut(from, to node.ID, cut bool) {
 func (d *driver) SetLink(from, to node.ID, model link.Model) {
 	d.Impair()
 	d.fabric.SetLink(int(from), int(to), model)
+}
+
+var errNotOffered = errors.New("only the simulator has this fault so far")
+
+func (d *driver) Stop(node.ID)                 { d.failure = cmp.Or(d.failure, errNotOffered) }
+func (d *driver) Skew(node.ID, time.Duration)  { d.failure = cmp.Or(d.failure, errNotOffered) }
+func (d *driver) Reset(_, _ node.ID, _ uint16) { d.failure = cmp.Or(d.failure, errNotOffered) }
+func (d *driver) CutPort(_, _ node.ID, _ uint16, _ bool) {
+	d.failure = cmp.Or(d.failure, errNotOffered)
 }

@@ -105,6 +105,9 @@ const (
 	FaultCut       FaultAction = "cut"
 	FaultHeal      FaultAction = "heal"
 	FaultLink      FaultAction = "link"
+	FaultStop      FaultAction = "stop"
+	FaultReset     FaultAction = "reset"
+	FaultSkew      FaultAction = "skew"
 )
 
 // A Fault is one that really happened.
@@ -114,6 +117,8 @@ type Fault struct {
 	At time.Duration
 	// Nodes are those that it named, with roles resolved.
 	Nodes []ID
+	// Ends says that it only ends an earlier fault: it is a heal, a resume or the end of a length.
+	Ends bool
 }
 
 // Trial is a checker's view of the trial that it judges. Only lossybench
@@ -127,9 +132,9 @@ type Trial interface {
 	Started() time.Duration
 	// Now reads that clock.
 	Now() time.Duration
-	// Alive says that the node is neither killed nor crashed.
+	// Alive says that the node is not killed, crashed or stopped.
 	Alive(ID) bool
-	// Paused says that a live node is stopped.
+	// Paused says that a live node is paused.
 	Paused(ID) bool
 	// Incarnation is the node's latest.
 	Incarnation(ID) int

@@ -1,7 +1,6 @@
 package fault
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/node"
@@ -9,36 +8,62 @@ import (
 
 func (t *Timeline) apply(s step) error {
 	sets := t.resolve(s.Fault)
+	before := t.happened
+	began := t.config.Cluster.Now()
+	if err := t.act(s, sets); err != nil {
+		return err
+	}
+	if t.happened > before && !s.ends {
+		t.remember(s.Fault, sets, began)
+	}
+	return t.links.check()
+}
+
+func (t *Timeline) act(s step, sets [][]node.ID) error {
 	switch s.Action {
-	case node.FaultKill, node.FaultCrash:
-		t.kill(s.Text, s.Action, sets[0])
+	case node.FaultKill, node.FaultCrash, node.FaultStop:
+		t.kill(s, sets[0])
+		t.restartLater(s, sets[0])
 	case node.FaultRestart:
-		return t.restart(s.Text, sets[0])
+		return t.restart(s, sets[0])
 	case node.FaultPause:
 		t.config.Cluster.SnapshotCounters(sets[0])
 		t.endLater(s, step{Fault: Fault{Action: node.FaultResume, Targets: []Target{{IDs: sets[0]}}}})
-		t.eachNode(s.Text, s.Action, sets[0], func(id node.ID) {
+		t.eachNode(s, sets[0], func(id node.ID) {
 			t.config.Cluster.Pause(id)
 			t.nodes[id].paused = true
 		})
 	case node.FaultResume:
-		t.eachNode(s.Text, s.Action, sets[0], func(id node.ID) {
+		t.eachNode(s, sets[0], func(id node.ID) {
 			t.config.Cluster.Resume(id)
 			t.nodes[id].paused = false
 		})
+	case node.FaultSkew:
+		t.endLater(s, step{Fault: Fault{Action: node.FaultSkew, Targets: []Target{{IDs: sets[0]}}, Skew: -s.Skew}})
+		t.eachNode(s, sets[0], func(id node.ID) {
+			t.nodes[id].skew += s.Skew
+			t.config.Cluster.Skew(id, t.nodes[id].skew)
+		})
+	case node.FaultReset:
+		t.reset(s, sets)
 	case node.FaultHeal:
 		t.heal(s)
 	default:
-		t.changeLinks(s, sets)
-	}
-	if err := t.links.check(); err != nil {
-		return fmt.Errorf("fault %q: %w", s.Text, err)
+		return t.changeLinks(s, sets)
 	}
 	return nil
 }
 
-// eachNode does one fault to some nodes. One that finds none did not happen.
-func (t *Timeline) eachNode(text string, action node.FaultAction, ids []node.ID, do func(node.ID)) {
+// tell reports a step that has happened.
+func (t *Timeline) tell(s step, happened node.Fault) {
+	happened.Action = s.Action
+	happened.Ends = s.ends || s.Action == node.FaultHeal || s.Action == node.FaultResume
+	t.happened++
+	t.config.Applied(s.Text, happened)
+}
+
+// eachNode does one step to some nodes. One that finds none did not happen.
+func (t *Timeline) eachNode(s step, ids []node.ID, do func(node.ID)) {
 	if len(ids) == 0 {
 		return
 	}
@@ -46,48 +71,85 @@ func (t *Timeline) eachNode(text string, action node.FaultAction, ids []node.ID,
 	for _, id := range ids {
 		do(id)
 	}
-	t.config.Applied(text, node.Fault{Action: action, At: at, Nodes: ids})
+	t.tell(s, node.Fault{At: at, Nodes: ids})
 }
 
-func (t *Timeline) kill(text string, action node.FaultAction, ids []node.ID) {
+func (t *Timeline) kill(s step, ids []node.ID) {
 	t.config.Cluster.SnapshotCounters(ids)
-	t.eachNode(text, action, ids, func(id node.ID) {
-		t.config.Cluster.Kill(id, action == node.FaultCrash)
+	t.eachNode(s, ids, func(id node.ID) {
+		if s.Action == node.FaultStop {
+			t.config.Cluster.Stop(id)
+		} else {
+			t.config.Cluster.Kill(id, s.Action == node.FaultCrash)
+		}
 		t.nodes[id].dead, t.nodes[id].paused = true, false
 	})
 }
 
+func (t *Timeline) restartLater(s step, ids []node.ID) {
+	lives := map[node.ID]int{}
+	for _, id := range ids {
+		lives[id] = t.Incarnation(id)
+	}
+	t.endLater(s, step{Fault: Fault{Action: node.FaultRestart, Targets: []Target{{IDs: ids}}}, lives: lives})
+}
+
 // restart kills the nodes that are alive, and counts from when the new
 // processes are ready, so that our own start-up time is in no result.
-func (t *Timeline) restart(text string, ids []node.ID) error {
-	t.kill(text, node.FaultKill, slices.DeleteFunc(slices.Clone(ids), func(id node.ID) bool { return !t.Alive(id) }))
+func (t *Timeline) restart(s step, ids []node.ID) error {
+	if s.ends {
+		ids = those(ids, func(id node.ID) bool { return t.Incarnation(id) == s.lives[id] })
+	}
+	t.kill(step{Fault: Fault{Text: s.Text, Action: node.FaultKill}}, those(ids, t.Alive))
 	for _, id := range ids {
 		if err := t.config.Cluster.Respawn(id, t.Incarnation(id)+1); err != nil {
-			return fmt.Errorf("fault %q: %w", text, err)
+			return err
 		}
 	}
-	t.eachNode(text, node.FaultRestart, ids, func(id node.ID) {
-		t.nodes[id] = nodeState{incarnation: t.Incarnation(id) + 1}
+	t.eachNode(s, ids, func(id node.ID) {
+		t.nodes[id].dead = false
+		t.nodes[id].incarnation++
 		t.config.Cluster.Rejoin(id)
 	})
 	return nil
 }
 
-func (t *Timeline) changeLinks(s step, sets [][]node.ID) {
-	change := &linkChange{settings: s.Settings}
+func (t *Timeline) reset(s step, sets [][]node.ID) {
+	pairs := pairsBetween(sets[0], sets[1], false)
+	if len(pairs) == 0 {
+		return
+	}
+	at := t.config.Cluster.Now()
+	for _, p := range sorted(pairs) {
+		if p.from < p.to {
+			t.config.Cluster.Reset(p.from, p.to, s.Port)
+		}
+	}
+	t.tell(s, node.Fault{At: at, Nodes: inOrder(slices.Concat(sets...))})
+}
+
+func (t *Timeline) changeLinks(s step, sets [][]node.ID) error {
+	change := &linkChange{settings: s.Settings, port: s.Port}
 	if s.Action == node.FaultPartition {
+		settleSides(sets)
 		change.pairs = pairsAcross(sets, t.targets)
 	} else {
 		change.pairs = pairsBetween(sets[0], sets[1], s.OneWay)
 	}
 	if len(change.pairs) == 0 {
-		return
+		return nil
+	}
+	if s.injected {
+		// Whoever asked for it can go on with the links as they are.
+		if err := t.links.checkWith(change); err != nil {
+			return err
+		}
 	}
 	at := t.config.Cluster.Now()
 	t.links.add(change)
 	t.endLater(s, step{Fault: Fault{Action: node.FaultHeal}, undo: change})
-	named := slices.Compact(slices.Sorted(slices.Values(slices.Concat(sets...))))
-	t.config.Applied(s.Text, node.Fault{Action: s.Action, At: at, Nodes: named})
+	t.tell(s, node.Fault{At: at, Nodes: inOrder(slices.Concat(sets...))})
+	return nil
 }
 
 func (t *Timeline) heal(s step) {
@@ -99,7 +161,7 @@ func (t *Timeline) heal(s step) {
 		}
 	}
 	if healed {
-		t.config.Applied(s.Text, node.Fault{Action: node.FaultHeal, At: at})
+		t.tell(s, node.Fault{At: at})
 	}
 }
 

@@ -15,6 +15,8 @@ type pair struct{ from, to node.ID }
 type linkChange struct {
 	pairs    map[pair]bool
 	settings []link.Setting
+	// port is 0 unless only that one is cut.
+	port uint16
 }
 
 // linkState layers the changes in force, so that any one can be taken back.
@@ -22,9 +24,20 @@ type linkState struct {
 	cluster Cluster
 	network link.Network
 	changes []*linkChange
-	cuts    map[pair]int
+	// cuts counts the cuts of each link, and portCuts those of each port. Port 0 is the whole link.
+	cuts     map[pair]int
+	portCuts map[portOf]int
 	// conflicts holds the links whose layered settings cannot hold together.
 	conflicts map[pair]bool
+}
+
+type portOf struct {
+	pair
+	port uint16
+}
+
+func newLinkState(cluster Cluster, network link.Network) linkState {
+	return linkState{cluster: cluster, network: network, cuts: map[pair]int{}, portCuts: map[portOf]int{}, conflicts: map[pair]bool{}}
 }
 
 func (l *linkState) add(change *linkChange) {
@@ -47,10 +60,17 @@ func (l *linkState) update(change *linkChange, cuts int) {
 			l.cluster.SetLink(p.from, p.to, model)
 			continue
 		}
-		was := l.cuts[p] > 0
 		l.cuts[p] += cuts
-		if is := l.cuts[p] > 0; is != was {
+		at := portOf{p, change.port}
+		was := l.portCuts[at] > 0
+		l.portCuts[at] += cuts
+		is := l.portCuts[at] > 0
+		switch {
+		case is == was:
+		case change.port == 0:
 			l.cluster.Cut(p.from, p.to, is)
+		default:
+			l.cluster.CutPort(p.from, p.to, change.port, is)
 		}
 	}
 }
@@ -61,8 +81,28 @@ func (l *linkState) check() error {
 	if len(l.conflicts) == 0 {
 		return nil
 	}
-	p := sorted(l.conflicts)[0]
-	return fmt.Errorf("link %d->%d: %w", p.from, p.to, l.model(p).Check(l.network.PacketSize()))
+	return l.checkPair(sorted(l.conflicts)[0])
+}
+
+// checkWith is what check would say after one more change.
+func (l *linkState) checkWith(change *linkChange) error {
+	if change.settings == nil {
+		return nil
+	}
+	changed := linkState{network: l.network, changes: append(slices.Clone(l.changes), change)}
+	for _, p := range sorted(change.pairs) {
+		if err := changed.checkPair(p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *linkState) checkPair(p pair) error {
+	if err := l.model(p).Check(l.network.PacketSize()); err != nil {
+		return fmt.Errorf("link %d->%d: %w", p.from, p.to, err)
+	}
+	return nil
 }
 
 func (l *linkState) model(p pair) link.Model {
@@ -104,15 +144,28 @@ func pairsBetween(from, to []node.ID, oneWay bool) map[pair]bool {
 	return pairs
 }
 
-// pairsAcross puts the nodes that no side names on one more side, and a node
-// that two name, one of them by role, on the smaller.
+// settleSides leaves a node that two sides name, one of them by role, on the smaller.
+func settleSides(sides [][]node.ID) {
+	sideOf := map[node.ID]int{}
+	for i, side := range sides {
+		for _, id := range side {
+			was, named := sideOf[id]
+			if !named || len(side) < len(sides[was]) {
+				sideOf[id] = i
+			}
+		}
+	}
+	for i, side := range sides {
+		sides[i] = those(side, func(id node.ID) bool { return sideOf[id] == i })
+	}
+}
+
+// pairsAcross puts the nodes that no side names on one more side.
 func pairsAcross(sides [][]node.ID, everyone []node.ID) map[pair]bool {
 	sideOf := map[node.ID]int{}
 	for i, side := range sides {
 		for _, id := range side {
-			if was := sideOf[id]; was == 0 || len(side) < len(sides[was-1]) {
-				sideOf[id] = i + 1
-			}
+			sideOf[id] = i + 1
 		}
 	}
 	pairs := map[pair]bool{}

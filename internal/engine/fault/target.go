@@ -11,8 +11,7 @@ import (
 	"github.com/lossybench/lossybench/internal/node"
 )
 
-// A Word is a target that is resolved when its fault applies: one of the
-// constants, or a role of the workload.
+// A Word selects nodes when its fault applies.
 type Word string
 
 // The words that every workload knows.
@@ -28,15 +27,50 @@ var commonWords = []string{string(Random), string(All), string(Rest), string(Dea
 // highestID bounds what a range may expand to.
 const highestID = 1<<16 - 1
 
-// A Target is a list of ids, or a word.
+// A Target is some nodes: those with the ids, the holders of the roles, and those that the word selects.
 type Target struct {
-	IDs  []node.ID
-	Word Word
+	IDs []node.ID
+	// Roles can be resolved only by the workload's checker.
+	Roles []string
+	Word  Word
+	// Among, if set, holds the ids and roles that the word selects from.
+	Among *Target
 }
 
-// IsRole says that only the workload's checker can resolve the target.
-func (t Target) IsRole() bool {
-	return t.Word != "" && !IsCommonWord(string(t.Word))
+// String writes the target as a schedule does.
+func (t Target) String() string {
+	var items []string
+	if len(t.IDs) > 0 {
+		items = append(items, FormatIDs(t.IDs))
+	}
+	items = append(items, t.Roles...)
+	if t.Among != nil {
+		items = append(items, string(t.Word)+" "+t.Among.String())
+	} else if t.Word != "" {
+		items = append(items, string(t.Word))
+	}
+	return strings.Join(items, ",")
+}
+
+// fixed says that the ids are the whole target.
+func (t Target) fixed() bool { return t.Word == "" && len(t.Roles) == 0 }
+
+func (t Target) allRoles() []string {
+	if t.Among == nil {
+		return t.Roles
+	}
+	return slices.Concat(t.Roles, t.Among.Roles)
+}
+
+// Candidates lists the nodes that the target may turn out to hold, given all that faults may touch.
+func (t Target) Candidates(everyone []node.ID) []node.ID {
+	switch {
+	case len(t.Roles) > 0, t.Word != "" && t.Among == nil:
+		return everyone
+	case t.Among != nil:
+		return inOrder(slices.Concat(t.IDs, t.Among.Candidates(everyone)))
+	}
+	return t.IDs
 }
 
 // IsCommonWord says that a name cannot be a role's.
@@ -48,12 +82,26 @@ func WithGroups(schedule []Fault, groups map[string][]node.ID) []Fault {
 	for i, f := range schedule {
 		schedule[i].Targets = slices.Clone(f.Targets)
 		for j, target := range f.Targets {
-			if ids := groups[string(target.Word)]; ids != nil && target.IsRole() {
-				schedule[i].Targets[j] = Target{IDs: ids}
-			}
+			schedule[i].Targets[j] = target.withGroups(groups)
 		}
 	}
 	return schedule
+}
+
+func (t Target) withGroups(groups map[string][]node.ID) Target {
+	roles := t.Roles
+	t.Roles = nil
+	for _, role := range roles {
+		if groups[role] == nil {
+			t.Roles = append(t.Roles, role)
+		} else {
+			t.IDs = inOrder(slices.Concat(t.IDs, groups[role]))
+		}
+	}
+	if t.Among != nil {
+		t.Among = new(t.Among.withGroups(groups))
+	}
+	return t
 }
 
 func parseTargets(texts ...string) ([]Target, error) {
@@ -67,35 +115,65 @@ func parseTargets(texts ...string) ([]Target, error) {
 	return targets, nil
 }
 
-func parseTarget(text string) (Target, error) {
-	if text == "" {
-		return Target{}, errors.New("a target is missing: give ids like 3, 1-3 or 1,4, a role, or random")
-	}
-	if unicode.IsLetter(rune(text[0])) {
-		return Target{Word: Word(text)}, nil
-	}
-	var ids []node.ID
-	for item := range strings.SplitSeq(text, ",") {
-		first, last, isRange := strings.Cut(item, "-")
-		if !isRange {
-			last = first
+// parseTarget reads a list of ids, ranges and roles. It may end with a word, and the list that the word selects from.
+func parseTarget(text string) (t Target, err error) {
+	items := strings.Split(text, ",")
+	for i, item := range items {
+		item = strings.TrimSpace(item)
+		word, among, limited := strings.Cut(item, " ")
+		switch {
+		case item == "":
+			return t, errors.New("a target is missing: give ids like 3, 1-3 or 1,4, a role, or random")
+		case !unicode.IsLetter(rune(item[0])):
+			err = t.addRange(item)
+		case !IsCommonWord(word):
+			t.Roles = append(t.Roles, item)
+		case t.Word != "":
+			err = fmt.Errorf("one target cannot have both %s and %s", t.Word, word)
+		case !limited:
+			t.Word = Word(word)
+		default:
+			t.Word = Word(word)
+			t.Among, err = parsePool(strings.Join(append([]string{among}, items[i+1:]...), ","))
 		}
-		low, lowErr := strconv.Atoi(strings.TrimSpace(first))
-		high, highErr := strconv.Atoi(strings.TrimSpace(last))
-		if lowErr != nil || highErr != nil || low < 1 || low > high || high-low >= highestID-len(ids) {
-			return Target{}, fmt.Errorf("%q is not a node id or an increasing range of ids (ids start at 1)", item)
-		}
-		for offset := range high - low + 1 {
-			ids = append(ids, node.ID(low+offset))
+		if err != nil || t.Among != nil {
+			break
 		}
 	}
-	slices.Sort(ids)
-	return Target{IDs: slices.Compact(ids)}, nil
+	t.IDs = inOrder(t.IDs)
+	return t, err
 }
+
+func parsePool(text string) (*Target, error) {
+	pool, err := parseTarget(text)
+	if err == nil && pool.Word != "" {
+		err = fmt.Errorf("%q is no list to select from: give ids or roles, as in 'random server' or 'random 1-3'", text)
+	}
+	return &pool, err
+}
+
+func (t *Target) addRange(item string) error {
+	first, last, isRange := strings.Cut(item, "-")
+	if !isRange {
+		last = first
+	}
+	low, lowErr := strconv.Atoi(strings.TrimSpace(first))
+	high, highErr := strconv.Atoi(strings.TrimSpace(last))
+	if lowErr != nil || highErr != nil || low < 1 || low > high || high-low >= highestID-len(t.IDs) {
+		return fmt.Errorf("%q is not a node id or an increasing range of ids (ids start at 1)", item)
+	}
+	for offset := range high - low + 1 {
+		t.IDs = append(t.IDs, node.ID(low+offset))
+	}
+	return nil
+}
+
+// inOrder returns a sorted copy without repeats.
+func inOrder(ids []node.ID) []node.ID { return slices.Compact(slices.Sorted(slices.Values(ids))) }
 
 // FormatIDs writes ids as a schedule does, such as "1-3,7".
 func FormatIDs(ids []node.ID) string {
-	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	ids = inOrder(ids)
 	var ranges []string
 	for len(ids) > 0 {
 		run := 1

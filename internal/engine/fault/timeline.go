@@ -23,12 +23,20 @@ type Cluster interface {
 	SnapshotCounters(ids []node.ID)
 	// Kill ends a node. If silent, nothing more leaves its network stack.
 	Kill(id node.ID, silent bool)
+	// Stop asks a node to end by itself, and kills it if it takes too long or is respawned first.
+	Stop(id node.ID)
 	// Respawn makes a dead node's next incarnation ready, and Rejoin starts it.
 	Respawn(id node.ID, incarnation int) error
 	Rejoin(id node.ID)
 	Pause(id node.ID)
 	Resume(id node.ID)
+	// Skew puts a node's wall clock ahead of the true time, in this and later incarnations.
+	Skew(id node.ID, ahead time.Duration)
 	Cut(from, to node.ID, cut bool)
+	// CutPort is Cut for the TCP and UDP packets that come from one port or go to it.
+	CutPort(from, to node.ID, port uint16, cut bool)
+	// Reset ends the TCP connections between two nodes that have the port, or all if it is 0.
+	Reset(a, b node.ID, port uint16)
 	SetLink(from, to node.ID, model link.Model)
 }
 
@@ -51,19 +59,25 @@ type Config struct {
 
 // A Timeline applies a schedule as time passes, and knows the damage so far.
 type Timeline struct {
-	config  Config
-	random  *rand.Rand
-	offset  time.Duration
-	agreed  bool
-	pending []step
-	nodes   []nodeState // by id
-	targets []node.ID
-	links   linkState
+	config Config
+	random *rand.Rand
+	offset time.Duration
+	agreed bool
+	// began and agreedAt are the two times that faults count from.
+	began, agreedAt time.Duration
+	// happened counts the calls of Applied.
+	happened int
+	replay   []Fault
+	pending  []step
+	nodes    []nodeState // by id
+	targets  []node.ID
+	links    linkState
 }
 
 type nodeState struct {
 	dead, paused bool
 	incarnation  int
+	skew         time.Duration
 }
 
 // A step is a fault still to come, or the end of one that had a length.
@@ -72,6 +86,10 @@ type step struct {
 	due time.Duration
 	// undo is the change to the links that this step takes back.
 	undo *linkChange
+	// lives holds the incarnations whose death this step ends. Another fault may have replaced them.
+	lives map[node.ID]int
+	// repeats counts the times that the step has already come due.
+	repeats int
 	// ends says that the step is the end of a fault that has begun.
 	ends bool
 	// injected says that the step is no part of the schedule, and so gets no offset.
@@ -84,7 +102,7 @@ func NewTimeline(c Config) *Timeline {
 		config: c,
 		random: seed.Rand(c.Seed, "faults"),
 		nodes:  make([]nodeState, c.Processes+1),
-		links:  linkState{cluster: c.Cluster, network: c.Network, cuts: map[pair]int{}, conflicts: map[pair]bool{}},
+		links:  newLinkState(c.Cluster, c.Network),
 	}
 	for id := node.ID(1); int(id) <= c.Processes; id++ {
 		if !slices.Contains(c.Spared, id) {
@@ -102,8 +120,9 @@ func NewTimeline(c Config) *Timeline {
 
 // Begin sets the trial's start.
 func (t *Timeline) Begin(at time.Duration) {
+	t.began = at
 	for i, s := range t.pending {
-		if !s.AfterAgreement && !s.injected {
+		if !s.AfterAgreement && !s.injected && !s.ends {
 			t.pending[i].due = at + s.At
 		}
 	}
@@ -117,7 +136,7 @@ func (t *Timeline) Agreed(at time.Duration) {
 	if t.agreed {
 		return
 	}
-	t.agreed = true
+	t.agreed, t.agreedAt = true, at
 	for i, s := range t.pending {
 		switch {
 		case s.ends, s.injected:
@@ -132,6 +151,21 @@ func (t *Timeline) Agreed(at time.Duration) {
 // Inject adds a fault whose time counts from now.
 func (t *Timeline) Inject(f Fault) {
 	t.pending = append(t.pending, step{Fault: f, due: t.config.Cluster.Now() + f.At, injected: true})
+}
+
+// Do applies an injected fault before it returns, unless the fault has a later time. Unlike a
+// scheduled one, it does not wait for a role's holder. A heal also ends the repeats of
+// injected faults. If the links cannot take a fault's settings, they stay as they were.
+func (t *Timeline) Do(f Fault) error {
+	if f.Action == node.FaultHeal && f.At == 0 && f.Every == 0 {
+		t.pending = slices.DeleteFunc(t.pending, func(s step) bool { return s.injected && s.Every > 0 })
+	}
+	if f.At == 0 && !t.rolesHeld(step{Fault: f}) {
+		return fmt.Errorf("fault %q: no live node holds the role that it names at the moment", f.Text)
+	}
+	t.Inject(f)
+	_, err := t.ApplyDue()
+	return err
 }
 
 // Heal makes the end of every partition, cut, link fault and pause due at once.
@@ -158,7 +192,7 @@ func (t *Timeline) Pending() []string {
 func (t *Timeline) CheckAllBegun() error {
 	for _, s := range t.pending {
 		switch {
-		case s.ends:
+		case s.ends, s.repeats > 0:
 		case s.due <= t.config.Cluster.Now() && !t.rolesHeld(s):
 			return fmt.Errorf("the fault %q never happened, because no node was seen to hold the role that it names", s.Text)
 		default:
@@ -176,21 +210,22 @@ func (t *Timeline) RestartPending() bool {
 	return slices.ContainsFunc(t.pending, func(s step) bool { return s.Action == node.FaultRestart })
 }
 
-// Alive says that the node is neither killed nor crashed.
+// Alive says that the node is not killed, crashed or stopped.
 func (t *Timeline) Alive(id node.ID) bool { return !t.nodes[id].dead }
 
-// Paused says that a live node is stopped.
+// Paused says that a live node is paused.
 func (t *Timeline) Paused(id node.ID) bool { return t.nodes[id].paused }
 
 // Incarnation is the node's latest.
 func (t *Timeline) Incarnation(id node.ID) int { return t.nodes[id].incarnation }
 
-// Reaches says that no partition or cut stops packets from one node to the other.
+// Reaches says that no partition or cut stops packets from one node to the other, on any port.
 func (t *Timeline) Reaches(from, to node.ID) bool { return t.links.cuts[pair{from, to}] == 0 }
 
 // ApplyDue applies what is due, and returns when to call it again. A fault that
 // waits for a role's holder is not counted in that, and holds up no other.
 func (t *Timeline) ApplyDue() (next time.Duration, err error) {
+	t.pending = slices.DeleteFunc(t.pending, t.expired)
 	for {
 		first := -1
 		for i, s := range t.pending {
@@ -206,73 +241,12 @@ func (t *Timeline) ApplyDue() (next time.Duration, err error) {
 			return s.due, nil
 		}
 		t.pending = slices.Delete(t.pending, first, first+1)
-		if err := t.apply(s); err != nil {
-			return Never, err
+		err := t.apply(s)
+		if err == nil {
+			err = t.repeat(s)
 		}
-	}
-}
-
-func (t *Timeline) rolesHeld(s step) bool {
-	return !slices.ContainsFunc(s.Targets, func(target Target) bool {
-		return target.IsRole() && t.config.Holder(string(target.Word)) == 0
-	})
-}
-
-// resolve turns a fault's targets into ids that its action can apply to.
-func (t *Timeline) resolve(f Fault) [][]node.ID {
-	everyone := t.targets
-	var taken []node.ID
-	those := func(ids []node.ID, keep func(node.ID) bool) []node.ID {
-		return slices.DeleteFunc(slices.Clone(ids), func(id node.ID) bool { return !keep(id) })
-	}
-	free := func(id node.ID) bool { return !slices.Contains(taken, id) }
-	fits := func(id node.ID) bool { return t.appliesTo(f.Action, id) }
-
-	sets := make([][]node.ID, len(f.Targets))
-	for i, target := range f.Targets {
-		switch {
-		case target.IsRole():
-			sets[i] = []node.ID{t.config.Holder(string(target.Word))}
-		case target.Word == All:
-			sets[i] = everyone
-			continue
-		case target.Word == Dead:
-			sets[i] = those(everyone, func(id node.ID) bool { return !t.Alive(id) })
-		default:
-			sets[i] = target.IDs
+		if err != nil {
+			return Never, fmt.Errorf("fault %q: %w", s.Text, err)
 		}
-		taken = append(taken, sets[i]...)
-	}
-	for i, target := range f.Targets {
-		if target.Word != Random {
-			continue
-		}
-		if choice := those(everyone, func(id node.ID) bool { return free(id) && fits(id) && t.Alive(id) }); len(choice) > 0 {
-			sets[i] = []node.ID{choice[t.random.IntN(len(choice))]}
-			taken = append(taken, sets[i]...)
-		}
-	}
-	for i, target := range f.Targets {
-		if target.Word == Rest {
-			sets[i] = those(everyone, free)
-		}
-		sets[i] = those(sets[i], fits)
-	}
-	return sets
-}
-
-func (t *Timeline) appliesTo(action node.FaultAction, id node.ID) bool {
-	if slices.Contains(t.config.Spared, id) {
-		return false
-	}
-	switch action {
-	case node.FaultKill, node.FaultCrash:
-		return t.Alive(id)
-	case node.FaultPause:
-		return t.Alive(id) && !t.Paused(id)
-	case node.FaultResume:
-		return t.Paused(id)
-	default:
-		return true
 	}
 }

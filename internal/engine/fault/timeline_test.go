@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,15 +40,19 @@ func (r *rig) note(what ...any) {
 	r.done = append(r.done, text[:len(text)-1])
 }
 
-func (r *rig) Now() time.Duration                 { return r.now }
-func (r *rig) SnapshotCounters([]node.ID)         {}
-func (r *rig) Kill(id node.ID, silent bool)       { r.note("kill", id, silent) }
-func (r *rig) Respawn(id node.ID, life int) error { r.note("revive", id, life); return nil }
-func (r *rig) Rejoin(node.ID)                     {}
-func (r *rig) Pause(id node.ID)                   { r.note("pause", id) }
-func (r *rig) Resume(id node.ID)                  { r.note("resume", id) }
-func (r *rig) Cut(from, to node.ID, cut bool)     { r.note("cut", from, to, cut) }
-func (r *rig) SetLink(a, b node.ID, m link.Model) { r.note("link", a, b, m.Delay, m.Loss) }
+func (r *rig) Now() time.Duration                              { return r.now }
+func (r *rig) SnapshotCounters([]node.ID)                      {}
+func (r *rig) Kill(id node.ID, silent bool)                    { r.note("kill", id, silent) }
+func (r *rig) Respawn(id node.ID, life int) error              { r.note("revive", id, life); return nil }
+func (r *rig) Stop(id node.ID)                                 { r.note("stop", id) }
+func (r *rig) Skew(id node.ID, by time.Duration)               { r.note("skew", id, by) }
+func (r *rig) Reset(a, b node.ID, port uint16)                 { r.note("reset", a, b, port) }
+func (r *rig) CutPort(from, to node.ID, port uint16, cut bool) { r.note("cut", from, to, port, cut) }
+func (r *rig) Rejoin(node.ID)                                  {}
+func (r *rig) Pause(id node.ID)                                { r.note("pause", id) }
+func (r *rig) Resume(id node.ID)                               { r.note("resume", id) }
+func (r *rig) Cut(from, to node.ID, cut bool)                  { r.note("cut", from, to, cut) }
+func (r *rig) SetLink(a, b node.ID, m link.Model)              { r.note("link", a, b, m.Delay, m.Loss) }
 
 // expect runs until nothing more is due.
 func (r *rig) expect(t *testing.T, want ...string) {
@@ -133,4 +138,69 @@ func TestALinkFaultMustFitTheBurstsOfItsLink(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "link 1->2: a loss of 90% cannot come in bursts of only 2") {
 		t.Errorf("got the error %v", err)
 	}
+}
+
+func TestADeathWithALengthRestartsOnlyWhatItEnded(t *testing.T) {
+	r := newRig(t, Config{}, "1s crash 1 for 3s", "1s stop 2 for 1s", "3s restart 1")
+	r.expect(t, "1s kill 1 true", "1s stop 2", "2s revive 2 1", "3s revive 1 1")
+}
+
+func TestSkewsAddUpAndPortsAreCutApart(t *testing.T) {
+	r := newRig(t, Config{}, "1s skew 1 +2s for 2s", "2s skew 1 -5s", "4s cut 1>2 port 80 for 2s", "5s cut 1>2", "7s heal", "8s reset 2|rest")
+	r.expect(t, "1s skew 1 2s", "2s skew 1 -3s", "3s skew 1 -5s", "4s cut 1 2 80 true", "5s cut 1 2 true",
+		"6s cut 1 2 80 false", "7s cut 1 2 false", "8s reset 1 2 0", "8s reset 2 3 0")
+}
+
+func TestARepeatKeepsItsPeriodAndLeavesOutWhatItMissed(t *testing.T) {
+	r := newRig(t, Config{}, "1s every 2s skew leader +1s until 9s")
+	r.now, r.leader = 5500*time.Millisecond, 2
+	r.expect(t, "5.5s skew 2 1s", "7s skew 2 2s", "9s skew 2 3s")
+	if !r.Done() {
+		t.Errorf("%q are still to come", r.Pending())
+	}
+}
+
+func TestRepeatsEndWithTheLoad(t *testing.T) {
+	schedule, _ := parseAll("every 3s pause 1 for 1s")
+	for plan, want := range map[*node.Plan]time.Duration{
+		{LoadLength: 10500 * time.Millisecond}: 10 * time.Second, {LoadLength: 10 * time.Second}: 7 * time.Second, {}: 16 * time.Second,
+	} {
+		if got := End(Bounded(schedule, *plan)); got != want {
+			t.Errorf("with a load of %s, the last pause ends at %s, want %s", plan.LoadLength, got, want)
+		}
+	}
+}
+
+func TestTargetsCombineAndReplayAsIDs(t *testing.T) {
+	for seed := range uint64(10) {
+		r := newRig(t, Config{Seed: seed}, "1s partition leader,random 1-2|rest for 1s", "3s every 1s kill random 3 until 4s", "5s restart dead 2-3")
+		r.leader = 1
+		r.run(t)
+		var lines []string
+		for _, f := range r.Replay() {
+			lines = append(lines, f.Text)
+		}
+		if want := []string{"1s partition 1-2|3 for 1s", "3s kill 3", "5s restart 3"}; !slices.Equal(lines, want) {
+			t.Fatalf("seed %d: got %q, want %q", seed, lines, want)
+		}
+		newRig(t, Config{}, lines...).expect(t, r.done...)
+	}
+}
+
+func TestAFaultByHandThatCannotApplyChangesNothing(t *testing.T) {
+	r := newRig(t, Config{Network: link.Network{Model: link.Model{Loss: 0.01, Burst: 2}}})
+	do := func(line string) error {
+		f, err := ParseNow(line)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return r.Do(f)
+	}
+	if do("link 1-2 loss=90%") == nil || do("kill leader") == nil {
+		t.Error("an impossible fault was accepted")
+	}
+	if err := errors.Join(do("every 1s pause 1"), do("cut 1>2"), do("heal")); err != nil {
+		t.Error(err)
+	}
+	r.expect(t, "0s cut 1 2 true", "0s cut 1 2 false")
 }

@@ -76,6 +76,10 @@ func (*replay) Pause(node.ID)                                                  {
 func (*replay) Resume(node.ID)                                                 {}
 func (*replay) Cut(_, _ node.ID, _ bool)                                       {}
 func (*replay) SetLink(_, _ node.ID, _ link.Model)                             {}
+func (*replay) Stop(node.ID)                                                   {}
+func (*replay) Skew(node.ID, time.Duration)                                    {}
+func (*replay) Reset(_, _ node.ID, _ uint16)                                   {}
+func (*replay) CutPort(_, _ node.ID, _ uint16, _ bool)                         {}
 func (*replay) Settled()                                                       {}
 func (*replay) Traffic() reports.Traffic                                       { return reports.Traffic{} }
 func (*replay) Finish(context.Context) trial.FinalStats                        { return trial.FinalStats{} }

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"time"
+
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/node"
 )
@@ -22,6 +24,23 @@ func (w *world) Kill(id node.ID, silent bool) {
 		w.schedule(p.back)
 	}
 }
+
+// Stop is a kill, since a state machine has no way to shut down.
+func (w *world) Stop(id node.ID) { w.Kill(id, false) }
+
+func (w *world) Reset(a, b node.ID, _ uint16) {
+	for _, p := range []*pipe{w.pipe(a, b), w.pipe(b, a)} {
+		if p.connection != 0 {
+			w.transcribe("%d -> %d is reset", p.from, p.to)
+			p.keepFirst(0)
+			w.launch(p, parcel{connection: p.connection, closing: true})
+		}
+	}
+}
+
+// Skew and CutPort never happen, since a state machine has neither a wall clock nor ports.
+func (*world) Skew(node.ID, time.Duration)            {}
+func (*world) CutPort(_, _ node.ID, _ uint16, _ bool) {}
 
 func (w *world) loseTail(p *pipe) {
 	if w.options.LoseTails {

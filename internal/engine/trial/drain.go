@@ -2,8 +2,10 @@ package trial
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
 )
@@ -22,6 +24,9 @@ func (d drain) isDue(now time.Duration) bool { return d.began && now >= d.due }
 
 // noteProgress begins the drain, or gives it up if a checker waits again.
 func (c *loop) noteProgress(now time.Duration) {
+	if c.spec.Plan.Finite && !c.Done() && c.workDone() {
+		c.EndRepeats()
+	}
 	switch {
 	case !c.faultsOver() || len(c.checkers.waiting()) > 0:
 		c.drain = drain{}
@@ -30,6 +35,12 @@ func (c *loop) noteProgress(now time.Duration) {
 		c.ended, c.ending = max(c.last.At, c.started+c.lastFault()), c.last.Cause
 		c.driver.Settled()
 	}
+}
+
+// workDone says that finite work has ended. A program that ends the trial has not, while it is dead.
+func (c *loop) workDone() bool {
+	enders := c.roles.Nodes(func(r role.Role) bool { return r.EndsTrial })
+	return len(c.checkers.waiting()) == 0 && !slices.ContainsFunc(enders, func(id node.ID) bool { return !c.Alive(id) })
 }
 
 // checkDrained asks the nodes, and says whether the trial is over.

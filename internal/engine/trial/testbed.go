@@ -48,7 +48,7 @@ type Testbed struct {
 func NewTestbed(driver Driver, spec Spec, watcher Watcher) *Testbed {
 	b := &Testbed{spec: spec, roles: spec.Roles(), driver: driver, watcher: watcher, started: driver.Now()}
 	b.Timeline = fault.NewTimeline(fault.Config{
-		Schedule: spec.Faults, Cluster: driver, Processes: spec.Plan.Processes, Network: spec.Network,
+		Schedule: fault.Bounded(spec.Faults, spec.Plan), Cluster: driver, Processes: spec.Plan.Processes, Network: spec.Network,
 		Spared: b.roles.Nodes(func(r role.Role) bool { return r.Spared }),
 		Seed:   spec.Setup.Seed, Heartbeat: spec.Plan.Heartbeat, Holder: watcher.Holder, Applied: b.applied,
 	})

@@ -1,0 +1,28 @@
+package fault
+
+import (
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/node"
+)
+
+// Replay lists the faults that have happened, as a schedule that does the same again. Each
+// has its real time and the ids that it hit. The caller must not change it.
+func (t *Timeline) Replay() []Fault { return t.replay }
+
+func (t *Timeline) remember(f Fault, sets [][]node.ID, at time.Duration) {
+	f.Every, f.Until, f.Targets = 0, 0, nil
+	f.At, f.AfterAgreement = at-t.began, t.agreed
+	if t.agreed {
+		f.At = at - t.agreedAt
+	}
+	f.At = max(f.At, 0).Round(time.Microsecond)
+	for _, ids := range sets {
+		if len(ids) > 0 {
+			f.Targets = append(f.Targets, Target{IDs: slices.Clone(ids)})
+		}
+	}
+	f.Text = f.String()
+	t.replay = append(t.replay, f)
+}
