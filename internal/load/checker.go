@@ -124,8 +124,8 @@ func (c *Checker) Fault(f node.Fault) {
 	}
 	f.At -= c.trial.Started()
 	c.History.FirstFault = cmp.Or(c.History.FirstFault, f.At)
-	c.eras = c.eras.After(string(f.Action), f.At, c.trial)
-	if f.Action == node.FaultKill || f.Action == node.FaultCrash {
+	c.eras = c.eras.After(string(f.Action), f.Ends, f.At, c.trial)
+	if f.Action.Kills() {
 		for _, id := range f.Nodes {
 			c.History.Died[id], c.ready[id] = f.At, false
 			delete(c.statuses, id)

@@ -88,7 +88,7 @@ func TestOutages(t *testing.T) {
 		"the client's own node": {dead: 2},
 	} {
 		checker := steadyLoad(t, stalledUntil(c.resumed))
-		checker.eras = checker.eras.After("crash", 200*ms, damage{c.dead})
+		checker.eras = checker.eras.After("crash", false, 200*ms, damage{c.dead})
 		c.want.Action, c.want.At = "crash", 200*ms
 		if got := checker.measure(0).Outages; !slices.Equal(got, []reports.Outage{c.want}) {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)

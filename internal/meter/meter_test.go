@@ -152,7 +152,7 @@ func TestOutages(t *testing.T) {
 	} {
 		load := openLoad(100, 2*time.Second)
 		load.Clients = append(load.Clients, Client[int]{Node: 2})
-		load.Eras = load.Eras.After("pause", start+time.Second, c.paused)
+		load.Eras = load.Eras.After("pause", false, start+time.Second, c.paused)
 		c.want.Action, c.want.At = "pause", time.Second
 		got := serve(load, stalled(c.until)).Outcome(load)
 		if !slices.Equal(got.Outages, []reports.Outage{c.want}) || got.Saturated {
@@ -165,7 +165,7 @@ func TestAnUnknownPeriodIsLearnt(t *testing.T) {
 	load := openLoad(10, 2*time.Second)
 	m := serve(load, stalled(1505*ms))
 	load.Clients[0].Period = 0
-	load.Eras = load.Eras.After("kill", start+550*ms, stopped{}).After("cut", start+time.Second, stopped{})
+	load.Eras = load.Eras.After("kill", false, start+550*ms, stopped{}).After("cut", false, start+time.Second, stopped{})
 	got := m.Outcome(load)
 	if got.Outages[0].Length != 0 || got.Outages[1].Length != 500*ms || *got.DeliveryGap != 600*ms {
 		t.Errorf("got %+v and the longest gap %v", got.Outages, got.DeliveryGap)
@@ -175,7 +175,7 @@ func TestAnUnknownPeriodIsLearnt(t *testing.T) {
 func TestBatchesGiveTheFiguresOfSingleOperations(t *testing.T) {
 	load := openLoad(1000, 2*time.Second)
 	load.BatchStep = 100 * ms
-	load.Eras = load.Eras.After("cut", start+time.Second, stopped{})
+	load.Eras = load.Eras.After("cut", false, start+time.Second, stopped{})
 	singly := serve(load, stalled(1065*ms))
 	var batched Meter[int]
 	batches := map[time.Duration]*Batch{}

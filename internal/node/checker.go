@@ -110,6 +110,9 @@ const (
 	FaultSkew      FaultAction = "skew"
 )
 
+// Kills says that the action ends its nodes' processes, so that they are not [Trial.Alive].
+func (a FaultAction) Kills() bool { return a == FaultKill || a == FaultCrash || a == FaultStop }
+
 // A Fault is one that really happened.
 type Fault struct {
 	Action FaultAction

@@ -69,7 +69,7 @@ func NewLeaderChecker(trial Trial, rule LeaderRule) *LeaderChecker {
 
 // Fault implements [FaultChecker].
 func (c *LeaderChecker) Fault(fault Fault) {
-	c.eras = c.eras.After(string(fault.Action), fault.At, c.trial)
+	c.eras = c.eras.After(string(fault.Action), fault.Ends, fault.At, c.trial)
 	c.undecided = nil
 	c.components = c.componentsOf(c.eras.Last())
 	for id := 1; id <= c.nodes; id++ {

@@ -109,7 +109,9 @@ type echoChecker struct {
 	clients []meter.Client[node.ID]
 }
 
-func (c *echoChecker) Fault(f node.Fault) { c.eras = c.eras.After(string(f.Action), f.At, c.trial) }
+func (c *echoChecker) Fault(f node.Fault) {
+	c.eras = c.eras.After(string(f.Action), f.Ends, f.At, c.trial)
+}
 
 func (c *echoChecker) Observe(o node.Observation) error {
 	if awaited, err := c.tick(o); !awaited {

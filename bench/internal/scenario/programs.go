@@ -137,9 +137,8 @@ func (r *resolver) targetRoles(def *definition, c *Cell) []string {
 		declared = declared || len(program.Holds) > 0
 	}
 	for i, f := range s.faults {
-		for _, target := range f.Targets {
-			word := string(target.Word)
-			if declared || !target.IsRole() || slices.Contains(names, word) {
+		for _, word := range f.Roles() {
+			if declared || slices.Contains(names, word) {
 				continue
 			}
 			if names = append(names, word); word != usualHeldRole {

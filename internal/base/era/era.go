@@ -16,6 +16,8 @@ type Era[ID ~int] struct {
 	Incarnations []int
 	// Action is that of the fault which began the era.
 	Action string
+	// ends says that it only ended an earlier fault.
+	ends bool
 	// apart is nil until something is cut, and then marks the pairs that are cut
 	// in either direction.
 	apart [][]bool

@@ -14,7 +14,7 @@ func (damage) Incarnation(int) int         { return 0 }
 func (d damage) Reaches(from, to int) bool { return from != d.from || to != d.to }
 
 func history() Log[int] {
-	return NewLog[int](4).After("cut", 10, damage{from: 2, to: 1}).After("kill", 20, damage{3, 2, 1}).After("heal", 30, damage{dead: 3})
+	return NewLog[int](4).After("cut", false, 10, damage{from: 2, to: 1}).After("kill", false, 20, damage{3, 2, 1}).After("heal", true, 30, damage{dead: 3})
 }
 
 func TestAMomentBelongsToTheEraOfTheLatestFault(t *testing.T) {

@@ -34,11 +34,11 @@ func (l Log[ID]) Last() Era[ID] { return l[len(l)-1] }
 // Faulted says that a fault has happened.
 func (l Log[ID]) Faulted() bool { return len(l) > 1 }
 
-// After adds the era that a fault begins. The cluster already reflects the fault.
-func (l Log[ID]) After(action string, at time.Duration, cluster Cluster[ID]) Log[ID] {
+// After adds the era that a fault begins, or the end of one. The cluster already reflects the fault.
+func (l Log[ID]) After(action string, ends bool, at time.Duration, cluster Cluster[ID]) Log[ID] {
 	last := l.Last()
 	size := len(last.Running)
-	next := Era[ID]{From: max(at, last.From), Running: make([]bool, size), Incarnations: make([]int, size), Action: action, apart: last.apart}
+	next := Era[ID]{From: max(at, last.From), Running: make([]bool, size), Incarnations: make([]int, size), Action: action, ends: ends, apart: last.apart}
 	for id := ID(1); int(id) < size; id++ {
 		next.Running[id] = cluster.Alive(id) && !cluster.Paused(id)
 		next.Incarnations[id] = cluster.Incarnation(id)
@@ -81,5 +81,5 @@ func (l Log[ID]) InTouch(id, peer ID) bool {
 
 // Begun returns the eras that start with a fault which is not the end of another.
 func (l Log[ID]) Begun() Log[ID] {
-	return slices.DeleteFunc(slices.Clone(l[1:]), func(e Era[ID]) bool { return e.Action == "heal" || e.Action == "resume" })
+	return slices.DeleteFunc(slices.Clone(l[1:]), func(e Era[ID]) bool { return e.ends })
 }

@@ -45,11 +45,6 @@ func (f Fault) Change() (change link.Model) {
 	return change
 }
 
-// IsDeath says that an action ends its nodes' processes.
-func IsDeath(action node.FaultAction) bool {
-	return action == node.FaultKill || action == node.FaultCrash || action == node.FaultStop
-}
-
 // String writes the fields other than Text as a line, which [Parse] reads back.
 func (f Fault) String() string {
 	words := []string{f.At.String()}

@@ -7,12 +7,7 @@ import (
 )
 
 func (t *Timeline) rolesHeld(s step) bool {
-	for _, target := range s.Targets {
-		if slices.ContainsFunc(target.allRoles(), func(role string) bool { return t.config.Holder(role) == 0 }) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(s.Roles(), func(role string) bool { return t.config.Holder(role) == 0 })
 }
 
 // resolve turns a fault's targets into ids that its action can apply to.
@@ -77,7 +72,7 @@ func (t *Timeline) appliesTo(action node.FaultAction, id node.ID) bool {
 	switch {
 	case slices.Contains(t.config.Spared, id):
 		return false
-	case IsDeath(action):
+	case action.Kills():
 		return t.Alive(id)
 	case action == node.FaultPause:
 		return t.Alive(id) && !t.Paused(id)

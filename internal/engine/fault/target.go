@@ -55,11 +55,15 @@ func (t Target) String() string {
 // fixed says that the ids are the whole target.
 func (t Target) fixed() bool { return t.Word == "" && len(t.Roles) == 0 }
 
-func (t Target) allRoles() []string {
-	if t.Among == nil {
-		return t.Roles
+// Roles lists the roles that a fault's targets name.
+func (f Fault) Roles() (roles []string) {
+	for _, target := range f.Targets {
+		roles = append(roles, target.Roles...)
+		if target.Among != nil {
+			roles = append(roles, target.Among.Roles...)
+		}
 	}
-	return slices.Concat(t.Roles, t.Among.Roles)
+	return roles
 }
 
 // Candidates lists the nodes that the target may turn out to hold, given all that faults may touch.

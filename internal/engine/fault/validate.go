@@ -145,9 +145,9 @@ func (f Fault) checkCause(schedule []Fault) error {
 		return errors.New("no pause comes before it")
 	case f.Action == node.FaultRestart && f.Targets[0].Word == Dead && !after(node.FaultKill, node.FaultCrash, node.FaultStop):
 		return errors.New("no kill or crash comes before it")
-	case IsDeath(f.Action) && f.Every > 0 && f.For == 0 && f.Targets[0].fixed() && !slices.ContainsFunc(schedule, Fault.restarts):
+	case f.Action.Kills() && f.Every > 0 && f.For == 0 && f.Targets[0].fixed() && !slices.ContainsFunc(schedule, Fault.restarts):
 		return errors.New("its target would stay dead after the first time: give it a length, as in 'for 1s'")
-	case (IsDeath(f.Action) || f.Action == node.FaultPause) && !after(node.FaultRestart):
+	case (f.Action.Kills() || f.Action == node.FaultPause) && !after(node.FaultRestart):
 		for _, other := range schedule {
 			if other.keepsDead(f) && f.Targets[0].fixed() && covers(other.Targets[0].IDs, f.Targets[0].IDs) {
 				return fmt.Errorf("its target is dead by then, because of %q", other.Text)
@@ -161,7 +161,7 @@ func (f Fault) restarts() bool { return f.Action == node.FaultRestart }
 
 // keepsDead says that a death is certain to be in force when another fault comes.
 func (f Fault) keepsDead(other Fault) bool {
-	if !IsDeath(f.Action) || other.At <= f.At || f.AfterAgreement && !other.AfterAgreement {
+	if !f.Action.Kills() || other.At <= f.At || f.AfterAgreement && !other.AfterAgreement {
 		return false
 	}
 	return f.For == 0 || f.AfterAgreement == other.AfterAgreement && other.lastBegins() < f.At+f.For

@@ -151,7 +151,7 @@ func (c *checker) advance(at time.Duration) {
 
 func (c *checker) Fault(f node.Fault) {
 	c.startLoss(f.At)
-	c.eras = c.eras.After(string(f.Action), f.At, c.trial)
+	c.eras = c.eras.After(string(f.Action), f.Ends, f.At, c.trial)
 	if f.Action == node.FaultRestart {
 		for _, id := range f.Nodes {
 			*c.member(id) = *newMember(id, c.member(id).role)

@@ -23,7 +23,7 @@ func (s Spec) ReadFault(line string, b backend.Backend) (fault.Fault, error) {
 	if err := fault.ValidateAlone(f, int(slices.Max(s.faultTargets())), s.Workload.Roles); err != nil {
 		return f, err
 	}
-	return f, cmp.Or(fault.CheckTraces(s.Faults, s.Network), s.checkFault(f, b), s.CheckBackend(b))
+	return f, cmp.Or(fault.CheckTraces(s.Faults, s.Network), s.CheckBackend(b))
 }
 
 func (s Spec) faultTargets() []node.ID {

@@ -56,6 +56,11 @@ func (s Spec) workloadProcesses() int { return s.Plan.Processes - s.Programs.Pro
 
 // CheckBackend says why a backend cannot run the trial.
 func (s Spec) CheckBackend(b backend.Backend) error {
+	for _, f := range s.Faults {
+		if err := s.checkFault(f, b); err != nil {
+			return err
+		}
+	}
 	pauses := slices.ContainsFunc(s.Faults, func(f fault.Fault) bool { return f.Action == node.FaultPause })
 	return cmp.Or(s.Roles().CheckBackend(b, pauses), s.CheckECN(b))
 }

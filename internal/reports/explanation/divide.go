@@ -76,7 +76,7 @@ func (l *ledger) computesInstantly() bool {
 func (l *ledger) atNode(node int, until time.Duration, otherwise func(until time.Duration)) {
 	paused := false
 	for _, f := range l.trace.Faults {
-		changes := slices.Contains([]string{"pause", "resume", "kill", "crash"}, f.Action)
+		changes := slices.Contains([]string{"pause", "resume", "kill", "crash", "stop"}, f.Action)
 		if !changes || !slices.Contains(f.Nodes, node) || f.At >= until {
 			continue
 		}

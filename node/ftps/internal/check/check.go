@@ -201,13 +201,13 @@ func (c *Checker) Fault(f node.Fault) {
 		switch {
 		case f.Action == node.FaultRestart && c.opened && c.config.IsClient(id):
 			c.tell(id)
-		case (f.Action == node.FaultKill || f.Action == node.FaultCrash) && c.config.IsServer(id):
+		case f.Action.Kills() && c.config.IsServer(id):
 			c.directory.deaths = append(c.directory.deaths, death{id, f.At})
 		case f.Action == node.FaultResume:
 			c.ledger.nodes[id].resumed = f.At
 		}
 	}
-	c.eras = c.eras.After(string(f.Action), f.At, c.trial)
+	c.eras = c.eras.After(string(f.Action), f.Ends, f.At, c.trial)
 	c.recovery = recovery{faultAt: f.At, underWay: c.someone(c.apart)}
 	// The views only seem to agree while a new process is in none, or a suspicion is being weighed.
 	recent := func(s suspicion) bool { return s.at > f.At-c.config.Timing.Timeout }
