@@ -6,6 +6,7 @@ import (
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/bare"
 	"github.com/lossybench/lossybench/node/election"
+	"github.com/lossybench/lossybench/node/flows"
 	"github.com/lossybench/lossybench/node/ftps"
 	"github.com/lossybench/lossybench/node/maelstrom"
 )
@@ -13,5 +14,5 @@ import (
 // builtIn lists the workloads that every binary has.
 func builtIn() []node.Workload {
 	// They are in the order that `lossybench list` shows.
-	return slices.Concat(election.Workloads(), []node.Workload{ftps.Workload()}, bare.Workloads(), maelstrom.Workloads())
+	return slices.Concat(election.Workloads(), []node.Workload{ftps.Workload()}, bare.Workloads(), []node.Workload{flows.Workload()}, maelstrom.Workloads())
 }

@@ -38,6 +38,9 @@ type Workload struct {
 	//
 	// Such a workload has no transport, no Messages, no [Plan.Links] and no ideal.
 	Run func(ctx context.Context, host Host) error
+	// TakesTransport is for the built-in workloads whose Run opens connections of lossybench's
+	// own transports. It says whether --transport chooses any of them.
+	TakesTransport func(Params) bool
 	// Check makes the checker of one trial. It runs in the orchestrator.
 	Check func(Trial) Checker
 }

@@ -23,6 +23,7 @@ type Outcome struct {
 	*Election
 	*Load
 	*Groups
+	*Flows
 	// Extra holds a workload's own figures, by name.
 	Extra map[string]float64 `json:"extra,omitempty"`
 }

@@ -33,7 +33,7 @@ type Trial struct {
 }
 
 // CountsMessages says that Messages and Bytes hold all that the protocol sent.
-func (t Trial) CountsMessages() bool { return !t.OwnSockets() && !t.CutShort }
+func (t Trial) CountsMessages() bool { return !t.OwnSockets() && !t.CutShort && t.Flows == nil }
 
 // A Cell is one combination of a sweep's axes.
 type Cell struct {

@@ -119,13 +119,20 @@ type connectionTrace struct {
 	sent map[flow]int64
 	// log is nil without a qlog file.
 	log qlogwriter.Recorder
+	// window is the latest congestion window, in bytes.
+	window atomic.Int64
 }
 
 func (c *connectionTrace) AddProducer() qlogwriter.Recorder { return c }
 
 func (c *connectionTrace) RecordEvent(event qlogwriter.Event) {
-	if packet, ok := event.(qlog.PacketSent); ok && c.repeats(packet) {
-		c.tracer.resent.Add(1)
+	switch e := event.(type) {
+	case qlog.PacketSent:
+		if c.repeats(e) {
+			c.tracer.resent.Add(1)
+		}
+	case qlog.MetricsUpdated:
+		c.window.Store(int64(e.CongestionWindow))
 	}
 	c.tracer.drops.RecordEvent(event)
 	if c.tracer.journal != nil {

@@ -10,10 +10,15 @@ import (
 // socketOptions is the transport whose parameters also apply to a workload's own sockets.
 const socketOptions = "tcp"
 
-func (c Cell) usesTransport() bool { return role.RuntimeOf(c.Workload).UsesTransport() }
+func (c Cell) usesTransport() bool {
+	takes := c.Workload.TakesTransport
+	return role.RuntimeOf(c.Workload).UsesTransport() || takes != nil && takes(c.params)
+}
 
 // opensSockets says that some node opens its own sockets.
-func (c Cell) opensSockets() bool { return !c.usesTransport() || c.RunsPrograms() }
+func (c Cell) opensSockets() bool {
+	return !role.RuntimeOf(c.Workload).UsesTransport() || c.RunsPrograms()
+}
 
 // carriers picks the backends and transports of a group.
 func (c Cell) carriers(withTransport, ownSockets []Cell) (carriers []Cell) {
@@ -25,7 +30,7 @@ func (c Cell) carriers(withTransport, ownSockets []Cell) (carriers []Cell) {
 			carriers = append(carriers, carrier)
 			continue
 		}
-		// Programs need TCP's parameters, even beside a workload that does not.
+		// Sockets need TCP's parameters, even beside a transport that does not.
 		for _, tcp := range ownSockets {
 			if tcp.Backend == carrier.Backend {
 				carriers = append(carriers, carrier.withTCPOf(tcp))

@@ -33,3 +33,12 @@ func readRTOMin(fd int) time.Duration {
 	}
 	return DefaultRTOFloor
 }
+
+// CongestionWindow reads that of a TCP connection, in bytes.
+func CongestionWindow(fd int) (int, error) {
+	info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
+	if err != nil {
+		return 0, os.NewSyscallError("reading TCP_INFO", err)
+	}
+	return int(info.Snd_cwnd) * int(info.Snd_mss), nil
+}

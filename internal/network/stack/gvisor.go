@@ -26,6 +26,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/rawio"
 	"github.com/lossybench/lossybench/internal/base/sockopt"
+	"github.com/lossybench/lossybench/internal/network/stack/internal/tcpsender"
 	"github.com/lossybench/lossybench/internal/transport"
 )
 
@@ -249,6 +250,18 @@ func (n *gVisorStack) Counters() (Counters, error) {
 
 // RoundTrip reads the estimate that one of the stack's TCP connections holds.
 func (n *gVisorStack) RoundTrip(conn net.Conn) (smoothed, variation time.Duration, err error) {
+	err = n.readSender(conn, func(sender *tcpsender.Sender) { smoothed, variation = sender.RoundTrip() })
+	return smoothed, variation, err
+}
+
+// CongestionWindow implements [transport.WindowReader].
+func (n *gVisorStack) CongestionWindow(conn net.Conn) (bytes int, err error) {
+	var packets int
+	err = n.readSender(conn, func(sender *tcpsender.Sender) { packets, _ = sender.Window() })
+	return packets * n.link.segmentBytes(), err
+}
+
+func (n *gVisorStack) readSender(conn net.Conn, read func(*tcpsender.Sender)) error {
 	localTCP, _ := conn.LocalAddr().(*net.TCPAddr)
 	remoteTCP, _ := conn.RemoteAddr().(*net.TCPAddr)
 	local, remote := fullAddress(localTCP.AddrPort()), fullAddress(remoteTCP.AddrPort())
@@ -257,8 +270,8 @@ func (n *gVisorStack) RoundTrip(conn net.Conn) (smoothed, variation time.Duratio
 	defer n.link.mu.Unlock()
 	f := n.link.flows[id]
 	if f == nil {
-		return 0, 0, errors.New("the connection is closed")
+		return errors.New("the connection is closed")
 	}
-	smoothed, variation = f.sender.RoundTrip()
-	return smoothed, variation, nil
+	read(f.sender)
+	return nil
 }

@@ -54,9 +54,12 @@ func (m Metric) BenchmarkUnit() string {
 		}
 		return r
 	}, m.String())
-	if m.Unit() == Seconds {
+	switch m.Unit() {
+	case Seconds:
 		unit += timeEnding
-	} else {
+	case BitRate:
+		unit += "-bit/s"
+	default:
 		unit += countEnding
 	}
 	if m.kind == ownFigure && isBuiltInUnit(unit) {

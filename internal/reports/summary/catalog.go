@@ -36,6 +36,10 @@ var (
 	Announce       = Metric{name: "announce"}
 	ViewChange     = Metric{name: "view change"}
 	DeliveryGap    = Metric{name: "delivery gap"}
+	AchievedRate   = Metric{name: "achieved/s"}
+	Goodput        = Metric{name: "goodput"}
+	Jain           = Metric{name: "jain"}
+	PingWait       = Metric{name: "ping wait"}
 )
 
 // descriptions and catalog are built on first use, since every node would pay for an initialiser.
@@ -61,6 +65,8 @@ func (m Metric) describe() *description {
 		return describeOwn(m)
 	case faultOutage:
 		return describeOutage(m)
+	case flowGoodput:
+		return describeFlow(m)
 	default:
 		return catalog()[m]
 	}
@@ -83,7 +89,7 @@ func describeOwn(m Metric) *description {
 
 // Metrics lists all that the cell has.
 func (c *Cell) Metrics() []Metric {
-	return slices.Concat(slices.DeleteFunc(BuiltIn(), func(m Metric) bool { return !c.Has(m) }), c.OwnMetrics())
+	return slices.Concat(slices.DeleteFunc(BuiltIn(), func(m Metric) bool { return !c.Has(m) }), c.FlowMetrics(), c.OwnMetrics())
 }
 
 // OwnMetrics lists the workload's own figures that the cell has.
@@ -120,6 +126,8 @@ func withholds(t *reports.Trial, m Metric) bool {
 		return !t.CountsMessages()
 	case ByteThroughput:
 		return t.Load != nil && t.Throughput > 0 && t.ByteThroughput == 0
+	case Throughput, AchievedRate:
+		return t.Flows != nil // Its operations are only pings.
 	case TailDelay:
 		return t.Load == nil
 	}

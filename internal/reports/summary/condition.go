@@ -62,6 +62,10 @@ func (m Metric) parseLimit(text string) (float64, error) {
 		limit, _ := markValue(&mark)
 		return limit, nil
 	}
+	if m.Unit() == BitRate {
+		limit, err := units.ParseRate(text)
+		return float64(limit), err
+	}
 	match := numberAndUnit().FindStringSubmatch(text)
 	if match == nil {
 		return 0, fmt.Errorf("%.60q is not a number", text)
@@ -73,6 +77,9 @@ func (m Metric) parseLimit(text string) (float64, error) {
 	scale, known := m.scaleOf(match[2])
 	if !known {
 		return 0, fmt.Errorf("%s is not measured in %.20q: write %s", m, match[2], m.spelling())
+	}
+	if m.Unit() == Share && number*scale > 1 {
+		return 0, fmt.Errorf("%s is at most 1: write a share such as 0.9 or 90%%", m)
 	}
 	// Twelve digits undo the rounding of the product, so that 1.1k is 1100.
 	if scale != 1 {
@@ -88,6 +95,9 @@ func (m Metric) scaleOf(unit string) (scale float64, known bool) {
 	}
 	if unit == "" || unit == m.own.Unit {
 		return 1, true
+	}
+	if m.Unit() == Share {
+		return 0.01, unit == "%"
 	}
 	if m.IsOwn() {
 		scales, known := units.Scales(unit, m.own.Unit)

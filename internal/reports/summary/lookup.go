@@ -143,6 +143,9 @@ func lookUp(name string, declared []reports.Metric) (Metric, error) {
 			known = append(known, m.String())
 		}
 	}
+	if m, ok := flowNamed(name); ok {
+		return m, nil
+	}
 	if key, ok := strings.CutPrefix(name, ownPrefix); ok && key != "" {
 		return Own(reports.Metric{Name: key}), nil
 	}

@@ -18,6 +18,8 @@ type Metric struct {
 	share float64
 	// own is how a workload described its own figure.
 	own reports.Metric
+	// flow is the number of the flow whose goodput this is, from 1.
+	flow int
 }
 
 type metricKind int
@@ -28,6 +30,7 @@ const (
 	ownFigure
 	// faultOutage is the outage of the one fault whose text is the metric's name.
 	faultOutage
+	flowGoodput
 )
 
 // Percentile is that of the latency of a load's messages, or else of trials.
@@ -91,7 +94,7 @@ const (
 func (m Metric) String() string {
 	switch {
 	case m.kind != ownFigure:
-		return normalName(m.Key())
+		return strings.TrimSuffix(normalName(m.Key()), "-bps")
 	case isReserved(m.name):
 		return ownPrefix + m.name
 	default:
@@ -112,7 +115,7 @@ func (m Metric) Label() string {
 
 // Public describes the metric as a workload would, with the unit of result files.
 func (m Metric) Public() reports.Metric {
-	unit := map[Unit]string{Seconds: "ns", PerSecond: "1/s", Count: "count", Plain: m.own.Unit}[m.Unit()]
+	unit := map[Unit]string{Seconds: "ns", PerSecond: "1/s", Count: "count", BitRate: "bit/s", Plain: m.own.Unit}[m.Unit()]
 	if m.IsRate() {
 		unit = "1/h"
 	}

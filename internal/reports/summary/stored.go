@@ -66,6 +66,10 @@ func describeField(field reflect.StructField, prefix, key string) description {
 			d.scope = cellsWithFaults
 		case "per-second":
 			d.unit = PerSecond
+		case "bits":
+			d.unit = BitRate
+		case "share":
+			d.unit = Share
 		case "total":
 			d.totalled = true
 		case "nonzero":

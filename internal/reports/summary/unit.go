@@ -16,6 +16,9 @@ const (
 	Count
 	// Plain is for a workload's own figure, whose unit is unknown.
 	Plain
+	// BitRate is in bits per second, and a Share is from 0 to 1.
+	BitRate
+	Share
 )
 
 // Format writes a value to three digits, as "13.2ms" or "1.25M"; a count
@@ -37,6 +40,10 @@ func (u Unit) Format(value float64) string {
 		return "-" + u.Format(-value)
 	case u == Seconds:
 		return scaled(value*1e9, "ns", "µs", "ms", "s")
+	case u == BitRate:
+		return scaled(value, "bit/s", "kbit/s", "Mbit/s", "Gbit/s")
+	case u == Share:
+		return strconv.FormatFloat(value, 'f', 3, 64)
 	case u == Count && value < 1e6:
 		return strconv.FormatFloat(math.Round(value*10)/10, 'f', -1, 64)
 	default:

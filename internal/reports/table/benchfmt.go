@@ -89,7 +89,7 @@ func benchmarkMetrics(c *summary.Cell, chosen summary.Selection) []summary.Metri
 	if c.Loads > 0 {
 		metrics = append(metrics, summary.Throughput, summary.Mean, summary.P99)
 	}
-	metrics = withNew(append(metrics, summary.Failover, summary.Outage), slices.Concat(c.OwnMetrics(), chosen))
+	metrics = withNew(append(metrics, summary.Failover, summary.Outage, summary.Goodput, summary.Jain), slices.Concat(c.OwnMetrics(), chosen))
 	// Outside a load, one trial has no mean or percentile: it has only its latency.
 	return slices.DeleteFunc(metrics, func(m summary.Metric) bool {
 		return !c.Has(m) || c.Loads == 0 && (m == summary.Mean || m.IsPercentile())

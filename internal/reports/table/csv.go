@@ -48,13 +48,17 @@ type mapKeys struct {
 	// outages is the most that any trial has.
 	outages int
 	builtIn []summary.Metric
+	// flows are the goodputs of the cell that has the most.
+	flows []summary.Metric
 }
 
 func keysOf(s *summary.Summary) mapKeys {
 	params, extra := map[string]string{}, map[string]float64{}
 	messages, background := map[string]int64{}, map[string]int64{}
 	outages := 0
+	var flows []summary.Metric
 	for _, c := range s.Cells {
+		flows = withNew(flows, c.FlowMetrics())
 		maps.Copy(params, c.Params)
 		for _, t := range c.Trials {
 			maps.Copy(messages, t.Messages)
@@ -64,7 +68,7 @@ func keysOf(s *summary.Summary) mapKeys {
 		}
 	}
 	return mapKeys{slices.Sorted(maps.Keys(params)), slices.Sorted(maps.Keys(messages)),
-		slices.Sorted(maps.Keys(background)), slices.Sorted(maps.Keys(extra)), outages, summary.BuiltIn()}
+		slices.Sorted(maps.Keys(background)), slices.Sorted(maps.Keys(extra)), outages, summary.BuiltIn(), flows}
 }
 
 // A csvRow gathers each column's name with its value, so that the two cannot drift apart.
@@ -148,7 +152,7 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 	r.linkColumns(t.Link, laterLinkColumns)
 	r.figures(t, "run_time_ns")
 	// The columns above keep their places, for scripts that count them. Any other figure follows.
-	for _, m := range keys.builtIn {
+	for _, m := range slices.Concat(keys.builtIn, keys.flows) {
 		if !slices.Contains(r.names, m.Key()) {
 			r.figure(t, m)
 		}

@@ -95,21 +95,24 @@ func having(s *summary.Summary, m summary.Metric) func(*summary.Cell) bool {
 }
 
 func (d *Document) addOverview(s *summary.Summary) {
-	isLoad := having(s, summary.Throughput)
+	isLoad, hasFlows := having(s, summary.Throughput), having(s, summary.Goodput)
 	slowest := figure("max", summary.Seconds, (*summary.Cell).MaxLatency)
 
+	d.addFlows(s)
 	d.addOutages(s)
 	hasRunTime := having(s, summary.RunTime)
 	d.addCells(s, "Run time of programs that report no operations", hasRunTime,
 		estimate("median", summary.RunTime), interval(summary.RunTime), worst(summary.RunTime), packetsLost(), failed(), marks())
-	d.addCells(s, "Latency", func(c *summary.Cell) bool { return !isLoad(c) && !hasRunTime(c) },
+	d.addCells(s, "Latency", func(c *summary.Cell) bool { return !isLoad(c) && !hasRunTime(c) && !hasFlows(c) },
 		estimate("median", summary.Latency), interval(summary.Latency), median(summary.Mean), slowest,
 		median(summary.Ideal), median(summary.Messages), packetsLost(), failed(), marks())
 	d.addCells(s, "Latency under load", isLoad,
 		estimate("median", summary.Latency), interval(summary.Latency), median(summary.Mean),
 		percentile("p99", 0.99), percentile("p99.9", 0.999), slowest, median(summary.Ideal), failed(), marks())
 	hasGap, hasGroups := having(s, summary.DeliveryGap), having(s, summary.Announce)
-	hasClients := func(c *summary.Cell) bool { return hasGap(c) && !hasGroups(c) || isLoad(c) && c.Workload == "echo" }
+	hasClients := func(c *summary.Cell) bool {
+		return hasGap(c) && !hasGroups(c) && !hasFlows(c) || isLoad(c) && c.Workload == "echo"
+	}
 	ofLoads := append(declaredFor("load"), packetsLost(), marks())
 	d.addCells(s, "Operations of all clients, and the longest time without a successful one", hasClients,
 		append([]column{estimate("ops/s", summary.Throughput), interval(summary.Throughput), median(summary.DeliveryGap)}, ofLoads...)...)

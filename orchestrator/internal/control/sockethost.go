@@ -52,6 +52,7 @@ type socketHost struct {
 	reads atomic.Int64
 	// deadCalls counts the calls that the node made, while dead, at the time deadCallsAt.
 	deadCalls, deadCallsAt atomic.Int64
+	bulk                   bulkPorts
 }
 
 // A record is an observation, or a write to the disk, on its way to the agent.

@@ -89,7 +89,9 @@ func (r *socketRuntime) Input(data []byte) {
 }
 
 func (r *socketRuntime) Counts(bool) Counts {
-	return Counts{Tally: eventloop.Tally{Received: r.node.reads.Load()}, Settings: r.host.Stack.Granted().TCPSettings(r.host.Network.MTU)}
+	counts := Counts{Tally: eventloop.Tally{Received: r.node.reads.Load()}, Settings: r.host.Stack.Granted().TCPSettings(r.host.Network.MTU)}
+	r.node.bulk.addTo(&counts)
+	return counts
 }
 
 func (r *socketRuntime) Finish() { r.finished = true }
@@ -97,5 +99,5 @@ func (r *socketRuntime) Finish() { r.finished = true }
 // Close leaves the sockets to end with their stack.
 func (r *socketRuntime) Close() error {
 	r.cancel()
-	return nil
+	return r.node.bulk.close()
 }
