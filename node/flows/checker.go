@@ -63,7 +63,7 @@ func (c *checker) Waiting() []node.ID { return c.liveWithout(c.finished) }
 func (c *checker) Progress() node.Progress { return node.Progress{Began: c.origin != 0} }
 
 func (c *checker) Fault(f node.Fault) {
-	c.eras = c.eras.After(string(f.Action), f.At, c.trial)
+	c.eras = c.eras.After(string(f.Action), f.Ends, f.At, c.trial)
 	c.beginIfAllListen()
 }
 
