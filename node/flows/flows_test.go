@@ -85,7 +85,7 @@ func TestMixedFlowsFillTheLinkAndNeverExceedIt(t *testing.T) {
 		t.Errorf("Jain's index is %f, want %f", *trial.Jain, want)
 	}
 	// 25 kB take 100 ms.
-	if *trial.PingWait < 50*time.Millisecond || *trial.PingWait > 106*time.Millisecond || (*trial.Latency - *trial.PingWait).Round(time.Millisecond) != 21*time.Millisecond {
+	if *trial.PingWait < 50*time.Millisecond || *trial.PingWait > 106*time.Millisecond || (*trial.Latency-*trial.PingWait).Round(time.Millisecond) != 21*time.Millisecond {
 		t.Errorf("the ping took %s, and waited %s", trial.Latency, trial.PingWait)
 	}
 }
