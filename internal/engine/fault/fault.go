@@ -18,8 +18,8 @@ type Fault struct {
 	// At counts from the trial's start, or from the first agreement.
 	At             time.Duration
 	AfterAgreement bool
-	// Every, if set, repeats the fault. No repeat begins after Until, if that is
-	// set. It counts as At does.
+	// Every, if set, repeats the fault. After Until, if that is set, no repeat
+	// begins and the fault no longer waits for a role's holder. It counts as At does.
 	Every, Until time.Duration
 	Action       node.FaultAction
 	// Targets holds the sides of a partition, the two ends of a cut, link or

@@ -85,6 +85,9 @@ func (f *Fault) parse(words []string, scheduled bool) error {
 	if err := f.parseTargets(strings.Join(words[1:], " ")); err != nil {
 		return err
 	}
+	if end != nil && !repeats && len(f.Roles()) == 0 {
+		return errors.New("'until' ends a fault that repeats or waits for a role, as in 'every 3s crash random for 1s until 30s'. Give any other a length with 'for'")
+	}
 	if length != nil {
 		return f.parseLength(*length)
 	}
@@ -132,11 +135,11 @@ func (f *Fault) parseTimes(at string, period, end *string) (err error) {
 			return err
 		}
 	}
-	if period == nil && end != nil {
-		return errors.New("'until' ends a fault that repeats, as in 'every 3s crash random for 1s until 30s'. Give any other a length with 'for'")
+	if end != nil {
+		f.Until, err = parseSpan("end", *end)
 	}
-	if period == nil {
-		return nil
+	if period == nil || err != nil {
+		return err
 	}
 	if f.Every, err = parseSpan("period", *period); err != nil {
 		return err
@@ -144,10 +147,7 @@ func (f *Fault) parseTimes(at string, period, end *string) (err error) {
 	if f.Every < shortestPeriod {
 		return fmt.Errorf("its period must be at least %s", shortestPeriod)
 	}
-	if end != nil {
-		f.Until, err = parseSpan("end", *end)
-	}
-	return err
+	return nil
 }
 
 func isPartOfTime(word string) bool {

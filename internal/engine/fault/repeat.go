@@ -37,7 +37,7 @@ func Bounded(schedule []Fault, plan node.Plan) []Fault {
 func (f Fault) lastBegins() time.Duration {
 	switch {
 	case f.Every == 0:
-		return f.At
+		return max(f.At, f.Until)
 	case f.Until == 0:
 		return f.At + (usualRepeats-1)*f.Every
 	}
@@ -53,7 +53,7 @@ func (f Fault) lastCertain() time.Duration {
 }
 
 func (f Fault) checkRepeats() error {
-	if f.Until > 0 && (f.Until-f.At)/f.Every >= maxRepeats {
+	if f.Every > 0 && f.Until > 0 && (f.Until-f.At)/f.Every >= maxRepeats {
 		return errTooManyRepeats
 	}
 	return nil
@@ -71,6 +71,7 @@ func (t *Timeline) repeat(s step) error {
 	s.due += periods * s.Every
 	s.At += periods * s.Every
 	s.repeats++
+	s.formerHolders = nil
 	if s.Until > 0 && s.At > s.Until {
 		return nil
 	}
@@ -79,11 +80,6 @@ func (t *Timeline) repeat(s step) error {
 	}
 	t.pending = append(t.pending, s)
 	return nil
-}
-
-// expired says that a repeat has waited for a role's holder until its time was up.
-func (t *Timeline) expired(s step) bool {
-	return s.repeats > 0 && s.Until > 0 && t.config.Cluster.Now() > s.due+s.Until-s.At && !t.rolesHeld(s)
 }
 
 // EndRepeats drops the further repeats of the faults that have happened at least once.

@@ -6,10 +6,6 @@ import (
 	"github.com/lossybench/lossybench/internal/node"
 )
 
-func (t *Timeline) rolesHeld(s step) bool {
-	return !slices.ContainsFunc(s.Roles(), func(role string) bool { return t.config.Holder(role) == 0 })
-}
-
 // resolve turns a fault's targets into ids that its action can apply to.
 func (t *Timeline) resolve(f Fault) [][]node.ID {
 	var taken []node.ID
@@ -51,7 +47,7 @@ func (t *Timeline) resolve(f Fault) [][]node.ID {
 func (t *Timeline) named(target Target) []node.ID {
 	ids := slices.Clone(target.IDs)
 	for _, role := range target.Roles {
-		ids = append(ids, t.config.Holder(role))
+		ids = append(ids, t.config.Holder(roleName(role)))
 	}
 	return inOrder(ids)
 }

@@ -56,7 +56,15 @@ func (t Target) String() string {
 func (t Target) fixed() bool { return t.Word == "" && len(t.Roles) == 0 }
 
 // Roles lists the roles that a fault's targets name.
-func (f Fault) Roles() (roles []string) {
+func (f Fault) Roles() []string {
+	roles := f.roleEntries()
+	for i, entry := range roles {
+		roles[i] = roleName(entry)
+	}
+	return roles
+}
+
+func (f Fault) roleEntries() (roles []string) {
 	for _, target := range f.Targets {
 		roles = append(roles, target.Roles...)
 		if target.Among != nil {

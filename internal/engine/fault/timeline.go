@@ -88,6 +88,8 @@ type step struct {
 	undo *linkChange
 	// lives holds the incarnations whose death this step ends. Another fault may have replaced them.
 	lives map[node.ID]int
+	// formerHolders is nil until the step is due. It then has the nodes that a role must pass from.
+	formerHolders map[string]node.ID
 	// repeats counts the times that the step has already come due.
 	repeats int
 	// ends says that the step is the end of a fault that has begun.
@@ -160,7 +162,7 @@ func (t *Timeline) Do(f Fault) error {
 	if f.Action == node.FaultHeal && f.At == 0 && f.Every == 0 {
 		t.pending = slices.DeleteFunc(t.pending, func(s step) bool { return s.injected && s.Every > 0 })
 	}
-	if f.At == 0 && !t.rolesHeld(step{Fault: f}) {
+	if f.At == 0 && f.succeededRoles() == nil && !t.rolesHeld(step{Fault: f}) {
 		return fmt.Errorf("fault %q: no live node holds the role that it names at the moment", f.Text)
 	}
 	t.Inject(f)
@@ -192,7 +194,7 @@ func (t *Timeline) Pending() []string {
 func (t *Timeline) CheckAllBegun() error {
 	for _, s := range t.pending {
 		switch {
-		case s.ends, s.repeats > 0:
+		case s.ends, s.repeats > 0, s.givesUp() != Never && s.due <= t.config.Cluster.Now():
 		case s.due <= t.config.Cluster.Now() && !t.rolesHeld(s):
 			return fmt.Errorf("the fault %q never happened, because no node was seen to hold the role that it names", s.Text)
 		default:
@@ -223,10 +225,11 @@ func (t *Timeline) Incarnation(id node.ID) int { return t.nodes[id].incarnation 
 func (t *Timeline) Reaches(from, to node.ID) bool { return t.links.cuts[pair{from, to}] == 0 }
 
 // ApplyDue applies what is due, and returns when to call it again. A fault that
-// waits for a role's holder is not counted in that, and holds up no other.
+// waits for a role's holder holds up no other.
 func (t *Timeline) ApplyDue() (next time.Duration, err error) {
 	t.pending = slices.DeleteFunc(t.pending, t.expired)
 	for {
+		t.watchRoles()
 		first := -1
 		for i, s := range t.pending {
 			if s.due != Never && (first < 0 || s.due < t.pending[first].due) && t.rolesHeld(s) {
@@ -234,11 +237,11 @@ func (t *Timeline) ApplyDue() (next time.Duration, err error) {
 			}
 		}
 		if first < 0 {
-			return Never, nil
+			return t.nextWatch(), nil
 		}
 		s := t.pending[first]
 		if s.due > t.config.Cluster.Now() {
-			return s.due, nil
+			return min(s.due, t.nextWatch()), nil
 		}
 		t.pending = slices.Delete(t.pending, first, first+1)
 		err := t.apply(s)

@@ -99,8 +99,8 @@ func (f Fault) checkTargets(processes int, roles []string) error {
 
 func (t Target) checkNames(processes int, roles []string) error {
 	for _, role := range t.Roles {
-		if !slices.Contains(roles, role) {
-			return suggest.Unknown("target", role, slices.Concat(roles, commonWords))
+		if !slices.Contains(roles, roleName(role)) {
+			return suggest.Unknown("target", roleName(role), slices.Concat(roles, commonWords))
 		}
 	}
 	for _, id := range t.IDs {
