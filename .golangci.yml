@@ -42,6 +42,13 @@ linters:
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
+        graphfile:
+          files: ["${base-path}/internal/network/graphfile/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/internal/network/link
         stack:
           files: ["${base-path}/internal/network/stack/**", "${base-path}/internal/network/namespace/**", "!$test"]
           list-mode: lax
@@ -122,6 +129,7 @@ linters:
             - github.com/lossybench/lossybench/internal/node
             - github.com/lossybench/lossybench/internal/load
             - github.com/lossybench/lossybench/internal/engine
+            - github.com/lossybench/lossybench/internal/network/graphfile
             - github.com/lossybench/lossybench/node/
         orchestrator:
           files: ["${base-path}/orchestrator/**", "!$test"]

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/lossybench/lossybench/internal/network/graphfile"
 	"github.com/lossybench/lossybench/internal/node"
-	"github.com/lossybench/lossybench/node/internal/graphfile"
 )
 
 type parsedGraph struct {

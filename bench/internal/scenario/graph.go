@@ -20,8 +20,10 @@ const graphKey = "graph"
 type graphPlan struct {
 	// name is a preset or a file. It is empty if entries make the edges.
 	name string
-	// shape lays out the preset or the file, given the settings of the whole network.
-	shape   func(nodes int, n network) (*link.Graph, error)
+	// shape lays out the preset or the file.
+	shape func(nodes int) *link.Graph
+	// random holds the highest value of each random setting that only the file gives.
+	random  []link.Setting
 	entries []edgeEntry
 }
 
@@ -53,10 +55,12 @@ func (r *resolver) graphEntries(named namedLayer) []override {
 	return r.file.edges
 }
 
-func (r *resolver) setGraph(n *network, v value) (err error) {
+// setGraph must follow the other link settings.
+func (r *resolver) setGraph(n *network, v value) error {
 	if strings.EqualFold(v.text, link.DumbbellName) {
 		n.plan.name = link.DumbbellName
-		n.plan.shape = func(nodes int, n network) (*link.Graph, error) { return link.Dumbbell(nodes, n.Model), nil }
+		middle := n.Model
+		n.plan.shape = func(nodes int) *link.Graph { return link.Dumbbell(nodes, middle) }
 		return nil
 	}
 	return r.setGraphFile(n, v)
@@ -67,6 +71,9 @@ func (p graphPlan) isGraph() bool { return p.name != "" || p.entries != nil }
 // describe leaves the swept settings to the overrides, so that a table shows only those.
 func (p graphPlan) describe(record *link.Record) {
 	var edges, changes []string
+	for _, s := range p.random {
+		changes = append(changes, "edges of the file up to "+s.Key+"="+s.Value)
+	}
 	for _, e := range p.entries {
 		changed := e.swept
 		if e.makes {
@@ -94,10 +101,7 @@ func (n network) laidOut(processes int, roles map[string][]node.ID) (network, er
 	}
 	b := graphBuilder{Graph: &link.Graph{Nodes: processes}, base: n.Model, roles: roles}
 	if n.plan.shape != nil {
-		var err error
-		if b.Graph, err = n.plan.shape(processes, n); err != nil {
-			return n, n.blame(err)
-		}
+		b.Graph = n.plan.shape(processes)
 	}
 	b.index()
 	for _, e := range n.plan.entries {

@@ -21,6 +21,7 @@ const (
 	Pajek        Format = "Pajek"
 	MatrixMarket Format = "Matrix Market"
 	DIMACS       Format = "DIMACS"
+	ASRelations  Format = "CAIDA's list of AS relationships"
 	Markdown     Format = "a Markdown table"
 	LaTeX        Format = "a LaTeX table"
 )
@@ -47,6 +48,7 @@ var signatures = sync.OnceValue(func() []signature {
 		{Pajek, regexp.MustCompile(`(?im)^\*vertices\b`)},
 		{MatrixMarket, regexp.MustCompile(`\A%%?MatrixMarket`)},
 		{DIMACS, regexp.MustCompile(`(?m)^p (?:edge|col|sp) +\d+ +\d+`)},
+		{ASRelations, regexp.MustCompile(`\A(?:\s|#.*\n)*\d+\|\d+\|(?:-1|0|1)\b`)},
 		{Markdown, regexp.MustCompile(`(?m)^[ |]*:?-+:? *\| *:?-+[-:| ]*$`)},
 		{LaTeX, regexp.MustCompile(`\\begin\{tabular`)},
 	}

@@ -28,6 +28,9 @@ type Vertex int
 // RouterAt is the vertex of a graph's Routers[index].
 func RouterAt(index int) Vertex { return Vertex(-index - 1) }
 
+// RouterIndex undoes [RouterAt].
+func (v Vertex) RouterIndex() int { return int(-v - 1) }
+
 // IsRouter says that the vertex forwards packets, which a node never does.
 func (v Vertex) IsRouter() bool { return v < 0 }
 
@@ -72,7 +75,7 @@ func (g *Graph) WithEdges(edges []Edge) *Graph {
 // NameOf is a router's name, or a node's id.
 func (g *Graph) NameOf(v Vertex) string {
 	if v.IsRouter() {
-		return g.Routers[-v-1].Name
+		return g.Routers[v.RouterIndex()].Name
 	}
 	return strconv.Itoa(int(v))
 }

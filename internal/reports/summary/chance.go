@@ -59,9 +59,9 @@ func (c *Cell) linkIsRandom() bool {
 	})
 }
 
-// setsSomeLinks says that an override or a fault gives some links a setting.
+// setsSomeLinks says that an override, an edge or a fault gives some links a setting.
 func (c *Cell) setsSomeLinks(name string) bool {
-	return strings.Contains(c.Link.Overrides+" "+strings.Join(c.Schedule, " "), name+"=")
+	return strings.Contains(c.Link.Overrides+" "+c.Link.Graph+" "+strings.Join(c.Schedule, " "), name+"=")
 }
 
 // lossRate is the chance that a packet starts a run of losses.

@@ -50,14 +50,14 @@ func (list edgeList) isAdjacencyList() bool {
 func (d *draft) checkCounts(line int) error {
 	ids := map[string]bool{}
 	for _, link := range d.links[1:] {
-		ids[link[0]], ids[link[1]] = true, true
+		ids[link.ends[0]], ids[link.ends[1]] = true, true
 	}
-	if d.links[0] != [2]string{strconv.Itoa(len(ids)), strconv.Itoa(len(d.links) - 1)} {
+	if d.links[0].ends != [2]string{strconv.Itoa(len(ids)), strconv.Itoa(len(d.links) - 1)} {
 		return nil
 	}
 	d.doubt = fmt.Errorf("line %d could be the numbers of nodes and links: if so, delete it, and if it is a link, move it down", line)
 	// As a link, the line is plausible only if the ids are then 1..n.
-	ids[d.links[0][0]], ids[d.links[0][1]] = true, true
+	ids[d.links[0].ends[0]], ids[d.links[0].ends[1]] = true, true
 	for id := range len(ids) {
 		if !ids[strconv.Itoa(id+1)] {
 			return d.doubt
@@ -69,7 +69,7 @@ func (d *draft) checkCounts(line int) error {
 func (d *draft) checkSpellings() error {
 	spellings := textfile.Spellings{}
 	for _, link := range d.links {
-		if err := cmp.Or(spellings.Add(link[0]), spellings.Add(link[1])); err != nil {
+		if err := cmp.Or(spellings.Add(link.ends[0]), spellings.Add(link.ends[1])); err != nil {
 			return err
 		}
 	}

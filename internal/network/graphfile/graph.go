@@ -1,4 +1,5 @@
-// Package graphfile reads an undirected graph from an edge list, GraphML or DOT.
+// Package graphfile reads an edge list, GraphML, GML or DOT: as the shape of a protocol's
+// links, or with its attributes as the routers and edges of a network.
 package graphfile
 
 import (
@@ -13,6 +14,9 @@ import (
 
 // maxLinks bounds what a short DOT file can ask for.
 const maxLinks = 1_000_000
+
+// maxDefaults bounds the attributes that a file gives to all its edges at once. Only those with a meaning count.
+const maxDefaults = 32
 
 // A Graph has the nodes 1..n, numbered in the order of their ids in the file.
 type Graph struct {
@@ -30,10 +34,51 @@ type Graph struct {
 type draft struct {
 	// nodes may repeat, and need not include the ends of the links.
 	nodes []string
-	links [][2]string
+	links []draftLink
+	// attributes are those of the nodes.
+	attributes map[string][]attribute
 	// ignored names what the file says beside the graph's shape.
 	ignored []string
 	doubt   error
+}
+
+type draftLink struct {
+	ends       [2]string
+	oneWay     bool
+	attributes []attribute
+}
+
+// describe adds a node, or more attributes to it.
+func (d *draft) describe(id string, attributes []attribute) {
+	if d.attributes == nil {
+		d.attributes = map[string][]attribute{}
+	}
+	d.nodes, d.attributes[id] = append(d.nodes, id), append(d.attributes[id], attributes...)
+}
+
+// declare is describe for a format that lists its nodes.
+func (d *draft) declare(id string, attributes []attribute) {
+	if len(attributes) > 0 {
+		d.ignore("the data of nodes, such as labels")
+	}
+	d.describe(id, attributes)
+}
+
+// joinDeclared adds a link in a format that lists its nodes.
+func (d *draft) joinDeclared(format textfile.Format, l draftLink) error {
+	for _, id := range l.ends {
+		if _, declared := d.attributes[id]; !declared {
+			return fmt.Errorf("the %s edge from %s to %s names a node that the file does not declare", format, show(l.ends[0]), show(l.ends[1]))
+		}
+	}
+	if len(l.attributes) > 0 {
+		d.ignore("the data of edges, such as weights")
+	}
+	if l.oneWay {
+		d.ignore("the directions of edges")
+	}
+	d.links = append(d.links, l)
+	return nil
 }
 
 func (d *draft) ignore(what string) {
@@ -64,7 +109,9 @@ func read(text string) (*draft, error) {
 	case textfile.DOT:
 		return readDOT(text)
 	case textfile.GML:
-		advice = "convert it with Graphviz: gml2gv FILE > graph.dot"
+		return readGML(text)
+	case textfile.ASRelations:
+		advice = `convert it with: grep -v '^#' FILE | cut -d'|' -f1,2 | tr '|' ' ' > edges.txt`
 	case textfile.GEXF:
 		advice = fmt.Sprintf(networkx, `nx.read_gexf(FILE).edges()`)
 	case textfile.Pajek:
@@ -78,17 +125,23 @@ func read(text string) (*draft, error) {
 	case textfile.Markdown:
 		advice = textfile.ConvertMarkdown
 	}
-	return nil, fmt.Errorf("the file is %s, and a graph must be an edge list, GraphML or DOT: %s", format, advice)
+	return nil, fmt.Errorf("the file is %s, and a graph must be an edge list, GraphML, GML or DOT: %s", format, advice)
+}
+
+// ids lists each node once, in the order in which they are numbered.
+func (d *draft) ids() []string {
+	ids := slices.Clone(d.nodes)
+	for _, l := range d.links {
+		ids = append(ids, l.ends[0], l.ends[1])
+	}
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	slices.SortStableFunc(ids, compareIDs)
+	return ids
 }
 
 func (d *draft) number() *Graph {
-	ids := slices.Clone(d.nodes)
-	for _, l := range d.links {
-		ids = append(ids, l[0], l[1])
-	}
-	slices.Sort(ids)
-	g := &Graph{IDs: slices.Compact(ids), Doubt: d.doubt}
-	slices.SortStableFunc(g.IDs, compareIDs)
+	g := &Graph{IDs: d.ids(), Doubt: d.doubt}
 	numbers := make(map[string]int, len(g.IDs))
 	for i, id := range g.IDs {
 		numbers[id] = i + 1
@@ -96,7 +149,7 @@ func (d *draft) number() *Graph {
 	seen := map[[2]int]bool{}
 	selfLinks, repeats := 0, 0
 	for _, l := range d.links {
-		a, b := numbers[l[0]], numbers[l[1]]
+		a, b := numbers[l.ends[0]], numbers[l.ends[1]]
 		switch link := [2]int{min(a, b), max(a, b)}; {
 		case a == b:
 			selfLinks++

@@ -21,26 +21,38 @@ func readDOT(text string) (*draft, error) {
 	if len(file.Graphs) != 1 {
 		return nil, fmt.Errorf("the DOT file has %d graphs, and must have one", len(file.Graphs))
 	}
-	d := new(draft)
-	if file.Graphs[0].Directed {
+	d := dotReader{draft: new(draft), directed: file.Graphs[0].Directed}
+	if d.directed {
 		d.ignore("the directions of edges")
 	}
-	return d, d.addStatements(file.Graphs[0].Stmts, 0)
+	return d.draft, d.addStatements(file.Graphs[0].Stmts, 0)
 }
 
-func (d *draft) addStatements(statements []ast.Stmt, depth int) (err error) {
+// A dotReader is copied for each subgraph, whose defaults end with it.
+type dotReader struct {
+	*draft
+	directed bool
+	// defaults are the attributes of the edges that follow.
+	defaults []attribute
+}
+
+func (d dotReader) addStatements(statements []ast.Stmt, depth int) (err error) {
 	if depth > maxDepth {
 		return fmt.Errorf("subgraphs are nested deeper than the limit of %d", maxDepth)
 	}
 	for _, statement := range statements {
 		switch s := statement.(type) {
 		case *ast.NodeStmt:
-			d.ignoreAttributes(s.Attrs)
-			_, err = d.addVertex(s.Node, depth)
+			d.describe(unquote(s.Node.ID), d.overlay(nil, s.Attrs))
+		case *ast.AttrStmt:
+			if s.Kind == ast.EdgeKind {
+				meaningful := slices.DeleteFunc(slices.Clone(s.Attrs), func(a *ast.Attr) bool { return meaningOf(unquote(a.Key)).setting == "" })
+				d.defaults = d.overlay(d.defaults, meaningful)
+				d.defaults = d.defaults[max(len(d.defaults)-maxDefaults, 0):]
+			}
 		case *ast.Subgraph:
 			err = d.addStatements(s.Stmts, depth+1)
 		case *ast.EdgeStmt:
-			d.ignoreAttributes(s.Attrs)
 			err = d.addChain(s, depth)
 		}
 		if err != nil {
@@ -50,14 +62,29 @@ func (d *draft) addStatements(statements []ast.Stmt, depth int) (err error) {
 	return nil
 }
 
-func (d *draft) ignoreAttributes(attributes []*ast.Attr) {
-	if len(attributes) > 0 {
+// overlay returns the defaults that are not written again, and then what is written.
+func (d dotReader) overlay(defaults []attribute, written []*ast.Attr) []attribute {
+	all := slices.DeleteFunc(slices.Clone(defaults), func(old attribute) bool {
+		return slices.ContainsFunc(written, func(a *ast.Attr) bool { return unquote(a.Key) == old.key })
+	})
+	for _, a := range written {
 		d.ignore("attributes, such as labels and weights")
+		all = append(all, attribute{unquote(a.Key), unquote(a.Val)})
 	}
+	return all
+}
+
+func unquote(id string) string {
+	if strings.HasPrefix(id, `"`) {
+		return strings.ReplaceAll(id[1:len(id)-1], `\"`, `"`)
+	}
+	return id
 }
 
 // addChain reads a -- b -- {c d}.
-func (d *draft) addChain(s *ast.EdgeStmt, depth int) error {
+func (d dotReader) addChain(s *ast.EdgeStmt, depth int) error {
+	attributes := d.overlay(d.defaults, s.Attrs)
+	oneWay := d.directed && !slices.Contains(attributes, attribute{"dir", "both"}) && !slices.Contains(attributes, attribute{"dir", "none"})
 	from, err := d.addVertex(s.From, depth)
 	if err != nil {
 		return err
@@ -72,7 +99,7 @@ func (d *draft) addChain(s *ast.EdgeStmt, depth int) error {
 		}
 		for _, a := range from {
 			for _, b := range to {
-				d.links = append(d.links, [2]string{a, b})
+				d.links = append(d.links, draftLink{[2]string{a, b}, oneWay, attributes})
 			}
 		}
 		from = to
@@ -81,15 +108,11 @@ func (d *draft) addChain(s *ast.EdgeStmt, depth int) error {
 }
 
 // addVertex returns the nodes that one end of an edge stands for.
-func (d *draft) addVertex(vertex ast.Vertex, depth int) ([]string, error) {
+func (d dotReader) addVertex(vertex ast.Vertex, depth int) ([]string, error) {
 	before := len(d.nodes)
 	switch v := vertex.(type) {
 	case *ast.Node:
-		id := v.ID
-		if strings.HasPrefix(id, `"`) {
-			id = strings.ReplaceAll(id[1:len(id)-1], `\"`, `"`)
-		}
-		d.nodes = append(d.nodes, id)
+		d.nodes = append(d.nodes, unquote(v.ID))
 	case *ast.Subgraph:
 		if v.ID != "" {
 			// The name could also stand for nodes that other parts of the file put in it.

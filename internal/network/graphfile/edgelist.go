@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/lossybench/lossybench/internal/base/textfile"
 )
@@ -27,11 +29,12 @@ func readEdgeList(text string) (*draft, error) {
 	const weights = "all but the two ids of each line, such as weights"
 	d := new(draft)
 	lines := strings.Split(text, "\n")
+	dictionaries := make([]string, len(lines))
 	for i, line := range lines {
 		line, _, _ = strings.Cut(strings.ReplaceAll(line, "\t# ", " # "), " # ")
 		link, attributes, _ := strings.Cut(line, "{") // as networkx writes them
 		if strings.HasSuffix(strings.TrimSpace(attributes), "}") {
-			line = link
+			line, dictionaries[i] = link, attributes
 		}
 		if strings.Contains(attributes, ":") {
 			d.ignore(weights)
@@ -55,7 +58,7 @@ func readEdgeList(text string) (*draft, error) {
 		if err != nil {
 			return nil, fmt.Errorf("line %d, %.40q: %w", row.Line, line, err)
 		}
-		d.links = append(d.links, link)
+		d.links = append(d.links, draftLink{ends: link, attributes: slices.Concat(list.attributes(row), readDictionary(dictionaries[row.Line-1]))})
 		if len(row.Cells) > 2 {
 			d.ignore(weights)
 		}
@@ -63,7 +66,49 @@ func readEdgeList(text string) (*draft, error) {
 	if list.isAdjacencyList() {
 		return nil, errors.New("the file could be an adjacency list, and not a list of weighted links: " + adjacencyListAdvice)
 	}
+	d.findOneWayLinks()
 	return d, cmp.Or(d.checkCounts(list.rows[0].Line), d.checkSpellings())
+}
+
+// attributes are the cells beside the ends, under their headings or written as key=value.
+func (list edgeList) attributes(row textfile.Row) (attributes []attribute) {
+	for column, cell := range row.Cells {
+		a := attribute{value: cell}
+		switch key, value, isPair := strings.Cut(cell, "="); {
+		case column == list.from || column == list.to:
+			continue
+		case isPair:
+			a = attribute{key, value}
+		case len(row.Cells) <= len(list.header.Cells):
+			a.key = cmp.Or(list.header.Cell(column), "the index")
+		}
+		attributes = append(attributes, a)
+	}
+	return attributes
+}
+
+// dictionaryEntry is compiled on first use, since initialisers run in every node.
+var dictionaryEntry = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`['"]([^'"]*)['"] *: *(?:['"]([^'"]*)['"]|([^,}]*))`)
+})
+
+// readDictionary reads Python's {'delay': '5ms', 'bw': 10}.
+func readDictionary(text string) (attributes []attribute) {
+	for _, entry := range dictionaryEntry().FindAllStringSubmatch(text, -1) {
+		attributes = append(attributes, attribute{entry[1], entry[2] + strings.TrimSpace(entry[3])})
+	}
+	return attributes
+}
+
+// findOneWayLinks lets a link stand for one direction if another line gives the way back.
+func (d *draft) findOneWayLinks() {
+	listed := map[[2]string]bool{}
+	for _, l := range d.links {
+		listed[l.ends] = true
+	}
+	for i, l := range d.links {
+		d.links[i].oneWay = listed[[2]string{l.ends[1], l.ends[0]}]
+	}
 }
 
 // opensQuote is false for the inches of 19".
@@ -135,6 +180,14 @@ func findLinks(rows []textfile.Row) edgeList {
 	return edgeList{header, links, 0, 1}
 }
 
+// explainsItself says that each cell after the ends has a unit or a name, so that lines may differ in length.
+func explainsItself(row textfile.Row) bool {
+	return len(row.Cells) > 2 && !slices.ContainsFunc(row.Cells[2:], func(cell string) bool {
+		withUnit, _ := byUnit(cell)
+		return withUnit.setting == "" && !strings.Contains(cell, "=")
+	})
+}
+
 func (list edgeList) link(row textfile.Row) (ends [2]string, err error) {
 	const comment = "start a comment with #"
 	if len(row.Cells) <= max(list.from, list.to) {
@@ -157,12 +210,14 @@ func (list edgeList) link(row textfile.Row) (ends [2]string, err error) {
 	if len(list.header.Cells) > 2 && len(row.Cells) <= len(list.header.Cells) && len(first.Cells) > 2 {
 		return ends, nil // The header explains the other cells.
 	}
-	if len(row.Cells) != len(first.Cells) {
+	if len(row.Cells) != len(first.Cells) && (!explainsItself(row) || !explainsItself(first)) {
 		return ends, fmt.Errorf("it has %d cells, and line %d has %d: give every link a weight or none; %s", len(row.Cells), first.Line, len(first.Cells), adjacencyListAdvice)
 	}
 	for _, cell := range row.Cells[2:] {
-		// A weight may have a unit, as in 5ms.
-		if !isNumber(cell) && (!startsWithDigit(cell) || strings.ContainsAny(cell, " ,;")) {
+		// A weight may have a unit, as in 5ms or "1,5 ms", and a name, as in delay=5ms.
+		withUnit, _ := byUnit(cell)
+		isWeight := isNumber(cell) || withUnit.setting != "" || strings.Contains(cell, "=")
+		if !isWeight && (!startsWithDigit(cell) || strings.ContainsAny(cell, " ,;")) {
 			return ends, fmt.Errorf("%.20q is not a weight: put quotes around a name with spaces or commas, or add a header such as source,target,label; %s", cell, comment)
 		}
 	}
