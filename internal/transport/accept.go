@@ -7,7 +7,7 @@ import (
 
 func (e *Endpoint) acceptAll() {
 	for e.ctx.Err() == nil {
-		c, err := e.carrier.accept(e.ctx)
+		c, err := e.dialler.accept(e.ctx)
 		e.noteAccept(err)
 		switch {
 		case err != nil:

@@ -9,6 +9,7 @@ import (
 	"crypto/x509/pkix"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -86,9 +87,11 @@ func (p Peer) hostName() string { return "node-" + strconv.Itoa(int(p)) }
 type identity struct {
 	server *tls.Config
 	shared bool
+	keys   keyFile
 }
 
-func newIdentity(c Credentials) (*identity, error) {
+func newIdentity(config Config) (*identity, error) {
+	c := config.Credentials
 	if len(c.Key) != ed25519.SeedSize {
 		return nil, errors.New("it needs credentials from the run's authority")
 	}
@@ -98,7 +101,7 @@ func newIdentity(c Credentials) (*identity, error) {
 	}
 	trusted := x509.NewCertPool()
 	trusted.AddCert(authority)
-	return &identity{shared: c.Shared, server: &tls.Config{
+	return &identity{shared: c.Shared, keys: keyFile(config.KeyFile), server: &tls.Config{
 		MinVersion:   tls.VersionTLS13,
 		NextProtos:   []string{"lossybench"},
 		Certificates: []tls.Certificate{{Certificate: [][]byte{c.Certificate}, PrivateKey: ed25519.NewKeyFromSeed(c.Key)}},
@@ -117,7 +120,22 @@ func (id *identity) client(of Peer) *tls.Config {
 	if config.ServerName = of.hostName(); id.shared {
 		config.ServerName = SharedName
 	}
+	if id.keys != "" {
+		config.KeyLogWriter = id.keys
+	}
 	return config
+}
+
+// A keyFile is shared by all nodes, so each line is appended in one write.
+type keyFile string
+
+func (path keyFile) Write(line []byte) (int, error) {
+	file, err := os.OpenFile(string(path), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	n, err := file.Write(line)
+	return n, errors.Join(err, file.Close())
 }
 
 // certifies says that a handshake proved the other end to be p.

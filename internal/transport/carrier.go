@@ -7,34 +7,53 @@ import (
 	"time"
 )
 
-// A carrier makes the connections of one transport.
+// A carrier owns the sockets of one transport. It is a [dialler], or else a [udpCarrier].
 type carrier interface {
-	// dial returns once the transport's own handshake is done.
-	dial(ctx context.Context, p Peer) (connection, error)
-	accept(ctx context.Context) (connection, error)
 	stats() Stats
 	// close is called once every connection is closed.
 	close() error
 }
 
+// A dialler makes connections.
+type dialler interface {
+	// dial returns once the transport's own handshake is done.
+	dial(ctx context.Context, p Peer) (connection, error)
+	accept(ctx context.Context) (connection, error)
+}
+
 // errBusy says that the peer is there, and that the dial should be repeated.
 var errBusy = errors.New("the peer cannot take the connection now")
 
-// A connection joins two endpoints.
-type connection interface {
-	// open returns the pipe that carries the hellos and stream 0.
-	open(ctx context.Context) (pipe, error)
-	// mayBe says whether the other end's certificate, if any, is that of p.
-	mayBe(p Peer) bool
-	// roundTrip is zero if the connection has closed.
+// A route is what a link that is up holds of its carrier.
+type route interface {
+	// roundTrip is zero if the connection has closed, or if there is none.
 	roundTrip() (smoothed, variation time.Duration)
 	// close unblocks all reads and writes. It may be called more than once.
 	close()
 }
 
-// A brancher is a connection that can give each stream a pipe of its own.
+// A connection joins two endpoints.
+type connection interface {
+	route
+	// open returns the pipe that carries the hellos and stream 0.
+	open(ctx context.Context) (pipe, error)
+	// mayBe says whether the other end's certificate, if any, is that of p.
+	mayBe(p Peer) bool
+}
+
+// A branching says which frames wait for one another.
+type branching uint8
+
+const (
+	onePipe branching = iota
+	pipePerStream
+	pipePerFrame
+	datagramPerMessage
+)
+
+// A brancher is a connection that can carry frames beside its main pipe.
 type brancher interface {
-	openBranch() (sink, error)
+	openBranch(branching) (sink, error)
 	acceptBranch() (io.Reader, error)
 }
 

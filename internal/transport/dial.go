@@ -23,6 +23,10 @@ func (e *Endpoint) startDial(l *link) {
 	if l.dial != nil || e.closed {
 		return
 	}
+	if udp, ok := e.carrier.(*udpCarrier); ok {
+		udp.bringUp(e, l)
+		return
+	}
 	ctx, cancel := context.WithCancel(e.ctx)
 	d, failures := &dial{cancel: cancel}, l.failures
 	l.dial = d
@@ -84,7 +88,7 @@ func (e *Endpoint) takeDialSlot(ctx context.Context) (release func()) {
 
 func (e *Endpoint) dialOnce(ctx context.Context, l *link, d *dial, reach time.Duration) error {
 	reachCtx, cancel := context.WithTimeout(ctx, reach)
-	c, err := e.carrier.dial(reachCtx, l.peer)
+	c, err := e.dialler.dial(reachCtx, l.peer)
 	cancel()
 	if err != nil {
 		return err

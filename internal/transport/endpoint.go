@@ -1,5 +1,6 @@
 // Package transport carries frames between the nodes of a run, over TCP, TLS
-// or QUIC, with the same framing, batching and link semantics on each.
+// or QUIC, with the same framing, batching and link semantics on each. It can also
+// carry them as datagrams, over UDP or QUIC; [Settings.Delivery] says what then holds.
 //
 // One goroutine, the node's event loop, drives an [Endpoint]. Send copies a
 // frame into its link's lane. Flush writes each lane once, if that can be done
@@ -35,7 +36,7 @@ type Config struct {
 	Stack Stack
 	// Address says where a peer, or Self, listens. Any goroutine may call it.
 	Address func(Peer) netip.AddrPort
-	// Credentials are not needed for tcp.
+	// Credentials are not needed for tcp and udp.
 	Credentials Credentials
 	// MTU is the size of the largest IP packet. Zero means 1500.
 	MTU int
@@ -45,6 +46,9 @@ type Config struct {
 	BufferBytes int
 	// QlogDir, if set, gets a qlog file for each QUIC connection.
 	QlogDir string
+	// KeyFile, if set, gains the secrets of each TLS or QUIC connection that this end
+	// dials, in the format of SSLKEYLOGFILE. Whoever has it can read a capture.
+	KeyFile string
 	// Journal is for lossybench's own traces. Programs leave it nil.
 	Journal *wirelog.Journal
 }
@@ -55,9 +59,11 @@ type Stats struct {
 	// before, on open and closed connections. It is not quic-go's own count.
 	QUICLost int64
 	Settings reports.TransportSettings
-	// QUICDropped counts the packets that quic-go received and discarded, because
+	// QUICDropped counts the packets and datagrams that quic-go received and discarded, because
 	// too many were already waiting to be processed.
 	QUICDropped int64
+	// Datagrams is zero on a reliable transport.
+	Datagrams Datagrams
 }
 
 // An Endpoint is one node's end of all its links. Its methods must be called
@@ -66,6 +72,11 @@ type Endpoint struct {
 	config   Config
 	timeouts timeouts
 	carrier  carrier
+	// dialler is nil for UDP.
+	dialler   dialler
+	branching branching
+	// maxDatagram is the most data that a frame holds, or 0 on a reliable transport.
+	maxDatagram int
 	// life tells this process from an earlier one with the same Incarnation.
 	life      uint64
 	ctx       context.Context
@@ -82,6 +93,7 @@ type Endpoint struct {
 	// Only the event loop touches these.
 	dirty   []*lane
 	polling []event
+	datagrams Datagrams
 
 	// mu guards what follows, and all links and lanes.
 	mu     sync.Mutex
@@ -119,12 +131,18 @@ func listen(c Config, t timeouts) (*Endpoint, error) {
 	}
 	e := &Endpoint{
 		config: c, timeouts: t, carrier: carrier, life: rand.Uint64(),
+		branching: c.branching(), maxDatagram: c.maxDatagram(c.MTU),
 		dialSlots: make(chan struct{}, maxDials),
 		ready:     make(chan struct{}, 1),
 		links:     map[Peer]*link{},
 	}
 	e.inbox.room.L = &e.mu
 	e.ctx, e.cancel = context.WithCancel(context.Background())
+	if udp, ok := carrier.(*udpCarrier); ok {
+		e.workers.Go(func() { udp.serve(e) })
+		return e, nil
+	}
+	e.dialler = carrier.(dialler)
 	e.workers.Go(e.acceptAll)
 	e.workers.Go(e.watchSilence)
 	return e, nil
@@ -144,7 +162,7 @@ func (e *Endpoint) Connect(p Peer) {
 }
 
 // Disconnect drops the connection to p and all that is queued in either
-// direction, and stops redialling. Only p gets Down.
+// direction, and stops redialling. Only p gets Down, and over UDP nobody does.
 func (e *Endpoint) Disconnect(p Peer) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -156,8 +174,10 @@ func (e *Endpoint) Disconnect(p Peer) {
 // Stats may be called at any time, also after Close.
 func (e *Endpoint) Stats() Stats {
 	stats := e.carrier.stats()
-	stats.Settings.HandshakeTimeout = e.timeouts.handshake
-	stats.Settings.IdleTimeout = e.timeouts.giveUp
+	stats.Datagrams = e.datagrams
+	if e.dialler != nil {
+		stats.Settings.HandshakeTimeout, stats.Settings.IdleTimeout = e.timeouts.handshake, e.timeouts.giveUp
+	}
 	return stats
 }
 

@@ -28,7 +28,7 @@ type link struct {
 	// sets it, and so may read it without the lock.
 	forgotten bool
 
-	// main carries stream 0, or all streams if branches is nil.
+	// main carries the hellos, the keep-alives and whatever has no branch.
 	main     *lane
 	branches map[uint16]*lane
 	// queued counts the bytes of all lanes, and congested says that Writable is owed.
@@ -38,7 +38,7 @@ type link struct {
 
 // A session is a connection that has become its link's.
 type session struct {
-	connection
+	route
 	// remote is the hello that the other end sent on it.
 	remote hello
 	// opened is when a dial finished the transport's handshakes, before the hellos.
@@ -60,15 +60,19 @@ func (e *Endpoint) linkTo(p Peer) *link {
 
 // bringUp gives a link that is down its connection.
 func (e *Endpoint) bringUp(l *link, c connection, main pipe, remote hello) {
-	s := &session{connection: c, remote: remote}
+	s := &session{route: c, remote: remote}
 	l.stopDial()
 	stockBuffer()
 	l.conn, l.failures, l.dialError, l.awaited = s, 0, nil, true
 	e.post(event{kind: linkUp, link: l})
 
-	e.workers.Go(func() { e.read(l, s, main) })
-	if e.config.QUICStreams == streamsByGroup {
+	e.workers.Go(func() { e.read(l, s, main, false) })
+	switch e.branching {
+	case pipePerStream, pipePerFrame:
 		e.workers.Go(func() { e.readBranches(l, s) })
+	case datagramPerMessage:
+		e.workers.Go(func() { e.readDatagrams(l, s, c.(*quicConn)) })
+	case onePipe:
 	}
 	l.main.sink = main
 	e.startWriter(l.main)

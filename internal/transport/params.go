@@ -25,6 +25,7 @@ const (
 const (
 	streamsSingle  = "single"
 	streamsByGroup = "group"
+	streamsByMessage = "message"
 )
 
 // QUICInitialWindow is quic-go's first congestion window, in packets. It has no option for it.
@@ -39,7 +40,9 @@ func StoredOnlyIfSet(name string) bool { return name == paramInitialWindow }
 
 // IsParam says that a transport has a parameter of this name.
 func IsParam(name string) bool {
-	return slices.ContainsFunc(append(tcpParams(), quicParams()...), func(p node.Param) bool { return p.Name == name })
+	return slices.ContainsFunc(kinds(), func(k kind) bool {
+		return slices.ContainsFunc(k.params, func(p node.Param) bool { return p.Name == name })
+	})
 }
 
 // tcpParams lists the parameters of TCP and TLS.
@@ -66,9 +69,9 @@ func tcpParams() []node.Param {
 func quicParams() []node.Param {
 	return []node.Param{{
 		Name:    paramStreams,
-		Help:    "single uses one QUIC stream per link, like TCP; group uses one stream per group of messages",
+		Help:    "single uses one QUIC stream per link, like TCP; group uses one stream per group of messages; message uses one for each message, and keeps no order",
 		Default: streamsSingle,
-		Parse:   node.OneOf(streamsSingle, streamsByGroup),
+		Parse:   node.OneOf(streamsSingle, streamsByGroup, streamsByMessage),
 	}}
 }
 

@@ -19,7 +19,7 @@ type cursor struct {
 }
 
 // newCursor starts where the frames of a pipe or a branch do.
-func newCursor(c connection, from io.Reader) *cursor {
+func newCursor(c route, from io.Reader) *cursor {
 	at := &cursor{Position: wirelog.Position{End: int64(helloSize)}}
 	switch c := c.(type) {
 	case *tcpConn:
@@ -27,7 +27,7 @@ func newCursor(c connection, from io.Reader) *cursor {
 	case *tlsConn:
 		at.Connection, at.records = c.records.incoming(), c.records.traced
 	case *quicConn:
-		at.Connection = c.conn.QlogTrace().(*connectionTrace).id
+		at.Connection = c.trace().id
 		if branch, ok := from.(*quic.ReceiveStream); ok {
 			at.Stream, at.End = int64(branch.StreamID()), 0
 		}

@@ -25,7 +25,12 @@ const (
 	largestQUICPacket  = 1452
 	// quicWindow is quic-go's own limit on the window of a stream.
 	quicWindow = 6 << 20
+	// maxStreams may be open at once in each direction, beside the main one.
+	maxStreams = math.MaxUint16
 )
+
+// quicPacketSize is the largest UDP payload.
+func quicPacketSize(mtu int) int { return min(mtu-ipAndUDPHeaders, largestQUICPacket) }
 
 type quicCarrier struct {
 	config    Config
@@ -41,7 +46,7 @@ func listenQUIC(c Config, t timeouts) (carrier, error) {
 	if c.MTU < smallestQUICPacket+ipAndUDPHeaders {
 		return nil, fmt.Errorf("it needs an MTU of at least %d, not %d", smallestQUICPacket+ipAndUDPHeaders, c.MTU)
 	}
-	id, err := newIdentity(c.Credentials)
+	id, err := newIdentity(c)
 	if err != nil {
 		return nil, err
 	}
@@ -66,9 +71,10 @@ func listenQUIC(c Config, t timeouts) (carrier, error) {
 			MaxStreamReceiveWindow:     window,
 			MaxConnectionReceiveWindow: window * 5 / 2,
 			MaxIncomingStreams:         1,
-			MaxIncomingUniStreams:      math.MaxUint16,
-			InitialPacketSize:          uint16(min(c.MTU-ipAndUDPHeaders, largestQUICPacket)),
+			MaxIncomingUniStreams:      maxStreams,
+			InitialPacketSize:          uint16(quicPacketSize(c.MTU)),
 			DisablePathMTUDiscovery:    true,
+			EnableDatagrams: c.branching() == datagramPerMessage,
 			Tracer:                     tracer.trace,
 		},
 	}
@@ -147,7 +153,15 @@ func (c *quicConn) roundTrip() (smoothed, variation time.Duration) {
 	return stats.SmoothedRTT, stats.MeanDeviation
 }
 
-func (c *quicConn) openBranch() (sink, error) {
+func (c *quicConn) trace() *connectionTrace { return c.conn.QlogTrace().(*connectionTrace) }
+
+func (c *quicConn) openBranch(b branching) (sink, error) {
+	if b == pipePerFrame {
+		return &streamPerFrame{conn: c.conn}, nil
+	}
+	if b == datagramPerMessage {
+		return &datagramPerFrame{conn: c.conn, trace: c.trace()}, nil
+	}
 	stream, err := c.conn.OpenUniStream()
 	return quicSink{stream}, err
 }

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"errors"
 	"io"
 	"runtime"
 	"slices"
@@ -26,6 +27,7 @@ type eventKind uint8
 
 const (
 	framesRead eventKind = iota
+	datagramRead
 	linkUp
 	linkDown
 	linkWritable
@@ -37,6 +39,9 @@ type event struct {
 	frames *buffer
 	// end is where the frames end in their flow, if there is a journal.
 	end *cursor
+	// serial is a datagram's. seen is nil where the transport itself discards repeats.
+	serial uint32
+	seen   seenSerials
 }
 
 // cost is about the memory that an event holds.
@@ -79,21 +84,25 @@ func (e *Endpoint) awaitRoom() {
 	}
 }
 
-// read queues a pipe's frames for as long as its session is the link's.
-func (e *Endpoint) read(l *link, s *session, from io.Reader) {
+// read queues a pipe's frames for as long as its session is the link's. Unless
+// the pipe mayEnd, its end is that of the session.
+func (e *Endpoint) read(l *link, s *session, from io.Reader, mayEnd bool) {
 	frames := decoder{from: from, reading: &e.reading, heard: &s.heard}
 	defer frames.close()
 	var at, end *cursor
 	if e.config.Journal != nil {
-		at = newCursor(s.connection, from)
+		at = newCursor(s.route, from)
 	}
 	for current := true; current; {
 		batch, err := frames.next()
+		if mayEnd && errors.Is(err, io.EOF) {
+			return
+		}
 		if at != nil && err == nil {
 			end = at.after(batch)
 		}
 		// After a short read the next would find nothing, so the event loop goes first.
-		lone := err == nil && len(batch.data) < smallestSize/2
+		lone := err == nil && !mayEnd && len(batch.data) < smallestSize/2
 		e.mu.Lock()
 		e.awaitRoom()
 		if err != nil {
@@ -112,11 +121,15 @@ func (e *Endpoint) read(l *link, s *session, from io.Reader) {
 // readBranches ends with its connection, whose main reader reports that.
 func (e *Endpoint) readBranches(l *link, s *session) {
 	for {
-		branch, err := s.connection.(brancher).acceptBranch()
+		branch, err := s.route.(brancher).acceptBranch()
 		if err != nil {
 			return
 		}
-		e.workers.Go(func() { e.read(l, s, branch) })
+		e.workers.Go(func() { e.read(l, s, branch, e.branching == pipePerFrame) })
+		// A stream that has been read lets the peer open another.
+		e.mu.Lock()
+		e.awaitRoom()
+		e.mu.Unlock()
 	}
 }
 
@@ -131,6 +144,9 @@ func (e *Endpoint) Poll(h Handler) {
 		l := v.link
 		switch {
 		case v.kind == framesRead:
+			e.deliver(h, v)
+		case v.kind == datagramRead:
+			e.countArrival(v)
 			e.deliver(h, v)
 		case v.kind == linkWritable:
 			h.Writable(l.peer)

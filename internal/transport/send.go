@@ -18,17 +18,24 @@ func (n *lane) retire() {
 }
 
 // Send queues header and body as one frame for the next Flush, and dials p if
-// the link is down. It copies both.
+// the link is down. It copies both. A datagram that is too large, or that finds its
+// QUIC connection congested, is dropped.
 func (e *Endpoint) Send(p Peer, stream uint16, header, body []byte) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	l := e.linkTo(p)
+	size := len(header) + len(body)
+	if e.maxDatagram > 0 {
+		e.datagrams.Sent++
+		if size > e.maxDatagram || e.dialler != nil && l.queued >= congestedAt {
+			return
+		}
+	}
 	if l.unreported > 0 {
 		return
 	}
 	l.awaited = true
-	size := len(header) + len(body)
-	if size > MaxFrameSize || l.queued+size > maxQueued {
+	if size > MaxFrameSize || l.queued+size > maxQueued && e.dialler != nil {
 		e.bringDown(l)
 		return
 	}
@@ -47,8 +54,11 @@ func (e *Endpoint) Send(p Peer, stream uint16, header, body []byte) {
 }
 
 func (e *Endpoint) laneFor(l *link, stream uint16) *lane {
-	if stream == 0 || e.config.QUICStreams != streamsByGroup {
+	switch {
+	case e.branching == onePipe, e.branching == pipePerStream && stream == 0:
 		return l.main
+	case e.branching != pipePerStream:
+		stream = 0 // One sink parts all frames.
 	}
 	if l.branches == nil {
 		l.branches = map[uint16]*lane{}
@@ -138,7 +148,7 @@ func (e *Endpoint) drain(n *lane, s *session, b *buffer, from int) {
 		e.mu.Unlock()
 		var err error
 		if to == nil {
-			to, err = s.connection.(brancher).openBranch()
+			to, err = s.route.(brancher).openBranch(e.branching)
 		}
 		if err == nil {
 			err = to.write(b.data[from:])

@@ -3,6 +3,7 @@ package transport
 import (
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
@@ -22,13 +23,26 @@ type Settings struct {
 	QUICStreams      string
 }
 
+// A kind is all that a transport declares.
 type kind struct {
-	name      string
-	encrypted bool
-	params    func() []node.Param
-	listen    func(Config, timeouts) (carrier, error)
-	cost      cost
+	name, summary string
+	encrypted     bool
+	base          base
+	// room is nil for a reliable transport. Otherwise it gives the largest frame that a datagram holds.
+	room   func(mtu int) int
+	params []node.Param
+	listen func(Config, timeouts) (carrier, error)
+	cost   cost
 }
+
+// A base is the protocol whose connections and timers a transport has.
+type base uint8
+
+const (
+	noConnections base = iota
+	overTCP
+	overQUIC
+)
 
 // A cost is what one connection needs, as measured and rounded up.
 type cost struct {
@@ -40,26 +54,91 @@ type cost struct {
 }
 
 // Cost is zero for settings that name no transport.
-func (s Settings) Cost() cost { //nolint:revive // Only estimates read it, so it needs no public name.
-	k, _ := kindNamed(s.Name)
-	return k.cost
+func (s Settings) Cost() cost { return s.kind().cost } //nolint:revive // Only estimates read it, so it needs no public name.
+
+var kinds = sync.OnceValue(func() []kind {
+	quicCost := cost{384 << 10, 200 << 10, 2 * time.Millisecond}
+	return []kind{{
+		name: "tcp", summary: "delivers messages once and in order",
+		base: overTCP, params: tcpParams(), listen: listenTCP, cost: cost{64 << 10, 48 << 10, 200 * time.Microsecond},
+	}, {
+		name: "tls", summary: "delivers messages once and in order, encrypted over TCP", encrypted: true,
+		base: overTCP, params: tcpParams(), listen: listenTLS, cost: cost{192 << 10, 128 << 10, time.Millisecond},
+	}, {
+		name: "quic", summary: "delivers messages once, encrypted on QUIC streams", encrypted: true,
+		base: overQUIC, params: quicParams(), listen: listenQUIC, cost: quicCost,
+	}, {
+		name: "udp", summary: "sends each message as one datagram, which may be lost, repeated or overtaken",
+		room: udpRoom, listen: listenUDP, cost: cost{8 << 10, 8 << 10, 100 * time.Microsecond},
+	}, {
+		name: "quic-datagram", summary: "sends each message as an encrypted datagram, under QUIC's congestion control", encrypted: true,
+		base: overQUIC, room: quicDatagramRoom, listen: listenQUIC, cost: quicCost,
+	}}
+})
+
+// kind is zero for settings that name no transport.
+func (s Settings) kind() kind {
+	for _, k := range kinds() {
+		if k.name == s.Name {
+			return k
+		}
+	}
+	return kind{}
 }
 
-func kinds() []kind {
-	return []kind{
-		{"tcp", false, tcpParams, listenTCP, cost{64 << 10, 48 << 10, 200 * time.Microsecond}},
-		{"tls", true, tcpParams, listenTLS, cost{192 << 10, 128 << 10, time.Millisecond}},
-		{"quic", true, quicParams, listenQUIC, cost{384 << 10, 200 << 10, 2 * time.Millisecond}},
+// OverTCP says that the transport has TCP's connections and timers.
+func (s Settings) OverTCP() bool { return s.kind().base == overTCP }
+
+// OverQUIC says that it has QUIC's.
+func (s Settings) OverQUIC() bool { return s.kind().base == overQUIC }
+
+// Summary is one line that follows the transport's name.
+func (s Settings) Summary() string { return s.kind().summary }
+
+// datagramHeader is the most that the event loop puts before a message: a tag, a kind and two varints.
+const datagramHeader = 20
+
+// Delivery says what the transport may do to messages, on a network with that MTU.
+// It leaves out the patience, which depends on the network's delay.
+func (s Settings) Delivery(mtu int) node.Delivery {
+	if s.kind().room != nil {
+		return node.Delivery{Unordered: true, Lossy: true, MaxMessage: s.maxDatagram(mtu) - datagramHeader}
 	}
+	return node.Delivery{Unordered: s.branching() == pipePerFrame}
+}
+
+// Ordered says that the transport loses nothing and keeps each stream in order, so that it suits every workload.
+func (s Settings) Ordered() bool { return !s.Delivery(defaultMTU).Unordered }
+
+// maxDatagram is the most data that a frame holds, or 0 on a reliable transport.
+func (s Settings) maxDatagram(mtu int) int {
+	room := s.kind().room
+	if room == nil {
+		return 0
+	}
+	return room(mtu) - frameHeaderSize
+}
+
+func (s Settings) branching() branching {
+	switch {
+	case !s.OverQUIC():
+		return onePipe
+	case s.kind().room != nil:
+		return datagramPerMessage
+	case s.QUICStreams == streamsByGroup:
+		return pipePerStream
+	case s.QUICStreams == streamsByMessage:
+		return pipePerFrame
+	}
+	return onePipe
 }
 
 func kindNamed(name string) (kind, error) {
-	for _, k := range kinds() {
-		if k.name == name {
-			return k, nil
-		}
+	k := Settings{Name: name}.kind()
+	if k.name == "" {
+		return k, suggest.Unknown("transport", name, Names())
 	}
-	return kind{}, suggest.Unknown("transport", name, Names())
+	return k, nil
 }
 
 // Names lists the transports.
@@ -72,13 +151,7 @@ func Names() []string {
 }
 
 // Params lists the parameters of a transport. An unknown one has none.
-func Params(name string) []node.Param {
-	k, err := kindNamed(name)
-	if err != nil {
-		return nil
-	}
-	return k.params()
-}
+func Params(name string) []node.Param { return slices.Clone(Settings{Name: name}.kind().params) }
 
 // Configure parses a transport's parameters, and fills in the defaults.
 func Configure(name string, params map[string]string) (Settings, error) {
@@ -86,7 +159,7 @@ func Configure(name string, params map[string]string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	values, err := node.ResolveParams(k.params(), params)
+	values, err := node.ResolveParams(k.params, params)
 	if err != nil {
 		return Settings{}, fmt.Errorf("%s: %w", name, err)
 	}
@@ -118,10 +191,7 @@ func (s Settings) Check(b backend.Backend) error {
 }
 
 // Encrypted says that the transport needs [Credentials].
-func (s Settings) Encrypted() bool {
-	k, _ := kindNamed(s.Name)
-	return k.encrypted
-}
+func (s Settings) Encrypted() bool { return s.kind().encrypted }
 
 // TCPOptions are the settings that a [Stack] applies.
 func (s Settings) TCPOptions() TCPOptions {

@@ -10,7 +10,7 @@ import (
 )
 
 func listenTLS(c Config, t timeouts) (carrier, error) {
-	id, err := newIdentity(c.Credentials)
+	id, err := newIdentity(c)
 	if err != nil {
 		return nil, err
 	}

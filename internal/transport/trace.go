@@ -79,11 +79,14 @@ func (t *tracer) err() error {
 }
 
 // A dropCounter counts the packets that found one of quic-go's queues full. That
-// of a connection holds 256.
+// of a connection holds 256 packets, and another holds 128 datagrams.
 type dropCounter struct{ atomic.Int64 }
 
 func (d *dropCounter) RecordEvent(event qlogwriter.Event) {
 	if drop, ok := event.(qlog.PacketDropped); ok && drop.Trigger == qlog.PacketDropDOSPrevention {
+		d.Add(1)
+	}
+	if _, ok := event.(qlog.DatagramDropped); ok {
 		d.Add(1)
 	}
 }
@@ -117,6 +120,8 @@ type connectionTrace struct {
 	// sent is how far each flow has been sent. Only the connection's own
 	// goroutine sends packets.
 	sent map[flow]int64
+	// nextDatagram is the serial of the next datagram to enter a packet. They leave in order.
+	nextDatagram atomic.Uint32
 	// log is nil without a qlog file.
 	log qlogwriter.Recorder
 	// window is the latest congestion window, in bytes.
@@ -126,20 +131,32 @@ type connectionTrace struct {
 func (c *connectionTrace) AddProducer() qlogwriter.Recorder { return c }
 
 func (c *connectionTrace) RecordEvent(event qlogwriter.Event) {
-	switch e := event.(type) {
-	case qlog.PacketSent:
-		if c.repeats(e) {
-			c.tracer.resent.Add(1)
-		}
-	case qlog.MetricsUpdated:
-		c.window.Store(int64(e.CongestionWindow))
-	}
 	c.tracer.drops.RecordEvent(event)
 	if c.tracer.journal != nil {
 		c.enter(c.tracer.journal, event)
 	}
+	switch e := event.(type) {
+	case qlog.PacketSent:
+		c.count(e)
+	case qlog.MetricsUpdated:
+		c.window.Store(int64(e.CongestionWindow))
+	}
 	if c.log != nil {
 		c.log.RecordEvent(event)
+	}
+}
+
+func (c *connectionTrace) count(packet qlog.PacketSent) {
+	if c.repeats(packet) {
+		c.tracer.resent.Add(1)
+	}
+	for _, frame := range packet.Frames {
+		switch f := frame.Frame.(type) {
+		case *qlog.DatagramFrame:
+			c.nextDatagram.Add(1)
+		case *qlog.StreamFrame:
+			c.noteEnd(f)
+		}
 	}
 }
 
@@ -150,16 +167,21 @@ func (c *connectionTrace) enter(journal *wirelog.Journal, event qlogwriter.Event
 		c.peer = journal.NodeAt(e.Remote.IPv4.Addr())
 	case qlog.PacketReceived:
 		if e.Header.PacketType == qlog.PacketType1RTT {
-			journal.Received(wirelog.QUICReceipt{By: int(c.tracer.self), Connection: c.id, Number: int64(e.Header.PacketNumber)})
+			journal.Received(wirelog.QUICReceipt{By: int(c.tracer.self), From: c.peer, Connection: c.id, Number: int64(e.Header.PacketNumber)})
 		}
 	case qlog.PacketSent:
 		packet := wirelog.QUICPacket{
 			From: int(c.tracer.self), To: c.peer, Connection: c.id, Number: int64(e.Header.PacketNumber), Bytes: e.Raw.Length,
 			Handshake: e.Header.PacketType != qlog.PacketType1RTT, Datagram: uint32(e.DatagramPayloadChecksum),
 		}
+		serial := c.nextDatagram.Load()
 		for _, frame := range e.Frames {
-			if f, ok := frame.Frame.(*qlog.StreamFrame); ok {
+			switch f := frame.Frame.(type) {
+			case *qlog.StreamFrame:
 				packet.Extents = append(packet.Extents, wirelog.Extent{Stream: int64(f.StreamID), Start: f.Offset, End: f.Offset + f.Length})
+			case *qlog.DatagramFrame:
+				packet.Extents = append(packet.Extents, flowOfDatagram(serial))
+				serial++
 			}
 		}
 		journal.Sent(packet)
@@ -181,6 +203,15 @@ func (c *connectionTrace) repeats(packet qlog.PacketSent) (repeats bool) {
 		}
 	}
 	return repeats
+}
+
+// noteEnd keeps a stream for each message from filling the memory. It forgets a stream that is
+// far older than one which has ended, since no more than maxStreams are open at once.
+func (c *connectionTrace) noteEnd(f *qlog.StreamFrame) {
+	const idsPerStream = 4
+	if f.Fin {
+		delete(c.sent, flow{stream: f.StreamID - idsPerStream*4*maxStreams})
+	}
 }
 
 // extent says where a frame's bytes end in their flow, or 0 if it has none.
