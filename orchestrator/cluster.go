@@ -54,7 +54,7 @@ type Config struct {
 	Transport transport.Settings
 	// LogDir gets a log for each node, which is appended to, and the programs' folders if a trial fails.
 	LogDir string
-	// PcapFile, QlogDir and ProfileDir are written if set.
+	// PcapFile, QlogDir and ProfileDir are written if set. The keys of an encrypted capture go beside it.
 	PcapFile, QlogDir, ProfileDir string
 	// LowerPriority keeps busy nodes from starving the fabric. Measurements
 	// want it; tests on a shared machine do not.
@@ -175,6 +175,11 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			return err
 		}
 		config.Capture = c.capture
+	}
+	if c.keyFile() != "" {
+		if err := os.WriteFile(c.keyFile(), nil, 0o600); err != nil {
+			return err
+		}
 	}
 	if c.fabric, err = fabric.New(config); err != nil {
 		return fmt.Errorf("starting the fabric: %w", err)

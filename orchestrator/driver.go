@@ -44,6 +44,7 @@ type driver struct {
 	stalls    []time.Duration
 	suspended bool
 	waits     waitSampler
+	draining  standstill
 	// readyPrograms counts the programs that have become ready, and startUp is how long all took.
 	readyPrograms int
 	startUp       time.Duration
@@ -205,35 +206,6 @@ func (d *driver) Settled() {
 	d.readCPU(d.everyone(), spanEnd)
 }
 
-// Undrained compares both ends' counts on each link. One round is enough,
-// though nodes answer at different times: links keep their order, so a message
-// still on its way, or the first cause of one, leaves some link uneven.
-func (d *driver) Undrained(ctx context.Context, deadline time.Duration, open func(from, to node.ID) bool) ([]node.ID, error) {
-	running := d.running(d.everyone())
-	d.askEach(running, control.TypeTally)
-	if late, err := d.awaitUntil(ctx, running, deadline); err != nil || len(late) > 0 {
-		return late, err
-	}
-	inFlight, broken := map[node.Link]int64{}, map[node.Link]bool{}
-	for _, id := range running {
-		for _, l := range d.nodes[id].counts.Links {
-			out, in := node.Link{A: id, B: l.Peer}, node.Link{A: l.Peer, B: id}
-			inFlight[out] += l.Sent
-			inFlight[in] -= l.Received
-			if l.Broken {
-				broken[out], broken[in] = true, true
-			}
-		}
-	}
-	var undrained []node.ID
-	for l, messages := range inFlight {
-		if messages != 0 && !broken[l] && open(l.A, l.B) && d.nodes[l.A].incarnation+d.nodes[l.B].incarnation == 0 {
-			undrained = append(undrained, l.B)
-		}
-	}
-	return undrained, nil
-}
-
 func (d *driver) WithTimers() (ids []node.ID) {
 	for _, id := range d.running(d.everyone()) {
 		if d.nodes[id].counts.HasTimers {
@@ -275,6 +247,9 @@ func (d *driver) Finish(ctx context.Context) trial.FinalStats {
 		d.stalls, d.suspended = d.watch.end()
 	}
 	remains.Traffic, remains.Log, remains.Packets = d.Traffic(), d.log, d.fabric.Recorded()
+	if d.spec.Setup.Delivery.Lossy && d.prepared && ctx.Err() == nil && remains.Err == nil && len(remains.Hung) == 0 {
+		remains.Traffic.LostMessages, remains.Err = d.lostMessages(ctx)
+	}
 	return remains
 }
 

@@ -2,9 +2,20 @@ package orchestrator
 
 import (
 	"errors"
+	"path/filepath"
+	"strings"
 
 	"github.com/lossybench/lossybench/internal/base/wirelog"
 )
+
+// keyFile is where the secrets of the captured connections go, or empty if there are none.
+func (c *Cluster) keyFile() string {
+	pcap := c.config.PcapFile
+	if pcap == "" || !c.config.Transport.Encrypted() {
+		return ""
+	}
+	return strings.TrimSuffix(pcap, filepath.Ext(pcap)) + ".keys"
+}
 
 // alignCaptures makes the finished pcap and qlogs count from the start of the
 // cluster's first trial, as that trial's trace does.

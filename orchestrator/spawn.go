@@ -69,6 +69,7 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 		order.ProfileFile = filepath.Join(c.config.ProfileDir, fmt.Sprintf("node-%d.%d.pprof", id, incarnation))
 	}
 	if c.config.Transport.Encrypted() || c.shape.Workload.TakesTransport != nil {
+		order.KeyFile = c.keyFile()
 		order.Credentials, err = c.authority.Issue(transport.Peer(id))
 	}
 	return order, err

@@ -8,7 +8,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
-	"github.com/lossybench/lossybench/internal/transport"
+	"github.com/lossybench/lossybench/internal/transport/transporttest"
 	"github.com/lossybench/lossybench/orchestrator"
 )
 
@@ -19,7 +19,7 @@ func runVirtual(t *testing.T, config orchestrator.Config, spec trial.Spec) (repo
 }
 
 func onEachVirtualTransport(t *testing.T, test func(*testing.T, orchestrator.Config)) {
-	for _, name := range transport.Names() {
+	for _, name := range transporttest.Ordered() {
 		t.Run(name, func(t *testing.T) { test(t, clusterConfig(t, backend.Virtual, name)) })
 	}
 }

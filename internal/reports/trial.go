@@ -39,7 +39,7 @@ func (t Trial) CountsMessages() bool { return !t.OwnSockets() && !t.CutShort && 
 type Cell struct {
 	Workload string `json:"workload"`
 	Nodes    int    `json:"nodes"`
-	// Transport is tcp, tls or quic. It is none in the simulator, and if [Cell.OwnSockets] holds.
+	// Transport is a name such as tcp. It is none for an ordered one in the simulator, and if [Cell.OwnSockets] holds.
 	Transport string `json:"transport"`
 	// Network is the backend: kernel, userspace, virtual or sim.
 	Network string      `json:"network"`
@@ -146,6 +146,8 @@ type Traffic struct {
 	Packets     Packets          `json:"packets"`
 	Retransmits int64            `json:"retransmits" figure:"retransmits,context,ranked,always" help:"For TCP, this is the stack's own count of retransmitted segments. For QUIC, lossybench counts the packets that repeat earlier data."`
 	BrokenLinks int64            `json:"broken_links" figure:"broken links,context,ranked,always" help:"This counts how often a node saw a connection end."`
+	// LostMessages is nil on a reliable transport.
+	LostMessages *int64 `json:"lost_messages,omitempty" figure:"lost messages,total,context,anyway" table:"load" help:"This many messages, with those in the background, were sent as datagrams and never reached their receiver. It is absent on a reliable transport."`
 }
 
 // TotalMessages adds up Messages.

@@ -23,7 +23,7 @@ func onLoopback(t testing.TB, name string) (*transporttest.World, *transporttest
 // eachTransport runs a test over tcp, tls and quic at once.
 func eachTransport(t *testing.T, test func(t *testing.T, name string)) {
 	t.Parallel()
-	for _, name := range transport.Names() {
+	for _, name := range transporttest.Ordered() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, name)

@@ -22,9 +22,9 @@ func (s *sendSerials) appendDatagram(to, frame []byte) (_ []byte, serial uint32)
 
 const serialSize = 4
 
-// flowOfDatagram makes each datagram a flow of one byte, since it waits for no other.
-func flowOfDatagram(serial uint32) wirelog.Extent {
-	return wirelog.Extent{Stream: -1 - int64(serial), End: 1}
+// flowOfDatagram makes each datagram a flow of its own, since it waits for no other.
+func flowOfDatagram(serial uint32, size int) wirelog.Extent {
+	return wirelog.Extent{Stream: -1 - int64(serial), End: int64(size)}
 }
 
 // rememberedBlocks of 64 serials are far more than a link reorders.
@@ -56,7 +56,7 @@ func (e *Endpoint) datagramEvent(datagram []byte, connection string) (v event, o
 	v.frames.data = binary.BigEndian.AppendUint32(v.frames.data, uint32(len(datagram)-frameHeaderSize))
 	v.frames.data = append(v.frames.data, datagram[serialSize:]...)
 	if e.config.Journal != nil {
-		flow := flowOfDatagram(v.serial)
+		flow := flowOfDatagram(v.serial, len(datagram))
 		v.end = &cursor{Position: wirelog.Position{Flow: wirelog.Flow{Connection: connection, Stream: flow.Stream}, End: flow.End}}
 	}
 	return v, true

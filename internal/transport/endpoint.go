@@ -91,8 +91,8 @@ type Endpoint struct {
 	system atomic.Int64
 
 	// Only the event loop touches these.
-	dirty   []*lane
-	polling []event
+	dirty     []*lane
+	polling   []event
 	datagrams Datagrams
 
 	// mu guards what follows, and all links and lanes.

@@ -46,7 +46,7 @@ func (p *pair) hop(frames int, data []byte) {
 // BenchmarkHop's operation is one frame. What quic allocates is for each packet, inside quic-go.
 func BenchmarkHop(b *testing.B) {
 	for _, c := range []struct{ size, batch int }{{128, 1}, {128, 1000}, {16 << 10, 16}} {
-		for _, name := range transport.Names() {
+		for _, name := range transporttest.Ordered() {
 			b.Run(fmt.Sprintf("size=%d/batch=%d/transport=%s", c.size, c.batch, name), func(b *testing.B) {
 				p, data := newPair(b, name), make([]byte, c.size)
 				b.ReportAllocs()
@@ -62,7 +62,7 @@ func BenchmarkHop(b *testing.B) {
 
 func TestNothingIsAllocatedForAFrame(t *testing.T) {
 	const frames = 2000
-	for _, name := range transport.Names() {
+	for _, name := range transporttest.Ordered() {
 		p, data := newPair(t, name), make([]byte, 8)
 		// This allows for packets, and for the race detector's emptying of pools.
 		if allocations := testing.AllocsPerRun(20, func() { p.hop(frames, data) }); allocations > frames/5 {

@@ -23,8 +23,8 @@ const (
 
 // The values of [paramStreams].
 const (
-	streamsSingle  = "single"
-	streamsByGroup = "group"
+	streamsSingle    = "single"
+	streamsByGroup   = "group"
 	streamsByMessage = "message"
 )
 

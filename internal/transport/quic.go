@@ -74,7 +74,7 @@ func listenQUIC(c Config, t timeouts) (carrier, error) {
 			MaxIncomingUniStreams:      maxStreams,
 			InitialPacketSize:          uint16(quicPacketSize(c.MTU)),
 			DisablePathMTUDiscovery:    true,
-			EnableDatagrams: c.branching() == datagramPerMessage,
+			EnableDatagrams:            c.branching() == datagramPerMessage,
 			Tracer:                     tracer.trace,
 		},
 	}

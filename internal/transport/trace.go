@@ -167,7 +167,7 @@ func (c *connectionTrace) enter(journal *wirelog.Journal, event qlogwriter.Event
 		c.peer = journal.NodeAt(e.Remote.IPv4.Addr())
 	case qlog.PacketReceived:
 		if e.Header.PacketType == qlog.PacketType1RTT {
-			journal.Received(wirelog.QUICReceipt{By: int(c.tracer.self), From: c.peer, Connection: c.id, Number: int64(e.Header.PacketNumber)})
+			journal.Received(wirelog.QUICReceipt{By: int(c.tracer.self), Connection: c.id, Number: int64(e.Header.PacketNumber)})
 		}
 	case qlog.PacketSent:
 		packet := wirelog.QUICPacket{
@@ -180,7 +180,7 @@ func (c *connectionTrace) enter(journal *wirelog.Journal, event qlogwriter.Event
 			case *qlog.StreamFrame:
 				packet.Extents = append(packet.Extents, wirelog.Extent{Stream: int64(f.StreamID), Start: f.Offset, End: f.Offset + f.Length})
 			case *qlog.DatagramFrame:
-				packet.Extents = append(packet.Extents, flowOfDatagram(serial))
+				packet.Extents = append(packet.Extents, flowOfDatagram(serial, int(f.Length)))
 				serial++
 			}
 		}
@@ -206,11 +206,11 @@ func (c *connectionTrace) repeats(packet qlog.PacketSent) (repeats bool) {
 }
 
 // noteEnd keeps a stream for each message from filling the memory. It forgets a stream that is
-// far older than one which has ended, since no more than maxStreams are open at once.
+// far older than one which has ended.
 func (c *connectionTrace) noteEnd(f *qlog.StreamFrame) {
 	const idsPerStream = 4
 	if f.Fin {
-		delete(c.sent, flow{stream: f.StreamID - idsPerStream*4*maxStreams})
+		delete(c.sent, flow{stream: f.StreamID - idsPerStream*maxStreams})
 	}
 }
 

@@ -84,7 +84,7 @@ func (u *udpCarrier) take(e *Endpoint, packet []byte, source net.Addr) {
 		return
 	}
 	if u.config.Journal != nil {
-		u.config.Journal.Received(wirelog.QUICReceipt{By: int(u.config.Self), From: int(from), Connection: wirelog.UDPConnection, Number: int64(v.serial)})
+		u.config.Journal.Received(wirelog.QUICReceipt{By: int(u.config.Self), Connection: wirelog.UDPConnection, Number: numberOf(from, v.serial)})
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -99,6 +99,9 @@ func (u *udpCarrier) take(e *Endpoint, packet []byte, source net.Addr) {
 	v.seen = u.peers[from].seen
 	e.post(v)
 }
+
+// numberOf names a datagram among all that its receiver gets.
+func numberOf(from Peer, serial uint32) int64 { return int64(from)<<32 | int64(serial) }
 
 func addressOf(source net.Addr) netip.AddrPort {
 	address := source.(*net.UDPAddr).AddrPort()
@@ -125,8 +128,8 @@ func (p *udpPeer) offer(batch []byte) (taken int, done bool) {
 		p.packet, serial = p.serials.appendDatagram(binary.AppendUvarint(p.packet[:0], uint64(config.Self)), frame)
 		if config.Journal != nil {
 			config.Journal.Sent(wirelog.QUICPacket{
-				From: int(config.Self), To: int(p.peer), Connection: wirelog.UDPConnection, Number: int64(serial), Bytes: len(p.packet),
-				Extents: []wirelog.Extent{flowOfDatagram(serial)},
+				From: int(config.Self), To: int(p.peer), Connection: wirelog.UDPConnection, Number: numberOf(config.Self, serial), Bytes: len(p.packet),
+				Extents: []wirelog.Extent{flowOfDatagram(serial, len(frame))},
 			})
 		}
 		_, _ = p.carrier.socket.WriteTo(p.packet, to) // A datagram that cannot leave is lost like any other.

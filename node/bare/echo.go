@@ -3,7 +3,6 @@ package bare
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
@@ -29,9 +28,10 @@ const closedLoop = "closed"
 // the median round trip.
 func echoWorkload() node.Workload {
 	return node.Workload{
-		Name:     "echo",
-		Summary:  "measures round-trip times, with one request at a time or at a fixed rate",
-		Messages: []node.MessageType{{Name: "request"}, {Name: "answer"}},
+		Name:          "echo",
+		Summary:       "measures round-trip times, with one request at a time or at a fixed rate",
+		Messages:      []node.MessageType{{Name: "request"}, {Name: "answer"}},
+		ToleratesLoss: true,
 		Params: []node.Param{
 			sizeParam("128"),
 			{
@@ -48,6 +48,9 @@ func echoWorkload() node.Workload {
 			size, streams, rounds := setup.Params.Int("size"), setup.Params.Int("streams"), setup.Params.Int("rounds")
 			if size*streams > maxUnanswered {
 				return node.Plan{}, fmt.Errorf("%d streams of %d bytes would have over %d MiB in flight", streams, size, maxUnanswered>>20)
+			}
+			if setup.Delivery.Lossy && size > setup.Delivery.MaxMessage {
+				return node.Plan{}, fmt.Errorf("size=%d does not fit into a datagram of this transport, which holds at most %d bytes", size, setup.Delivery.MaxMessage)
 			}
 			plan, err := star(setup)
 			oneWay := int64(rounds) * int64(streams*(size+frameBytes)+packetHeaderBytes)
@@ -117,13 +120,13 @@ func (c *echoChecker) Observe(o node.Observation) error {
 	if awaited, err := c.tick(o); !awaited {
 		return err
 	}
-	setup, times := c.trial.Setup(), node.Varints[time.Duration](o.Data)
+	setup, trips := c.trial.Setup(), decodeTrips(o.Data)
 	rounds := setup.Params.Int("rounds")
-	if len(times) != 2*rounds {
-		return fmt.Errorf("node %d timed %d round trips, not %d", o.Node, len(times)/2, rounds)
+	if len(trips) != rounds {
+		return fmt.Errorf("node %d timed %d round trips, not %d", o.Node, len(trips), rounds)
 	}
-	for trip := range slices.Chunk(times, 2) {
-		c.roundTrips.Add(meter.Operation{Client: len(c.clients), Due: trip[0], Returned: trip[0] + trip[1]})
+	for _, t := range trips {
+		c.roundTrips.Add(meter.Operation{Client: len(c.clients), Due: t.due, Returned: t.due + t.took, Failed: !t.answered})
 	}
 	c.clients = append(c.clients, meter.Client[node.ID]{Node: o.Node, Period: periodOf(setup.Params, setup.Nodes)})
 	return nil

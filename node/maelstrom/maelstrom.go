@@ -17,9 +17,9 @@ func Workloads() (workloads []node.Workload) {
 	for _, m := range model.All() {
 		workloads = append(workloads, node.Workload{
 			Name: "maelstrom-" + m.Name, Summary: "Maelstrom nodes must " + m.Summary, Messages: messageTypes(), Params: paramsOf(m),
-			Metrics: metricsOf(m),
-			Plan:    func(setup node.Setup) (node.Plan, error) { return configOf(m, setup).plan() },
-			Check:   func(trial node.Trial) node.Checker { return newChecker(configOf(m, trial.Setup()), trial) },
+			Metrics: metricsOf(m), ToleratesLoss: true,
+			Plan:  func(setup node.Setup) (node.Plan, error) { return configOf(m, setup).plan() },
+			Check: func(trial node.Trial) node.Checker { return newChecker(configOf(m, trial.Setup()), trial) },
 			New: func(setup node.Setup, self node.ID) node.Protocol {
 				c := configOf(m, setup)
 				if self == c.ClientProcess() {

@@ -55,7 +55,7 @@ func (a *app) describe(index int, name string) string {
 		fmt.Fprintf(&text, "  %s\t%s (default: %s)\n", name, help, byDefault)
 	}
 	if index >= len(a.workloads) {
-		fmt.Fprintf(&text, "transport %s\n", name)
+		fmt.Fprintf(&text, "transport %s: %s\n", name, transport.Settings{Name: name}.Summary())
 		for _, p := range transport.Params(name) {
 			param(p.Name, p.Default, p.Help)
 		}
@@ -67,6 +67,11 @@ func (a *app) describe(index int, name string) string {
 		param(p.Name, p.Default, p.Help)
 	}
 	text.WriteString(describeMetrics("metric ", w.Metrics))
+	if w.ToleratesLoss {
+		text.WriteString("  tolerates lost, repeated and reordered messages\n")
+	} else if w.ToleratesDisorder {
+		text.WriteString("  tolerates reordered messages\n")
+	}
 	if len(w.Roles) > 0 {
 		fmt.Fprintf(&text, "  faults may target: %s\n", strings.Join(w.Roles, ", "))
 	}

@@ -166,7 +166,7 @@ func (s *Scenario) checkWhole() error {
 		return fmt.Errorf("%d cells make %d trials, more than the limit of %d", len(s.Cells), total, maxTrials)
 	case s.Resume && s.Out == "":
 		return errors.New("--resume needs --out, the folder of the sweep to finish")
-	case s.Qlog && !some(func(c Cell) bool { return c.Transport.Name == "quic" }):
+	case s.Qlog && !some(func(c Cell) bool { return c.Transport.OverQUIC() && c.Backend.HasPackets() }):
 		return errors.New("--qlog logs QUIC connections, and this run has none: add --transport quic")
 	case s.Pcap && !some(func(c Cell) bool { return c.Backend.HasPackets() }):
 		return errors.New("--pcap captures packets, and --network sim has none")

@@ -16,6 +16,7 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/internal/base/hostmem"
 	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/summary"
 	"github.com/lossybench/lossybench/orchestrator"
@@ -53,7 +54,7 @@ type Runner struct {
 	// clusterLogs is the folder of its logs.
 	clusterLogs string
 	// ideals holds, by trial, those of the group at idealGroup.
-	ideals     map[int]reports.Result
+	ideals     map[idealKey]reports.Result
 	idealGroup int
 	// memoryKills is the system's count of them before the trial.
 	memoryKills int64
@@ -65,7 +66,7 @@ type Runner struct {
 func (s *Sweep) NewRunner(dir string) *Runner {
 	return &Runner{
 		Say: func(string) {}, workers: worker.NewPool(filepath.Join(dir, "logs", "workers.log")),
-		sweep: s, dir: dir, ideals: map[int]reports.Result{}, memoryKills: hostmem.Kills(),
+		sweep: s, dir: dir, ideals: map[idealKey]reports.Result{}, memoryKills: hostmem.Kills(),
 	}
 }
 
@@ -176,6 +177,12 @@ func (r *Runner) onProcesses(ctx context.Context, c scenario.Cell, spec trial.Sp
 	return report, err
 }
 
+// An idealKey tells apart the ideals of a group. A cut holds up a reliable message, but loses a datagram.
+type idealKey struct {
+	number   int
+	delivery node.Delivery
+}
+
 // ideal fails if the workload hangs or exits in the simulator. Its checker would
 // otherwise get to do the same in this process.
 func (r *Runner) ideal(ctx context.Context, c scenario.Cell, spec trial.Spec, number int) (reports.Result, error) {
@@ -186,14 +193,15 @@ func (r *Runner) ideal(ctx context.Context, c scenario.Cell, spec trial.Spec, nu
 		r.idealGroup = c.Group
 		clear(r.ideals)
 	}
-	if known, ok := r.ideals[number]; ok {
+	key := idealKey{number, spec.Setup.Delivery}
+	if known, ok := r.ideals[key]; ok {
 		return known, nil
 	}
 	report, err := r.inWorker(ctx, worker.Ideal, c, spec, number)
 	if report.Error != "" {
 		report.Error = "while finding the ideal in the simulator: " + report.Error
 	}
-	r.ideals[number] = report.Result
+	r.ideals[key] = report.Result
 	return report.Result, err
 }
 
@@ -241,7 +249,7 @@ func (r *Runner) config(c scenario.Cell, number int) orchestrator.Config {
 	if s.Pcap {
 		config.PcapFile = filepath.Join(r.dir, "pcap", cell, name+".pcap")
 	}
-	if s.Qlog && c.Transport.Name == "quic" {
+	if s.Qlog && c.Transport.OverQUIC() {
 		config.QlogDir = filepath.Join(r.dir, "qlog", cell, name)
 	}
 	if s.CPUProfile {

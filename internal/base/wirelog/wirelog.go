@@ -20,6 +20,10 @@ type Flow struct {
 // TCPConnection names a connection by its ports, as the sender sees them.
 func TCPConnection(from, to uint16) string { return fmt.Sprintf("port %d→%d", from, to) }
 
+// UDPConnection stands for the connection of the transport udp, which has none. Its
+// datagrams are recorded as if each were a QUIC packet.
+const UDPConnection = "udp"
+
 // A Position is the end of a message in its flow. The receiver needed every byte
 // before End. Under TLS, End is that of the record.
 type Position struct {

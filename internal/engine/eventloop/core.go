@@ -4,6 +4,7 @@
 package eventloop
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -22,6 +23,8 @@ type Config struct {
 	Seed      uint64
 	// Messages is the workload's; nil allows any kind and counts none.
 	Messages []node.MessageType
+	// Delivery is that of the transport.
+	Delivery node.Delivery
 	Trace    bool
 	Now      func() time.Duration
 	// Journal is that of the endpoint, if it has one.
@@ -107,6 +110,16 @@ func (c *Core) CheckSize(data []byte) {
 	if len(data) > node.MaxMessageSize {
 		panic(fmt.Sprintf("node %d passed %d bytes at once: the limit is %d", c.config.Self, len(data), node.MaxMessageSize))
 	}
+}
+
+// Fits says whether the transport can carry a message. If not, it ends the trial.
+func (c *Core) Fits(by Writer, m node.Message) bool {
+	limit := c.config.Delivery.MaxMessage
+	if limit == 0 || len(m.Data) <= limit || int(m.Kind) >= len(c.config.Messages) {
+		return true
+	}
+	return refuse(by, "sent the message %q with %d bytes, but a datagram of this transport holds at most %d: send smaller messages, or use a transport with streams",
+		cmp.Or(m.Label, c.config.Messages[m.Kind].Name), len(m.Data), limit)
 }
 
 // Sending checks and counts a message, and returns its stamp.

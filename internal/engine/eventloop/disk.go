@@ -15,7 +15,7 @@ const (
 	lengthSize = 4
 )
 
-// TopicRefused is observed in place of a write that is over a limit. It ends the trial, and its data says why.
+// TopicRefused is observed in place of a write or a message that is over a limit. It ends the trial, and its data says why.
 const TopicRefused = "lossybench: refused"
 
 // A Writer is the node that writes to a [Disk].

@@ -195,6 +195,9 @@ func (r *Runner) Now() time.Duration {
 
 // Send implements [node.Env].
 func (r *Runner) Send(to node.ID, m node.Message) {
+	if !r.Fits(r, m) {
+		return
+	}
 	stamp := r.Sending(to, m)
 	if stamp.ID != 0 {
 		departure := &r.Log.Departures[len(r.Log.Departures)-1]

@@ -72,6 +72,9 @@ func Standalone(listen netip.AddrPort, transportName, certs string) (_ *Solo, er
 		Settings: transport.Settings{Name: transportName}, Incarnation: int(time.Now().UnixMilli()),
 		Address: func(peer transport.Peer) netip.AddrPort { return AddressOf(node.ID(peer)) },
 	}
+	if !config.Ordered() {
+		return nil, fmt.Errorf("the transport %s may lose messages: choose tcp, tls or quic", transportName)
+	}
 	if config.Encrypted() {
 		if config.Credentials, err = certfiles.Load(certs); err != nil {
 			return nil, err
@@ -80,7 +83,7 @@ func Standalone(listen netip.AddrPort, transportName, certs string) (_ *Solo, er
 	s := &Solo{inputs: make(chan []byte, 1)}
 	host := listening{Stack: new(transport.HostStack)}
 	var socket io.Closer
-	if transportName == "quic" {
+	if config.OverQUIC() {
 		if host.packets, err = host.Stack.ListenUDP(listen); err != nil {
 			return nil, err
 		}

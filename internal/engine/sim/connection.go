@@ -21,6 +21,10 @@ type end struct {
 
 // dial makes an attempt, which takes a round trip, after a pause.
 func (w *world) dial(p *pipe, pause time.Duration) {
+	if w.spec.Setup.Delivery.Lossy {
+		w.touch(p)
+		return
+	}
 	if p.connection != 0 {
 		return
 	}
@@ -35,6 +39,10 @@ func (w *world) dial(p *pipe, pause time.Duration) {
 }
 
 func (w *world) finishDial(p *pipe) {
+	if w.spec.Setup.Delivery.Lossy {
+		w.raise(p)
+		return
+	}
 	answered := !p.cut && !p.back.cut
 	peer := &w.hosts[p.to]
 	switch {
@@ -95,10 +103,10 @@ func (w *world) lose(p *pipe) {
 
 // hangUp ends a connection from one side, which tells the other.
 func (w *world) hangUp(p *pipe) {
-	if w.stalled(p) {
+	if w.stalled(p) && !w.spec.Setup.Delivery.Lossy {
 		p.keepFirst(0)
 	}
-	if p.connection != 0 {
+	if p.connection != 0 && !w.spec.Setup.Delivery.Lossy {
 		w.launch(p, parcel{connection: p.connection, closing: true})
 	}
 	p.forget()

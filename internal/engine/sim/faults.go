@@ -43,7 +43,7 @@ func (*world) Skew(node.ID, time.Duration)            {}
 func (*world) CutPort(_, _ node.ID, _ uint16, _ bool) {}
 
 func (w *world) loseTail(p *pipe) {
-	if w.options.LoseTails {
+	if w.options.LoseTails && !w.spec.Setup.Delivery.Lossy {
 		p.keepFirst(w.random.IntN(len(p.parcels) + 1))
 	}
 }
@@ -80,7 +80,7 @@ func (w *world) Resume(id node.ID) {
 		w.resend(p.back, w.disorder())
 		if p.writablePending && !p.scheduled {
 			p.scheduled = true
-			w.agenda.add(event{at: w.now, kind: eventArrival, pipe: p})
+			p.arrival = w.agenda.add(event{at: w.now, kind: eventArrival, pipe: p})
 		}
 	}
 }
@@ -89,6 +89,8 @@ func (w *world) Cut(from, to node.ID, cut bool) {
 	p := w.pipe(from, to)
 	p.cut = cut
 	switch {
+	case w.spec.Setup.Delivery.Lossy:
+		w.transcribe("%d -> %d loses all datagrams: %t", from, to, cut)
 	case !cut:
 		w.transcribe("%d -> %d heals", from, to)
 		w.resend(p, p.delay+w.disorder())

@@ -15,7 +15,8 @@ const (
 )
 
 // A pipe is one direction between two nodes, and the sender's end of their
-// connection. As with a reliable transport, a cut holds parcels and loses none.
+// connection. As with a reliable transport, a cut holds parcels and loses none,
+// unless they are datagrams.
 type pipe struct {
 	from, to node.ID
 	back     *pipe
@@ -29,6 +30,8 @@ type pipe struct {
 	bytes, foreground int
 	// scheduled says that the agenda holds an arrival for this pipe.
 	scheduled bool
+	// arrival is the order of that event. Any other is stale.
+	arrival uint64
 
 	end
 }
@@ -78,6 +81,10 @@ func (p *pipe) keepFirst(parcels int) {
 }
 
 func (w *world) send(p *pipe, message parcel) {
+	if w.spec.Setup.Delivery.Lossy {
+		w.sendDatagram(p, message)
+		return
+	}
 	p.count(+1, message)
 	if p.connection == 0 {
 		p.unsent = append(p.unsent, message)
@@ -95,16 +102,19 @@ func (w *world) send(p *pipe, message parcel) {
 func (w *world) launch(p *pipe, item parcel) {
 	item.due = w.now + p.delay + w.disorder()
 	p.parcels = append(p.parcels, item)
+	if w.spec.Setup.Delivery.Unordered {
+		w.overtake(p)
+	}
 	w.schedule(p)
 }
 
 func (w *world) stalled(p *pipe) bool {
 	receiver := w.hosts[p.to].process
-	return p.cut || receiver != nil && receiver.paused
+	return p.cut && !w.spec.Setup.Delivery.Lossy || receiver != nil && receiver.paused
 }
 
 func (w *world) congested(p *pipe) bool {
-	congested := p.bytes >= congestedBytes && (p.connection == 0 || w.stalled(p))
+	congested := !w.spec.Setup.Delivery.Lossy && p.bytes >= congestedBytes && (p.connection == 0 || w.stalled(p))
 	p.writablePending = p.writablePending || congested
 	return congested
 }
@@ -112,7 +122,7 @@ func (w *world) congested(p *pipe) bool {
 func (w *world) schedule(p *pipe) {
 	if !p.scheduled && len(p.parcels) > 0 && !w.stalled(p) {
 		p.scheduled = true
-		w.agenda.add(event{at: max(w.now, p.parcels[0].due), kind: eventArrival, pipe: p})
+		p.arrival = w.agenda.add(event{at: max(w.now, p.parcels[0].due), kind: eventArrival, pipe: p})
 	}
 }
 
@@ -148,7 +158,13 @@ func (w *world) release(p *pipe) {
 
 func (w *world) deliver(p *pipe, item parcel) {
 	receiver := w.hosts[p.to].process
+	lossy := w.spec.Setup.Delivery.Lossy
 	switch {
+	case lossy && (receiver == nil || p.cut):
+		w.lost++
+	case lossy:
+		w.raise(p.back)
+		w.receive(receiver, p, item)
 	case receiver == nil:
 	case item.connection != p.back.connection:
 		if !item.closing && item.connection == p.connection {
@@ -157,13 +173,17 @@ func (w *world) deliver(p *pipe, item parcel) {
 	case item.closing:
 		w.lose(p.back)
 	default:
-		if w.transcribing() {
-			w.transcribe("%d -> %d %s", p.from, p.to, w.spec.Workload.Messages[item.message.Kind].Name)
-		}
-		receiver.start()
-		receiver.Receiving(item.stamp)
-		receiver.handlers.Receive(receiver, p.from, item.message)
-		// A protocol that kept the bytes must fail here as it would in a process.
-		clear(item.message.Data)
+		w.receive(receiver, p, item)
 	}
+}
+
+func (w *world) receive(receiver *process, p *pipe, item parcel) {
+	if w.transcribing() {
+		w.transcribe("%d -> %d %s", p.from, p.to, w.spec.Workload.Messages[item.message.Kind].Name)
+	}
+	receiver.start()
+	receiver.Receiving(item.stamp)
+	receiver.handlers.Receive(receiver, p.from, item.message)
+	// A protocol that kept the bytes must fail here as it would in a process.
+	clear(item.message.Data)
 }

@@ -28,7 +28,7 @@ func (w *world) spawn(id node.ID, incarnation int) {
 	p := &process{
 		Core: eventloop.NewCore(eventloop.Config{
 			Self: id, Incarnation: incarnation, Processes: w.spec.Plan.Processes, Seed: w.spec.Setup.Seed,
-			Messages: w.spec.Workload.Messages, Trace: w.spec.Trace, Now: w.Now,
+			Messages: w.spec.Workload.Messages, Delivery: w.spec.Setup.Delivery, Trace: w.spec.Trace, Now: w.Now,
 		}),
 		world:    w,
 		handlers: eventloop.HandlersOf(w.spec.Workload.New(w.spec.Setup, id)),
@@ -57,6 +57,9 @@ func (p *process) ready() *eventloop.Handlers {
 func (p *process) Now() time.Duration { return p.world.now }
 
 func (p *process) Send(to node.ID, m node.Message) {
+	if !p.Fits(p, m) {
+		return
+	}
 	stamp := p.Sending(to, m)
 	m.Data = slices.Clone(m.Data)
 	p.world.send(p.world.pipe(p.Self(), to), parcel{message: m, stamp: stamp, foreground: !p.Background(m.Kind)})

@@ -18,7 +18,7 @@ import (
 // Options watch the simulator, or make it harsher than the ideal for tests.
 type Options struct {
 	// Disorder bounds a seeded extra delay on each message and each start.
-	// A link keeps its order.
+	// A link keeps its order, unless the setup's delivery says otherwise.
 	Disorder time.Duration
 	// LoseTails makes a death lose a seeded tail of what each link had in
 	// flight, and half of all cuts do so too and end the connection.

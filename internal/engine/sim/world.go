@@ -40,6 +40,8 @@ type world struct {
 	incarnations []*process
 	connections  int
 	observed     []eventloop.Observation
+	// lost counts datagrams.
+	lost int64
 }
 
 // A host is what outlives a node's incarnations.
@@ -139,7 +141,9 @@ func (w *world) tick() {
 func (w *world) handle(e event) {
 	w.tick()
 	if e.kind == eventArrival {
-		w.arrive(e.pipe)
+		if e.order == e.pipe.arrival {
+			w.arrive(e.pipe)
+		}
 		return
 	}
 	p := e.process
@@ -196,7 +200,11 @@ func (w *world) Traffic() reports.Traffic {
 	for i, p := range w.incarnations {
 		tallies[i] = p.Tally
 	}
-	return eventloop.Traffic(w.spec.Workload.Messages, tallies)
+	traffic := eventloop.Traffic(w.spec.Workload.Messages, tallies)
+	if w.spec.Setup.Delivery.Lossy {
+		traffic.LostMessages = new(w.lost + w.neverRead())
+	}
+	return traffic
 }
 
 func (w *world) Finish(context.Context) trial.FinalStats {

@@ -93,7 +93,9 @@ func (t *tracer) addMessages(arrivals []eventloop.Arrival, types []node.MessageT
 		})
 	}
 	for _, arrival := range arrivals {
-		if i, ok := t.index[arrival.ID]; ok {
+		// Of a datagram that was repeated, the first copy counts.
+		i, known := t.index[arrival.ID]
+		if known && t.Messages[i].Received == nil {
 			t.Messages[i].Received, t.arrivals[i] = new(arrival.At-t.started), arrival
 		}
 	}

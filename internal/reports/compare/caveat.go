@@ -73,7 +73,7 @@ func fateOfTimeouts(m summary.Metric, base, other *summary.Cell) string {
 // recoversOnGVisor says that a cell repaired a loss with gVisor's own sender. The releases
 // that used it recorded no initial window.
 func recoversOnGVisor(c *summary.Cell) bool {
-	return !backend.Backend(c.Network).HasLinuxStack() && c.Transport != "quic" && slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool {
+	return !backend.Backend(c.Network).HasLinuxStack() && overTCP(c) && slices.ContainsFunc(c.Trials, func(t *reports.Trial) bool {
 		return t.Retransmits > 0 && t.Transports != nil && t.Transports.TCPInitialWindow == 0
 	})
 }

@@ -54,7 +54,7 @@ func decidingSettings(base, other *summary.Cell) (settings []string) {
 	return settings
 }
 
-func overTCP(c *summary.Cell) bool { return c.Transport == "tcp" || c.Transport == "tls" }
+func overTCP(c *summary.Cell) bool { return transport.Settings{Name: c.Transport}.OverTCP() }
 
 // granted is what a cell's transport really got, or zero if no trial says.
 func granted(c *summary.Cell) reports.TransportSettings {

@@ -74,7 +74,7 @@ func panels(s *summary.Summary, cells []*summary.Cell, x string, lineAxes []stri
 
 // assignStyles gives a transport the same look in every chart.
 func assignStyles(lines []line) {
-	transports := []string{"tcp", "quic", "tls"}
+	transports := []string{"tcp", "quic", "tls", "udp", "quic-datagram"}
 	byTransport := !slices.ContainsFunc(lines, func(l line) bool { return !slices.Contains(transports, l.name) })
 	for i := range lines {
 		if lines[i].style = i; byTransport {

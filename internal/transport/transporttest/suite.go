@@ -9,7 +9,7 @@ import (
 	"github.com/lossybench/lossybench/internal/transport"
 )
 
-// Variants lists each transport with its defaults, and QUIC with its streams apart.
+// Variants lists each transport that keeps order, with its defaults, and QUIC with its streams apart.
 func Variants(t testing.TB) []transport.Settings {
 	var variants []transport.Settings
 	add := func(name string, params map[string]string) {
@@ -19,11 +19,16 @@ func Variants(t testing.TB) []transport.Settings {
 		}
 		variants = append(variants, settings)
 	}
-	for _, name := range transport.Names() {
+	for _, name := range Ordered() {
 		add(name, nil)
 	}
 	add("quic", map[string]string{"quic-streams": "group"})
 	return variants
+}
+
+// Ordered names the transports that, by default, lose nothing and keep each stream in order.
+func Ordered() []string {
+	return slices.DeleteFunc(transport.Names(), func(name string) bool { return !transport.Settings{Name: name}.Ordered() })
 }
 
 // Label names a variant.

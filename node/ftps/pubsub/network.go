@@ -34,6 +34,8 @@ func (n Network) Check() error {
 	switch {
 	case err != nil:
 		return err
+	case !settings.Ordered():
+		return fmt.Errorf("the transport %s may lose messages, which FTPS does not tolerate: choose tcp, tls or quic", settings.Name)
 	case settings.Encrypted() && n.Certs == "":
 		return fmt.Errorf("the transport %s needs a folder of certificates: 'lossybench ftps certs DIR' makes one", settings.Name)
 	case !settings.Encrypted() && n.Certs != "":

@@ -34,6 +34,7 @@ type Attach struct {
 	MessageCost   time.Duration
 	LowerPriority bool
 	QlogDir       string
+	KeyFile       string
 	ProfileFile   string
 	// Trace makes the transport keep a journal.
 	Trace bool
@@ -102,6 +103,8 @@ type Counts struct {
 	Links       []eventloop.LinkCounts
 	Retransmits int64
 	HostDrops   int64
+	// Datagrams go on arriving after Finish.
+	Datagrams transport.Datagrams `json:",omitzero"`
 	// Rewired says that a link came, went or broke, so the cluster is no longer as planned.
 	Rewired  bool
 	Settings reports.TransportSettings

@@ -38,6 +38,8 @@ const (
 // forth until both ends know their round trip.
 type primer struct {
 	endpoint *transport.Endpoint
+	// maxMessage is 0 unless messages are datagrams.
+	maxMessage int
 	// answer tells the orchestrator that a command is done.
 	answer func()
 	// dialled lists the peers that have yet to answer a first ping, and finishing
@@ -55,9 +57,9 @@ type exchange struct {
 	rounds int
 }
 
-func newPrimer(endpoint *transport.Endpoint, answer func()) *primer {
+func newPrimer(endpoint *transport.Endpoint, maxMessage int, answer func()) *primer {
 	return &primer{
-		endpoint: endpoint, answer: answer,
+		endpoint: endpoint, maxMessage: maxMessage, answer: answer,
 		dialled: map[transport.Peer]bool{}, priming: map[transport.Peer]*exchange{}, failedDials: map[transport.Peer]int{},
 	}
 }
@@ -133,8 +135,18 @@ func (p *primer) answered(peer transport.Peer, peerSettled bool) {
 		return
 	}
 	delete(p.priming, peer)
-	p.send(peer, last, make([]byte, p.endpoint.Stats().Settings.PacketSize))
+	p.sendLast(peer)
 	p.answer()
+}
+
+// sendLast fills more than one packet, which a single datagram cannot.
+func (p *primer) sendLast(peer transport.Peer) {
+	size := p.endpoint.Stats().Settings.PacketSize
+	if p.maxMessage > 0 {
+		size = p.maxMessage
+		p.send(peer, last, make([]byte, size))
+	}
+	p.send(peer, last, make([]byte, size))
 }
 
 func (p *primer) Up(peer transport.Peer) { delete(p.failedDials, peer) }

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 
@@ -29,11 +30,11 @@ type protocolRuntime struct {
 	journal *wirelog.Journal
 	encoded []byte
 
-	// The rest is the current trial's; runner is nil between trials.
-	runner   *eventloop.Runner
-	child    Child
-	trial    Prepare
-	baseline transport.Stats
+	// The rest is the latest trial's; runner is nil between trials, when ended still has the counts.
+	runner, ended *eventloop.Runner
+	child         Child
+	trial         Prepare
+	baseline      transport.Stats
 }
 
 func newProtocolRuntime(host Host) (*protocolRuntime, error) {
@@ -45,13 +46,13 @@ func newProtocolRuntime(host Host) (*protocolRuntime, error) {
 	endpoint, err := transport.Listen(transport.Config{
 		Settings: host.Transport, Self: transport.Peer(network.Node), Incarnation: host.Incarnation,
 		Stack: host.Stack, Credentials: host.Credentials, MTU: network.MTU, RoundTrip: host.RoundTrip,
-		BufferBytes: network.BufferBytes, QlogDir: host.QlogDir, Journal: r.journal,
+		BufferBytes: network.BufferBytes, QlogDir: host.QlogDir, KeyFile: host.KeyFile, Journal: r.journal,
 		Address: func(peer transport.Peer) netip.AddrPort { return netip.AddrPortFrom(stack.Address(int(peer)), port) },
 	})
 	if err != nil {
 		return nil, err
 	}
-	r.primer = newPrimer(endpoint, func() { host.done(Done{}) })
+	r.primer = newPrimer(endpoint, host.Transport.Delivery(network.MTU).MaxMessage, func() { host.done(Done{}) })
 	r.loop, err = eventloop.NewLoop(endpoint, host.Clock)
 	return r, err
 }
@@ -66,7 +67,7 @@ func (r *protocolRuntime) Wait() (command Frame, ok bool, err error) {
 
 func (r *protocolRuntime) handler() transport.Handler {
 	switch {
-	case r.host.Incarnation > 0 && (r.runner == nil || r.runner.StartedAt == 0):
+	case r.host.Incarnation > 0 && r.ended == nil && (r.runner == nil || r.runner.StartedAt == 0):
 		// Peers that are redialling must not start a restarted node early.
 		return nil
 	case r.runner == nil:
@@ -80,7 +81,7 @@ func (r *protocolRuntime) EndTurn()          { r.loop.EndTurn(r.runner) }
 func (r *protocolRuntime) Connect(c Connect) { r.primer.connect(c.Peers) }
 func (r *protocolRuntime) Prime(p Prime)     { r.primer.prime(p) }
 func (r *protocolRuntime) Input(data []byte) { r.runner.Input(data) }
-func (r *protocolRuntime) Finish()           { r.runner = nil }
+func (r *protocolRuntime) Finish()           { r.runner, r.ended = nil, r.runner }
 func (r *protocolRuntime) Close() error      { return r.loop.Close() }
 
 func (r *protocolRuntime) Prepare(trial Prepare) (done Done, err error) {
@@ -90,12 +91,12 @@ func (r *protocolRuntime) Prepare(trial Prepare) (done Done, err error) {
 	}
 	config := eventloop.Config{
 		Self: node.ID(r.host.Network.Node), Incarnation: r.host.Incarnation, Processes: trial.Processes, Seed: trial.Setup.Seed,
-		Messages: workload.Messages, Trace: trial.Trace, Journal: r.journal,
+		Messages: workload.Messages, Delivery: trial.Setup.Delivery, Trace: trial.Trace, Journal: r.journal,
 	}
 	if r.host.MessageCost > 0 {
 		config.Work = r.work
 	}
-	r.trial = trial
+	r.trial, r.ended = trial, nil
 	r.runner = r.loop.NewRunner(config, workload.New(trial.Setup, config.Self), r, trial.Tag, trial.Disk)
 	r.runner.Expect(trial.Neighbours)
 	if r.host.StartChild != nil {
@@ -139,7 +140,8 @@ func (r *protocolRuntime) Start() time.Duration {
 }
 
 func (r *protocolRuntime) Counts(mayEnd bool) Counts {
-	if r.trial.Trace {
+	runner := cmp.Or(r.runner, r.ended)
+	if r.trial.Trace && r.runner != nil {
 		r.runner.Log.QUIC = r.journal.Take()
 		r.host.Output.Queue(Encode(TypeLog, r.runner.Log))
 		r.runner.Log = eventloop.Log{}
@@ -149,8 +151,11 @@ func (r *protocolRuntime) Counts(mayEnd bool) Counts {
 	}
 	stats := r.loop.Endpoint.Stats()
 	return Counts{
-		Tally: r.runner.Tally, Rewired: r.runner.Rewired, Links: r.runner.Links(), HasTimers: r.runner.HasTimers(), Settings: stats.Settings,
+		Tally: runner.Tally, Rewired: runner.Rewired, Links: runner.Links(), HasTimers: runner.HasTimers(), Settings: stats.Settings,
 		Retransmits: stats.QUICLost - r.baseline.QUICLost, HostDrops: stats.QUICDropped - r.baseline.QUICDropped,
+		Datagrams: transport.Datagrams{
+			Sent: stats.Datagrams.Sent - r.baseline.Datagrams.Sent, Arrived: stats.Datagrams.Arrived - r.baseline.Datagrams.Arrived,
+		},
 	}
 }
 

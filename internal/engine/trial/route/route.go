@@ -100,6 +100,9 @@ func (f *Finder) Find(m Message) (route reports.Route) {
 	}
 	first := transmissions[0]
 	route.Ahead, route.Held = first.end < m.Position.End, max(f.lastActivity(first.packet)-m.Sent, 0)
+	if m.Position.Connection == wirelog.UDPConnection {
+		route.Held = 0 // It has no window to wait for.
+	}
 	route.Stalls = f.stalls(used, m, first.packet)
 	return route
 }
@@ -181,6 +184,8 @@ func (f *Finder) describe(p *packet) reports.Packet {
 func (p *packet) name() string {
 	s := p.Segment
 	switch {
+	case p.quic != nil && p.quic.Connection == wirelog.UDPConnection:
+		return fmt.Sprintf("a UDP datagram of %d bytes", p.Payload)
 	case p.quic != nil && p.quic.Handshake:
 		return fmt.Sprintf("QUIC handshake packet %d (connection %s)", p.quic.Number, p.quic.Connection)
 	case p.quic != nil:

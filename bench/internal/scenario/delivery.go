@@ -1,0 +1,68 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/lossybench/lossybench/internal/base/backend"
+	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/transport"
+)
+
+// sparePatience is added to the longest round trip. It is TCP's least wait too.
+const sparePatience = 200 * time.Millisecond
+
+// Delivery says what the cell's transport may do to messages. It leaves out the patience.
+func (c Cell) Delivery() node.Delivery { return c.Transport.Delivery(c.network.PacketSize()) }
+
+// checkDelivery matches what the transport promises against what the workload needs.
+func (c Cell) checkDelivery() error {
+	err := node.CheckDelivery(c.Workload, c.Delivery())
+	if err == nil {
+		return nil
+	}
+	name := c.Transport.Name
+	if !c.Delivery().Lossy {
+		name += " with quic-streams=" + c.Transport.QUICStreams
+	}
+	return fmt.Errorf("%s cannot run over %s: that %w. 'lossybench list' says what each workload tolerates", c.Workload.Name, name, err)
+}
+
+// patience is [node.Delivery.Patience].
+func patience(spec trial.Spec) time.Duration {
+	if !spec.Setup.Delivery.Lossy {
+		return 0
+	}
+	worst := WorstLink(spec)
+	queueing := time.Duration(link.SendingTime(float64(worst.Queue), worst.Rate) * float64(time.Second))
+	return 2*(WorstCase(spec).MaxDelay+queueing) + sparePatience
+}
+
+// simulatedCarriers stand for a transport in the simulator, where all that keep order are alike.
+func (r *resolver) simulatedCarriers(b backend.Backend, name string) ([]Cell, error) {
+	alike, err := r.carriersOn(b, noTransport, noTransport)
+	if err != nil {
+		return nil, err
+	}
+	choices, err := r.choices(transportOwner(name))
+	if err != nil {
+		return nil, err
+	}
+	reorders := func(chosen choice) bool {
+		settings, _ := transport.Configure(name, chosen.Values) // The values have been parsed.
+		return !settings.Ordered()
+	}
+	if !slices.ContainsFunc(choices, reorders) {
+		return alike, nil
+	}
+	carriers, err := r.carriersOn(b, name, name)
+	for i, c := range carriers {
+		if c.Transport.Ordered() {
+			carriers[i] = alike[0]
+		}
+	}
+	return carriers, err
+}
