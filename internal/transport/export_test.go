@@ -2,7 +2,7 @@ package transport
 
 import "time"
 
-const MaxQueued = maxQueued
+const MaxQueued, DatagramHeader = maxQueued, datagramHeader
 
 // ListenWith returns a Listen that has other timeouts.
 func ListenWith(handshake, reach, giveUp time.Duration) func(Config) (*Endpoint, error) {

@@ -28,7 +28,7 @@ var kinds = []string{"machine", "sockets", "maelstrom", "programs"}
 var scratch string
 
 func TestMain(m *testing.M) {
-	bench.Init(machineStore(), socketStore(), remoteStore(), misspelt(), mute())
+	bench.Init(machineStore(), socketStore(), remoteStore(), misspelt(), mute(), lone())
 	var err error
 	if scratch, err = os.MkdirTemp("", "load-test"); err != nil {
 		panic(err)
