@@ -89,6 +89,7 @@ func (c *Clients) Timer(id node.TimerID) {
 	c.env.SetTimer(timerTick, Tick)
 	c.expire()
 	c.startDue()
+	c.repeatFinalReads()
 	c.readFinally()
 	c.report()
 }
@@ -100,6 +101,9 @@ func (c *Clients) Answer(a Answer) {
 		return
 	}
 	op.Delivered, op.Answered = a.Delivered, a.Answered
+	if op.Final && c.delivery.Lossy {
+		op.Delivered = 0 // The answer may be to an earlier copy of the request.
+	}
 	op.SetAnswer(a.Body)
 	c.end(op)
 	c.readFinally()

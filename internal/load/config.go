@@ -76,7 +76,8 @@ type Config struct {
 	Rate                             float64
 	Duration, OpTimeout, InitTimeout time.Duration
 
-	faults bool
+	delivery node.Delivery
+	faults   bool
 }
 
 // ConfigOf reads the values of [Params].
@@ -84,7 +85,7 @@ func ConfigOf(m *model.Model, setup node.Setup, servers []node.ID) Config {
 	p := setup.Params
 	return Config{
 		Settings: m.With(setup.Seed, p), Servers: servers, Clients: cmp.Or(p.Int("clients"), len(servers)), Rate: p.Float("op-rate"),
-		Duration: p.Duration("duration"), OpTimeout: p.Duration("op-timeout"), InitTimeout: p.Duration("init-timeout"), faults: setup.Faults,
+		Duration: p.Duration("duration"), OpTimeout: p.Duration("op-timeout"), InitTimeout: p.Duration("init-timeout"), delivery: setup.Delivery, faults: setup.Faults,
 	}
 }
 

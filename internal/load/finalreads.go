@@ -22,6 +22,8 @@ type finalReads struct {
 	// Those in unread have yet to be sent, and those in refused wait for nextAttempt. None is sent after lastAttempt.
 	unread, refused          []model.FinalRead
 	nextAttempt, lastAttempt time.Duration
+	// nextRepeat is when the unanswered ones are sent again, if they can be lost.
+	nextRepeat time.Duration
 }
 
 func (c *Clients) addFinalReads(order Order) {
@@ -45,6 +47,21 @@ func (c *Clients) readFinally() {
 		c.unread = c.unread[1:]
 		client := slices.Index(c.Servers, next.Node) % c.Clients
 		c.start(c.nextOwnID(), client, &model.Operation{Node: next.Node, Request: next.Request, Due: now, Final: true})
+	}
+}
+
+// repeatFinalReads keeps a lost datagram from leaving the trial without a verdict.
+// A read changes nothing, so it may be served twice.
+func (c *Clients) repeatFinalReads() {
+	if !c.delivery.Lossy || c.Site == 0 || c.env.Now() < c.nextRepeat {
+		return
+	}
+	c.nextRepeat = c.env.Now() + c.delivery.Patience
+	for _, id := range c.unended {
+		op := c.pending[id]
+		if op != nil && op.Final && c.env.Now() >= op.Due+c.delivery.Patience {
+			c.send(op)
+		}
 	}
 }
 

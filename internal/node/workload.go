@@ -17,6 +17,10 @@ type Workload struct {
 	Summary string
 	// Messages describes each [Kind], by index.
 	Messages []MessageType
+	// ToleratesDisorder allows transports on which any message may overtake another.
+	// ToleratesLoss also allows datagrams, which are small, and may be lost or
+	// repeated without a PeerDown. [Setup.Delivery] says what holds in a trial.
+	ToleratesDisorder, ToleratesLoss bool
 	// Params are the keys that --set takes for this workload.
 	Params []Param
 	// Roles are the names that a fault may target; see [RoleChecker].
@@ -75,6 +79,8 @@ type Setup struct {
 	// MinRate is the bits per second that a node can always send, spread evenly over
 	// the other Nodes. It is 0 if no link or node has a rate limit.
 	MinRate int64
+	// Delivery says what the transport may do to messages.
+	Delivery Delivery `json:",omitzero"`
 }
 
 // A Link joins two nodes, both ways.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/lossybench/lossybench/internal/transport"
+	"github.com/lossybench/lossybench/internal/transport/transporttest"
 )
 
 // A counter is a handler that does no work of its own.

@@ -41,9 +41,11 @@ func StoredOnlyIfSet(name string) bool { return name == paramInitialWindow }
 // IsParam says that a transport has a parameter of this name.
 func IsParam(name string) bool {
 	return slices.ContainsFunc(kinds(), func(k kind) bool {
-		return slices.ContainsFunc(k.params, func(p node.Param) bool { return p.Name == name })
+		return slices.ContainsFunc(k.params(), func(p node.Param) bool { return p.Name == name })
 	})
 }
+
+func noParams() []node.Param { return nil }
 
 // tcpParams lists the parameters of TCP and TLS.
 func tcpParams() []node.Param {

@@ -3,7 +3,6 @@ package transport
 import (
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/backend"
@@ -30,7 +29,7 @@ type kind struct {
 	base          base
 	// room is nil for a reliable transport. Otherwise it gives the largest frame that a datagram holds.
 	room   func(mtu int) int
-	params []node.Param
+	params func() []node.Param
 	listen func(Config, timeouts) (carrier, error)
 	cost   cost
 }
@@ -56,25 +55,25 @@ type cost struct {
 // Cost is zero for settings that name no transport.
 func (s Settings) Cost() cost { return s.kind().cost } //nolint:revive // Only estimates read it, so it needs no public name.
 
-var kinds = sync.OnceValue(func() []kind {
+func kinds() []kind {
 	quicCost := cost{384 << 10, 200 << 10, 2 * time.Millisecond}
 	return []kind{{
 		name: "tcp", summary: "delivers messages once and in order",
-		base: overTCP, params: tcpParams(), listen: listenTCP, cost: cost{64 << 10, 48 << 10, 200 * time.Microsecond},
+		base: overTCP, params: tcpParams, listen: listenTCP, cost: cost{64 << 10, 48 << 10, 200 * time.Microsecond},
 	}, {
 		name: "tls", summary: "delivers messages once and in order, encrypted over TCP", encrypted: true,
-		base: overTCP, params: tcpParams(), listen: listenTLS, cost: cost{192 << 10, 128 << 10, time.Millisecond},
+		base: overTCP, params: tcpParams, listen: listenTLS, cost: cost{192 << 10, 128 << 10, time.Millisecond},
 	}, {
 		name: "quic", summary: "delivers messages once, encrypted on QUIC streams", encrypted: true,
-		base: overQUIC, params: quicParams(), listen: listenQUIC, cost: quicCost,
+		base: overQUIC, params: quicParams, listen: listenQUIC, cost: quicCost,
 	}, {
 		name: "udp", summary: "sends each message as one datagram, which may be lost, repeated or overtaken",
-		room: udpRoom, listen: listenUDP, cost: cost{8 << 10, 8 << 10, 100 * time.Microsecond},
+		room: udpRoom, params: noParams, listen: listenUDP, cost: cost{8 << 10, 8 << 10, 100 * time.Microsecond},
 	}, {
 		name: "quic-datagram", summary: "sends each message as an encrypted datagram, under QUIC's congestion control", encrypted: true,
-		base: overQUIC, room: quicDatagramRoom, listen: listenQUIC, cost: quicCost,
+		base: overQUIC, room: quicDatagramRoom, params: noParams, listen: listenQUIC, cost: quicCost,
 	}}
-})
+}
 
 // kind is zero for settings that name no transport.
 func (s Settings) kind() kind {
@@ -151,7 +150,13 @@ func Names() []string {
 }
 
 // Params lists the parameters of a transport. An unknown one has none.
-func Params(name string) []node.Param { return slices.Clone(Settings{Name: name}.kind().params) }
+func Params(name string) []node.Param {
+	k, err := kindNamed(name)
+	if err != nil {
+		return nil
+	}
+	return k.params()
+}
 
 // Configure parses a transport's parameters, and fills in the defaults.
 func Configure(name string, params map[string]string) (Settings, error) {
@@ -159,7 +164,7 @@ func Configure(name string, params map[string]string) (Settings, error) {
 	if err != nil {
 		return Settings{}, err
 	}
-	values, err := node.ResolveParams(k.params, params)
+	values, err := node.ResolveParams(k.params(), params)
 	if err != nil {
 		return Settings{}, fmt.Errorf("%s: %w", name, err)
 	}

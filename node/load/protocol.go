@@ -31,7 +31,7 @@ func (s system) requestKind() node.Kind { return node.Kind(len(s.own.Messages)) 
 func (s system) newProtocol(setup node.Setup, self node.ID) node.Protocol {
 	_, c, _ := s.layout(setup) // The trial would not run after an error.
 	if self == c.Site {
-		site := &clientSite{requestKind: s.requestKind()}
+		site := &clientSite{requestKind: s.requestKind(), courier: c.NewCourier()}
 		site.clients = load.NewClients(c, site.send)
 		return site
 	}
@@ -40,7 +40,7 @@ func (s system) newProtocol(setup node.Setup, self node.ID) node.Protocol {
 		return protocol
 	}
 	requests, _ := protocol.(requestHandler)
-	return &server{Handlers: eventloop.HandlersOf(protocol), system: s, requests: requests, site: c.Site}
+	return &server{Handlers: eventloop.HandlersOf(protocol), system: s, requests: requests, site: c.Site, courier: c.NewCourier()}
 }
 
 // A server is the author's protocol, from which it hides the node of the clients.
@@ -49,6 +49,7 @@ type server struct {
 	system
 	requests requestHandler
 	site     node.ID
+	courier  *load.Courier
 }
 
 func (s *server) Start(env node.Env) {
@@ -65,8 +66,12 @@ func (s *server) Receive(env node.Env, from node.ID, m node.Message) {
 		s.Handlers.Receive(env, from, m)
 		return
 	}
+	text, whole := s.courier.Receive(from, m.Data)
+	if !whole {
+		return
+	}
 	var request Request
-	_ = json.Unmarshal(m.Data, &request) // Our own clients wrote it.
+	_ = json.Unmarshal(text, &request) // Our own clients wrote it.
 	delivered := env.Now()
 	s.requests.Serve(env, request, func(result Value, failure error) {
 		body, err := s.body(request, result, failure)
@@ -78,7 +83,7 @@ func (s *server) Receive(env node.Env, from node.ID, m node.Message) {
 		for _, number := range []int64{int64(request.MsgID), int64(delivered), int64(env.Now())} {
 			data = binary.AppendVarint(data, number)
 		}
-		env.Send(s.site, node.Message{Kind: s.requestKind() + 1, Data: append(data, body...)})
+		s.courier.Send(env, s.site, node.Message{Kind: s.requestKind() + 1, Data: append(data, body...)})
 	})
 }
 
@@ -99,6 +104,7 @@ type clientSite struct {
 	clients     *load.Clients
 	env         node.Env
 	requestKind node.Kind
+	courier     *load.Courier
 }
 
 func (c *clientSite) Start(env node.Env) {
@@ -110,12 +116,15 @@ func (c *clientSite) Input(_ node.Env, data []byte)     { c.clients.Input(data) 
 func (c *clientSite) Timer(_ node.Env, id node.TimerID) { c.clients.Timer(id) }
 
 func (c *clientSite) send(op *model.Operation) {
-	c.env.Send(op.Node, node.Message{Kind: c.requestKind, Label: op.Request.Type, Data: model.Encode(op.Request)})
+	c.courier.Send(c.env, op.Node, node.Message{Kind: c.requestKind, Label: op.Request.Type, Data: model.Encode(op.Request)})
 }
 
-func (c *clientSite) Receive(_ node.Env, _ node.ID, m node.Message) {
+func (c *clientSite) Receive(_ node.Env, from node.ID, m node.Message) {
+	rest, whole := c.courier.Receive(from, m.Data)
+	if !whole {
+		return
+	}
 	var numbers [3]int64
-	rest := m.Data
 	for i := range numbers {
 		number, size := binary.Varint(rest)
 		numbers[i], rest = number, rest[size:]

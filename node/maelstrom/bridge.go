@@ -27,7 +27,8 @@ type bridge struct {
 	failure error
 	stopped bool
 
-	own ownRequests
+	courier *load.Courier
+	own     ownRequests
 	// held are the clients' requests that came before the node was ready.
 	held [][]byte
 	// delivered holds when the node got each request that it has not answered.
@@ -46,7 +47,7 @@ type bridge struct {
 var _ eventloop.ChildHandler = (*bridge)(nil)
 
 func newBridge(c config, self node.ID) *bridge {
-	b := &bridge{config: c, self: self, delivered: map[int]time.Duration{}, flood: floodGuard{nodes: c.Nodes}}
+	b := &bridge{config: c, self: self, courier: c.NewCourier(), delivered: map[int]time.Duration{}, flood: floodGuard{nodes: c.Nodes}}
 	if c.probe > 0 {
 		b.own.values = c.updates()
 	}
@@ -158,7 +159,7 @@ func (b *bridge) drops(to node.ID, kind node.Kind) bool {
 func (b *bridge) send(typeName string, to node.ID, m node.Message) {
 	b.fail(b.flood.queued(to, len(m.Data), b.env.Congested(to)))
 	m.Label = typeName
-	b.env.Send(to, m)
+	sendBy(b.courier, b.env, to, m)
 }
 
 // deliverFromPeer adds the id here, so that it costs the transport nothing.
@@ -174,7 +175,8 @@ func (b *bridge) deliver(line []byte) {
 }
 
 func (b *bridge) Receive(env node.Env, from node.ID, m node.Message) {
-	if b.stopped {
+	m, whole := receiveBy(b.courier, from, m)
+	if b.stopped || !whole {
 		return
 	}
 	switch m.Kind {

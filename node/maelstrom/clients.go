@@ -15,6 +15,7 @@ import (
 type clients struct {
 	config
 	load     *load.Clients
+	courier  *load.Courier
 	env      node.Env
 	services *services
 	// served counts the services' answers to nodes, and reported those that the checker knows of.
@@ -22,7 +23,7 @@ type clients struct {
 }
 
 func newClients(c config) *clients {
-	process := &clients{config: c}
+	process := &clients{config: c, courier: c.NewCourier()}
 	process.load = load.NewClients(c.Config, process.send)
 	return process
 }
@@ -45,10 +46,14 @@ func (c *clients) Timer(env node.Env, id node.TimerID) {
 func (c *clients) send(op *model.Operation) {
 	id := op.Request.MsgID
 	line := compose(id, op.Client, model.NodeName(op.Node), op.Request)
-	c.env.Send(op.Node, node.Message{Label: op.Request.Type, Kind: kindRequest, Data: append(binary.BigEndian.AppendUint64(nil, uint64(id)), line...)})
+	sendBy(c.courier, c.env, op.Node, node.Message{Label: op.Request.Type, Kind: kindRequest, Data: append(binary.BigEndian.AppendUint64(nil, uint64(id)), line...)})
 }
 
 func (c *clients) Receive(_ node.Env, from node.ID, m node.Message) {
+	m, whole := receiveBy(c.courier, from, m)
+	if !whole {
+		return
+	}
 	if m.Kind == kindService {
 		c.serve(from, m.Data)
 		return
@@ -86,6 +91,6 @@ func (c *clients) serve(from node.ID, line []byte) {
 		c.served++
 		c.env.Send(to, node.Message{Label: body.Type, Kind: kindService, Data: answer})
 	default:
-		c.env.Send(to, node.Message{Label: body.Type, Kind: kind, Data: answer})
+		sendBy(c.courier, c.env, to, node.Message{Label: body.Type, Kind: kind, Data: answer})
 	}
 }

@@ -35,6 +35,27 @@ func messageTypes() []node.MessageType {
 	}
 }
 
+// ofClients says that a kind of message is to or from a client, and so goes by courier.
+func ofClients(kind node.Kind) bool {
+	return kind == kindRequest || kind == kindAnswer || kind == kindProbe
+}
+
+func sendBy(courier *load.Courier, env node.Env, to node.ID, m node.Message) {
+	if ofClients(m.Kind) {
+		courier.Send(env, to, m)
+	} else {
+		env.Send(to, m)
+	}
+}
+
+func receiveBy(courier *load.Courier, from node.ID, m node.Message) (_ node.Message, whole bool) {
+	if !ofClients(m.Kind) {
+		return m, true
+	}
+	m.Data, whole = courier.Receive(from, m.Data)
+	return m, whole
+}
+
 // ownClient is the name under which a bridge sends init, topology and its probes.
 func (c config) ownClient(id node.ID) string { return load.ClientName(c.Clients + int(id)) }
 

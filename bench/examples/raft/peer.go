@@ -34,18 +34,31 @@ const (
 type peer struct {
 	nodes              int
 	heartbeat, timeout time.Duration
+	batchBytes         int
 	storage            *raft.MemoryStorage
 	raw                *raft.RawNode
 	store              store
 	// replies holds the requests that this node has proposed, by their ids.
 	replies map[int]load.Reply
+	// applied holds the ids of the commands that have been applied, apart from reads.
+	applied map[int]bool
 }
 
 func newPeer(setup node.Setup, _ node.ID) node.Protocol {
 	return &peer{
-		nodes: setup.Nodes, storage: raft.NewMemoryStorage(), store: store{}, replies: map[int]load.Reply{},
-		heartbeat: setup.Params.Duration(paramHeartbeat), timeout: setup.Params.Duration(paramSuspectAfter),
+		nodes: setup.Nodes, storage: raft.NewMemoryStorage(), store: store{}, replies: map[int]load.Reply{}, applied: map[int]bool{},
+		batchBytes: batchBytes(setup),
+		heartbeat:  setup.Params.Duration(paramHeartbeat), timeout: setup.Params.Duration(paramSuspectAfter),
 	}
+}
+
+// batchBytes bounds the entries of one message. In a datagram, it leaves room for
+// the message's other fields, and for the few bytes that frame each entry.
+func batchBytes(setup node.Setup) int {
+	if setup.Delivery.Lossy {
+		return setup.Delivery.MaxMessage*9/10 - 100
+	}
+	return 32 << 10
 }
 
 func (p *peer) Start(env node.Env) {
@@ -55,7 +68,7 @@ func (p *peer) Start(env node.Env) {
 		ID: uint64(env.Self()), Storage: p.storage, PreVote: true, CheckQuorum: true,
 		HeartbeatTick: 1, ElectionTick: int(p.timeout / p.heartbeat),
 		// The library batches entries once this window is full. A small message does not hold up a heartbeat for long.
-		MaxInflightMsgs: 16, MaxSizePerMsg: 32 << 10,
+		MaxInflightMsgs: 16, MaxSizePerMsg: uint64(p.batchBytes),
 		Logger: &raft.DefaultLogger{Logger: log.New(io.Discard, "", 0)},
 	})
 	must(err)

@@ -44,10 +44,11 @@ func election() node.Workload {
 				Derive:  func(sweep node.Sweep) string { return max(time.Second, 10*sweep.MaxDelay).String() },
 			},
 		},
-		Roles: []string{node.RoleLeader},
-		Plan:  plan,
-		New:   newPeer,
-		Check: newChecker,
+		ToleratesLoss: true,
+		Roles:         []string{node.RoleLeader},
+		Plan:          plan,
+		New:           newPeer,
+		Check:         newChecker,
 	}
 	for _, kind := range kinds {
 		w.Messages = append(w.Messages, kind.MessageType)

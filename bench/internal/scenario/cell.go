@@ -109,7 +109,10 @@ func (c Cell) String() string {
 
 // Spec lays out the cell's trial for one seed.
 func (c Cell) Spec(seed uint64) (trial.Spec, error) {
-	setup := node.Setup{Nodes: c.Nodes, Seed: seed, Params: c.params, Faults: len(c.schedule.faults) > 0}
+	setup := node.Setup{Nodes: c.Nodes, Seed: seed, Params: c.params, Faults: len(c.schedule.faults) > 0, Delivery: c.Delivery()}
+	if err := c.checkDelivery(); err != nil {
+		return trial.Spec{}, err
+	}
 	spec, err := c.definition.newSpec(c.Workload, setup)
 	if err != nil {
 		return trial.Spec{}, fmt.Errorf("%s with %d nodes: %w", c.Workload.Name, c.Nodes, err)
@@ -119,7 +122,7 @@ func (c Cell) Spec(seed uint64) (trial.Spec, error) {
 	}
 	spec.Network, spec.Timeout = c.network.Network, c.Timeout
 	spec.Faults = fault.WithGroups(c.schedule.faults, spec.Roles().Members())
-	spec.Setup.MinRate = minRate(spec)
+	spec.Setup.MinRate, spec.Setup.Delivery.Patience = minRate(spec), patience(spec)
 	return spec, c.network.validate(spec.Plan.Processes)
 }
 

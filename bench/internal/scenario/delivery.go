@@ -41,8 +41,11 @@ func patience(spec trial.Spec) time.Duration {
 	return 2*(WorstCase(spec).MaxDelay+queueing) + sparePatience
 }
 
-// simulatedCarriers stand for a transport in the simulator, where all that keep order are alike.
-func (r *resolver) simulatedCarriers(b backend.Backend, name string) ([]Cell, error) {
+// transportOn lists the carriers of one transport. In the simulator, all that keep order are alike.
+func (r *resolver) transportOn(b backend.Backend, name string) ([]Cell, error) {
+	if b.HasPackets() {
+		return r.carriersOn(b, name, name)
+	}
 	alike, err := r.carriersOn(b, noTransport, noTransport)
 	if err != nil {
 		return nil, err

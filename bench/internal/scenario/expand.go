@@ -131,19 +131,15 @@ func (r *resolver) expandCarriers() ([]Cell, error) {
 	}
 	var carriers []Cell
 	for _, b := range backends {
-		names := transports
-		if !b.HasPackets() {
-			names = []string{noTransport}
-		}
-		for _, name := range names {
-			some, err := r.carriersOn(b, name, name)
+		for _, name := range transports {
+			some, err := r.transportOn(b, name)
 			if err != nil {
 				return nil, err
 			}
 			carriers = append(carriers, some...)
 		}
 	}
-	return r.withMessageCosts(carriers)
+	return r.withMessageCosts(distinct(carriers))
 }
 
 // carriersOn has a carrier for each choice of a transport's parameters. Results call it by name.

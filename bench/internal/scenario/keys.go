@@ -46,7 +46,7 @@ func recordedKeys() []Key {
 	return slices.Concat([]Key{
 		{"workload", Axis, "NAMES", "workloads to run; 'lossybench list' shows them", ""},
 		{"nodes", Axis, "COUNTS", "numbers of nodes, such as 15,30,60 or 5..60:5 (5 to 60 in steps of 5)", "5"},
-		{"transport", Axis, "NAMES", "tcp, tls or quic", "tcp"},
+		{"transport", Axis, "NAMES", "tcp, tls, quic, udp or quic-datagram", "tcp"},
 		{"network", Axis, "BACKEND", "auto, kernel, userspace, virtual or sim", "auto"},
 	}, NetworkKeys(), []Key{
 		{messageCostKey, Axis, "TIME", "with --network virtual, how long each message keeps its receiver busy (default: no time)", ""},

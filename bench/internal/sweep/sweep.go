@@ -120,10 +120,11 @@ func (s *Sweep) checkCells() error {
 	slices.SortStableFunc(bySize, func(a, b *scenario.Cell) int { return b.Nodes - a.Nodes })
 	var spec trial.Spec
 	var err error
+	var delivery node.Delivery
 	given, group := s.Timeout, -1
 	for _, c := range bySize {
-		if c.Group != group {
-			group = c.Group
+		if c.Group != group || c.Delivery() != delivery {
+			group, delivery = c.Group, c.Delivery()
 			if spec, err = c.Spec(s.seedOf(0)); err != nil {
 				return err
 			}
@@ -163,13 +164,13 @@ func (s *Sweep) checkBackend(c scenario.Cell, spec trial.Spec) error {
 }
 
 func (s *Sweep) comparesKills() bool {
-	overQUIC := map[bool]bool{}
+	resets := map[bool]bool{}
 	for _, c := range s.Cells {
 		if c.Kills() && c.Backend.ResetsAfterKill() {
-			overQUIC[c.Transport.Name == "quic"] = true
+			resets[!c.Transport.OverQUIC() && !c.Delivery().Lossy] = true
 		}
 	}
-	return len(overQUIC) == 2
+	return len(resets) == 2
 }
 
 // seedOf depends on no cell, so that all meet the same topologies and
