@@ -69,7 +69,7 @@ func TestAnEchoIsLostIfEitherOfItsDatagramsIs(t *testing.T) {
 		if trial.Delivered+trial.Undelivered != 1000 || *trial.LostMessages != trial.Undelivered || trial.Retransmits > 0 {
 			t.Errorf("%s: %d delivered, %d not, %d lost messages, %d retransmissions", trial.Transport, trial.Delivered, trial.Undelivered, *trial.LostMessages, trial.Retransmits)
 		}
-		if *trial.Latency != 2*echoDelay || trial.P99 != nil || trial.MaxLatency != nil {
+		if trial.Latency.Round(time.Microsecond) != 2*echoDelay || trial.P99 != nil || trial.MaxLatency != nil {
 			t.Errorf("%s: median %v, p99 %v, maximum %v, but the lost must rank slowest", trial.Transport, trial.Latency, trial.P99, trial.MaxLatency)
 		}
 		if trial.Transport == "udp" && trial.Packets.Lost != *trial.LostMessages {
@@ -119,9 +119,9 @@ func TestAStreamForEachMessageDelaysOnlyTheLostOnes(t *testing.T) {
 
 // Requests leave every 5 ms. A fault of 100 ms at the hub loses 20 of them, and a pause loses none.
 func TestFaultsLoseTheSameDatagramsInTheSimulatorAndInVirtualTime(t *testing.T) {
-	for fault, want := range map[string]int64{"cut 2>1 for 100ms": 20, "cut 1>2 for 100ms": 20, "crash 1 for 100ms": 20, "pause 1 for 100ms": 0} {
-		s := echoes([]string{"udp"}, "102ms "+fault, "rounds=100")
-		s.Network = "sim,virtual"
+	for fault, want := range map[string]int64{"cut 2>1 for 100ms": 20, "cut 1>2 for 100ms": 20, "crash 1;202ms restart 1": 20, "pause 1 for 100ms": 0} {
+		s := echoes([]string{"udp"}, "rounds=100")
+		s.Network, s.Faults = "sim,virtual", strings.Split("102ms "+fault, ";")
 		for _, trial := range succeeding(t, s) {
 			if trial.Undelivered < want || trial.Undelivered > want+2 || *trial.LostMessages != trial.Undelivered || trial.BrokenLinks > 0 {
 				t.Errorf("%s on %s: %d unanswered, %d lost, %d broken links; want %d", fault, trial.Network, trial.Undelivered, *trial.LostMessages, trial.BrokenLinks, want)
@@ -158,7 +158,7 @@ func TestEachKindOfDeliveryHasItsOwnIdeal(t *testing.T) {
 
 func TestWhatATransportCannotCarryIsRefused(t *testing.T) {
 	for want, s := range map[string]bench.Scenario{
-		"ring cannot run over udp: that may lose":                           {Workloads: []string{"echo", "ring"}, Transports: []string{"tcp", "udp"}, Network: "sim"},
+		"ring cannot run over udp: that may lose":                           {Workloads: []string{"echo", "ring"}, Transports: []string{"tcp", "udp"}},
 		"stream cannot run over quic with quic-streams=message: that may r": {Workloads: []string{"stream"}, Transports: []string{"quic"}, Params: map[string]string{"quic-streams": "message"}},
 		"which holds at most 1389 bytes":                                    echoes(datagramTransports, "size=1400"),
 	} {

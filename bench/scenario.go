@@ -22,7 +22,7 @@ type Scenario struct {
 	Workloads []string
 	// Nodes is 5 by default.
 	Nodes []int
-	// Transports are tcp, which is the default, tls and quic.
+	// Transports are tcp, which is the default, tls, quic, udp and quic-datagram.
 	Transports []string
 	// Network is the backend: auto, which is the default, kernel, userspace, virtual or sim.
 	Network string

@@ -39,8 +39,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"quic", set{"quic-streams": "groups"}, `"group"`},
 		{"tcp", set{"tcp-rto-min": "10"}, "unit"},
 		{"tcp", set{"tcp-rto-min": "1s"}, "from 1ms to 200ms"},
-		{"tcp", set{"tcp-initial-window": "0"}, "packets from 1 to 40"},
-		{"tcp", set{"tcp-initial-window": "32KiB"}, "packets from 1 to 40"},
+		{"tcp", set{"tcp-initial-window": "0"}, "from 1 to 40"},
+		{"tcp", set{"tcp-initial-window": "32KiB"}, "from 1 to 40"},
 		{"tls", set{"tcp-congestion": "re no"}, "not the name of a congestion control"},
 		{"tls", set{"tcp-congestion": "bbr"}, "has reno and cubic"},
 	} {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/lossybench/lossybench/bench"
 	"github.com/lossybench/lossybench/internal/reports"
-	"github.com/lossybench/lossybench/node/load/testdata/kv"
+	"github.com/lossybench/lossybench/node/load/internal/testdata/kv"
 )
 
 func TestAWorkerStoresTheHistoryAndTheWitness(t *testing.T) {

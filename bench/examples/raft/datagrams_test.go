@@ -9,7 +9,7 @@ import (
 
 // A follower that restarts must catch up on far more than a datagram holds.
 func TestTheStoreIsLinearizableOverDatagrams(t *testing.T) {
-	s := loaded("virtual", 3, map[string]string{"op-rate": "200", "duration": "3s"}, "elected+500ms crash 3 for 1s")
+	s := loaded("virtual", 3, map[string]string{"op-rate": "200", "duration": "3s"}, "elected+500ms crash 3", "elected+1500ms restart 3")
 	s.Transports, s.Params["quic-streams"] = []string{"udp", "quic-datagram", "quic"}, "message"
 	s.Link["loss"], s.Link["duplicate"], s.Link["reorder"] = "2%", "20%", "10%"
 	for _, trial := range run(t, s) {

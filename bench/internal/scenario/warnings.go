@@ -72,8 +72,13 @@ func (r *resolver) idleSettings(s *Scenario) []idleSetting {
 	if slices.ContainsFunc(s.Cells, func(c Cell) bool { return c.Backend.HasPackets() }) {
 		return idle
 	}
+	acts := map[string]bool{}
+	for _, c := range s.Cells {
+		acts["transport"] = acts["transport"] || c.Delivery().Unordered
+		acts["mtu"] = acts["mtu"] || c.Delivery().Lossy
+	}
 	for _, key := range []string{"transport", "mtu", "reuse"} {
-		if r.given(key) && (key != "reuse" || s.Reuse) {
+		if r.given(key) && !acts[key] && (key != "reuse" || s.Reuse) {
 			idle = append(idle, idleSetting{key, "on the sim network, which has no processes and no packets"})
 		}
 	}
