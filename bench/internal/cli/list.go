@@ -55,7 +55,7 @@ func (a *app) describe(index int, name string) string {
 		fmt.Fprintf(&text, "  %s\t%s (default: %s)\n", name, help, byDefault)
 	}
 	if index >= len(a.workloads) {
-		fmt.Fprintf(&text, "transport %s: %s\n", name, transport.Settings{Name: name}.Summary())
+		fmt.Fprintf(&text, "transport %s\n  %s\n", name, transport.Settings{Name: name}.Summary())
 		for _, p := range transport.Params(name) {
 			param(p.Name, p.Default, p.Help)
 		}
