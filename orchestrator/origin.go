@@ -8,10 +8,15 @@ import (
 	"github.com/lossybench/lossybench/internal/base/wirelog"
 )
 
+// mayEncrypt says that the nodes need credentials.
+func (c *Cluster) mayEncrypt() bool {
+	return c.config.Transport.Encrypted() || c.shape.Workload.TakesTransport != nil
+}
+
 // keyFile is where the secrets of the captured connections go, or empty if there are none.
 func (c *Cluster) keyFile() string {
 	pcap := c.config.PcapFile
-	if pcap == "" || !c.config.Transport.Encrypted() {
+	if pcap == "" || !c.mayEncrypt() {
 		return ""
 	}
 	return strings.TrimSuffix(pcap, filepath.Ext(pcap)) + ".keys"

@@ -68,7 +68,7 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 	if c.config.ProfileDir != "" {
 		order.ProfileFile = filepath.Join(c.config.ProfileDir, fmt.Sprintf("node-%d.%d.pprof", id, incarnation))
 	}
-	if c.config.Transport.Encrypted() || c.shape.Workload.TakesTransport != nil {
+	if c.mayEncrypt() {
 		order.KeyFile = c.keyFile()
 		order.Credentials, err = c.authority.Issue(transport.Peer(id))
 	}

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"sync"
 	"syscall"
@@ -12,7 +13,7 @@ import (
 // A BulkPort makes connections that carry plain bytes, without frames or redials. They
 // have the same settings as an [Endpoint]'s. Any goroutine may call its methods.
 type BulkPort struct {
-	carrier carrier
+	carrier dialler
 }
 
 // A WindowReader is a [Stack] that can read the congestion window of its TCP connections.
@@ -29,8 +30,14 @@ func ListenBulk(c Config) (*BulkPort, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !c.Ordered() {
+		return nil, fmt.Errorf("%s carries messages, and no stream of bytes", c.Name)
+	}
 	carrier, err := kind.listen(c, timeoutsFor(c.RoundTrip))
-	return &BulkPort{carrier}, err
+	if err != nil {
+		return nil, err
+	}
+	return &BulkPort{carrier.(dialler)}, nil
 }
 
 // Dial connects to the port of a peer. The connection closes when ctx ends.

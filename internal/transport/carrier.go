@@ -16,6 +16,7 @@ type carrier interface {
 
 // A dialler makes connections.
 type dialler interface {
+	carrier
 	// dial returns once the transport's own handshake is done.
 	dial(ctx context.Context, p Peer) (connection, error)
 	accept(ctx context.Context) (connection, error)

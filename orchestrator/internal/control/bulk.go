@@ -25,7 +25,7 @@ func (h *socketHost) ListenBulk(settings transport.Settings, port uint16) (*tran
 	network := h.config.Network
 	opened, err := transport.ListenBulk(transport.Config{
 		Settings: settings, Self: transport.Peer(network.Node), Stack: h.stack, Credentials: h.config.Credentials,
-		MTU: network.MTU, RoundTrip: h.config.RoundTrip, BufferBytes: network.BufferBytes, QlogDir: h.config.QlogDir,
+		MTU: network.MTU, RoundTrip: h.config.RoundTrip, BufferBytes: network.BufferBytes, QlogDir: h.config.QlogDir, KeyFile: h.config.KeyFile,
 		Address: func(peer transport.Peer) netip.AddrPort { return netip.AddrPortFrom(stack.Address(int(peer)), port) },
 	})
 	if err != nil {
