@@ -24,6 +24,7 @@ import (
 // socketScripts each end with an observation of "done" by node 1.
 var socketScripts = map[string]func(context.Context, node.Host) error{
 	"download": download, "errors": socketErrors, "beacon": beacon, "flood": flood, "conform": conform, "idle": idle,
+	"reset": resetConnections, "cut-port": cutPort, "goodbye": sayGoodbye, "loopback": useLoopback,
 	"fail":  func(context.Context, node.Host) error { return errors.New("it gave up") },
 	"panic": func(context.Context, node.Host) error { panic("in Run") },
 	"real":  waitForARealPipe,
@@ -31,7 +32,7 @@ var socketScripts = map[string]func(context.Context, node.Host) error{
 
 func sockets() node.Workload {
 	return node.Workload{
-		Name: "sockets", Params: []node.Param{{Name: "script"}},
+		Name: "sockets", Params: []node.Param{{Name: "script"}}, Roles: []string{"server"},
 		Run: func(ctx context.Context, host node.Host) error {
 			return socketScripts[host.Setup().Params.String("script")](ctx, host)
 		},
@@ -117,7 +118,7 @@ func socketErrors(ctx context.Context, host node.Host) (err error) {
 			wrong = append(wrong, fmt.Errorf("%s gave %w", what, err))
 		}
 	}
-	for _, address := range []string{"localhost:80", "127.0.0.1:80", "198.18.0.3:80", "198.18.0.2"} {
+	for _, address := range []string{"node-3:80", "127.0.0.2:80", "198.18.0.3:80", "198.18.0.2"} {
 		_, err = host.Dial(ctx, "tcp", address)
 		expect(address, strings.Contains(fmt.Sprint(err), "not a node's address"), err)
 	}

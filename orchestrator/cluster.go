@@ -101,6 +101,10 @@ type Cluster struct {
 	// watchers counts the processes that are not yet reaped.
 	watchers sync.WaitGroup
 
+	stopping map[node.ID]stopping
+	// skews holds how far faults have put each wall clock ahead.
+	skews map[node.ID]time.Duration
+
 	// trial is nil between trials.
 	trial *driver
 	tag   uint8
@@ -115,7 +119,7 @@ type Cluster struct {
 // Start starts and connects the nodes that a trial needs. A cluster of the virtual
 // backend must live in a testing/synctest bubble.
 func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error) {
-	if !initialised {
+	if !initialised && !config.Backend.InVirtualTime() {
 		return nil, errNotInitialised
 	}
 	c := newCluster(config, spec)
@@ -123,7 +127,7 @@ func Start(ctx context.Context, config Config, spec trial.Spec) (*Cluster, error
 	c.launcher, c.clock = launch.Processes{Logs: logs}, clock.System{}
 	if c.virtual() {
 		machines := launch.Machines{Boot: config.Boot, Logs: logs, Nodes: spec.Plan.Processes, Seed: spec.Setup.Seed, SyncTime: config.SyncTime}
-		c.launcher, c.clock = launch.Goroutines{Workloads: registered, Machines: machines}, clock.Virtual{}
+		c.launcher, c.clock = launch.Goroutines{Workloads: []node.Workload{spec.Workload}, Machines: machines}, clock.Virtual{}
 	}
 	began := c.clock.Now()
 	if err := c.start(ctx); err != nil {
@@ -138,6 +142,7 @@ func newCluster(config Config, spec trial.Spec) *Cluster {
 		config: config, shape: spec, roles: spec.Roles(), nodes: make([]*member, spec.Plan.Processes+1), linked: map[node.Link]bool{},
 		roundTrip: 2 * spec.Network.Worst(spec.Plan.Processes).Delay, bufferBytes: stack.BufferBytes(spec.Network, spec.Plan.Processes),
 		usesECN: spec.UsesECN(), events: make(chan event, queuedEvents), closing: make(chan struct{}),
+		stopping: map[node.ID]stopping{}, skews: map[node.ID]time.Duration{},
 	}
 }
 
@@ -158,7 +163,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.config.capture}
+	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.config.capture, Resets: mayReset(c.shape)}
 	if c.virtual() {
 		config.Settle = synctest.Wait
 	} else if c.config.KeepAwake {
@@ -213,7 +218,7 @@ func (c *Cluster) everyone() []node.ID {
 
 // Suits says that the cluster can run another trial of its cell.
 func (c *Cluster) Suits(spec trial.Spec) bool {
-	return !c.dirty && spec.Workload.Name == c.shape.Workload.Name && spec.Plan.Processes == c.shape.Plan.Processes
+	return !c.dirty && !mayReset(spec) && spec.Workload.Name == c.shape.Workload.Name && spec.Plan.Processes == c.shape.Plan.Processes
 }
 
 // open makes the driver of the cluster's next trial.
@@ -261,6 +266,9 @@ func (c *Cluster) Close() error {
 		default:
 			m.Kill()
 		}
+	}
+	for id := range c.stopping {
+		c.cutStopShort(id)
 	}
 	var err error
 	if c.fabric != nil {

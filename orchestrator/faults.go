@@ -2,9 +2,11 @@ package orchestrator
 
 import (
 	"cmp"
-	"errors"
+	"slices"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
@@ -32,6 +34,7 @@ func (d *driver) Kill(id node.ID, silent bool) {
 }
 
 func (d *driver) Respawn(id node.ID, incarnation int) error {
+	d.cutStopShort(id)
 	// All that the last incarnation saved must be in before the next gets it.
 	reaped := func() bool {
 		for _, m := range d.incarnations {
@@ -51,6 +54,7 @@ func (d *driver) Respawn(id node.ID, incarnation int) error {
 	if err := d.prepare(d.ctx, ids); err != nil {
 		return err
 	}
+	d.Skew(id, d.skews[id])
 	d.readCPU(ids, spanStart)
 	return nil
 }
@@ -82,11 +86,21 @@ func (d *driver) SetLink(from, to node.ID, model link.Model) {
 	d.fabric.SetLink(int(from), int(to), model)
 }
 
-var errNotOffered = errors.New("only the simulator has this fault so far")
+func (d *driver) CutPort(from, to node.ID, port uint16, cut bool) {
+	d.Impair()
+	d.fabric.CutPort(int(from), int(to), port, cut)
+}
 
-func (d *driver) Stop(node.ID)                 { d.failure = cmp.Or(d.failure, errNotOffered) }
-func (d *driver) Skew(node.ID, time.Duration)  { d.failure = cmp.Or(d.failure, errNotOffered) }
-func (d *driver) Reset(_, _ node.ID, _ uint16) { d.failure = cmp.Or(d.failure, errNotOffered) }
-func (d *driver) CutPort(_, _ node.ID, _ uint16, _ bool) {
-	d.failure = cmp.Or(d.failure, errNotOffered)
+func (d *driver) Reset(a, b node.ID, port uint16) { d.fabric.Reset(int(a), int(b), port) }
+
+func (d *driver) Skew(id node.ID, ahead time.Duration) {
+	d.skews[id] = ahead
+	if m := d.nodes[id]; m != nil {
+		m.Skew(ahead)
+	}
+}
+
+// mayReset says that the fabric must follow TCP connections from their start.
+func mayReset(spec trial.Spec) bool {
+	return slices.ContainsFunc(spec.Faults, func(f fault.Fault) bool { return f.Action == node.FaultReset })
 }

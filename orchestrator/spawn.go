@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/network/stack"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/transport"
@@ -61,6 +62,7 @@ func (c *Cluster) attachOrder(id node.ID, incarnation int) (order control.Attach
 		MessageCost: c.config.MessageCost, LowerPriority: c.config.LowerPriority, QlogDir: c.config.QlogDir, Trace: c.shape.Trace,
 	}
 	order.Network.Multicast = !order.Role.Runtime.UsesTransport()
+	order.Network.Loopback = order.Role.Runtime == role.Sockets
 	if c.isProgram(id) {
 		c.attachProgram(&order)
 		return order, nil

@@ -60,3 +60,11 @@ func TestALostPacketCostsOneSettledTimer(t *testing.T) {
 		}
 	})
 }
+
+func TestAResetBreaksALinkOverTCP(t *testing.T) {
+	for _, name := range []string{"tcp", "tls"} {
+		trialtest.ExpectReset(t, func(t *testing.T, spec trial.Spec) trial.Report {
+			return runVirtual(t, clusterConfig(t, backend.Virtual, name), spec)
+		})
+	}
+}

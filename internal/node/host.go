@@ -9,8 +9,9 @@ import (
 // A Host is the machine on which [Workload.Run] runs one node. Any goroutine may
 // call its methods. Only lossybench implements it, so it can gain methods.
 //
-// A network is "tcp" or "udp". An address is a node's IPv4 address and a port, such
-// as "198.18.0.2:7946"; ":7946" means this node. There are no host names.
+// A network is "tcp" or "udp". An address is a node's name or IPv4 address and a port,
+// such as "node-2:7946" or "198.18.0.2:7946"; ":7946" means this node. Only the node itself
+// reaches its "localhost", which is 127.0.0.1.
 type Host interface {
 	// Self is this node's id.
 	Self() ID

@@ -39,6 +39,8 @@ type machineClock struct {
 	// shown is the time on the page. polled says that a program waits by reading the clock, so each read must be seen.
 	shown  atomic.Int64
 	polled atomic.Bool
+	// ahead is how far a fault has moved the wall clock.
+	ahead atomic.Int64
 }
 
 func newMachineClock(memory *pgalloc.MemoryFile) (*machineClock, error) {
@@ -70,7 +72,7 @@ func (*machineClock) Update() (monotonic sentrytime.Parameters, _ bool, realtime
 func (c *machineClock) GetTime(id sentrytime.ClockID) (int64, error) {
 	switch {
 	case id == sentrytime.Realtime:
-		return time.Now().UnixNano(), nil
+		return time.Now().UnixNano() + c.ahead.Load(), nil
 	case c.started.Load():
 		return int64(clock.Virtual{}.Now()), nil
 	}
@@ -83,7 +85,7 @@ func (c *machineClock) show() {
 	if c.shown.Load() == now || c.polled.Load() {
 		return
 	}
-	c.set(realtimeAt+timeAt, now)
+	c.set(realtimeAt+timeAt, now+c.ahead.Load())
 	c.set(monotonicAt+timeAt, int64(clock.Virtual{}.Now()))
 	c.setBoth(readyAt, 1)
 	c.shown.Store(now)

@@ -15,6 +15,10 @@ type Virtual interface {
 	// Pause and Resume stop and continue all its processes.
 	Pause()
 	Resume()
+	// Terminate sends SIGTERM to them all.
+	Terminate()
+	// Skew puts its wall clock ahead of the true time.
+	Skew(ahead time.Duration)
 	// Kill ends them, even if they are paused. Wait then returns once they hold no file, port or lock.
 	Kill()
 	Wait()

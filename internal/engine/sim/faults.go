@@ -33,7 +33,8 @@ func (w *world) Reset(a, b node.ID, _ uint16) {
 		if p.connection != 0 {
 			w.transcribe("%d -> %d is reset", p.from, p.to)
 			p.keepFirst(0)
-			w.launch(p, parcel{connection: p.connection, closing: true})
+			p.parcels, p.scheduled = append(p.parcels, parcel{due: w.now, connection: p.connection, closing: true}), false
+			w.schedule(p)
 		}
 	}
 }

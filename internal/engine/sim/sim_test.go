@@ -16,7 +16,9 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	trialtest.Conform(t, func(t *testing.T, spec trial.Spec) trial.Report { return sim.Run(t.Context(), spec, sim.Options{}) })
+	run := func(t *testing.T, spec trial.Spec) trial.Report { return sim.Run(t.Context(), spec, sim.Options{}) }
+	trialtest.Conform(t, run)
+	trialtest.ExpectReset(t, run)
 }
 
 func TestIdealHasDelayOnly(t *testing.T) {

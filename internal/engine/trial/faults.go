@@ -33,18 +33,20 @@ func (s Spec) faultTargets() []node.ID {
 // checkFault refuses a fault that would have no effect on some node that it may hit.
 func (s Spec) checkFault(f fault.Fault, b backend.Backend) error {
 	roles := s.Roles()
-	mayHit := func(target fault.Target, test func(role.Runtime) bool) bool {
+	mayHit := func(target fault.Target, test func(*role.Role) bool) bool {
 		return slices.ContainsFunc(target.Candidates(s.faultTargets()), func(id node.ID) bool {
-			return roles.Of(id) != nil && test(roles.Of(id).Runtime)
+			return roles.Of(id) != nil && test(roles.Of(id))
 		})
 	}
 	var err error
 	switch {
-	case f.Action == node.FaultSkew && mayHit(f.Targets[0], func(r role.Runtime) bool { return r != role.Program }):
+	case f.Action == node.FaultSkew && mayHit(f.Targets[0], func(r *role.Role) bool { return r.Runtime != role.Program }):
 		err = errors.New("only a program has a wall clock of its own: a state machine has none, and other nodes read the host's")
 	case f.Action == node.FaultSkew && b.InRealTime():
 		err = errors.New("in real time, all programs read the host's wall clock, which Linux cannot move for one of them: use --network virtual")
-	case f.Port != 0 && mayHit(f.Targets[0], role.Runtime.UsesTransport) && mayHit(f.Targets[1], role.Runtime.UsesTransport):
+	case f.Action == node.FaultStop && mayHit(f.Targets[0], func(r *role.Role) bool { return r.Runtime == role.Lines || r.Serves != "" }):
+		err = errors.New("it may hit a node that speaks JSON lines, whose messages end at once with its node: use kill, or name other nodes")
+	case f.Port != 0 && mayHit(f.Targets[0], usesTransport) && mayHit(f.Targets[1], usesTransport):
 		err = errors.New("lossybench carries the messages of these nodes, so they have no ports of their own: leave the port out")
 	}
 	if err != nil {
@@ -52,3 +54,5 @@ func (s Spec) checkFault(f fault.Fault, b backend.Backend) error {
 	}
 	return nil
 }
+
+func usesTransport(r *role.Role) bool { return r.Runtime.UsesTransport() }

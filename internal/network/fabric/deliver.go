@@ -32,7 +32,7 @@ type run struct {
 // collect delivers a packet, or keeps it in case the next of its batch is due too.
 func (f *Fabric) collect(p packet) {
 	to := f.ports[p.path.to]
-	if to == nil || f.paths.isCut(p.path) {
+	if to == nil || f.paths.isCut(p.path) || f.firewall.stops(p.path, p.frame, true) {
 		f.drop(p, &f.stats.Packets.FaultDrops, reports.DropFault, p.due)
 		return
 	}

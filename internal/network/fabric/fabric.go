@@ -41,6 +41,8 @@ type Config struct {
 	Spinners int
 	// Settle, in virtual time, waits until every other goroutine is blocked.
 	Settle func()
+	// Resets follows every TCP connection, so that [Fabric.Reset] can end it.
+	Resets bool
 }
 
 // Stats count from the last [Fabric.Impair].
@@ -78,6 +80,7 @@ type Fabric struct {
 	// serials is the last that a batch's packet was given.
 	serials  uint64
 	paths    paths
+	firewall firewall
 	schedule schedule
 	buffers  buffers
 	capture  *capture
@@ -119,6 +122,10 @@ func newFabric(c Config) *Fabric {
 	}
 	f.paths.discard, f.relaxed = f.discard, c.Network.DelayOnly()
 	f.paths.reset(f.relaxed, 0, 0)
+	f.firewall.cuts = map[portCut]bool{}
+	if c.Resets {
+		f.firewall.connections = map[connectionID]*connection{}
+	}
 	if c.Capture != nil {
 		f.capture = newCapture(c.Capture, f.epoch)
 	}
@@ -176,6 +183,7 @@ func (f *Fabric) Impair(seed uint64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.changeRates(func(now time.Duration) { f.paths.reset(f.config.Network, seed, now) })
+	clear(f.firewall.cuts)
 	f.stats, f.delivered, f.lateness = Stats{}, 0, 0
 	if f.recorder != nil {
 		f.recorder.begin(f.now())
@@ -187,6 +195,7 @@ func (f *Fabric) Relax() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.changeRates(func(now time.Duration) { f.paths.reset(f.relaxed, 0, now) })
+	clear(f.firewall.cuts)
 }
 
 // SetLink changes a directed link. The rate holds for queued packets too, and the

@@ -50,6 +50,7 @@ func (f *Fabric) round(ready []int) time.Duration {
 		}
 	}
 	f.readable = remaining
+	f.deliverForged()
 	f.flush()
 
 	next := min(f.schedule.Next(), f.paths.events.Next())
@@ -93,7 +94,7 @@ func (f *Fabric) admitTo(from *port, to int, fr frame, now time.Duration) {
 	if f.recorder != nil {
 		number = f.recorder.enter(path, b, now)
 	}
-	if path.direct.cut || path.route.hops == nil || f.ports[to] == nil {
+	if f.firewall.stops(path, fr, false) || path.direct.cut || path.route.hops == nil || f.ports[to] == nil {
 		counts.FaultDrops += int64(b.count)
 		if number != 0 {
 			f.recorder.end(number, int32(b.count), reports.DropFault, now)

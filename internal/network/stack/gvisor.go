@@ -18,6 +18,7 @@ import (
 	"gvisor.dev/gvisor/pkg/tcpip"
 	"gvisor.dev/gvisor/pkg/tcpip/adapters/gonet"
 	"gvisor.dev/gvisor/pkg/tcpip/header"
+	"gvisor.dev/gvisor/pkg/tcpip/link/loopback"
 	"gvisor.dev/gvisor/pkg/tcpip/network/ipv4"
 	"gvisor.dev/gvisor/pkg/tcpip/stack"
 	"gvisor.dev/gvisor/pkg/tcpip/transport/tcp"
@@ -57,6 +58,9 @@ func joinUserspace(c Config) (Stack, *os.File, error) {
 	}
 	wire := newWire(conn)
 	n, err := newGVisorStack(c, wire.write)
+	if err == nil && c.Loopback {
+		err = n.addLoopback(loopback.New())
+	}
 	if err != nil {
 		return nil, nil, errors.Join(err, conn.Close(), device.Close())
 	}

@@ -21,7 +21,7 @@ import (
 type gVisorLink struct {
 	// Endpoint supplies the dull half of a link; its own queue is unused.
 	*channel.Endpoint
-	// loopback is nil unless the stack serves programs.
+	// loopback is nil unless the stack has one in virtual time.
 	loopback *channel.Endpoint
 	// send gets a packet that is valid only during the call.
 	send func(ip []byte)

@@ -34,6 +34,8 @@ type Config struct {
 	DefaultTCP transport.TCPOptions
 	// Multicast lets a kernel node's programs send to groups, and to 255.255.255.255.
 	Multicast bool
+	// Loopback gives one of gVisor's stacks the address 127.0.0.1, which the kernel's always has.
+	Loopback bool
 	// ECN has a kernel node's TCP ask for congestion marks.
 	ECN bool
 	// Programs gives a virtual stack all that a kernel needs; see [VirtualStack.GVisor].

@@ -46,16 +46,24 @@ func (l loopbackLink) GSOMaxSize() uint32 { return l.link.GSOMaxSize() }
 // serveProgram gives the stack a loopback device, and a route for multicast.
 func (n *gVisorStack) serveProgram(defaults transport.TCPOptions) error {
 	n.granted = transport.Granted{TCPCongestion: defaults.Congestion, TCPRTOMin: defaults.RTOMin, TCPInitialWindow: defaults.InitialWindow}
+	multicast := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4([4]byte{224}), PrefixLen: 4}
+	n.stack.AddRoute(tcpip.Route{Destination: multicast.Subnet(), NIC: nic})
+	return n.addVirtualLoopback()
+}
+
+func (n *gVisorStack) addVirtualLoopback() error {
 	n.link.loopback = channel.New(0, n.link.MTU(), "")
 	n.link.loopback.LinkEPCapabilities = n.link.LinkEPCapabilities | stack.CapabilityLoopback
 	n.link.loopback.SupportedGSOKind = n.link.SupportedGSOKind
+	return n.addLoopback(loopbackLink{n.link.loopback, n.link})
+}
+
+func (n *gVisorStack) addLoopback(device stack.LinkEndpoint) error {
 	address := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4([4]byte{127, 0, 0, 1}), PrefixLen: 8}
-	multicast := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4([4]byte{224}), PrefixLen: 4}
 	err := cmp.Or(
-		n.stack.CreateNICWithOptions(loopbackNIC, loopbackLink{n.link.loopback, n.link}, stack.NICOptions{Name: "lo"}),
+		n.stack.CreateNICWithOptions(loopbackNIC, device, stack.NICOptions{Name: "lo"}),
 		n.stack.AddProtocolAddress(loopbackNIC, tcpip.ProtocolAddress{Protocol: ipv4.ProtocolNumber, AddressWithPrefix: address}, stack.AddressProperties{}))
 	n.stack.AddRoute(tcpip.Route{Destination: address.Subnet(), NIC: loopbackNIC})
-	n.stack.AddRoute(tcpip.Route{Destination: multicast.Subnet(), NIC: nic})
 	return stackError("adding the loopback device", err)
 }
 

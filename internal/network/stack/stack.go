@@ -5,6 +5,8 @@ package stack
 import (
 	"net"
 	"net/netip"
+	"strconv"
+	"strings"
 
 	"github.com/lossybench/lossybench/internal/transport"
 )
@@ -12,6 +14,20 @@ import (
 // Address is a node's address, which exists only inside the run.
 func Address(node int) netip.Addr {
 	return netip.AddrFrom4([4]byte{198, 18, byte(node >> 8), byte(node)})
+}
+
+const namePrefix = "node-"
+
+// HostName is a node's name, which only the nodes can resolve.
+func HostName(node int) string { return namePrefix + strconv.Itoa(node) }
+
+// NodeNamed undoes [HostName]. It is 0 for any other name.
+func NodeNamed(name string) int {
+	node, err := strconv.Atoi(strings.TrimPrefix(name, namePrefix))
+	if err != nil || node < 1 || node > MaxNodes || name != HostName(node) {
+		return 0
+	}
+	return node
 }
 
 // MaxNodes is the number of addresses in the run's /16.

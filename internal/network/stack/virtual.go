@@ -38,6 +38,8 @@ func NewVirtual(c Config, send func(ip []byte)) (*VirtualStack, error) {
 	v := &VirtualStack{gVisorStack: n, defaultTCP: withLinuxDefaults(c.DefaultTCP)}
 	if c.Programs {
 		err = n.serveProgram(v.defaultTCP)
+	} else if c.Loopback {
+		err = n.addVirtualLoopback()
 	}
 	return v, err
 }

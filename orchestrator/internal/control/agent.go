@@ -155,6 +155,10 @@ func (a *agent) obey(command Frame) error {
 		defer a.runtime.Finish()
 		a.progressDue = 0
 		return a.sendCounts(TypeCounts)
+	case TypeStop:
+		if sockets, ok := a.runtime.(*socketRuntime); ok {
+			sockets.stop()
+		}
 	case TypeWake:
 	default:
 		return fmt.Errorf("unknown command %d", command.Type)

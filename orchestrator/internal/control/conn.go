@@ -37,6 +37,7 @@ const (
 	TypeTally                   // the same, but cheap: the stack's totals are not read again
 	TypeFinish                  // nothing; stops the protocol, answered with Counts
 	TypeWake                    // nothing; makes the node take a turn, and is not answered
+	TypeStop                    // nothing; asks Go code with its own sockets to end, and is not answered
 )
 
 // From a node to the orchestrator.

@@ -1,12 +1,15 @@
 package control
 
 import (
+	"cmp"
+	"container/list"
 	"context"
 	"errors"
 	"io"
 	"net"
 	"net/netip"
 	"os"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -19,12 +22,55 @@ import (
 type socket struct {
 	host    *socketHost
 	network string
+	inner   io.Closer
+	entry   *list.Element
 	closing atomic.Bool
 	closed  chan struct{}
 }
 
-func newSocket(host *socketHost, network string) *socket {
-	return &socket{host: host, network: network, closed: make(chan struct{})}
+func newSocket(host *socketHost, network string, inner io.Closer) *socket {
+	s := &socket{host: host, network: network, inner: inner, closed: make(chan struct{})}
+	host.open.add(s)
+	return s
+}
+
+// openSockets are those that a node has not closed, oldest first.
+type openSockets struct {
+	mu   sync.Mutex
+	list list.List
+}
+
+func (o *openSockets) add(s *socket) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	s.entry = o.list.PushBack(s)
+}
+
+func (o *openSockets) remove(s *socket) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.list.Remove(s.entry)
+}
+
+// listenOn says that a listener has the port, on the same address or on all. gVisor would allow both at once.
+func (o *openSockets) listenOn(local netip.AddrPort) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for entry := o.list.Front(); entry != nil; entry = entry.Next() {
+		bound := entry.Value.(*socket).listensOn()
+		if bound.IsValid() && bound.Port() == local.Port() && (bound.Addr().IsUnspecified() || local.Addr().IsUnspecified()) {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *openSockets) closeAll() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for entry := o.list.Front(); entry != nil; entry = entry.Next() {
+		_ = entry.Value.(*socket).closeInner() // Nobody is left to tell.
+	}
 }
 
 // receive runs a call that waits for a peer. A dead node waits until it closes the socket.
@@ -89,7 +135,7 @@ func (s *socket) setDeadline(set func(time.Time) error, deadline time.Time) erro
 	return set(deadline)
 }
 
-func (s *socket) close(inner io.Closer) error {
+func (s *socket) close() error {
 	alive := s.host.running()
 	if s.closing.Swap(true) {
 		return s.standard("close", net.ErrClosed)
@@ -98,7 +144,26 @@ func (s *socket) close(inner io.Closer) error {
 	if !alive {
 		return nil
 	}
-	return inner.Close()
+	s.host.open.remove(s)
+	return s.closeInner()
+}
+
+// listensOn is not valid unless the socket is a listener.
+func (s *socket) listensOn() netip.AddrPort {
+	inner, listens := s.inner.(net.Listener)
+	if !listens {
+		return netip.AddrPort{}
+	}
+	bound := inner.Addr().(*net.TCPAddr).AddrPort()
+	return netip.AddrPortFrom(cmp.Or(bound.Addr().Unmap(), netip.IPv4Unspecified()), bound.Port())
+}
+
+func (s *socket) closeInner() error {
+	// A kernel node's sockets reset when they close, which would lose what was just written.
+	if kernel, ok := s.inner.(*net.TCPConn); ok {
+		_ = kernel.SetLinger(-1) // It fails only on a socket that is already closed.
+	}
+	return s.inner.Close()
 }
 
 type listener struct {
@@ -114,7 +179,11 @@ func (l *listener) Accept() (net.Conn, error) {
 	return newStreamConn(l.socket.host, inner), nil
 }
 
-func (l *listener) Close() error { return l.socket.close(l.Listener) }
+func (l *listener) Close() error { return l.socket.close() }
+
+func (l *listener) Addr() net.Addr {
+	return net.TCPAddrFromAddrPort(l.socket.host.specific(l.socket.listensOn()))
+}
 
 // A conn is what connected sockets share.
 type conn struct {
@@ -141,7 +210,7 @@ func (c conn) SetWriteDeadline(t time.Time) error {
 	return c.socket.setDeadline(c.Conn.SetWriteDeadline, t)
 }
 
-func (c conn) Close() error { return c.socket.close(c.Conn) }
+func (c conn) Close() error { return c.socket.close() }
 
 // A streamConn lets one goroutine read and one write at a time, as package net does.
 // The others wait on channels, since a mutex would stop virtual time.
@@ -151,7 +220,7 @@ type streamConn struct {
 }
 
 func newStreamConn(host *socketHost, inner net.Conn) *streamConn {
-	return &streamConn{conn: conn{inner, newSocket(host, "tcp")}, reading: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
+	return &streamConn{conn: conn{inner, newSocket(host, "tcp", inner)}, reading: make(chan struct{}, 1), writing: make(chan struct{}, 1)}
 }
 
 func (c *streamConn) Read(into []byte) (int, error) {
@@ -175,14 +244,6 @@ func (c *streamConn) CloseWrite() error {
 	return err
 }
 
-func (c *streamConn) Close() error {
-	// A kernel node's sockets reset when they close, which would lose what was just written.
-	if kernel, ok := c.Conn.(*net.TCPConn); ok {
-		_ = kernel.SetLinger(-1) // It fails only on a socket that is already closed.
-	}
-	return c.conn.Close()
-}
-
 // A packetConn is a UDP socket. Like package net's, it is a [net.Conn] too.
 type packetConn struct {
 	conn
@@ -193,8 +254,8 @@ type packetConn struct {
 }
 
 func newPacketConn(host *socketHost, inner net.PacketConn, connected bool) *packetConn {
-	local := netip.AddrPortFrom(host.Addr(host.Self()), inner.LocalAddr().(*net.UDPAddr).AddrPort().Port())
-	return &packetConn{conn: conn{inner.(net.Conn), newSocket(host, "udp")}, packets: inner, local: net.UDPAddrFromAddrPort(local), connected: connected}
+	local := host.specific(inner.LocalAddr().(*net.UDPAddr).AddrPort())
+	return &packetConn{conn: conn{inner.(net.Conn), newSocket(host, "udp", inner)}, packets: inner, local: net.UDPAddrFromAddrPort(local), connected: connected}
 }
 
 func (c *packetConn) LocalAddr() net.Addr { return c.local }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -42,7 +43,10 @@ type socketHost struct {
 	setup     node.Setup
 	processes int
 
-	gone    <-chan struct{}
+	gone <-chan struct{}
+	// exited says that the node has ended after a stop. Its stack lives on, and sends what is left.
+	exited  atomic.Bool
+	open    openSockets
 	records chan record
 	inputs  chan []byte
 	// writing keeps the disk and the orchestrator's copy of it in the same order.
@@ -90,7 +94,14 @@ func (h *socketHost) dead() bool {
 	case <-h.gone:
 		return true
 	default:
-		return false
+		return h.exited.Load()
+	}
+}
+
+// exit closes the node's sockets in good order, as the system does for a process that ends.
+func (h *socketHost) exit() {
+	if !h.exited.Swap(true) {
+		h.open.closeAll()
 	}
 }
 
@@ -160,6 +171,9 @@ func (h *socketHost) Appended() [][]byte {
 
 // record waits in virtual time too, since a kill may come in the same instant.
 func (h *socketHost) record(frame Frame) {
+	if h.exited.Load() {
+		return
+	}
 	r := record{frame, make(chan struct{})}
 	select {
 	case h.records <- r:
@@ -171,25 +185,6 @@ func (h *socketHost) record(frame Frame) {
 	}
 }
 
-// resolve gives every backend the same few addresses, and asks no name server.
-func (h *socketHost) resolve(network, address string, networks ...string) (netip.AddrPort, error) {
-	if !slices.Contains(networks, strings.TrimSuffix(network, "4")) {
-		return netip.AddrPort{}, fmt.Errorf("the network %q is not %s", network, strings.Join(networks, " or "))
-	}
-	full := address
-	if name, port, err := net.SplitHostPort(address); err == nil && (name == "" || name == "0.0.0.0") {
-		full = net.JoinHostPort(h.Addr(h.Self()).String(), port)
-	}
-	if parsed, err := netip.ParseAddrPort(full); err == nil && parsed.Addr().Is4() {
-		id := stack.NodeAt(parsed.Addr().As4())
-		broadcast := id == stack.MaxNodes+1 || parsed.Addr().As4() == [4]byte{255, 255, 255, 255}
-		if id >= 1 && id <= h.processes || broadcast && strings.HasPrefix(network, "udp") {
-			return parsed, nil
-		}
-	}
-	return netip.AddrPort{}, fmt.Errorf("%q is not a node's address with a port: take addresses from Host.Addr, since there are no host names", address)
-}
-
 // blockIfDead never returns to a dead node, which has no stack to open a socket on.
 func (h *socketHost) blockIfDead() {
 	if !h.running() {
@@ -197,11 +192,12 @@ func (h *socketHost) blockIfDead() {
 	}
 }
 
+// bindable returns an unspecified address for a socket that listens on all of the node's.
 func (h *socketHost) bindable(network, address, want string) (netip.AddrPort, error) {
 	h.blockIfDead()
 	local, err := h.resolve(network, address, want)
 	own := h.Addr(h.Self())
-	if err == nil && local.Addr() != own {
+	if err == nil && local.Addr() != own && local.Addr() != loopback && !local.Addr().IsUnspecified() {
 		err = fmt.Errorf("node %d cannot listen on %s: its address is %s (%w)", h.Self(), address, own, syscall.EADDRNOTAVAIL)
 	}
 	return local, err
@@ -215,6 +211,9 @@ func (h *socketHost) tcpOptions() transport.TCPOptions {
 
 func (h *socketHost) Listen(network, address string) (net.Listener, error) {
 	local, err := h.bindable(network, address, "tcp")
+	if err == nil && h.open.listenOn(local) {
+		err = &net.OpError{Op: "listen", Net: network, Addr: net.TCPAddrFromAddrPort(local), Err: os.NewSyscallError("bind", syscall.EADDRINUSE)}
+	}
 	var inner net.Listener
 	if err == nil {
 		inner, err = h.stack.ListenTCP(local, h.tcpOptions())
@@ -222,15 +221,11 @@ func (h *socketHost) Listen(network, address string) (net.Listener, error) {
 	if err != nil {
 		return nil, standardError("listen", network, err)
 	}
-	return &listener{Listener: inner, socket: newSocket(h, "tcp")}, nil
+	return &listener{Listener: inner, socket: newSocket(h, "tcp", inner)}, nil
 }
 
 func (h *socketHost) ListenPacket(network, address string) (net.PacketConn, error) {
 	local, err := h.bindable(network, address, "udp")
-	// Only a socket without an address takes broadcasts.
-	if address != local.String() {
-		local = netip.AddrPortFrom(netip.IPv4Unspecified(), local.Port())
-	}
 	var inner net.PacketConn
 	if err == nil {
 		inner, err = h.stack.ListenUDP(local)
@@ -243,6 +238,7 @@ func (h *socketHost) ListenPacket(network, address string) (net.PacketConn, erro
 
 func (h *socketHost) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	remote, err := h.resolve(network, address, "tcp", "udp")
+	remote = h.specific(remote)
 	var dialled net.Conn
 	err = cmp.Or(err, ctx.Err())
 	switch {

@@ -21,6 +21,8 @@ type socketRuntime struct {
 	returned chan error
 	cancel   context.CancelFunc
 	finished bool
+	// running says that the node's function has not returned, and stopping that it has been asked to.
+	running, stopping bool
 }
 
 func newSocketRuntime(host Host) *socketRuntime {
@@ -34,14 +36,16 @@ func (r *socketRuntime) Wait() (command Frame, ok bool, err error) {
 	case record := <-r.node.records:
 		r.forward(record)
 	case err = <-r.returned:
+		r.running = false
 	case command = <-r.host.Commands:
 		ok = true
 	}
 	for range len(r.node.records) {
 		r.forward(<-r.node.records)
 	}
+	r.endIfStopped()
 	// Once the trial is over, peers go away, and a node may well complain of that.
-	if r.finished || r.node.dead() {
+	if r.finished || r.stopping || r.node.dead() {
 		err = nil
 	}
 	return command, ok, err
@@ -65,7 +69,7 @@ func (r *socketRuntime) Prepare(trial Prepare) (Done, error) {
 
 func (r *socketRuntime) Start() time.Duration {
 	ctx, cancel := context.WithCancel(context.Background())
-	r.cancel = cancel
+	r.cancel, r.running = cancel, true
 	started := r.host.Clock.Now()
 	go func() { r.returned <- r.runNode(ctx) }()
 	return started
@@ -78,6 +82,19 @@ func (r *socketRuntime) runNode(ctx context.Context) (err error) {
 		}
 	}()
 	return r.run(ctx, r.node)
+}
+
+// stop ends the context, as a handler of SIGTERM would.
+func (r *socketRuntime) stop() {
+	r.stopping = true
+	r.cancel()
+	r.endIfStopped()
+}
+
+func (r *socketRuntime) endIfStopped() {
+	if r.stopping && !r.running {
+		r.node.exit()
+	}
 }
 
 // Input drops what nobody takes.

@@ -25,6 +25,14 @@ func (f *family) Pause()  { f.signalAll(syscall.SIGSTOP) }
 func (f *family) Resume() { f.signalAll(syscall.SIGCONT) }
 func (f *family) Kill()   { f.signalAll(syscall.SIGKILL) }
 
+func (f *family) Stop() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if !f.reaped {
+		supervisor.Terminate(f.command.Process.Pid)
+	}
+}
+
 func (f *family) signalAll(signal syscall.Signal) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

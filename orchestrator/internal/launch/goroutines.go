@@ -173,6 +173,20 @@ func (n *goroutineNode) Resume() {
 	n.stack.Gate.Open()
 }
 
+func (n *goroutineNode) Stop() {
+	if n.machine != nil {
+		n.machine.Terminate()
+	} else {
+		n.Send(control.Frame{Type: control.TypeStop})
+	}
+}
+
+func (n *goroutineNode) Skew(ahead time.Duration) {
+	if n.machine != nil {
+		n.machine.Skew(ahead)
+	}
+}
+
 func (n *goroutineNode) Kill() {
 	n.kill.Do(func() {
 		close(n.gone)

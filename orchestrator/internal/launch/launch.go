@@ -2,6 +2,8 @@
 package launch
 
 import (
+	"time"
+
 	"github.com/lossybench/lossybench/internal/network/fabric"
 	"github.com/lossybench/lossybench/orchestrator/internal/control"
 	"github.com/lossybench/lossybench/orchestrator/internal/supervisor"
@@ -28,7 +30,11 @@ type Handle interface {
 	Send(control.Frame)
 	Pause()
 	Resume()
+	// Stop asks the node's own code to end. The node itself lasts until Kill, which any goroutine may call.
+	Stop()
 	Kill()
+	// Skew puts the wall clock of a virtual machine ahead. No other node has one of its own.
+	Skew(ahead time.Duration)
 	// Dismiss tells an idle node to complete its files and end.
 	Dismiss()
 	// CPUTimes returns nil where the system does not say.

@@ -123,6 +123,10 @@ func (p *process) Pause()  { p.signal(syscall.SIGSTOP) }
 func (p *process) Resume() { p.signal(syscall.SIGCONT) }
 func (p *process) Kill()   { p.signal(syscall.SIGKILL) }
 
+func (p *process) Stop() { p.Send(control.Frame{Type: control.TypeStop}) }
+
+func (*process) Skew(time.Duration) {}
+
 func (p *process) Dismiss() {
 	if p.conn.Socket.CloseWrite() != nil {
 		p.Kill()

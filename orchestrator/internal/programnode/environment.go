@@ -51,9 +51,7 @@ func addresses(ids []node.ID) string {
 	return strings.Join(texts, " ")
 }
 
-func hostName(id int) string { return fmt.Sprint("node-", id) }
-
 // scratchPath names a node's folder or, with a suffix, a file beside it.
 func scratchPath(scratchDir string, id int, suffix string) string {
-	return filepath.Join(scratchDir, hostName(id)+suffix)
+	return filepath.Join(scratchDir, stack.HostName(id)+suffix)
 }

@@ -35,7 +35,7 @@ func setUpNamespaces(host control.Host) (attributes syscall.SysProcAttr, err err
 	if m.account != nil {
 		attributes = syscall.SysProcAttr{Credential: &m.account.Credential, AmbientCaps: []uintptr{unix.CAP_NET_BIND_SERVICE}}
 	}
-	if err := unix.Sethostname([]byte(hostName(host.Network.Node))); err != nil {
+	if err := unix.Sethostname([]byte(stack.HostName(host.Network.Node))); err != nil {
 		return attributes, os.NewSyscallError("sethostname", err)
 	}
 	// Another user can work in this folder even if the folders above it are closed.

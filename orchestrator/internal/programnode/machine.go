@@ -81,7 +81,7 @@ func Describe(order control.Attach, config *machine.Config) error {
 		config.User = &account.Credential
 	}
 	scratchDir, id := order.Program.ScratchDir, order.Network.Node
-	config.HostName, config.Hosts, config.Dir = hostName(id), hosts(order.Program.Nodes), order.Role.Dir
+	config.HostName, config.Hosts, config.Dir = stack.HostName(id), hosts(order.Program.Nodes), order.Role.Dir
 	config.Folder, config.Events = scratchPath(scratchDir, id, ""), scratchPath(scratchDir, id, eventsSuffix)
 	return makeFolder(config.Folder, account, true)
 }
@@ -112,7 +112,7 @@ func hosts(nodes int) (table []byte) {
 		return nil
 	}
 	for id := 1; id <= nodes; id++ {
-		table = fmt.Appendln(table, stack.Address(id), hostName(id))
+		table = fmt.Appendln(table, stack.Address(id), stack.HostName(id))
 	}
 	return append(table, own...)
 }

@@ -28,6 +28,16 @@ func Signal(node int, signal syscall.Signal) (descendants []int) {
 	return descendants
 }
 
+// Terminate sends SIGTERM to a node's descendants. It lists them first, so that
+// it spares the commands which they then start to clean up.
+func Terminate(node int) {
+	var pids []int
+	eachDescendant(node, func(pid int, _ []string) { pids = append(pids, pid) })
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, syscall.SIGTERM) // It may have just ended.
+	}
+}
+
 // signalDescendants searches again until it finds none that is new, since one
 // may have started another before the signal came.
 func signalDescendants(root int, signal syscall.Signal) []int {

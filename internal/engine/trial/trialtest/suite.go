@@ -108,6 +108,7 @@ func Conform(t *testing.T, run Runner) {
 		Expect(t, run(t, spec), reports.StatusTimeout, "nodes 2-3 still waiting", `"elected kill 1" still to come`)
 	})
 	t.Run("faults", func(t *testing.T) { testFaults(t, run) })
+	t.Run("churn", func(t *testing.T) { testChurn(t, run) })
 }
 
 type neverOver struct{ node.Checker }
@@ -151,5 +152,24 @@ func testFaults(t *testing.T, run Runner) {
 	}
 	if report.Background["number"] == 0 || len(report.Messages) > 0 || report.BrokenLinks == 0 {
 		t.Errorf("got the traffic %+v", report.Traffic)
+	}
+}
+
+func testChurn(t *testing.T, run Runner) {
+	report := run(t, Spec(t, Chatter(), 3, "elected stop 3 for 10ms", "every 20ms crash random 1-2 for 10ms until 60ms"))
+	Expect(t, report, reports.StatusOK)
+	// A slow host may leave out a repeat.
+	deaths := len(slices.DeleteFunc(report.Faults, func(f reports.Fault) bool { return f.Action == string(node.FaultRestart) }))
+	if deaths < 2 || deaths > 4 || report.Extra["starts"] != float64(3+deaths) {
+		t.Errorf("nodes started %v times after %d deaths", report.Extra["starts"], deaths)
+	}
+}
+
+// ExpectReset fails the test unless a reset breaks one link at both ends, and the link comes back.
+func ExpectReset(t *testing.T, run Runner) {
+	report := run(t, Spec(t, Chatter(), 3, "elected reset 1-2", "elected+50ms pause 3 for 10ms"))
+	Expect(t, report, reports.StatusOK)
+	if report.BrokenLinks != 2 {
+		t.Errorf("%d ends lost their link, want 2", report.BrokenLinks)
 	}
 }
