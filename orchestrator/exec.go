@@ -73,7 +73,7 @@ func (c ExecConfig) Check() error {
 		return errors.New("there is no command to run")
 	}
 	for _, f := range c.Faults {
-		if f.AfterAgreement {
+		if f.AfterAgreement && f.Every == 0 {
 			return fmt.Errorf("fault %q: exec cannot see an election or readiness, so give a time from the start", f.Text)
 		}
 	}
@@ -81,8 +81,11 @@ func (c ExecConfig) Check() error {
 	if err := cmp.Or(c.Network.Validate(c.Nodes), fault.Validate(c.Faults, c.Nodes, nil, cmp.Or(c.Timeout, fault.Never)), notFound); err != nil {
 		return err
 	}
+	spec, err := c.spec()
+	if err = cmp.Or(err, spec.CheckBackend(cmp.Or(c.Backend, backend.Kernel))); err != nil {
+		return err
+	}
 	if c.Backend.InVirtualTime() {
-		spec := trial.Spec{Network: c.Network, Faults: c.Faults, Plan: node.Plan{Processes: c.Nodes}}
 		return cmp.Or(machine.CheckVirtual(), c.Settings.Check(c.Backend), spec.CheckECN(c.Backend))
 	}
 	if err := keepawake.Check(); c.KeepAwake && err != nil {
@@ -94,16 +97,21 @@ func (c ExecConfig) Check() error {
 	return c.Settings.Check(backend.Kernel)
 }
 
+func (c ExecConfig) spec() (trial.Spec, error) {
+	commands := role.Role{Runtime: role.Program, Count: c.Nodes, Command: role.Command{Args: c.Command, EndsTrial: true}}
+	spec, err := trial.NewSpec(node.Workload{}, node.Setup{Nodes: c.Nodes, Seed: c.Seed}, role.Layout{commands})
+	spec.Network, spec.Faults, spec.Timeout = c.Network, c.Faults, cmp.Or(c.Timeout, noTimeout)
+	return spec, err
+}
+
 // Exec runs a configuration that has passed [ExecConfig.Check]. It returns once
 // every command has ended, and has by then killed whatever they left running.
 // A command that fails is an error, unless a fault killed it.
 func Exec(ctx context.Context, c ExecConfig) (ExecResult, error) {
-	commands := role.Role{Runtime: role.Program, Count: c.Nodes, Command: role.Command{Args: c.Command, EndsTrial: true}}
-	spec, err := trial.NewSpec(node.Workload{}, node.Setup{Nodes: c.Nodes, Seed: c.Seed}, role.Layout{commands})
+	spec, err := c.spec()
 	if err != nil {
 		return ExecResult{}, err
 	}
-	spec.Network, spec.Faults, spec.Timeout = c.Network, c.Faults, cmp.Or(c.Timeout, noTimeout)
 	output := &execOutput{stdout: c.Stdout, stderr: c.Stderr}
 	cluster, err := Start(ctx, Config{
 		Backend: cmp.Or(c.Backend, backend.Kernel), Boot: c.Boot, SyncTime: c.SyncTime, KeepAwake: c.KeepAwake, Transport: c.Settings,

@@ -66,7 +66,8 @@ func (w *execWatcher) follow(ctx context.Context, timeout time.Duration) error {
 		return err
 	}
 	deadline := w.bed.Started() + timeout
-	for len(w.running()) > 0 || w.bed.RestartPending() {
+	w.bed.Agreed(w.bed.Started())
+	for len(w.running()) > 0 || w.bed.RestartPending() || w.bed.Stopping() {
 		if w.bed.Now() >= deadline {
 			return fmt.Errorf("timed out after %v; still running: node %s", timeout, fault.FormatIDs(w.running()))
 		}
@@ -74,6 +75,7 @@ func (w *execWatcher) follow(ctx context.Context, timeout time.Duration) error {
 			return cmp.Or(ctx.Err(), err)
 		}
 	}
+	w.bed.EndRepeats()
 	return nil
 }
 

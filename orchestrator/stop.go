@@ -3,11 +3,9 @@ package orchestrator
 import (
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/node"
 )
-
-// stopGrace is how long a stopped node may take to end, as in Docker.
-const stopGrace = 10 * time.Second
 
 // A stopping node has been asked to end, and its timer kills what is then left of it.
 type stopping struct {
@@ -25,7 +23,7 @@ func (d *driver) Stop(id node.ID) {
 	m.killed, d.nodes[id] = true, nil
 	m.Stop()
 	m.Resume()
-	d.stopping[id] = stopping{m, time.AfterFunc(stopGrace, m.Kill)}
+	d.stopping[id] = stopping{m, time.AfterFunc(fault.StopGrace, m.Kill)}
 }
 
 // cutStopShort kills a node that is still stopping.

@@ -3,6 +3,8 @@
 package virtualkernel
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"gvisor.dev/gvisor/pkg/abi/linux"
@@ -14,7 +16,9 @@ import (
 func (m *Machine) Terminate() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, process := range m.kernel.RootPIDNamespace().ThreadGroups() {
+	processes := m.kernel.RootPIDNamespace().ThreadGroups()
+	slices.SortFunc(processes, func(a, b *kernel.ThreadGroup) int { return cmp.Compare(a.ID(), b.ID()) })
+	for _, process := range processes {
 		if process != m.init {
 			_ = process.SendSignal(kernel.SignalInfoPriv(linux.SIGTERM)) // It may have just ended.
 		}

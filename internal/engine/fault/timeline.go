@@ -15,6 +15,9 @@ import (
 // Never is the time of what is not due.
 const Never = time.Duration(math.MaxInt64)
 
+// StopGrace is how long a stopped node may take to end, as in Docker.
+const StopGrace = 10 * time.Second
+
 // A Cluster is what faults are done to.
 type Cluster interface {
 	// Now reads the nodes' clock.
@@ -23,7 +26,7 @@ type Cluster interface {
 	SnapshotCounters(ids []node.ID)
 	// Kill ends a node. If silent, nothing more leaves its network stack.
 	Kill(id node.ID, silent bool)
-	// Stop asks a node to end by itself, and kills it if it takes too long or is respawned first.
+	// Stop asks a node to end by itself, and kills it after [StopGrace] or when it is respawned.
 	Stop(id node.ID)
 	// Respawn makes a dead node's next incarnation ready, and Rejoin starts it.
 	Respawn(id node.ID, incarnation int) error

@@ -28,7 +28,7 @@ func (c *loop) noteProgress(now time.Duration) {
 		c.EndRepeats()
 	}
 	switch {
-	case !c.faultsOver() || len(c.checkers.waiting()) > 0:
+	case !c.faultsOver() || c.Stopping() || len(c.checkers.waiting()) > 0:
 		c.drain = drain{}
 	case !c.drain.began:
 		c.drain = drain{began: true, due: now, pause: firstDrainPause}

@@ -35,6 +35,9 @@ type Testbed struct {
 
 	started time.Duration
 	faults  []reports.Fault
+	// stopping holds the stopped programs that end the trial and have yet to exit, with the end of their grace.
+	stopping map[node.ID]time.Duration
+	exited   map[node.ID]bool
 	// last is the latest observation.
 	last eventloop.Observation
 	// askAgain is when a checker wants to be asked whether it still waits.
@@ -47,6 +50,7 @@ type Testbed struct {
 // NewTestbed returns a testbed on which the spec's faults are scheduled.
 func NewTestbed(driver Driver, spec Spec, watcher Watcher) *Testbed {
 	b := &Testbed{spec: spec, roles: spec.Roles(), driver: driver, watcher: watcher, started: driver.Now()}
+	b.stopping, b.exited = map[node.ID]time.Duration{}, map[node.ID]bool{}
 	b.Timeline = fault.NewTimeline(fault.Config{
 		Schedule: fault.Bounded(spec.Faults, spec.Plan), Cluster: driver, Processes: spec.Plan.Processes, Network: spec.Network,
 		Spared: b.roles.Nodes(func(r role.Role) bool { return r.Spared }),
@@ -131,7 +135,7 @@ func (b *Testbed) Advance(ctx context.Context, until time.Duration) error {
 	if err != nil || len(b.faults) > faultsBefore {
 		return err
 	}
-	return b.hear(ctx, min(until, nextFault))
+	return b.hear(ctx, min(until, nextFault, b.nextGraceEnd()))
 }
 
 // hear waits for observations, and gives them to the watcher.
@@ -142,6 +146,7 @@ func (b *Testbed) hear(ctx context.Context, until time.Duration) error {
 			return fmt.Errorf("node %d %s", o.Node, o.Data)
 		}
 		b.remember(o)
+		b.noteExit(o.Observation)
 		if o.At >= b.last.At {
 			b.last = o
 		}
@@ -169,6 +174,7 @@ func (b *Testbed) applied(text string, happened node.Fault) {
 		record.Nodes = append(record.Nodes, int(id))
 	}
 	b.faults = append(b.faults, record)
+	b.noteStop(happened)
 	b.watcher.Fault(happened)
 }
 
