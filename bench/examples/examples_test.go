@@ -19,14 +19,16 @@ func TestMain(m *testing.M) {
 // it uses virtual time where it can.
 func TestExamples(t *testing.T) {
 	smaller := map[string]bench.Scenario{
-		"bulk-loss.yaml":    {Params: map[string]string{"bytes": "64KiB"}},
-		"cellular.yaml":     {Params: map[string]string{"bytes": "64KiB"}},
-		"failover.yaml":     {Nodes: []int{3}, Transports: []string{"quic"}},
-		"offered-load.yaml": {Network: "userspace", Nodes: []int{2}, Transports: []string{"tls"}, Params: map[string]string{"qos": "sv", "publish-rate": "100,4000", "duration": "100ms"}},
-		"regions.yaml":      {Nodes: []int{3}, Workloads: []string{"bully"}},
-		"rto-floor.yaml":    {Nodes: []int{2}},
-		"scaling.yaml":      {Network: "sim"},
-		"transports.yaml":   {Nodes: []int{2}, Workloads: []string{"bully"}},
+		"bufferbloat.yaml":      {Params: map[string]string{"duration": "200ms"}},
+		"bulk-loss.yaml":        {Params: map[string]string{"bytes": "64KiB"}},
+		"cellular.yaml":         {Params: map[string]string{"bytes": "64KiB"}},
+		"failover.yaml":         {Nodes: []int{3}, Transports: []string{"quic"}},
+		"offered-load.yaml":     {Network: "userspace", Nodes: []int{2}, Transports: []string{"tls"}, Params: map[string]string{"qos": "sv", "publish-rate": "100,4000", "duration": "100ms"}},
+		"regions.yaml":          {Nodes: []int{3}, Workloads: []string{"bully"}},
+		"rto-floor.yaml":        {Nodes: []int{2}},
+		"scaling.yaml":          {Network: "sim"},
+		"tcp-against-quic.yaml": {Params: map[string]string{"flows": "1>3:tcp 2>4:quic", "duration": "200ms", "tcp-congestion": "cubic"}},
+		"transports.yaml":       {Nodes: []int{2}, Workloads: []string{"bully"}},
 	}
 	files, _ := filepath.Glob("*.yaml")
 	if len(files) < len(smaller) {

@@ -1,6 +1,7 @@
 package reports
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/network/link"
@@ -15,6 +16,13 @@ func GraphToStore(g *link.Graph) *link.Graph {
 		return nil
 	}
 	return g
+}
+
+// drawable checks a graph that was read from a file.
+func drawable(g *link.Graph) bool {
+	beyond := link.RouterAt(len(g.Routers))
+	return len(g.Edges) > 0 && len(g.Edges) <= MaxStoredEdges &&
+		!slices.ContainsFunc(g.Edges, func(e link.Edge) bool { return min(e.From, e.To) <= beyond })
 }
 
 // An Edge is what one direction of a graph's edge, or of a rate limit, did in a trial.
@@ -49,3 +57,11 @@ type Edge struct {
 
 // Name is how faults write the edge.
 func (e Edge) Name() string { return e.From + ">" + e.To }
+
+// Bottleneck is the rate limit with the highest utilisation, or nil if no packet met one.
+func (r *Result) Bottleneck() *Edge {
+	if len(r.Edges) == 0 || r.Edges[0].Rate == 0 {
+		return nil
+	}
+	return &r.Edges[0]
+}

@@ -1,6 +1,9 @@
 package reports
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Flows is the outcome of bulk transfers that compete. The trial's [Load] is then a ping beside them.
 type Flows struct {
@@ -24,4 +27,8 @@ type Flow struct {
 	Bytes []int64 `json:"bytes"`
 	// Window is the sender's congestion window at the end of each step, in bytes. It is 0 without a connection.
 	Window []int64 `json:"window_bytes"`
+}
+
+func (f *Flows) valid() bool {
+	return f.Step > 0 && !slices.ContainsFunc(f.Each, func(flow Flow) bool { return len(flow.Bytes) != len(f.Each[0].Bytes) })
 }

@@ -36,6 +36,8 @@ type Chart struct {
 	X, Y   Axis
 	Series []Series
 	Rules  []Rule
+	// Network, if set, takes the place of all these but the title.
+	Network *Network
 	// Width and Height are in points, and zero for the default. Text has one size in all charts.
 	Width, Height float64
 }
@@ -89,6 +91,8 @@ const (
 	Steps
 	// Dashes are a plain dashed line.
 	Dashes
+	// Line is thin and solid, for points that are too many or too jagged for the others.
+	Line
 )
 
 // A Point is a value, which is +Inf for what never finished.

@@ -54,6 +54,9 @@ func (s Series) line() draw.LineStyle {
 		return dashed(s.Style)
 	}
 	line := draw.LineStyle{Color: colour(s.Style), Width: 1.4}
+	if s.Shape == Line {
+		line.Width = 0.9
+	}
 	if s.Shape == Steps { // no markers tell these apart in black and white
 		line.Dashes = [][]vg.Length{nil, {9, 2}, {5, 1.5, 1.5, 1.5}, {4.5, 1.5}}[s.Style%4]
 	}
@@ -73,6 +76,10 @@ func (c *Chart) drawHeader(canvas draw.Canvas) draw.Canvas {
 
 func (c *Chart) draw(canvas draw.Canvas) {
 	canvas = c.drawHeader(canvas)
+	if c.Network != nil {
+		c.Network.draw(canvas)
+		return
+	}
 	var xs, ys []float64
 	for _, s := range c.Series {
 		for _, p := range s.Points {

@@ -109,8 +109,12 @@ func measures(s *summary.Summary, chosen summary.Selection) []measure {
 		{summary.Outage.String(), func(c *summary.Cell) bool { return len(c.Schedule) > 0 }},
 		{latency, everywhere},
 		{summary.Mean.String(), func(c *summary.Cell) bool { return c.Link.Loss > 0 }},
-		{summary.Throughput.String(), func(c *summary.Cell) bool { return c.Loads > 0 && !c.Has(summary.OfferedRate) }},
+		{summary.Throughput.String(), func(c *summary.Cell) bool {
+			return c.Loads > 0 && c.Has(summary.Throughput) && !c.Has(summary.OfferedRate)
+		}},
 		{summary.Failover.String(), func(c *summary.Cell) bool { return c.Loads > 0 && c.Has(summary.Failover) }},
+		{summary.Goodput.String(), func(c *summary.Cell) bool { return c.FirstFlows() != nil }},
+		{summary.Jain.String(), func(c *summary.Cell) bool { return c.FirstFlows() != nil }},
 	}
 	if !slices.ContainsFunc(s.Cells, hasOutage) {
 		return all[1:]

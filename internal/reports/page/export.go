@@ -39,7 +39,11 @@ func savePlots(dir string, run *reports.Run, o Options) error {
 			if err := drawing.WritePDF(&pdf); err != nil {
 				return fmt.Errorf("drawing %s: %w", name, err)
 			}
-			for extension, content := range map[string][]byte{".svg": []byte(drawing.SVG()), ".pdf": pdf.Bytes(), ".csv": pointsCSV(drawing)} {
+			files := map[string][]byte{".svg": []byte(drawing.SVG()), ".pdf": pdf.Bytes()}
+			if drawing.Network == nil {
+				files[".csv"] = pointsCSV(drawing)
+			}
+			for extension, content := range files {
 				if err := os.WriteFile(filepath.Join(dir, name+extension), content, 0o666); err != nil {
 					return err
 				}

@@ -34,7 +34,7 @@ type line struct {
 
 // figures lists the plots that a sweep's axes support, in the order of the page.
 func figures(s *summary.Summary, chosen summary.Selection) []figure {
-	all := slices.Concat(curves(s, chosen), sweepFigures(s, summary.Nodes, chosen), []figure{distributions(s), tails(s)}, sweepFigures(s, lossAxis, chosen))
+	all := slices.Concat([]figure{networks(s)}, flowFigures(s), curves(s, chosen), sweepFigures(s, summary.Nodes, chosen), []figure{queues(s), distributions(s), tails(s)}, sweepFigures(s, lossAxis, chosen))
 	for _, axis := range s.Axes {
 		if axis != summary.Nodes && axis != lossAxis {
 			all = append(all, sweepFigures(s, axis, chosen)...)
@@ -155,7 +155,7 @@ func quantity(label string, unit summary.Unit) chart.Axis {
 
 func tickLabel(unit summary.Unit, value float64) string {
 	text := unit.Format(value)
-	number := strings.TrimRight(text, "nµmskMG")
+	number := strings.TrimRight(text, "nµmskMGbit/")
 	if unit == summary.Plain || !strings.Contains(number, ".") {
 		return text
 	}

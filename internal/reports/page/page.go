@@ -72,6 +72,8 @@ type drawnFigure struct {
 type drawnPanel struct {
 	Label string
 	SVG   template.HTML
+	// Wide gives the panel a row of its own.
+	Wide bool
 }
 
 // Save writes each of the files and folders that the options name.
@@ -138,8 +140,9 @@ func (f figure) draw() drawnFigure {
 	shown := spread(f.panels, mostPanels, func(p panel) string { return p.workload })
 	drawn := drawnFigure{Title: f.title, Caption: f.caption, Omitted: len(f.panels) - len(shown)}
 	for _, p := range shown {
+		c := p.chart()
 		// The canvas escapes all text that it is given.
-		drawn.Panels = append(drawn.Panels, drawnPanel{f.title + ": " + p.label, template.HTML(p.chart().SVG())})
+		drawn.Panels = append(drawn.Panels, drawnPanel{f.title + ": " + p.label, template.HTML(c.SVG()), c.Width >= wideWidth})
 	}
 	return drawn
 }

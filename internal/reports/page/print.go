@@ -19,7 +19,7 @@ import (
 // forPrint draws a panel as the options ask.
 func (o Options) forPrint(p panel) *chart.Chart {
 	c := p.chart()
-	c.Width, c.Height = o.Width, o.Height
+	c.Width, c.Height = cmp.Or(o.Width, c.Width), cmp.Or(o.Height, c.Height)
 	if o.NoTitle {
 		c.Title = ""
 	}

@@ -48,6 +48,10 @@ func sweepFigures(s *summary.Summary, axis string, chosen summary.Selection) []f
 			panels: panels(s, cells, axis, compared, func(lines []line) *chart.Chart { return sweepChart(lines, axis, m) }),
 		})
 	}
+	hasFlows := func(c *summary.Cell) bool { return c.FirstFlows() != nil }
+	add(summary.Goodput, "Of all flows together. "+barsMeaning, hasFlows)
+	add(summary.Jain, "Jain's index is 1 if all flows get the same goodput.", hasFlows)
+	add(summary.QueueDelay, "The time that a packet waited at the bottleneck.", hasFlows)
 	add(summary.Outage, "The time without service in a trial, all its faults together.", hasOutage)
 	add(summary.Latency, barsMeaning+" The ideal is the same protocol in the simulator, with delay only.", always)
 	add(summary.RunTime, "The programs report no operations, so they have no latency.", always)

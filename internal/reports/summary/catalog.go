@@ -39,6 +39,7 @@ var (
 	AchievedRate   = Metric{name: "achieved/s"}
 	Goodput        = Metric{name: "goodput"}
 	Jain           = Metric{name: "jain"}
+	QueueDelay     = Metric{name: "queue delay"}
 	PingWait       = Metric{name: "ping wait"}
 )
 
@@ -116,6 +117,15 @@ func computedMetrics() []description {
 			help: "This is the sum of a trial's outages. Reports compute it."},
 		{metric: SuspicionRate, key: "false_suspicions_per_node_hour", unit: Plain, read: suspicionRate, exposure: nodeHours,
 			help: "This divides the false suspicions by the number of nodes and the hours that they ran. Reports compute it."},
+		{metric: Metric{name: "utilisation"}, key: "utilisation", unit: Share, higherIsBetter: true, explains: true, table: "flows",
+			read: ofBottleneck(func(e *reports.Edge) float64 { return e.Utilisation }),
+			help: "This is the share of the bottleneck's capacity that was used, with headers, retransmissions and cross traffic. The bottleneck is the rate limit for which this is highest. Reports take it from the first of the trial's edges."},
+		{metric: QueueDelay, key: "queue_delay_ns", unit: Seconds, explains: true, table: "flows",
+			read: ofBottleneck(func(e *reports.Edge) float64 { return e.DelayMedian.Seconds() }),
+			help: "This is the median time that a packet waited in the bottleneck's queue. Reports take it from the first of the trial's edges."},
+		{metric: Metric{name: "max queue delay"}, key: "max_queue_delay_ns", unit: Seconds, explains: true, table: "flows",
+			read: ofBottleneck(func(e *reports.Edge) float64 { return e.DelayMax.Seconds() }),
+			help: "This is the longest time that a packet waited there."},
 	}
 }
 

@@ -55,3 +55,18 @@ func (c *Cell) FlowMetrics() (each []Metric) {
 	}
 	return each
 }
+
+// FlowLabel has a flow's number, from 1, and its name.
+func FlowLabel(t *reports.Trial, index int) string {
+	return strconv.Itoa(index+1) + ". " + OneLine(t.Each[index].Name)
+}
+
+func ofBottleneck(figure func(*reports.Edge) float64) func(*reports.Trial) (float64, bool) {
+	return func(t *reports.Trial) (float64, bool) {
+		edge := t.Bottleneck()
+		if edge == nil {
+			return 0, false
+		}
+		return figure(edge), true
+	}
+}

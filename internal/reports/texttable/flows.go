@@ -2,7 +2,6 @@ package texttable
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/lossybench/lossybench/internal/reports/summary"
 )
@@ -17,8 +16,7 @@ func (d *Document) addFlows(s *summary.Summary) {
 	t := Table{Title: "Each flow", Labels: len(axes) + 1, Columns: slices.Concat(axes, []string{"flow", "goodput", IntervalHeading, "marks"})}
 	for _, c := range s.Cells {
 		for i, m := range c.FlowMetrics() {
-			name := strconv.Itoa(i+1) + ". " + summary.OneLine(c.FirstFlows().Each[i].Name)
-			t.Rows = append(t.Rows, append(labels(c, axes), name, median(m).text(c), interval(m).text(c), marks().text(c)))
+			t.Rows = append(t.Rows, append(labels(c, axes), summary.FlowLabel(c.FirstFlows(), i), median(m).text(c), interval(m).text(c), marks().text(c)))
 		}
 	}
 	d.Add(t)
