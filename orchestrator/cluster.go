@@ -59,6 +59,8 @@ type Config struct {
 	// LowerPriority keeps busy nodes from starving the fabric. Measurements
 	// want it; tests on a shared machine do not.
 	LowerPriority bool
+	// ByHand says that faults may come which the spec does not list.
+	ByHand bool
 	// KeepAwake keeps every core from going idle, so that nodes wake sooner.
 	KeepAwake bool
 	// MessageCost is how long each message keeps its receiver busy, in virtual time.
@@ -163,7 +165,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.config.capture, Resets: mayReset(c.shape)}
+	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.config.capture, Resets: c.config.ByHand || mayReset(c.shape)}
 	if c.virtual() {
 		config.Settle = synctest.Wait
 	} else if c.config.KeepAwake {
