@@ -12,6 +12,9 @@ import (
 // Run runs a scenario as `lossybench run` does, and prints nothing: what the
 // command would warn of is in [reports.Run.Warnings].
 //
+// Its nodes run in other processes, so their code cannot fail a test. To make assertions
+// inside the nodes, use package testnet.
+//
 // A failed trial is an error. So is the end of ctx. Beside either, Run returns
 // the trials that finished; it returns no results if it refused the scenario.
 func Run(ctx context.Context, s Scenario) (_ *reports.Run, err error) {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -164,4 +165,11 @@ func BenchmarkDial(b *testing.B) {
 			must(dial(network, "db:80")).Close()
 		}
 	})
+}
+
+func TestTheManualShowsTheTestThatRuns(t *testing.T) {
+	_, code, _ := strings.Cut(string(must(os.ReadFile("partition_test.go"))), "\n\n")
+	if !strings.Contains(string(must(os.ReadFile("../../docs/testnet.md"))), code) {
+		t.Error("docs/testnet.md does not show partition_test.go")
+	}
 }

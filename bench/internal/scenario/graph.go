@@ -94,9 +94,12 @@ func (e edgeEntry) text(settings []link.Setting) string {
 	return link.DescribeEntry(list(first), list(second), oneWay, settings)
 }
 
-// laidOut gives a network its graph, if it has a plan for one.
+// laidOut gives a network its graph, if it has a plan for one, and finds the roles that it names.
 func (n network) laidOut(processes int, roles map[string][]node.ID) (network, error) {
-	if !n.plan.isGraph() || n.Graph != nil && n.Graph.Nodes == processes {
+	if !n.plan.isGraph() {
+		return n.withRoles(roles)
+	}
+	if n.Graph != nil && n.Graph.Nodes == processes {
 		return n, nil
 	}
 	b := graphBuilder{Graph: &link.Graph{Nodes: processes}, base: n.Model, roles: roles}

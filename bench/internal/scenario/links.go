@@ -1,10 +1,15 @@
 package scenario
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/internal/node"
 )
 
 // maxOverrides bounds the work of finding one link's model.
@@ -73,23 +78,84 @@ func (o override) endValues() (first, second []value, oneWay bool, _ error) {
 	return o.values["between"], o.values["and"], false, nil
 }
 
-// ends returns the override of a mesh without its settings.
+// ends returns the override of a mesh without its settings. An end that names roles has no ids until [network.withRoles].
 func (o override) ends() (ends link.Override, _ error) {
 	first, second, oneWay, err := o.endValues()
 	if err != nil {
 		return ends, err
 	}
-	ends.OneWay = oneWay
-	if ends.From, err = parseEnd(first); err != nil {
-		return ends, err
+	ends = link.Override{OneWay: oneWay, FromRoles: roleText(first), ToRoles: roleText(second)}
+	ends.From, ends.To, err = o.members(nil)
+	if ends.FromRoles != "" || ends.ToRoles != "" {
+		return ends, nil // withRoles reports what is wrong.
 	}
-	if ends.To, err = parseEnd(second); err != nil {
-		return ends, err
+	return ends, err
+}
+
+func (o override) members(roles map[string][]node.ID) (from, to []int, _ error) {
+	first, second, _, _ := o.endValues() // ends has tried it.
+	from, fromErr := endMembers(first, roles)
+	to, toErr := endMembers(second, roles)
+	err := cmp.Or(fromErr, toErr)
+	if err == nil && len(from) == 1 && slices.Equal(from, to) {
+		err = o.at.errorf("no link joins node %d to itself: name the other end, or add 'and: all'", from[0])
 	}
-	if len(ends.From) == 1 && slices.Equal(ends.From, ends.To) {
-		return ends, o.at.errorf("no link joins node %d to itself: name the other end, or add 'and: all'", ends.From[0])
+	return from, to, err
+}
+
+func namesRole(v value) bool {
+	return strings.IndexFunc(v.text, unicode.IsLetter) == 0 && !strings.EqualFold(v.text, "all")
+}
+
+// roleText is empty unless an end names a role.
+func roleText(end []value) string {
+	if !slices.ContainsFunc(end, namesRole) {
+		return ""
 	}
-	return ends, nil
+	return strings.ToLower(strings.Join(texts(end), ","))
+}
+
+func endMembers(end []value, roles map[string][]node.ID) (ids []int, _ error) {
+	if roleText(end) == "" {
+		return parseEnd(end)
+	}
+	for _, v := range end {
+		if !namesRole(v) {
+			more, err := parseEnd([]value{v})
+			if err != nil || more == nil {
+				return nil, err
+			}
+			ids = append(ids, more...)
+			continue
+		}
+		members := roles[strings.ToLower(v.text)]
+		switch {
+		case len(roles) == 0:
+			return nil, v.errorf("%q is not a node id, and only the roles of programs can stand for nodes here", v.text)
+		case members == nil:
+			return nil, v.wrap(suggest.Unknown("role", v.text, slices.Sorted(maps.Keys(roles))))
+		}
+		for _, id := range members {
+			ids = append(ids, int(id))
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), nil
+}
+
+// withRoles gives the overrides of a mesh the nodes of the roles that they name.
+func (n network) withRoles(roles map[string][]node.ID) (_ network, err error) {
+	n.Overrides = slices.Clone(n.Overrides)
+	for i, written := range n.links {
+		o := &n.Overrides[i]
+		if o.FromRoles == "" && o.ToRoles == "" {
+			continue
+		}
+		if o.From, o.To, err = written.members(roles); err != nil {
+			return n, err
+		}
+	}
+	return n, nil
 }
 
 // parseEnd returns nil for all nodes.

@@ -18,6 +18,8 @@ type network struct {
 	settings []Setting
 	// plan is zero for a mesh. Otherwise, Graph is nil until the network is laid out.
 	plan graphPlan
+	// links holds the overrides of a mesh as they were written.
+	links []override
 	// given holds the per-link settings of the whole network.
 	given []link.Setting
 	// oneWay says how to read a matrix file.
@@ -221,7 +223,7 @@ func (n *network) addEntry(o override, isGraph, makes bool) error {
 		return err
 	}
 	ends, err := o.ends()
-	n.Overrides = append(n.Overrides, ends)
+	n.Overrides, n.links = append(n.Overrides, ends), append(n.links, o)
 	return err
 }
 

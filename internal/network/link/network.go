@@ -42,6 +42,8 @@ type Setting struct{ Key, Value string }
 // An Override changes the links between two sets of nodes. An empty set is all.
 type Override struct {
 	From, To []int
+	// FromRoles and ToRoles, if set, are how results write an end that names roles, whose ids depend on the trial.
+	FromRoles, ToRoles string
 	// OneWay spares the links that lead back.
 	OneWay   bool
 	Settings []Setting
@@ -63,7 +65,7 @@ func (o Override) String() string {
 		}
 		return cmp.Or(strings.Join(names, ","), "all")
 	}
-	return DescribeEntry(list(o.From), list(o.To), o.OneWay, o.Settings)
+	return DescribeEntry(cmp.Or(o.FromRoles, list(o.From)), cmp.Or(o.ToRoles, list(o.To)), o.OneWay, o.Settings)
 }
 
 // DescribeEntry is how results write the settings of some links or edges.
