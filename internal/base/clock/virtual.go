@@ -20,7 +20,9 @@ func (Virtual) SetDate(date time.Time) {
 }
 
 // Now implements [Clock].
-func (Virtual) Now() time.Duration { return time.Since(virtualOrigin) }
+func (Virtual) Now() time.Duration {
+	return time.Duration(time.Now().UnixNano() - virtualOrigin.UnixNano())
+}
 
 // NewAlarm implements [Clock].
 func (v Virtual) NewAlarm() (*Alarm, error) {

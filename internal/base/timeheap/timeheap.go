@@ -45,6 +45,11 @@ func (h *Heap[T]) Next() time.Duration {
 	return h.keys[0].due
 }
 
+// Precedes says that the heap has a value which comes before all of another's.
+func (h *Heap[T]) Precedes(other *Heap[T]) bool {
+	return len(h.keys) > 0 && (len(other.keys) == 0 || h.keys[0].before(other.keys[0]))
+}
+
 // Push adds a value. Among values that are due together, the lowest order is first.
 func (h *Heap[T]) Push(due time.Duration, order uint64, value T) Handle {
 	size := len(h.keys)

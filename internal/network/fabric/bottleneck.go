@@ -19,7 +19,7 @@ const (
 type queues struct {
 	// events says when each busy hop will have sent its packet, when its cross traffic
 	// comes next, and when each packet in flight reaches its next hop.
-	events schedule
+	events events
 	mtu    int
 	// spare holds the packet that a discipline is looking at.
 	spare packet
@@ -173,7 +173,7 @@ func (h *hop) send(start, bytes float64) {
 		h.tracePosition = max(h.tracePosition, t.BytesBefore(time.Duration(start)-t.began)) + int64(bytes)
 		h.sentAt = max(start, float64(t.began+t.TimeFor(h.tracePosition)))
 	}
-	h.departure = h.events.push(packet{due: time.Duration(h.sentAt), hop: h})
+	h.departure = h.events.push(&packet{due: time.Duration(h.sentAt), hop: h}, h.leastDelay)
 }
 
 // overflows says that a packet which comes now finds no room.

@@ -35,7 +35,7 @@ func (h *hop) setCrossTraffic(now time.Duration) {
 func (h *hop) awaitCrossTraffic(now time.Duration) {
 	mean := float64(8*h.mtu) / float64(h.cross.rate) * float64(time.Second)
 	uniform := (float64(h.cross.source.Uint64()>>11) + 1) / (1 << 53)
-	h.cross.arrival = h.events.push(packet{due: now + time.Duration(-mean*math.Log(uniform)), hop: h})
+	h.cross.arrival = h.events.push(&packet{due: now + time.Duration(-mean*math.Log(uniform)), hop: h}, h.leastDelay)
 }
 
 func (h *hop) admitCrossTraffic(now time.Duration) {

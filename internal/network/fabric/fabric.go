@@ -21,6 +21,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/base/wirelog"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/stack"
@@ -61,11 +62,11 @@ type Stats struct {
 type Fabric struct {
 	config Config
 	// relaxed is the network with only its delays.
-	relaxed link.Network
-	epoch   time.Time
-	poller  poller
-	stopped chan struct{}
-	closing sync.WaitGroup
+	relaxed   link.Network
+	stopwatch clock.Stopwatch
+	poller    poller
+	stopped   chan struct{}
+	closing   sync.WaitGroup
 
 	// mu guards the rest. The loop holds it except while it waits.
 	mu      sync.Mutex
@@ -116,8 +117,9 @@ func New(c Config) (*Fabric, error) {
 }
 
 func newFabric(c Config) *Fabric {
+	epoch := time.Now()
 	f := &Fabric{
-		config: c, epoch: time.Now(), stopped: make(chan struct{}),
+		config: c, stopwatch: clock.StartStopwatch(epoch), stopped: make(chan struct{}),
 		ports: make([]*port, c.Nodes+1), paths: newPaths(c.Nodes), scratch: make([]byte, largestBuffer),
 	}
 	f.paths.discard, f.relaxed = f.discard, c.Network.DelayOnly()
@@ -127,16 +129,16 @@ func newFabric(c Config) *Fabric {
 		f.firewall.connections = map[connectionID]*connection{}
 	}
 	if c.Capture != nil {
-		f.capture = newCapture(c.Capture, f.epoch)
+		f.capture = newCapture(c.Capture, epoch)
 	}
 	if c.Record != nil {
-		f.recorder = newRecorder(f.epoch.Sub(wirelog.Zero(c.Record)))
+		f.recorder = newRecorder(epoch.Sub(wirelog.Zero(c.Record)))
 	}
 	return f
 }
 
 // now is the fabric's own clock, which takes no system call.
-func (f *Fabric) now() time.Duration { return time.Since(f.epoch) }
+func (f *Fabric) now() time.Duration { return f.stopwatch.Elapsed() }
 
 // Attach gives the fabric a node's device, in place of any earlier one. The
 // fabric closes the device, also on failure.
@@ -228,10 +230,11 @@ func (f *Fabric) SetGraph(actual, known *link.Graph) {
 // changeRates brings the queues up to date first, and then wakes the loop if it
 // would sleep past a departure.
 func (f *Fabric) changeRates(change func(now time.Duration)) {
-	now, awaited := f.now(), min(f.schedule.Next(), f.paths.events.Next())
+	now, awaited := f.now(), f.deadline()
 	f.advance(now)
 	change(now)
-	if min(f.schedule.Next(), f.paths.events.Next()) < awaited && !f.closed {
+	f.paths.events.hasten()
+	if f.deadline() < awaited && !f.closed {
 		f.poller.wake()
 	}
 }
@@ -247,6 +250,7 @@ func (f *Fabric) Cut(from, to int, cut bool) {
 func (f *Fabric) Stats() Stats {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	f.advance(f.now())
 	stats := f.stats
 	stats.Packets.Marked = f.paths.marks
 	if f.delivered > 0 {

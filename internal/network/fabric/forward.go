@@ -10,8 +10,8 @@ import (
 // advance moves packets from hop to hop, each at its own time, up to now.
 // It must precede anything that looks at a queue or changes a hop.
 func (f *Fabric) advance(now time.Duration) {
-	for events := &f.paths.events; events.Next() <= now; {
-		event := events.Pop()
+	for events := &f.paths.events; events.next() <= now; {
+		event := events.pop()
 		switch h := event.hop; {
 		case h == nil:
 			f.land(&event)
@@ -147,7 +147,7 @@ func (f *Fabric) fly(h *hop, p *packet) {
 		return
 	}
 	h.heldUntil = h.lastDue
-	f.paths.events.push(*p)
+	f.paths.events.push(p, next.leastDelay)
 }
 
 // discard takes a packet that a hop's queue has dropped.

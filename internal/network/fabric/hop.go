@@ -26,6 +26,9 @@ type hop struct {
 	isEdge, isMeshLink, unmeasured bool
 	cut                            bool
 	model                          link.Model
+	// No packet has had a shorter delay here than leastDelay, under any model. It is set once hasModel is.
+	leastDelay time.Duration
+	hasModel   bool
 	// isRandom says that its packets have different fates.
 	isRandom bool
 	source   rand.PCG
@@ -50,6 +53,15 @@ func (h *hop) reset(q *queues, from, to string) {
 	h.cut, h.meter, h.cross.rate = false, nil, 0
 	h.capacity, h.capacityTo = 0, q.resetAt
 	h.random = *rand.New(&h.source)
+}
+
+func (h *hop) noteDelay(m link.Model) {
+	if !h.hasModel || m.Delay < h.leastDelay {
+		h.leastDelay, h.hasModel = m.Delay, true
+	}
+	if m.Jitter > 0 {
+		h.leastDelay = 0
+	}
 }
 
 func (h *hop) name() string { return h.from + ">" + h.to }

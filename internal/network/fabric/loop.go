@@ -53,7 +53,7 @@ func (f *Fabric) round(ready []int) time.Duration {
 	f.deliverForged()
 	f.flush()
 
-	next := min(f.schedule.Next(), f.paths.events.Next())
+	next := f.deadline()
 	switch {
 	case len(f.readable) > 0:
 		return 0
@@ -64,6 +64,9 @@ func (f *Fabric) round(ready []int) time.Duration {
 	}
 	return next
 }
+
+// deadline is when the packets in flight next need the loop.
+func (f *Fabric) deadline() time.Duration { return min(f.schedule.Next(), f.paths.events.deadline()) }
 
 // admit takes a frame that a node sent. Every other node gets its own copy of a
 // multicast or broadcast, over its own link.

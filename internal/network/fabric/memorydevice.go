@@ -33,6 +33,7 @@ func (d *MemoryDevice) Send(ip []byte) {
 	}
 	if len(d.sent) == 0 {
 		d.poller.name(d.node)
+		d.sent = d.poller.buffer()
 	}
 	d.sent = append(d.sent, make([]byte, frameHeader)...)
 	d.sent = append(d.sent, ip...)
@@ -61,10 +62,8 @@ func (d *MemoryDevice) read(f *Fabric, from *port) bool {
 			f.admit(from, fr, f.now())
 		}
 	}
-	// Ten thousand nodes must not each keep the buffer of their largest burst.
-	if d.sent = d.sent[:0]; cap(d.sent) > 2<<10 {
-		d.sent = nil
-	}
+	d.poller.recycle(d.sent)
+	d.sent = nil
 	f.release()
 	return false
 }
@@ -92,6 +91,28 @@ type virtualPoller struct {
 	// Only the fabric's goroutine touches these. The arrivals' packets follow each other in arrived.
 	arrivals []arrival
 	arrived  []byte
+	// spare holds buffers for the devices, since ten thousand must not each keep their own. mu guards it.
+	spare [][]byte
+}
+
+// mostSpare is enough for the nodes that send in one instant of a steady load.
+const mostSpare = 16
+
+func (p *virtualPoller) buffer() (empty []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if last := len(p.spare) - 1; last >= 0 {
+		empty, p.spare = p.spare[last], p.spare[:last]
+	}
+	return empty
+}
+
+func (p *virtualPoller) recycle(buffer []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.spare) < mostSpare {
+		p.spare = append(p.spare, buffer[:0])
+	}
 }
 
 type arrival struct {
@@ -104,10 +125,11 @@ func (p *virtualPoller) arrive(to *MemoryDevice, fr frame) {
 }
 
 func (p *virtualPoller) wait(deadline time.Duration, ready []int) ([]int, error) {
+	// With arrivals, no time has passed since the last wait, and the round has woken nobody.
 	if len(p.arrivals) == 0 {
 		p.sleep(deadline)
+		p.settle()
 	}
-	p.settle()
 	rest := p.arrived
 	for _, a := range p.arrivals {
 		a.to.Deliver(rest[:a.size])
@@ -115,6 +137,11 @@ func (p *virtualPoller) wait(deadline time.Duration, ready []int) ([]int, error)
 		p.settle()
 	}
 	p.arrivals, p.arrived = p.arrivals[:0], p.arrived[:0]
+	// The round that follows sees all that a signal could announce.
+	select {
+	case <-p.signal:
+	default:
+	}
 	ready = p.takeReady(ready)
 	slices.Sort(ready)
 	return ready, nil

@@ -71,7 +71,7 @@ func (ps *paths) reset(network link.Network, seed uint64, now time.Duration) {
 		ps.resetAllPaths()
 	}
 	// A path with packets still to send cannot wait until it is next used.
-	for _, event := range slices.Collect(ps.events.All()) {
+	for _, event := range slices.Collect(ps.events.all()) {
 		if event.hop == nil || !event.hop.busy {
 			continue
 		}
@@ -173,6 +173,7 @@ func (ps *paths) isCut(p *path) bool { return p.direct.cut && p.generation == ps
 
 // setModel lets every trace begin with the generation, so that no fault restarts one.
 func (ps *paths) setModel(h *hop, m link.Model, now time.Duration) {
+	h.noteDelay(m)
 	h.model, h.lossChance = m, m.Loss
 	h.isRandom = m.Loss > 0 || m.Jitter > 0 || m.Duplicate > 0 || m.Reorder > 0
 	limit := ps.network.AtMeanRate(m)

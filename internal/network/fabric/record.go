@@ -48,6 +48,7 @@ func (f *Fabric) Recorded() wirelog.Packets {
 	if f.recorder == nil {
 		return wirelog.Packets{}
 	}
+	f.advance(f.now())
 	return f.recorder.take()
 }
 

@@ -10,7 +10,7 @@ import (
 // A packet is a frame in flight.
 type packet struct {
 	due time.Duration
-	// order breaks ties, so that packets due together leave as they came.
+	// order breaks ties among the events, so that those due together happen as they came.
 	order uint64
 	frame frame
 	// path and route are nil for cross traffic. next is the place in the route
@@ -45,11 +45,9 @@ type schedule struct {
 	pushed uint64
 }
 
-func (s *schedule) push(p packet) (order uint64) {
-	p.order = s.pushed
+func (s *schedule) push(p packet) {
+	s.Push(p.due, s.pushed, p)
 	s.pushed++
-	s.Push(p.due, p.order, p)
-	return p.order
 }
 
 // Buffers come in sizes that double from the smallest. The largest holds any frame.

@@ -108,7 +108,7 @@ var everything = link.Model{Jitter: 1, Loss: 0.01, Burst: 2, Duplicate: 0.01, Ra
 
 func TestPacketsAllocateNothing(t *testing.T) {
 	f := handDriven(t, 2, everything)
-	f.capture = newCapture(io.Discard, f.epoch)
+	f.capture = newCapture(io.Discard, time.Now())
 	batch := tcpFrame(t, 2, make([]byte, 60_000), 1448)
 	if allocations := testing.AllocsPerRun(200, func() {
 		f.admit(f.ports[1], batch, f.now())

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"gvisor.dev/gvisor/pkg/tcpip/header"
+	"gvisor.dev/gvisor/pkg/tcpip/stack"
 
 	"github.com/lossybench/lossybench/internal/transport"
 )
@@ -23,6 +24,7 @@ type VirtualStack struct {
 	Gate Gate
 
 	defaultTCP transport.TCPOptions
+	tcp        stack.TransportProtocol
 
 	mu        sync.Mutex
 	destroyed bool
@@ -35,7 +37,7 @@ func NewVirtual(c Config, send func(ip []byte)) (*VirtualStack, error) {
 		return nil, err
 	}
 	n.stack.Pause()
-	v := &VirtualStack{gVisorStack: n, defaultTCP: withLinuxDefaults(c.DefaultTCP)}
+	v := &VirtualStack{gVisorStack: n, defaultTCP: withLinuxDefaults(c.DefaultTCP), tcp: n.stack.TransportProtocolInstance(header.TCPProtocolNumber)}
 	if c.Programs {
 		err = n.serveProgram(v.defaultTCP)
 	} else if c.Loopback {
@@ -54,8 +56,8 @@ func (v *VirtualStack) Deliver(ip []byte) {
 	}
 	f := v.link.deliver(ip)
 	if header.IPv4(ip).TransportProtocol() != header.UDPProtocolNumber {
-		v.stack.Resume()
-		v.stack.Pause()
+		v.tcp.Resume()
+		v.tcp.Pause()
 	}
 	if f != nil {
 		f.resume()
