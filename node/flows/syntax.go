@@ -85,6 +85,9 @@ func parseFlow(text string) (f flow, err error) {
 	if _, err := transport.Configure(name, params); err != nil {
 		return f, fmt.Errorf("the flow %.40q: %w; write it as in 1>3:quic or 1>3:tcp/cubic", text, err)
 	}
+	if !(transport.Settings{Name: name}).Ordered() {
+		return f, fmt.Errorf("the flow %.40q: %s carries datagrams, and a flow needs a stream; cross-traffic adds a load without congestion control", text, name)
+	}
 	f.transport, f.congestion = name, congestion
 	return f, nil
 }
