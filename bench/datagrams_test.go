@@ -2,6 +2,8 @@ package bench_test
 
 import (
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -131,6 +133,9 @@ func TestFaultsLoseTheSameDatagramsInTheSimulatorAndInVirtualTime(t *testing.T) 
 }
 
 func TestEachUnorderedTransportOutlivesARestartOfEitherEnd(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs twelve trials")
+	}
 	for _, victim := range []string{"1", "2"} {
 		s := echoes([]string{"udp", "quic-datagram", "quic"}, "quic-streams=message", "102ms restart "+victim, "rounds=100")
 		s.Network = "sim,virtual"
@@ -156,10 +161,46 @@ func TestEachKindOfDeliveryHasItsOwnIdeal(t *testing.T) {
 	}
 }
 
+// A trace ties each message to its own packet, although the messages are alike and their packets overtake each other.
+func TestATraceFindsThePacketOfAnUnorderedMessage(t *testing.T) {
+	s := echoes([]string{"udp", "quic-datagram", "quic"}, "quic-streams=message", "--loss=5%", "--jitter=4ms", "--reorder=20%", "rounds=100")
+	s.File, s.Out = fileWith(t, "trace: true"), t.TempDir()
+	succeeding(t, s)
+	traces, err := reports.LoadTraces(s.Out)
+	if err != nil || len(traces) != 3 {
+		t.Fatalf("%d traces: %v", len(traces), err)
+	}
+	for _, trace := range traces {
+		routed := 0
+		for _, m := range trace.Messages {
+			if m.Route == nil {
+				continue
+			}
+			routed++
+			packets := m.Route.Packets
+			if len(packets) == 0 || *packets[len(packets)-1].Ended != *m.Received || trace.Transport != "quic" && len(packets) > 1 {
+				t.Errorf("%s: %+v came by %+v", trace.Transport, m, packets)
+			}
+		}
+		if routed == 0 {
+			t.Errorf("%s: no message has a route", trace.Transport)
+		}
+	}
+}
+
+func fileWith(t *testing.T, scenario string) string {
+	path := filepath.Join(t.TempDir(), "scenario.yaml")
+	if err := os.WriteFile(path, []byte(scenario), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 func TestWhatATransportCannotCarryIsRefused(t *testing.T) {
 	for want, s := range map[string]bench.Scenario{
 		"ring cannot run over udp: that may lose":                           {Workloads: []string{"echo", "ring"}, Transports: []string{"tcp", "udp"}},
 		"stream cannot run over quic with quic-streams=message: that may r": {Workloads: []string{"stream"}, Transports: []string{"quic"}, Params: map[string]string{"quic-streams": "message"}},
+		"a reset ends TCP connections":                                      echoes([]string{"tcp", "udp"}, "10ms reset 1-2"),
 		"which holds at most 1389 bytes":                                    echoes(datagramTransports, "size=1400"),
 	} {
 		if _, err := bench.Run(t.Context(), s); err == nil || !strings.Contains(err.Error(), want) {

@@ -3,7 +3,6 @@
 package bench_test
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -16,10 +15,7 @@ func TestWithTsharkTheKeysBesideACaptureDecryptEveryMessage(t *testing.T) {
 	const payload = "08090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
 	for _, network := range []string{"virtual", "auto"} {
 		s := echoes([]string{"tls", "quic", "quic-datagram"}, "quic-streams=single,group,message", "rounds=20")
-		s.Network, s.Out, s.File = network, t.TempDir(), filepath.Join(t.TempDir(), "capture.yaml")
-		if err := os.WriteFile(s.File, []byte("pcap: true\n"), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		s.Network, s.Out, s.File = network, t.TempDir(), fileWith(t, "pcap: true")
 		for _, trial := range succeeding(t, s) {
 			name := filepath.Join(s.Out, "pcap", trial.Name)
 			readable := func(options ...string) int {

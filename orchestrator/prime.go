@@ -17,15 +17,10 @@ const exchangeCost = 600 * time.Microsecond
 
 // needsPriming says that a retransmission timer may decide the trial.
 func (d *driver) needsPriming() bool {
-	if d.connectionless() {
+	if d.config.Transport.Connectionless() {
 		return false
 	}
 	return len(d.spec.Faults) > 0 || d.spec.Network.Worst(d.spec.Plan.Processes).Loss > 0
-}
-
-// connectionless says that the transport has no timers, and so no estimate of the round trip.
-func (d *driver) connectionless() bool {
-	return d.spec.Setup.Delivery.Lossy && !d.config.Transport.OverQUIC()
 }
 
 func (d *driver) truthOf(a, b node.ID) control.Truth {
@@ -87,7 +82,7 @@ func (d *driver) prime(ctx context.Context) error {
 
 // worstEstimate is the one furthest beyond its tolerance, or nil if there is no link.
 func (d *driver) worstEstimate() (worst *reports.RoundTripEstimate) {
-	if d.connectionless() {
+	if d.config.Transport.Connectionless() {
 		return nil
 	}
 	var worstExcess time.Duration

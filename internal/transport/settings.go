@@ -38,7 +38,7 @@ type kind struct {
 type base uint8
 
 const (
-	noConnections base = iota
+	overUDP base = iota + 1
 	overTCP
 	overQUIC
 )
@@ -68,7 +68,7 @@ func kinds() []kind {
 		base: overQUIC, params: quicParams, listen: listenQUIC, cost: quicCost,
 	}, {
 		name: "udp", summary: "sends each message as one datagram, which may be lost, repeated or overtaken",
-		room: udpRoom, params: noParams, listen: listenUDP, cost: cost{8 << 10, 8 << 10, 100 * time.Microsecond},
+		base: overUDP, room: udpRoom, params: noParams, listen: listenUDP, cost: cost{8 << 10, 8 << 10, 100 * time.Microsecond},
 	}, {
 		name: "quic-datagram", summary: "sends each message as an encrypted datagram, under QUIC's congestion control", encrypted: true,
 		base: overQUIC, room: quicDatagramRoom, params: noParams, listen: listenQUIC, cost: quicCost,
@@ -90,6 +90,9 @@ func (s Settings) OverTCP() bool { return s.kind().base == overTCP }
 
 // OverQUIC says that it has QUIC's.
 func (s Settings) OverQUIC() bool { return s.kind().base == overQUIC }
+
+// Connectionless says that it has no timers, and so no estimate of the round trip.
+func (s Settings) Connectionless() bool { return s.kind().base == overUDP }
 
 // Summary is one line that follows the transport's name.
 func (s Settings) Summary() string { return s.kind().summary }

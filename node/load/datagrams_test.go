@@ -54,11 +54,24 @@ func TestALostRequestIsUnknownAndFinalReadsOutlastLoss(t *testing.T) {
 }
 
 func TestALargeRequestIsServedOnceThoughItsPartsAreRepeatedAndReordered(t *testing.T) {
-	for _, size := range []string{"16", "4kB"} {
+	for _, size := range []string{"small", "4kB"} {
 		link := map[string]string{"duplicate": "50%", "jitter": "5ms", "reorder": "30%"}
 		trial := expect(t, overUDP(link, map[string]string{"value-size": size}), reports.StatusOK)
 		if trial.Delivered != 300 || *trial.LostMessages != 0 {
 			t.Errorf("%d of 300 were served, and %d messages lost", trial.Delivered, *trial.LostMessages)
+		}
+	}
+}
+
+func TestAMaelstromNodeGetsLargeRequestsOverDatagrams(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs in real time")
+	}
+	for _, transport := range []string{"udp", "quic-datagram"} {
+		s := store(t, "maelstrom", "none", "value-size=4kB", "duration=300ms", "op-timeout=20s")
+		s.Nodes, s.Transports, s.Link["duplicate"] = []int{1}, []string{transport}, "50%"
+		if trial := expect(t, s, reports.StatusOK); trial.Delivered != 30 {
+			t.Errorf("%s: %d of 30 were served", transport, trial.Delivered)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/summary"
+	"github.com/lossybench/lossybench/internal/transport"
 )
 
 const (
@@ -127,7 +128,7 @@ func tellMessage(t *reports.Trace, m reports.Message) Story {
 		events = append(events, event{at, fmt.Sprintf(format, args...)})
 	}
 	r := cmp.Or(m.Route, &reports.Route{})
-	if !backend.Backend(t.Network).HasPackets() {
+	if !backend.Backend(t.Network).HasPackets() || (transport.Settings{Name: t.Transport}).Connectionless() {
 		tell(m.Sent, "Node %d sent the message.", m.From)
 	} else if r.RoundTrip > 0 {
 		tell(m.Sent, "Node %d sent the message. Its round-trip estimate was %s, with a variation of %s.", m.From, Millis(r.RoundTrip), Millis(r.Variation))
