@@ -7,6 +7,7 @@ import (
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/node"
 	"github.com/lossybench/lossybench/node/load"
+	"github.com/lossybench/lossybench/node/load/internal/testdata/kv"
 )
 
 // lone is a store on one node, so only the messages of its clients cross the network.
@@ -68,7 +69,8 @@ func TestAMaelstromNodeGetsLargeRequestsOverDatagrams(t *testing.T) {
 		t.Skip("it runs in real time")
 	}
 	for _, transport := range []string{"udp", "quic-datagram"} {
-		s := store(t, "maelstrom", "none", "value-size=4kB", "duration=300ms", "op-timeout=20s")
+		// With this bug, which only a restart shows, the node keeps the values itself.
+		s := store(t, "maelstrom", kv.LostWrite, "value-size=4kB", "duration=300ms", "op-timeout=20s")
 		s.Nodes, s.Transports, s.Link["duplicate"] = []int{1}, []string{transport}, "50%"
 		if trial := expect(t, s, reports.StatusOK); trial.Delivered != 30 {
 			t.Errorf("%s: %d of 30 were served", transport, trial.Delivered)

@@ -1,21 +1,37 @@
 package main
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
 	"github.com/lossybench/lossybench/bench"
+	"github.com/lossybench/lossybench/node"
+	"github.com/lossybench/lossybench/node/load"
 )
 
 // A follower that restarts must catch up on far more than a datagram holds.
 func TestTheStoreIsLinearizableOverDatagrams(t *testing.T) {
-	s := loaded("virtual", 3, map[string]string{"op-rate": "200", "duration": "3s"}, "elected+500ms crash 3", "elected+1500ms restart 3")
+	s := loaded("virtual", 3, map[string]string{"op-rate": "200", "duration": "3s", "keys": "1", "op-timeout": "500ms"}, "elected+500ms crash 3", "elected+1500ms restart 3")
 	s.Transports, s.Params["quic-streams"] = []string{"udp", "quic-datagram", "quic"}, "message"
-	s.Link["loss"], s.Link["duplicate"], s.Link["reorder"] = "2%", "20%", "10%"
+	s.Link["loss"], s.Link["duplicate"], s.Link["reorder"], s.Link["jitter"] = "2%", "50%", "30%", "4ms"
 	for _, trial := range run(t, s) {
 		if trial.Delivered < 400 {
 			t.Errorf("%s served %d of 600 operations", trial.Transport, trial.Delivered)
 		}
+	}
+}
+
+func TestAWriteThatStandsInTheLogTwiceIsAppliedOnce(t *testing.T) {
+	p := newPeer(node.Setup{}, 1).(*peer)
+	first, second := load.Request{Type: "write", MsgID: 1, Key: "0", Value: "1"}, load.Request{Type: "write", MsgID: 2, Key: "0", Value: "2"}
+	for _, request := range []load.Request{first, second, first} {
+		command, err := json.Marshal(request)
+		must(err)
+		p.commit(command)
+	}
+	if p.store["0"] != "2" {
+		t.Errorf("the store holds %v", p.store)
 	}
 }
 
