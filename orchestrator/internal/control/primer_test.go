@@ -58,7 +58,7 @@ func setUp(t *testing.T, stack brokenStack, within time.Duration) (failure error
 			t.Fatal(err)
 		}
 		defer endpoint.Close()
-		p := newPrimer(endpoint, func() {})
+		p := newPrimer(endpoint, 0, func() {})
 		p.connect([]node.ID{2})
 		for deadline := time.After(within); failure == nil; failure = p.err() {
 			endpoint.Flush()
