@@ -25,9 +25,12 @@ func drawable(g *link.Graph) bool {
 		!slices.ContainsFunc(g.Edges, func(e link.Edge) bool { return min(e.From, e.To) <= beyond })
 }
 
+// AnyNode is the far end of the limit on all that a node sends, or receives.
+const AnyNode = "all"
+
 // An Edge is what one direction of a graph's edge, or of a rate limit, did in a trial.
 type Edge struct {
-	// From and To are routers or nodes. The far end of a node's own rate limit is "all".
+	// From and To are routers or nodes. One of them may be [AnyNode].
 	From string `json:"from"`
 	To   string `json:"to"`
 	// Packets and Bytes count the nodes' IP packets that it sent on. Drops and Marks count those

@@ -86,6 +86,9 @@ func (r *resolver) addTrace(into *map[string]*link.Trace, v value) error {
 		if err != nil {
 			return err
 		}
+		if trace.Reading() != "" {
+			r.remarkf("trace %s: %s", v.text, trace.Reading())
+		}
 		put(&r.traces, v, trace)
 	}
 	put(into, v.text, r.traces[v])

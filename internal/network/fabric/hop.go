@@ -8,12 +8,8 @@ import (
 	"github.com/lossybench/lossybench/internal/network/link"
 )
 
-const (
-	// minHoldBack is the least that a reordered packet falls behind.
-	minHoldBack = time.Millisecond
-	// anyNode names the far end of a node's uplink or downlink.
-	anyNode = "all"
-)
+// minHoldBack is the least that a reordered packet falls behind.
+const minHoldBack = time.Millisecond
 
 // A hop is one step of a route, which does to a packet what its model says. A packet
 // may be lost as it enters, then waits for the rate limit, and then for the delay.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/internal/network/link"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 // paths holds the hops of a network, and the paths over them that have been used.
@@ -88,9 +89,9 @@ func (ps *paths) resetNodes() {
 	down := up
 	down.Rate = ps.network.NodeRateIn
 	for node := 1; node <= ps.nodes(); node++ {
-		ps.uplinks[node].reset(ps.queues, strconv.Itoa(node), anyNode)
+		ps.uplinks[node].reset(ps.queues, strconv.Itoa(node), reports.AnyNode)
 		ps.setModel(&ps.uplinks[node], up, ps.resetAt)
-		ps.downlinks[node].reset(ps.queues, anyNode, strconv.Itoa(node))
+		ps.downlinks[node].reset(ps.queues, reports.AnyNode, strconv.Itoa(node))
 		ps.setModel(&ps.downlinks[node], down, ps.resetAt)
 	}
 }

@@ -125,7 +125,7 @@ func declarations() []Declaration {
 			Help:  "capacity of each link in each direction, such as 100mbit",
 			field: fieldOf(func(r *Record) *int64 { return &r.Rate }, parseRate, bitRate)},
 		{Name: "rate-trace", Column: "rate_trace", Scope: PerLink,
-			Help:  "Mahimahi trace file that sets the capacity of each link over time, used instead of --rate",
+			Help:  "file that sets the capacity of each link over time, as Mahimahi does or in lines of seconds and Mbit/s, used instead of --rate",
 			field: fieldOf(func(r *Record) *string { return &r.RateTrace }, parseTraceName, word)},
 		{Name: "queue", Column: "queue_bytes", Scope: PerLink,
 			Help:  "bytes that may wait for a rate limit, such as 64KiB (default: one round trip's worth)",

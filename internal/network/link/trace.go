@@ -22,14 +22,15 @@ const (
 	maxTraceLength = 24 * time.Hour
 )
 
-// A Trace is a capacity that changes with time, in Mahimahi's format. It repeats
-// after its last slot.
+// A Trace is a capacity that changes with time, as Mahimahi has it. It repeats.
 type Trace struct {
 	// Slots holds, in order, each millisecond at which 1,500 bytes may pass.
 	Slots []int32
+	// Length is the milliseconds after which it repeats, or 0 for the time of the last slot.
+	Length int32 `json:",omitempty"`
 }
 
-// ParseTrace reads one slot a line.
+// ParseTrace reads one slot a line, or a table of times and rates.
 func ParseTrace(name, text string) (*Trace, error) {
 	trace, err := parseTrace(text)
 	if err != nil {
@@ -40,6 +41,10 @@ func ParseTrace(name, text string) (*Trace, error) {
 
 func parseTrace(text string) (*Trace, error) {
 	const format = "each line of a Mahimahi trace is one whole millisecond at which 1,500 bytes may pass"
+	header, rows := rateRows(text)
+	if rows != nil {
+		return parseRateTable(header, rows)
+	}
 	t, number := new(Trace), 0
 	for line := range strings.Lines(text) {
 		number++
@@ -69,7 +74,9 @@ func parseTrace(text string) (*Trace, error) {
 	return t, nil
 }
 
-func (t *Trace) period() time.Duration { return t.timeOf(len(t.Slots) - 1) }
+func (t *Trace) period() time.Duration {
+	return max(t.timeOf(len(t.Slots)-1), time.Duration(t.Length)*time.Millisecond)
+}
 
 func (t *Trace) timeOf(slot int) time.Duration {
 	return time.Duration(t.Slots[slot]) * time.Millisecond
@@ -110,7 +117,8 @@ func (n Network) AtMeanRate(m Model) Model {
 // two slots, and the most that a transfer can take longer than at the mean rate.
 func (n Network) TraceWaits() (pause, lag time.Duration) {
 	for _, t := range n.Traces {
-		var previous, earliest, latest time.Duration
+		var earliest, latest time.Duration
+		previous := t.timeOf(len(t.Slots)-1) - t.period()
 		spacing := float64(t.period()) / float64(len(t.Slots))
 		for slot := range t.Slots {
 			at := t.timeOf(slot)

@@ -1,6 +1,7 @@
 package link
 
 import (
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -13,20 +14,50 @@ func TestTraceAsPeopleSaveIt(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"":                "is empty",
-		"0\n0\n":          "must be above zero",
-		"4\n3\n":          "line 2: 3 comes after 4",
-		"4\n8.5\n":        `line 2 is "8.5"`,
-		"4\n-8\n":         `line 2 is "-8"`,
-		"0 4.2\n1 3.9\n":  "one whole millisecond",
-		"4\n1,000\n":      `line 2 is "1,000"`,
-		"4\n#REF!\n9\n":   "line 2",
-		"mbit\n4\n8\n":    "line 1",
-		"1700000000000\n": "from the start of the trace",
-		"60000\n":         "below the limit of 1kbit",
+		"":                                  "is empty",
+		"0\n0\n":                            "must be above zero",
+		"4\n3\n":                            "line 2: 3 comes after 4",
+		"4\n8.5\n":                          `line 2 is "8.5"`,
+		"4\n-8\n":                           `line 2 is "-8"`,
+		"0 4.2\n":                           "lasts no time",
+		"0 4.2\n1 3.9 7\n":                  "line 2: it has 3 cells",
+		"0 4.2\n2 1\n1 3\n":                 "line 3: its time is not after",
+		"0 4.2\n1 -3\n":                     "not a number from 0 up",
+		"0\t4,200\n1\t3\n":                  "decimals or thousands",
+		"time_ms,kbps\n0,4200\n1000,3900\n": "convert the columns",
+		"Mbit/s,time\n1,4\n2,5\n":           "convert the columns",
+		"0 4200000\n100 1\n":                "more than the limit of 6 GB",
+		"0 0\n10 5\n":                       "below the limit of 1kbit",
+		"4\n1,000\n":                        `line 2 is "1,000"`,
+		"4\n#REF!\n9\n":                     "line 2",
+		"mbit\n4\n8\n":                      "line 1",
+		"1700000000000\n":                   "from the start of the trace",
+		"60000\n":                           "below the limit of 1kbit",
 	} {
 		_, err := ParseTrace("t", text)
 		wantError(t, text, err, want)
+	}
+}
+
+func TestEachRateOfATableHoldsUntilTheNextLine(t *testing.T) {
+	for _, text := range []string{
+		"0.0\t1.2\n2.0\t6.0\n3.0\t2.4\n5.0\t0\n7\t9\n",
+		"seconds;Mbit/s\n0;1,2\n2;6\n3;2,4\n5;0\n7;9\n",
+		"# a drive\n1700000000, 1.2\n1700000002, 6\n1700000003, 2.4\n1700000005, 0\n1700000007, 0",
+	} {
+		trace, err := ParseTrace("t", text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for at, megabits := range map[time.Duration]float64{1: 1.2, 2: 2.4, 3: 8.4, 5: 13.2, 7: 13.2, 8: 14.4} {
+			if got := trace.BytesBefore(at*time.Second + 1); got != int64(math.Round(megabits*1e6/8)) {
+				t.Errorf("%q: %d bytes pass in %d s, want %g Mbit", text, got, at, megabits)
+			}
+		}
+		pause, _ := Network{Traces: map[string]*Trace{"t": trace}}.TraceWaits()
+		if pause != 2010*ms {
+			t.Errorf("%q: the longest pause is %v", text, pause)
+		}
 	}
 }
 

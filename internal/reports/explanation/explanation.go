@@ -116,7 +116,29 @@ func (e Explanation) String() string {
 
 // Drop says what dropped a packet, as a sentence.
 func Drop(p reports.Packet) string {
+	if p.DroppedAt != "" {
+		return fmt.Sprintf("%s dropped %s at %s, on its way from %d to %d.", dropper(p), p.Name, hop(p.DroppedAt), p.From, p.To)
+	}
 	return fmt.Sprintf("%s dropped %s on the link %d→%d.", dropper(p), p.Name, p.From, p.To)
+}
+
+// hop describes what a packet names as the place of its drop or its wait.
+func hop(name string) string {
+	switch from, to, _ := strings.Cut(name, ">"); {
+	case to == reports.AnyNode:
+		return "the uplink of node " + from
+	case from == reports.AnyNode:
+		return "the downlink of node " + to
+	}
+	return "the edge " + name
+}
+
+// atHop is empty if the place is the packet's own link.
+func atHop(preposition, name string) string {
+	if name == "" {
+		return ""
+	}
+	return preposition + hop(name)
 }
 
 func dropper(p reports.Packet) string {
@@ -124,8 +146,12 @@ func dropper(p reports.Packet) string {
 		reports.DropLoss:      "The loss model",
 		reports.DropFaultLoss: "The loss model, as a fault had set it,",
 		reports.DropQueue:     "The full queue of a rate limit",
+		reports.DropAQM:       "CoDel",
 		reports.DropFault:     "A fault (a cut, a partition or a dead receiver)",
 		reports.DropHost:      "The host",
+	}
+	if p.Dropped == reports.DropFault && p.DroppedAt != "" {
+		return "A fault (a cut or a dead router)"
 	}
 	return cmp.Or(by[p.Dropped], "The network")
 }

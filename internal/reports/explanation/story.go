@@ -149,13 +149,13 @@ func tellMessage(t *reports.Trace, m reports.Message) Story {
 			tell(p.Sent, "The message left in %s.", p.Name)
 		}
 		if p.Dropped != "" && p.Ended != nil {
-			tell(*p.Ended, "%s dropped that packet.", dropper(p))
+			tell(*p.Ended, "%s dropped that packet%s.", dropper(p), atHop(" at ", p.DroppedAt))
 		}
 	}
 	if len(r.Packets) > 0 {
 		last := r.Packets[len(r.Packets)-1]
 		if last.Ended != nil {
-			tell(*last.Ended, "That packet arrived, after %s in queues and %s on the link.", Millis(last.Queued), Millis(last.Delay))
+			tell(*last.Ended, "That packet arrived, after %s in queues and %s on the link.%s", Millis(last.Queued), Millis(last.Delay), longestWait(last))
 		}
 		// These may have delayed it too, by costing an acknowledgement or shrinking a window.
 		others := slices.DeleteFunc(slices.Clone(t.Drops), func(p reports.Packet) bool {
@@ -186,6 +186,13 @@ func tellMessage(t *reports.Trace, m reports.Message) Story {
 	return story
 }
 
+func longestWait(p reports.Packet) string {
+	if p.QueuedAt == "" {
+		return ""
+	}
+	return " It waited longest at " + hop(p.QueuedAt) + "."
+}
+
 // tellDrops is for a trial without a path, where no drop is known to have mattered.
 func tellDrops(drops []reports.Packet) Story {
 	story := Story{Title: "The first packets that were dropped"}
@@ -202,7 +209,7 @@ func describeLosses(t *reports.Trace) (lines []string) {
 		name   string
 		causes []string
 	}{
-		{"the loss model", []string{reports.DropLoss}}, {"queues", []string{reports.DropQueue}},
+		{"the loss model", []string{reports.DropLoss}}, {"queues", []string{reports.DropQueue, reports.DropAQM}},
 		{"faults", []string{reports.DropFault, reports.DropFaultLoss}}, {"the host", []string{reports.DropHost}},
 	} {
 		if n := len(slices.DeleteFunc(slices.Clone(t.Drops), func(p reports.Packet) bool { return !slices.Contains(by.causes, p.Dropped) })); n > 0 {
