@@ -78,15 +78,15 @@ func (c ExecConfig) Check() error {
 		}
 	}
 	_, notFound := exec.LookPath(c.Command[0])
-	if err := cmp.Or(c.Network.Validate(c.Nodes), fault.Validate(c.Faults, c.Nodes, nil, cmp.Or(c.Timeout, fault.Never)), notFound); err != nil {
+	spec, err := c.spec()
+	if err := cmp.Or(c.Network.Validate(c.Nodes), err, fault.Validate(spec.Faults, c.Nodes, nil, cmp.Or(c.Timeout, fault.Never)), notFound); err != nil {
 		return err
 	}
-	spec, err := c.spec()
-	if err = cmp.Or(err, spec.CheckBackend(cmp.Or(c.Backend, backend.Kernel))); err != nil {
+	if err := spec.CheckBackend(cmp.Or(c.Backend, backend.Kernel)); err != nil {
 		return err
 	}
 	if c.Backend.InVirtualTime() {
-		return cmp.Or(machine.CheckVirtual(), c.Settings.Check(c.Backend), spec.CheckECN(c.Backend))
+		return cmp.Or(machine.CheckVirtual(), c.Settings.Check(c.Backend))
 	}
 	if err := keepawake.Check(); c.KeepAwake && err != nil {
 		return err
@@ -100,8 +100,8 @@ func (c ExecConfig) Check() error {
 func (c ExecConfig) spec() (trial.Spec, error) {
 	commands := role.Role{Runtime: role.Program, Count: c.Nodes, Command: role.Command{Args: c.Command, EndsTrial: true}}
 	spec, err := trial.NewSpec(node.Workload{}, node.Setup{Nodes: c.Nodes, Seed: c.Seed}, role.Layout{commands})
-	spec.Network, spec.Faults, spec.Timeout = c.Network, c.Faults, cmp.Or(c.Timeout, noTimeout)
-	return spec, err
+	spec.Network, spec.Timeout = c.Network, cmp.Or(c.Timeout, noTimeout)
+	return spec, cmp.Or(err, spec.SetFaults(c.Faults))
 }
 
 // Exec runs a configuration that has passed [ExecConfig.Check]. It returns once

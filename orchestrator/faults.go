@@ -81,6 +81,11 @@ func (d *driver) Cut(from, to node.ID, cut bool) {
 	d.fabric.Cut(int(from), int(to), cut)
 }
 
+func (d *driver) SetGraph(actual, known *link.Graph) {
+	d.Impair()
+	d.fabric.SetGraph(actual, known)
+}
+
 func (d *driver) SetLink(from, to node.ID, model link.Model) {
 	d.Impair()
 	d.fabric.SetLink(int(from), int(to), model)

@@ -61,7 +61,14 @@ func payloadPerPacket(spec trial.Spec) float64 {
 
 func timeAtRate(spec trial.Spec, m link.Model) float64 {
 	withHeaders := float64(spec.Network.PacketSize()) / payloadPerPacket(spec)
-	return withHeaders * max(link.SendingTime(float64(spec.Plan.LinkBytes), m.Rate),
+	bytes := float64(spec.Plan.LinkBytes)
+	if spec.Network.Graph != nil {
+		bytes *= float64(max(len(spec.Plan.Links), 1)) // All links may share one edge.
+	}
+	// Cross traffic does not yield, but even too much of it leaves some room.
+	const leastShare = 10
+	left := max(m.Rate-m.CrossTraffic, m.Rate/leastShare)
+	return withHeaders * max(link.SendingTime(bytes, left),
 		link.SendingTime(float64(spec.Plan.NodeBytes), spec.Network.NodeRate),
 		link.SendingTime(float64(spec.Plan.NodeBytesIn), spec.Network.NodeRateIn))
 }

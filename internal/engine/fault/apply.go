@@ -20,6 +20,16 @@ func (t *Timeline) apply(s step) error {
 }
 
 func (t *Timeline) act(s step, sets [][]node.ID) error {
+	switch {
+	case s.routes != nil:
+		t.reroute(s)
+		return nil
+	case s.NamesRouters() && s.Action == node.FaultHeal:
+		t.restartRouters(s)
+		return nil
+	case s.NamesRouters():
+		return t.changeEdges(s, sets)
+	}
 	switch s.Action {
 	case node.FaultKill, node.FaultCrash, node.FaultStop:
 		t.kill(s, sets[0])
@@ -161,6 +171,7 @@ func (t *Timeline) heal(s step) {
 		}
 	}
 	if healed {
+		t.showGraph(s)
 		t.tell(s, node.Fault{At: at})
 	}
 }

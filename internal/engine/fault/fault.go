@@ -39,9 +39,7 @@ type Fault struct {
 
 // Change returns the settings that a link fault makes, on an otherwise perfect link.
 func (f Fault) Change() (change link.Model) {
-	for _, s := range f.Settings {
-		_ = change.Set(s.Key, s.Value) // Parse has tried it.
-	}
+	change.Apply(f.Settings)
 	return change
 }
 
@@ -53,6 +51,9 @@ func (f Fault) String() string {
 	}
 	if f.Every > 0 {
 		words = append(words, "every", f.Every.String())
+	}
+	if f.Action == node.FaultHeal && f.NamesRouters() {
+		f.Action = node.FaultRestart
 	}
 	words = append(words, string(f.Action))
 	if len(f.Targets) > 0 {

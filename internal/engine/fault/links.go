@@ -17,6 +17,8 @@ type linkChange struct {
 	settings []link.Setting
 	// port is 0 unless only that one is cut.
 	port uint16
+	// onGraph takes the place of pairs for a change of edges.
+	onGraph *edgeChange
 }
 
 // linkState layers the changes in force, so that any one can be taken back.
@@ -108,11 +110,8 @@ func (l *linkState) checkPair(p pair) error {
 func (l *linkState) model(p pair) link.Model {
 	model := l.network.Direct(int(p.from), int(p.to))
 	for _, change := range l.changes {
-		if !change.pairs[p] {
-			continue
-		}
-		for _, setting := range change.settings {
-			_ = model.Set(setting.Key, setting.Value) // Parse has tried it.
+		if change.pairs[p] {
+			model.Apply(change.settings)
 		}
 	}
 	return model

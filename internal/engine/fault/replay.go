@@ -12,15 +12,19 @@ import (
 func (t *Timeline) Replay() []Fault { return t.replay }
 
 func (t *Timeline) remember(f Fault, sets [][]node.ID, at time.Duration) {
+	named := f.Targets
 	f.Every, f.Until, f.Targets = 0, 0, nil
 	f.At, f.AfterAgreement = at-t.began, t.agreed
 	if t.agreed {
 		f.At = at - t.agreedAt
 	}
 	f.At = max(f.At, 0).Round(time.Microsecond)
-	for _, ids := range sets {
-		if len(ids) > 0 {
-			f.Targets = append(f.Targets, Target{IDs: slices.Clone(ids)})
+	for i, ids := range sets {
+		switch {
+		case named[i].Word == All && (Fault{Targets: named}).NamesRouters():
+			f.Targets = append(f.Targets, named[i]) // It holds the routers too.
+		case len(ids)+len(named[i].Routers) > 0:
+			f.Targets = append(f.Targets, Target{IDs: slices.Clone(ids), Routers: named[i].Routers})
 		}
 	}
 	f.Text = f.String()

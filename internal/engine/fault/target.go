@@ -32,7 +32,9 @@ type Target struct {
 	IDs []node.ID
 	// Roles can be resolved only by the workload's checker.
 	Roles []string
-	Word  Word
+	// Routers are those of Roles that [WithRouters] has found in the graph.
+	Routers []string
+	Word    Word
 	// Among, if set, holds the ids and roles that the word selects from.
 	Among *Target
 }
@@ -43,7 +45,7 @@ func (t Target) String() string {
 	if len(t.IDs) > 0 {
 		items = append(items, FormatIDs(t.IDs))
 	}
-	items = append(items, t.Roles...)
+	items = slices.Concat(items, t.Roles, t.Routers)
 	if t.Among != nil {
 		items = append(items, string(t.Word)+" "+t.Among.String())
 	} else if t.Word != "" {

@@ -41,6 +41,8 @@ type Cluster interface {
 	// Reset ends the TCP connections between two nodes that have the port, or all if it is 0.
 	Reset(a, b node.ID, port uint16)
 	SetLink(from, to node.ID, model link.Model)
+	// SetGraph gives the edges the state that they have in actual, and the routes that they have in known.
+	SetGraph(actual, known *link.Graph)
 }
 
 // Config is what a timeline runs on.
@@ -75,6 +77,8 @@ type Timeline struct {
 	nodes    []nodeState // by id
 	targets  []node.ID
 	links    linkState
+	// graph is zero until a fault has changed an edge.
+	graph graphState
 }
 
 type nodeState struct {
@@ -89,6 +93,8 @@ type step struct {
 	due time.Duration
 	// undo is the change to the links that this step takes back.
 	undo *linkChange
+	// routes is set for the step at which the routes adapt to that state of the graph.
+	routes *link.Graph
 	// lives holds the incarnations whose death this step ends. Another fault may have replaced them.
 	lives map[node.ID]int
 	// formerHolders is nil until the step is due. It then has the nodes that a role must pass from.
@@ -225,7 +231,9 @@ func (t *Timeline) Paused(id node.ID) bool { return t.nodes[id].paused }
 func (t *Timeline) Incarnation(id node.ID) int { return t.nodes[id].incarnation }
 
 // Reaches says that no partition or cut stops packets from one node to the other, on any port.
-func (t *Timeline) Reaches(from, to node.ID) bool { return t.links.cuts[pair{from, to}] == 0 }
+func (t *Timeline) Reaches(from, to node.ID) bool {
+	return t.links.cuts[pair{from, to}] == 0 && t.graph.reaches(from, to)
+}
 
 // ApplyDue applies what is due, and returns when to call it again. A fault that
 // waits for a role's holder holds up no other.

@@ -14,6 +14,7 @@ import (
 
 // A rig is a cluster that only writes down what is done to it.
 type rig struct {
+	actual, known *link.Graph
 	*Timeline
 	now    time.Duration
 	leader node.ID
@@ -52,6 +53,7 @@ func (r *rig) Rejoin(node.ID)                                  {}
 func (r *rig) Pause(id node.ID)                                { r.note("pause", id) }
 func (r *rig) Resume(id node.ID)                               { r.note("resume", id) }
 func (r *rig) Cut(from, to node.ID, cut bool)                  { r.note("cut", from, to, cut) }
+func (r *rig) SetGraph(actual, known *link.Graph)              { r.actual, r.known = actual, known }
 func (r *rig) SetLink(a, b node.ID, m link.Model)              { r.note("link", a, b, m.Delay, m.Loss) }
 
 // expect runs until nothing more is due.

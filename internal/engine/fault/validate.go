@@ -122,7 +122,7 @@ func (f Fault) checkLinksExist(processes int) error {
 		none = processes == 1 || slices.ContainsFunc(f.Targets, whole)
 	case node.FaultCut, node.FaultLink, node.FaultReset:
 		from, to := f.Targets[0], f.Targets[1]
-		none = processes == 1 || from.fixed() && to.fixed() && len(from.IDs) == 1 && slices.Equal(from.IDs, to.IDs)
+		none = processes == 1 || !f.NamesRouters() && from.fixed() && to.fixed() && len(from.IDs) == 1 && slices.Equal(from.IDs, to.IDs)
 	default:
 	}
 	if none {
@@ -139,6 +139,8 @@ func (f Fault) checkCause(schedule []Fault) error {
 		})
 	}
 	switch {
+	case f.Action == node.FaultHeal && f.NamesRouters() && !slices.ContainsFunc(schedule, f.restartsRouterOf):
+		return errors.New("no crash of that router comes before it")
 	case f.Action == node.FaultHeal && !after(node.FaultPartition, node.FaultCut, node.FaultLink):
 		return errors.New("no partition, cut or link comes before it")
 	case f.Action == node.FaultResume && !after(node.FaultPause):

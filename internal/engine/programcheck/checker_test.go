@@ -75,6 +75,7 @@ func (*replay) Rejoin(node.ID)                                                 {
 func (*replay) Pause(node.ID)                                                  {}
 func (*replay) Resume(node.ID)                                                 {}
 func (*replay) Cut(_, _ node.ID, _ bool)                                       {}
+func (*replay) SetGraph(_, _ *link.Graph)                                      {}
 func (*replay) SetLink(_, _ node.ID, _ link.Model)                             {}
 func (*replay) Stop(node.ID)                                                   {}
 func (*replay) Skew(node.ID, time.Duration)                                    {}

@@ -88,6 +88,15 @@ func (w *world) Resume(id node.ID) {
 
 func (w *world) Cut(from, to node.ID, cut bool) {
 	p := w.pipe(from, to)
+	p.directCut = cut
+	w.updateCut(p)
+}
+
+func (w *world) updateCut(p *pipe) {
+	from, to, cut := p.from, p.to, p.directCut || p.routeCut
+	if cut == p.cut {
+		return
+	}
 	p.cut = cut
 	switch {
 	case w.spec.Setup.Delivery.Lossy:
@@ -104,4 +113,8 @@ func (w *world) Cut(from, to node.ID, cut bool) {
 	}
 }
 
-func (w *world) SetLink(from, to node.ID, model link.Model) { w.pipe(from, to).delay = model.Delay }
+func (w *world) SetLink(from, to node.ID, model link.Model) {
+	p := w.pipe(from, to)
+	p.directDelay = model.Delay
+	w.followRoute(p)
+}

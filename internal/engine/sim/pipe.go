@@ -20,8 +20,9 @@ const (
 type pipe struct {
 	from, to node.ID
 	back     *pipe
-	delay    time.Duration
-	cut      bool
+	// delay and cut follow from those of the direct link and of the route through any graph.
+	delay, directDelay       time.Duration
+	cut, directCut, routeCut bool
 
 	parcels []parcel // in flight, in order
 	// unsent waits for the next connection.
@@ -56,7 +57,9 @@ func (w *world) pipe(from, to node.ID) *pipe {
 }
 
 func (w *world) addPipe(from, to node.ID) *pipe {
-	p := &pipe{from: from, to: to, delay: w.spec.Network.Between(int(from), int(to)).Delay}
+	p := &pipe{from: from, to: to, directDelay: w.spec.Network.Direct(int(from), int(to)).Delay}
+	w.followRoute(p)
+	p.cut = p.routeCut
 	h := &w.hosts[from]
 	if h.pipes == nil {
 		h.pipes = map[node.ID]*pipe{}

@@ -11,6 +11,7 @@ import (
 	"github.com/lossybench/lossybench/internal/base/seed"
 	"github.com/lossybench/lossybench/internal/engine/eventloop"
 	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
 )
@@ -30,6 +31,8 @@ type world struct {
 	options    Options
 	random     *rand.Rand
 	neighbours [][]node.ID
+	// actual and known are those of SetGraph, and nil for a mesh.
+	actual, known *link.Graph
 
 	now           time.Duration
 	agenda        agenda
@@ -56,6 +59,7 @@ type host struct {
 
 func newWorld(spec trial.Spec, options Options) *world {
 	return &world{
+		actual: spec.Network.Graph, known: spec.Network.Graph,
 		spec: spec, options: options, random: seed.Rand(spec.Setup.Seed, "sim"),
 		neighbours: trial.Neighbours(spec.Plan), now: origin, hosts: make([]host, spec.Plan.Processes+1),
 	}

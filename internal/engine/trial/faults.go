@@ -18,12 +18,20 @@ func (s Spec) ReadFault(line string, b backend.Backend) (fault.Fault, error) {
 	if err != nil {
 		return f, err
 	}
-	s.Faults = fault.WithGroups([]fault.Fault{f}, s.Roles().Members())
+	if err := s.SetFaults([]fault.Fault{f}); err != nil {
+		return f, err
+	}
 	f = s.Faults[0]
 	if err := fault.ValidateAlone(f, int(slices.Max(s.faultTargets())), s.Workload.Roles); err != nil {
 		return f, err
 	}
 	return f, cmp.Or(fault.CheckTraces(s.Faults, s.Network), s.CheckBackend(b))
+}
+
+// SetFaults finds the roles and the routers that a schedule names. The spec must have its network.
+func (s *Spec) SetFaults(schedule []fault.Fault) (err error) {
+	s.Faults, err = fault.WithRouters(fault.WithGroups(schedule, s.Roles().Members()), s.Network.Graph, s.Workload.Roles)
+	return err
 }
 
 func (s Spec) faultTargets() []node.ID {

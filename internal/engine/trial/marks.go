@@ -13,8 +13,8 @@ func (s Spec) UsesECN() bool {
 	return s.Network.MarksPackets(s.Plan.Processes) || slices.ContainsFunc(s.Faults, func(f fault.Fault) bool { return f.Change().ECN })
 }
 
-// CheckECN refuses a backend whose packets would all be dropped as if ecn were off.
-func (s Spec) CheckECN(b backend.Backend) error {
+// checkECN refuses a backend whose packets would all be dropped as if ecn were off.
+func (s Spec) checkECN(b backend.Backend) error {
 	if b.HasLinuxStack() || !s.UsesECN() {
 		return nil
 	}

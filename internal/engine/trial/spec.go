@@ -62,7 +62,7 @@ func (s Spec) CheckBackend(b backend.Backend) error {
 		}
 	}
 	pauses := slices.ContainsFunc(s.Faults, func(f fault.Fault) bool { return f.Action == node.FaultPause })
-	return cmp.Or(s.Roles().CheckBackend(b, pauses), s.CheckECN(b))
+	return cmp.Or(s.Roles().CheckBackend(b, pauses), s.checkECN(b))
 }
 
 // A Report is what a trial leaves behind. Ideal is the caller's to fill in, as
