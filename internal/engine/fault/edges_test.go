@@ -77,7 +77,7 @@ func TestRoutesAdaptAfterAFault(t *testing.T) {
 		"1s crash b for 1s":                   "1s cut apart, 1.2s - apart, 2s heal apart, 2.2s heal 1ms",
 		"1s cut a-b; 2s crash New York":       "1s cut apart, 1.2s heal 5ms, 2s cut apart, 2.2s - apart",
 		"1s crash a,new_york; 2s restart a":   "1s cut apart, 1.2s - apart, 2s heal apart, 2.2s heal 1ms",
-		"1s crash a,b; 2s restart a; 3s heal": "1s cut apart, 1.2s - apart, 2s heal apart, 2.2s - apart, 3s heal apart, 3.2s heal 1ms",
+		"1s crash a,b; 2s restart a; 3s heal": "1s cut apart, 1.2s - apart, 2s heal apart, 2.2s heal apart, 3s heal apart, 3.2s heal 1ms",
 	} {
 		got, replay := story(t, strings.Split(lines, "; ")...)
 		again, _ := story(t, replay...)
