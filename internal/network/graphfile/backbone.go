@@ -173,7 +173,7 @@ func (r *backboneReader) readModel(attributes []attribute) (model link.Model, ha
 	has = map[string]bool{}
 	for _, freeText := range []bool{false, true} {
 		for _, a := range attributes {
-			if isFreeText(a.key) != freeText || textfile.IsMissing(a.value) {
+			if isFreeText(a.key) != freeText || a.value == "" {
 				continue
 			}
 			m := meaningOf(a.key)

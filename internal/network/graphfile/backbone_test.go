@@ -94,6 +94,7 @@ func TestBackboneRefusals(t *testing.T) {
 		"":                                    "has no routers",
 		"a b 5\nb c 7":                        "a weight such as 5 has no unit",
 		"from,to,capacity\na,b,40":            `capacity: "40" has no unit`,
+		"from,to,rate\na,b,#REF!":             "is not a rate",
 		"from,to,loss\na,b,0.5":               "a percentage or a fraction",
 		"from,to,delay\na,b,-1":               "is negative",
 		"from,to,delay\na,b,1\nb,c,":          "the edge from b to c has no delay",

@@ -24,12 +24,14 @@ type rateStep struct{ seconds, megabits float64 }
 // rateRows returns the lines of a table of rates with its header, or nil if the text is not one.
 func rateRows(text string) (header textfile.Row, rows []textfile.Row) {
 	const enough = 4 << 10
-	isPair := func(row textfile.Row) bool { return len(row.Filled()) > 1 && startsWithDigit(row.Cell(0)) }
-	isData := func(row textfile.Row) bool { return startsWithDigit(row.Cell(0)) }
+	// A line with one damaged cell must not pass for a header.
+	isData := func(row textfile.Row) bool {
+		return slices.ContainsFunc(row.Cells, func(cell string) bool { return startsWithDigit(strings.TrimLeft(cell, "+-.")) })
+	}
 	// A Mahimahi trace may have millions of lines, so only the start is looked at first.
 	start := textfile.ReadTable(text[:min(len(text), enough)]).Rows
 	first := slices.IndexFunc(start, isData)
-	if first < 0 || !isPair(start[first]) {
+	if first < 0 || len(start[first].Filled()) < 2 {
 		return header, nil
 	}
 	rows = textfile.ReadTable(text).Rows
@@ -44,9 +46,16 @@ func parseRateTable(header textfile.Row, rows []textfile.Row) (*Trace, error) {
 	if err := checkRateHeader(header); err != nil {
 		return nil, err
 	}
+	isTime := func(heading string) bool {
+		return textfile.HasWord(heading, "time", "timestamp", "seconds", "t") && !textfile.HasWord(heading, "mbit", "mbps", "megabits", "rate")
+	}
+	rateComesFirst := isTime(header.Cell(1)) && !isTime(header.Cell(0))
 	var steps []rateStep
 	for _, row := range rows {
 		step, err := parseRateStep(row.Filled())
+		if rateComesFirst {
+			step = rateStep{step.megabits, step.seconds}
+		}
 		if err == nil && len(steps) > 0 && step.seconds <= steps[len(steps)-1].seconds {
 			err = errors.New("its time is not after that of the line before")
 		}
@@ -62,9 +71,9 @@ func parseRateTable(header textfile.Row, rows []textfile.Row) (*Trace, error) {
 func checkRateHeader(header textfile.Row) error {
 	heading := strings.Join(header.Cells, " ")
 	otherUnit := textfile.HasWord(heading, "ms", "msec", "millis", "milliseconds", "us", "ns", "min", "minutes",
-		"bps", "kbps", "gbps", "kbit", "gbit", "kb", "bytes", "packets") || strings.Contains(heading, "MB")
-	swapped := textfile.HasWord(header.Cell(1), "time", "timestamp", "seconds", "sec") && !textfile.HasWord(header.Cell(1), "per")
-	if otherUnit || swapped {
+		"bps", "kbps", "gbps", "kbit", "gbit", "kb", "bytes", "packets")
+	inBytes := strings.Contains(heading, "MB/") || strings.Contains(heading, "MBps") || textfile.HasWord(heading, "mbyte", "mbytes", "megabytes")
+	if otherUnit || inBytes {
 		return fmt.Errorf("line %d is %.60q, but %s: convert the columns", header.Line, heading, rateTableFormat)
 	}
 	return nil
@@ -72,7 +81,7 @@ func checkRateHeader(header textfile.Row) error {
 
 func parseRateStep(cells []string) (rateStep, error) {
 	if len(cells) != 2 {
-		return rateStep{}, fmt.Errorf("it has %d cells", len(cells))
+		return rateStep{}, errors.New("it does not have two cells")
 	}
 	var numbers [2]float64
 	for i, cell := range cells {

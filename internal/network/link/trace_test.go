@@ -20,12 +20,13 @@ func TestTraceAsPeopleSaveIt(t *testing.T) {
 		"4\n8.5\n":                          `line 2 is "8.5"`,
 		"4\n-8\n":                           `line 2 is "-8"`,
 		"0 4.2\n":                           "lasts no time",
-		"0 4.2\n1 3.9 7\n":                  "line 2: it has 3 cells",
+		"0 4.2\n1 3.9 7\n":                  "line 2: it does not have two cells",
 		"0 4.2\n2 1\n1 3\n":                 "line 3: its time is not after",
 		"0 4.2\n1 -3\n":                     "not a number from 0 up",
 		"0\t4,200\n1\t3\n":                  "decimals or thousands",
 		"time_ms,kbps\n0,4200\n1000,3900\n": "convert the columns",
-		"Mbit/s,time\n1,4\n2,5\n":           "convert the columns",
+		"n/a,4\n1,4\n2,5\n":                 `line 1: "n/a" is not a number`,
+		"s,MB/s\n1,4\n2,5\n":                "convert the columns",
 		"0 4200000\n100 1\n":                "more than the limit of 6 GB",
 		"0 0\n10 5\n":                       "below the limit of 1kbit",
 		"4\n1,000\n":                        `line 2 is "1,000"`,
@@ -43,6 +44,7 @@ func TestEachRateOfATableHoldsUntilTheNextLine(t *testing.T) {
 	for _, text := range []string{
 		"0.0\t1.2\n2.0\t6.0\n3.0\t2.4\n5.0\t0\n7\t9\n",
 		"seconds;Mbit/s\n0;1,2\n2;6\n3;2,4\n5;0\n7;9\n",
+		"MBIT,Time\n1.2,0\n6,2\n2.4,3\n0,5\n1,7\n",
 		"# a drive\n1700000000, 1.2\n1700000002, 6\n1700000003, 2.4\n1700000005, 0\n1700000007, 0",
 	} {
 		trace, err := ParseTrace("t", text)
