@@ -171,7 +171,10 @@ func (t *tracer) worthRouting() (picked []int) {
 // constantDelay is 0 if jitter or a fault may have changed a link's delay.
 func (c *loop) constantDelay(from, to node.ID) time.Duration {
 	model := c.spec.Network.Between(int(from), int(to))
-	if model.Jitter > 0 || slices.ContainsFunc(c.faults, func(f reports.Fault) bool { return f.Action == string(node.FaultLink) }) {
+	changesDelay := func(f reports.Fault) bool {
+		return f.Action == string(node.FaultLink) || f.Action == string(node.FaultCut) && c.spec.Network.Graph != nil
+	}
+	if model.Jitter > 0 || slices.ContainsFunc(c.faults, changesDelay) {
 		return 0
 	}
 	return model.Delay
