@@ -130,6 +130,15 @@ func TestAPausesOutageCountsFromItsStart(t *testing.T) {
 	}
 }
 
+func TestAKillWithALengthHasAnOutageAndARestartHasOnlyOne(t *testing.T) {
+	for line, action := range map[string]string{"elected kill leader for 2s": "kill", "elected restart leader": "restart"} {
+		report := sim.Run(t.Context(), trialtest.Spec(t, election.Bully(), 3, line), sim.Options{})
+		if len(report.Outages) != 1 || report.Outages[0].Action != action || report.Outages[0].Length == 0 {
+			t.Errorf("%s: got %+v", line, report.Outages)
+		}
+	}
+}
+
 func TestTranscripts(t *testing.T) {
 	for name, spec := range map[string]trial.Spec{
 		"bully":       trialtest.Spec(t, election.Bully(), 4),

@@ -211,14 +211,10 @@ func (c *loop) anyRunning() bool {
 // partOfRestart finds the kill with which the restart of a live node begins. The
 // time that follows it is our own start-up, and no outage of the protocol's.
 func (c *loop) partOfRestart(outage reports.Outage) bool {
-	for i := 1; i < len(c.faults); i++ {
-		kill, next := c.faults[i-1], c.faults[i]
-		if kill.Action == outage.Action && kill.At == outage.At && kill.Action == string(node.FaultKill) &&
-			next.Action == string(node.FaultRestart) && next.Text == kill.Text {
-			return true
-		}
-	}
-	return false
+	return outage.Action == string(node.FaultKill) && slices.ContainsFunc(c.faults, func(kill reports.Fault) bool {
+		isItsRestart := func(line fault.Fault) bool { return line.Text == kill.Text && line.Action == node.FaultRestart }
+		return kill.Action == outage.Action && kill.At == outage.At && slices.ContainsFunc(c.spec.Faults, isItsRestart)
+	})
 }
 
 func (c *loop) reportLive() {
