@@ -33,6 +33,10 @@ type Scenario struct {
 	Params map[string]string
 	// Faults is one schedule, with lines such as "500ms crash leader".
 	Faults []string
+	// Chaos gives each trial random faults for this long. ChaosFaults names their kinds,
+	// such as "crash", in place of those that the workload tolerates.
+	Chaos       time.Duration
+	ChaosFaults []string
 
 	// Expect lists what every trial must meet, such as "p99 < 300ms". A miss is an error
 	// of [Run], and fails a [Benchmark].
@@ -79,6 +83,7 @@ func (s Scenario) prepare() (*sweep.Sweep, error) {
 	add("workload", s.Workloads...)
 	add("transport", s.Transports...)
 	add("fault", s.Faults...)
+	add("chaos-faults", s.ChaosFaults...)
 	add("expect", s.Expect...)
 	for _, n := range s.Nodes {
 		add("nodes", strconv.Itoa(n))
@@ -90,6 +95,7 @@ func (s Scenario) prepare() (*sweep.Sweep, error) {
 		add("set", key+"="+s.Params[key])
 	}
 	addIf(s.Network != "", "network", s.Network)
+	addIf(s.Chaos != 0, "chaos", s.Chaos.String())
 	addIf(s.Trials != 0, "trials", strconv.Itoa(s.Trials))
 	addIf(s.Warmup != 0, "warmup", strconv.Itoa(s.Warmup))
 	addIf(s.Seed != 0, "seed", strconv.FormatUint(s.Seed, 10))

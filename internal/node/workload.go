@@ -25,6 +25,9 @@ type Workload struct {
 	Params []Param
 	// Roles are the names that a fault may target; see [RoleChecker].
 	Roles []string
+	// ToleratesFaults names the kinds of fault that --chaos draws, such as "crash". The protocol must stay
+	// safe during them, and recover once they end. Nil means pause, partition, cut and link.
+	ToleratesFaults []string
 	// Metrics describes the figures that the checker puts in [Outcome.Extra]. A
 	// figure that is not described is reported too, with no unit and no direction.
 	// Unless Metrics is nil, run takes such a figure only as --metric extra_NAME.

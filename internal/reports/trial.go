@@ -25,6 +25,8 @@ type Trial struct {
 	NodeNames []string `json:"node_names,omitempty"`
 	// Graph is nil for a mesh, and for a graph with more than [MaxStoredEdges].
 	Graph *link.Graph `json:"laid_out_graph,omitempty"`
+	// Drawn holds the faults that chaos drew for this trial, as lines of a schedule.
+	Drawn []string `json:"drawn_faults,omitempty"`
 	// Finished is the wall-clock time at which the trial ended.
 	Finished time.Time `json:"finished,omitzero"`
 	Result
@@ -48,9 +50,12 @@ type Cell struct {
 	Params map[string]string `json:"params"`
 	// Derived names those of Params that nobody set, and that follow from the other settings.
 	Derived []string `json:"derived,omitempty"`
-	// Schedule is the faults that were asked for.
+	// Schedule is the faults that were asked for. A line that starts with [ChaosWord] stands for each trial's [Trial.Drawn].
 	Schedule []string `json:"fault_schedule,omitempty"`
 }
+
+// ChaosWord starts a line such as "chaos 10s" in a cell's schedule.
+const ChaosWord = "chaos"
 
 // Key is equal for two cells exactly when all their settings are. It is not for display.
 func (c Cell) Key() string {

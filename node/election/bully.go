@@ -30,7 +30,8 @@ func bullyWorkload() node.Workload {
 			timeParam(paramAnswerTimeout, "how long a node waits for an ok before it declares itself leader", "from nodes and delay, and without faults from loss", defaultAnswerTimeout),
 			timeParam(paramLeaderTimeout, "how long a node waits for a leader after an ok, before it starts a new term", "twice answer-timeout", defaultLeaderTimeout),
 		}, detectorParams()...),
-		Roles: []string{node.RoleLeader},
+		Roles:           []string{node.RoleLeader},
+		ToleratesFaults: tolerated,
 		Plan: func(setup node.Setup) (node.Plan, error) {
 			recovery := setup.Params.Duration(paramAnswerTimeout) + setup.Params.Duration(paramLeaderTimeout)
 			return plan(setup, node.CompleteGraph(setup.Nodes), initiators(setup), recovery)

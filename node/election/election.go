@@ -114,3 +114,6 @@ func broadcast(env node.Env, peers []node.ID, m node.Message) {
 		env.Send(peer, m)
 	}
 }
+
+// tolerated are the faults after which every election here agrees again.
+var tolerated = []string{"crash", "kill", "restart", "pause", "partition", "cut", "link"}

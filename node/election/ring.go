@@ -32,7 +32,8 @@ func ringWorkload() node.Workload {
 			initiatorParam(),
 			timeParam(paramLapTimeout, "how long a node waits for a leader before it starts a new epoch", "from nodes and delay, and without faults from loss", defaultLapTimeout),
 		}, detectorParams()...),
-		Roles: []string{node.RoleLeader},
+		Roles:           []string{node.RoleLeader},
+		ToleratesFaults: tolerated,
 		Plan: func(setup node.Setup) (node.Plan, error) {
 			return plan(setup, cycle(setup.Nodes), initiators(setup), setup.Params.Duration(paramLapTimeout))
 		},

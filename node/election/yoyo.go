@@ -29,8 +29,9 @@ func yoyoWorkload() node.Workload {
 			yoyoLeader:    {Name: "leader"},
 			yoyoHeartbeat: {Name: "heartbeat", Background: true},
 		},
-		Params: append(topologyParams(), detectorParams()...),
-		Roles:  []string{node.RoleLeader},
+		Params:          append(topologyParams(), detectorParams()...),
+		Roles:           []string{node.RoleLeader},
+		ToleratesFaults: tolerated,
 		Plan: func(setup node.Setup) (node.Plan, error) {
 			links, err := topology(setup)
 			if err != nil {

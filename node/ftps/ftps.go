@@ -19,13 +19,14 @@ const maxSimulated = 5e6
 // and, for durable topics, the stores.
 func Workload() node.Workload {
 	return node.Workload{
-		Name:     "ftps",
-		Summary:  "fault-tolerant publish/subscribe on view-synchronous groups; --nodes counts the clients",
-		Messages: wire.Messages(),
-		Params:   params(),
-		Roles:    []string{check.Coordinator, check.Sequencer, check.Publisher, check.Store},
-		Metrics:  check.DurableMetrics(),
-		Plan:     plan,
+		Name:            "ftps",
+		Summary:         "fault-tolerant publish/subscribe on view-synchronous groups; --nodes counts the clients",
+		Messages:        wire.Messages(),
+		Params:          params(),
+		Roles:           []string{check.Coordinator, check.Sequencer, check.Publisher, check.Store},
+		ToleratesFaults: []string{"crash", "kill", "restart", "pause", "partition", "cut", "link"},
+		Metrics:         check.DurableMetrics(),
+		Plan:            plan,
 		New: func(setup node.Setup, self node.ID) node.Protocol {
 			return load.New(planned(setup), self)
 		},

@@ -44,11 +44,12 @@ func election() node.Workload {
 				Derive:  func(sweep node.Sweep) string { return max(time.Second, 10*sweep.MaxDelay).String() },
 			},
 		},
-		ToleratesLoss: true,
-		Roles:         []string{node.RoleLeader},
-		Plan:          plan,
-		New:           newPeer,
-		Check:         newChecker,
+		ToleratesLoss:   true,
+		Roles:           []string{node.RoleLeader},
+		ToleratesFaults: []string{"crash", "kill", "restart", "pause", "partition", "cut", "link"},
+		Plan:            plan,
+		New:             newPeer,
+		Check:           newChecker,
 	}
 	for _, kind := range kinds {
 		w.Messages = append(w.Messages, kind.MessageType)

@@ -22,9 +22,12 @@ func newExplainCommand(app *app) *cobra.Command {
 	var wanted string
 	cmd := &cobra.Command{
 		Use:   "explain DIR...",
-		Short: "Say why a trial was slow: which packet was dropped, and where the time went",
+		Short: "Say why a trial was slow or wrong: where the time went, or what led to a violation",
 		Long: `Explain the slowest traced trial of a run, or the trial that --trial names. A trial
 that failed counts as the slowest.
+
+A violation comes before any other trial, and needs no trace. explain then says what
+the check found, and tells the faults and the operations that show it in order of time.
 
 For each slow message on the critical path, explain says when it was sent, which
 packet was dropped and why, when the data was sent again, and what the sender's
@@ -65,47 +68,65 @@ type storedTrial struct {
 	trace *reports.Trace
 }
 
-// chooseTrial takes the slowest of the trials that match, and prefers those with a trace.
+// chooseTrial takes the slowest of the trials that match. It prefers violations, and then those with a trace.
 func chooseTrial(run *reports.Run, traces []reports.Trace, wanted string) (storedTrial, error) {
-	if len(run.Trials) == 0 {
-		return storedTrial{}, fmt.Errorf("%s holds no finished trial", run.Manifests[0].Dir)
+	matching, err := matchingTrials(run, wanted)
+	if err != nil {
+		return storedTrial{}, err
 	}
 	traceOf := map[string]*reports.Trace{}
 	for i, t := range traces {
 		traceOf[t.Key()+strconv.Itoa(t.Number)] = &traces[i]
 	}
-	var matching, traced []storedTrial
+	for i, t := range matching {
+		matching[i].trace = traceOf[t.Key()+strconv.Itoa(t.Number)]
+	}
+	matching = preferring(matching, func(t storedTrial) bool { return t.Status == reports.StatusViolation })
+	matching = preferring(matching, func(t storedTrial) bool { return t.trace != nil })
+	return slices.MaxFunc(matching, func(a, b storedTrial) int { return explanation.Slower(a.Trial, b.Trial) }), nil
+}
+
+// preferring keeps the trials that are better, if there are any.
+func preferring(trials []storedTrial, better func(storedTrial) bool) []storedTrial {
+	if !slices.ContainsFunc(trials, better) {
+		return trials
+	}
+	return slices.DeleteFunc(trials, func(t storedTrial) bool { return !better(t) })
+}
+
+// matchingTrials returns at least one trial that --trial names, or all if it is empty.
+func matchingTrials(run *reports.Run, wanted string) (matching []storedTrial, err error) {
+	if len(run.Trials) == 0 {
+		return nil, fmt.Errorf("%s holds no finished trial", run.Manifests[0].Dir)
+	}
 	for i := range run.Trials {
 		t := storedTrial{Trial: &run.Trials[i], name: run.Trials[i].Name}
 		if t.name == "" {
 			t.name, _ = sweep.NameOf(run, t.Trial)
 		}
 		cell, trial, _ := strings.Cut(t.name, "/")
-		if !slices.Contains([]string{"", t.name, cell, trial, strconv.Itoa(t.Number)}, wanted) {
-			continue
+		if slices.Contains([]string{"", t.name, cell, trial, strconv.Itoa(t.Number)}, wanted) {
+			matching = append(matching, t)
 		}
-		if t.trace = traceOf[t.Key()+strconv.Itoa(t.Number)]; t.trace != nil {
-			traced = append(traced, t)
-		}
-		matching = append(matching, t)
 	}
 	if len(matching) == 0 {
 		example, _ := sweep.NameOf(run, &run.Trials[0])
 		if example == "" {
 			example = strconv.Itoa(run.Trials[0].Number)
 		}
-		return storedTrial{}, fmt.Errorf("--trial: the run has no trial %.80q: name a trial as in %s", wanted, example)
+		return nil, fmt.Errorf("--trial: the run has no trial %.80q: name a trial as in %s", wanted, example)
 	}
-	if len(traced) > 0 {
-		matching = traced
-	}
-	return slices.MaxFunc(matching, func(a, b storedTrial) int { return explanation.Slower(a.Trial, b.Trial) }), nil
+	return matching, nil
 }
 
 func (t storedTrial) text(run *reports.Run) string {
 	_, manifest := sweep.NameOf(run, t.Trial)
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n", explanation.Heading(run, t.name, t.Trial))
+	if t.Status == reports.StatusViolation {
+		fmt.Fprintf(&text, "\n%s%s", explanation.Violation(t.Trial), t.nextSteps(manifest))
+		return text.String()
+	}
 	if t.trace == nil {
 		fmt.Fprintf(&text, "\nThis trial has no trace. %s", t.repeat(manifest))
 		return text.String()
@@ -115,23 +136,44 @@ func (t storedTrial) text(run *reports.Run) string {
 		fmt.Fprintf(&text, "%s\nAn older release made this trace. %s", explanation.Of(t.trace), t.repeat(manifest))
 		return text.String()
 	}
-	var files []string
-	for _, file := range []string{"traces/" + t.name + ".json", "pcap/" + t.name + ".pcap", "qlog/" + t.name} {
-		path := filepath.Join(manifest.Dir, file)
-		if _, err := os.Stat(path); err == nil {
+	fmt.Fprintf(&text, "Times count from the trial's start, here and in: %s\n\n%s", shell.Line(t.files(manifest)...), explanation.Of(t.trace))
+	return text.String()
+}
+
+// files lists those that the result folder has of the trial, with times that count from its start.
+func (t storedTrial) files(m reports.Manifest) (files []string) {
+	for _, pattern := range []string{"traces/%s.json", "pcap/%s.pcap", "qlog/%s", "histories/%s.jsonl"} {
+		path := filepath.Join(m.Dir, fmt.Sprintf(pattern, t.name))
+		if _, err := os.Stat(path); err == nil && t.name != "" {
 			files = append(files, path)
 		}
 	}
-	fmt.Fprintf(&text, "Times count from the trial's start, here and in: %s\n\n%s", shell.Line(files...), explanation.Of(t.trace))
-	return text.String()
+	return files
+}
+
+// nextSteps says how to learn more about a violation.
+func (t storedTrial) nextSteps(m reports.Manifest) (text string) {
+	files := t.files(m)
+	if files != nil {
+		text = fmt.Sprintf("\nThe same times are in: %s\n", shell.Line(files...))
+	}
+	if len(t.Faults) > 0 && t.name != "" {
+		text += fmt.Sprintf("\nTo find which of its faults it needs:\n\n  %s\n", shell.Line(os.Args[0], "shrink", strings.TrimSuffix(manifestPath(m), "/manifest.json"), "--trial", t.name))
+	}
+	return text
+}
+
+// manifestPath cannot be taken for a flag.
+func manifestPath(m reports.Manifest) string {
+	path := filepath.Join(m.Dir, "manifest.json")
+	if strings.HasPrefix(path, "-") {
+		return "./" + path
+	}
+	return path
 }
 
 // repeat gives the commands that run the trial again with a trace, and explain it.
 func (t storedTrial) repeat(m reports.Manifest) string {
-	source := filepath.Join(m.Dir, "manifest.json")
-	if strings.HasPrefix(source, "-") {
-		source = "./" + source
-	}
 	what, selection, trial := "it", []string{"--only", t.name}, []string(nil)
 	if t.name == "" && m.Shard != nil {
 		what, selection = "its shard", []string{"--shard", fmt.Sprintf("%d/%d", m.Shard.Index, m.Shard.Count)}
@@ -139,7 +181,7 @@ func (t storedTrial) repeat(m reports.Manifest) string {
 	}
 	out := unusedPath("traced-" + strings.ReplaceAll(selection[1], "/", "-"))
 	text := fmt.Sprintf("To repeat %s with the same seed and a trace, and then explain it:\n\n  %s\n  %s\n", what,
-		shell.Line(slices.Concat([]string{os.Args[0], "run", source}, selection, []string{"--trace", "--out", out})...),
+		shell.Line(slices.Concat([]string{os.Args[0], "run", manifestPath(m)}, selection, []string{"--trace", "--out", out})...),
 		shell.Line(append([]string{os.Args[0], "explain", out}, trial...)...))
 	if len(m.Command) > 0 && filepath.Base(m.Command[0]) != filepath.Base(os.Args[0]) {
 		text += fmt.Sprintf("\nThe program %q made the run. Use it for the first command if the workload is its own.\n", m.Command[0])

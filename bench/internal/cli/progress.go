@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -13,27 +12,29 @@ import (
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/bench/internal/sweep"
 	"github.com/lossybench/lossybench/internal/reports"
+	"github.com/lossybench/lossybench/internal/reports/summary"
 )
 
 const (
 	// logEvery is the least time between lines of progress in a log.
 	logEvery = 10 * time.Second
-	// failuresShown bounds the failed trials that are named as they happen.
+	// failuresShown bounds the failed trials that are named as they happen, each the first of its kind.
 	failuresShown = 20
 )
 
 // A progress is a bar on a terminal, and a line now and then anywhere else. It
 // draws only between trials, so that it never competes with one.
 type progress struct {
-	out      io.Writer
-	session  *sweep.Session
-	bar      *progressbar.ProgressBar
-	logged   time.Time
-	failures int
+	out     io.Writer
+	session *sweep.Session
+	bar     *progressbar.ProgressBar
+	logged  time.Time
+	// named holds the kinds of failure that each cell has shown.
+	named map[string]bool
 }
 
 func newProgress(out io.Writer, session *sweep.Session) *progress {
-	p := &progress{out: out, session: session, logged: time.Now()}
+	p := &progress{out: out, session: session, logged: time.Now(), named: map[string]bool{}}
 	if session.Guide != nil {
 		return p // A search names its own steps, and cannot tell how many are left.
 	}
@@ -64,16 +65,17 @@ func (p *progress) observe(cell scenario.Cell, t reports.Trial) {
 }
 
 func (p *progress) nameFailure(cell scenario.Cell, t reports.Trial) {
-	if p.failures++; p.failures > failuresShown {
+	kind := fmt.Sprint(cell.Index, summary.KindOfFailure(&t))
+	if p.named[kind] || len(p.named) == failuresShown {
 		return
 	}
+	p.named[kind] = true
 	which := fmt.Sprintf("trial %d", t.Number)
 	if t.Number < 0 {
 		which = "warm-up"
 	}
-	cause, _, _ := strings.Cut(t.Error, "\n")
 	p.finish()
-	fmt.Fprintf(p.out, "%s, %s: %s: %s\n", cell, which, t.Status, cause)
+	fmt.Fprintf(p.out, "%s, %s: %s: %s\n", cell, which, t.Status, summary.Cause(&t))
 }
 
 func (p *progress) say(line string) {

@@ -68,6 +68,7 @@ Exit status:
 		newReportCommand(app),
 		newCompareCommand(app),
 		newExplainCommand(app),
+		newShrinkCommand(app),
 		newExecCommand(app),
 		byhand.Command(),
 		newDoctorCommand(app),

@@ -47,6 +47,9 @@ type Cell struct {
 	schedule        schedule
 	params          node.Params
 	transportParams map[string]string
+	// replayed takes the place of the schedule's faults and its chaos, if replays is set.
+	replays  bool
+	replayed []fault.Fault
 	// derived names those of params that follow from the cell's other settings.
 	derived []string
 	// idleParams are those of params that have no effect on this cell.
@@ -62,12 +65,20 @@ type schedule struct {
 	faults  []fault.Fault
 	written []value
 	traces  map[string]*link.Trace
+	chaos   chaosSetting
 }
+
+func (s schedule) isEmpty() bool { return len(s.faults) == 0 && s.chaos.length == 0 }
+
+func (s schedule) end() time.Duration { return max(fault.End(s.faults), s.chaos.length) }
 
 func (s schedule) texts() []string {
 	var texts []string
 	for _, f := range s.faults {
 		texts = append(texts, strings.ToLower(f.Text))
+	}
+	if s.chaos.length > 0 {
+		texts = append(texts, s.chaos.text())
 	}
 	return texts
 }
@@ -77,6 +88,9 @@ func (c Cell) Record() reports.Cell {
 	record := reports.Cell{
 		Workload: c.Workload.Name, Nodes: c.Nodes, Transport: c.Transport.Name, Network: string(c.Backend),
 		Link: c.network.Record(), Params: map[string]string{}, Schedule: c.schedule.texts(), Derived: c.derived,
+	}
+	if c.replays {
+		record.Schedule = schedule{faults: c.replayed}.texts()
 	}
 	record.Link.Name = c.network.name
 	if c.network.plan.isGraph() {
@@ -109,7 +123,22 @@ func (c Cell) String() string {
 
 // Spec lays out the cell's trial for one seed.
 func (c Cell) Spec(seed uint64) (trial.Spec, error) {
-	setup := node.Setup{Nodes: c.Nodes, Seed: seed, Params: c.params, Faults: len(c.schedule.faults) > 0, Delivery: c.Delivery()}
+	spec, err := c.Layout(seed)
+	if err != nil || c.replays || c.ChaosLength() == 0 {
+		return spec, err
+	}
+	storm, err := c.storm(spec)
+	if err != nil {
+		return spec, err
+	}
+	spec.Faults = append(spec.Faults, storm.Draw(seed)...)
+	spec.Setup.MinRate = minRate(spec)
+	return spec, nil
+}
+
+// Layout is [Cell.Spec] without the faults that chaos draws.
+func (c Cell) Layout(seed uint64) (trial.Spec, error) {
+	setup := node.Setup{Nodes: c.Nodes, Seed: seed, Params: c.params, Faults: !c.schedule.isEmpty(), Delivery: c.Delivery()}
 	if err := c.checkDelivery(); err != nil {
 		return trial.Spec{}, err
 	}
@@ -121,21 +150,25 @@ func (c Cell) Spec(seed uint64) (trial.Spec, error) {
 		return spec, err
 	}
 	spec.Network, spec.Timeout = c.network.Network, c.Timeout
-	spec.Faults = fault.WithGroups(c.schedule.faults, spec.Roles().Members())
+	spec.Faults = fault.WithGroups(c.WrittenFaults(), spec.Roles().Members())
 	spec.Setup.MinRate, spec.Setup.Delivery.Patience = minRate(spec), patience(spec)
 	return spec, c.network.validate(spec.Plan.Processes)
 }
 
-// CheckFaults refuses a fault of the cell's spec that can never apply.
+// lastTarget is the highest id that a fault may name.
+func lastTarget(spec trial.Spec) int {
+	return int(slices.Max(spec.Roles().Nodes(func(r role.Role) bool { return !r.Spared })))
+}
+
+// CheckFaults refuses a fault of the cell's layout that can never apply.
 func (c Cell) CheckFaults(spec trial.Spec) error {
-	lastTarget := slices.Max(spec.Roles().Nodes(func(r role.Role) bool { return !r.Spared }))
 	validate := func(count int) error {
 		faults := spec.Faults[:count]
-		return cmp.Or(fault.Validate(faults, int(lastTarget), c.Workload.Roles, c.Timeout), fault.CheckWithinLoad(faults, spec.Plan))
+		return cmp.Or(fault.Validate(faults, lastTarget(spec), c.Workload.Roles, c.Timeout), fault.CheckWithinLoad(faults, spec.Plan))
 	}
 	err := validate(len(c.schedule.faults))
 	if err == nil {
-		return nil
+		return c.checkChaos(spec)
 	}
 	// The place to name is the line that follows the longest valid start of the schedule.
 	valid := len(c.schedule.faults) - 1

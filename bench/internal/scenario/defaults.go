@@ -35,7 +35,7 @@ func (r *resolver) derivedDefaultsToKeep() storedDefaults {
 		return r.resumed.defaults
 	}
 	given := func(k Key) bool { return r.flags.values[k.Name] != nil }
-	if r.flags.schedules != nil || r.flags.params != nil || given(Key{Name: "nodes"}) || slices.ContainsFunc(NetworkKeys(), given) {
+	if r.flags.schedules != nil || r.flags.params != nil || slices.ContainsFunc(KeysNamed("nodes", chaosKey), given) || slices.ContainsFunc(NetworkKeys(), given) {
 		return nil
 	}
 	return r.defaults
@@ -87,15 +87,15 @@ func (r *resolver) completeCell(c *Cell, conditions node.Sweep) (err error) {
 }
 
 func (c Cell) endsBeforeItsFaults() bool {
-	if len(c.schedule.faults) == 0 {
+	if c.schedule.isEmpty() {
 		return false
 	}
-	spec, _ := c.Spec(0) // A cell that cannot be laid out is reported later.
-	return fault.CheckWithinLoad(spec.Faults, spec.Plan) != nil
+	spec, _ := c.Layout(0) // A cell that cannot be laid out is reported later.
+	return fault.CheckWithinLoad(spec.Faults, spec.Plan) != nil || c.outlastsLoad(spec.Plan)
 }
 
 func (c Cell) onPerfectNetwork() node.Sweep {
-	return node.Sweep{MaxNodes: c.Nodes, Faults: len(c.schedule.faults) > 0, FaultsEnd: fault.End(c.schedule.faults), Params: c.params}
+	return node.Sweep{MaxNodes: c.Nodes, Faults: !c.schedule.isEmpty(), FaultsEnd: c.schedule.end(), Params: c.params}
 }
 
 // conditions is what the cell's derived defaults follow from.
@@ -103,7 +103,7 @@ func (c Cell) conditions(processes int) node.Sweep {
 	conditions := WorstCase(trial.Spec{
 		Setup: node.Setup{Nodes: c.Nodes}, Plan: node.Plan{Processes: processes}, Network: c.network.Network, Faults: c.schedule.faults,
 	})
-	conditions.Params = c.params
+	conditions.Params, conditions.Faults, conditions.FaultsEnd = c.params, !c.schedule.isEmpty(), c.schedule.end()
 	if conditions.Faults {
 		conditions.MaxLoss = 0
 	}
@@ -122,7 +122,7 @@ func (r *resolver) layoutOf(c Cell) nodeLayout {
 		return nodeLayout{processes: c.Nodes}
 	}
 	c.params, c.network = params, network{}
-	spec, _ := c.Spec(0)
+	spec, _ := c.Layout(0)
 	return nodeLayout{max(spec.Plan.Processes, c.Nodes), spec.Roles().Members()}
 }
 

@@ -114,6 +114,9 @@ func (d *Draft) addFlag(name, text string) error {
 		return nil
 	case name == "set":
 		return d.addSetFlag(v)
+	case key.Form == Repeated:
+		put(&l.values, name, append(l.values[name], v))
+		return nil
 	case key.Form == Single || key.Form == Switch:
 		put(&l.values, name, []value{v})
 		return nil

@@ -215,6 +215,13 @@ func (d *Draft) writtenSchedules() [][]value {
 
 func (r *resolver) parseSchedules() ([]schedule, error) {
 	schedules := make([]schedule, max(len(r.writtenSchedules()), 1))
+	chaos, err := r.readChaos()
+	if err != nil {
+		return nil, err
+	}
+	for i := range schedules {
+		schedules[i].chaos = chaos
+	}
 	for i, written := range r.writtenSchedules() {
 		for _, v := range written {
 			if err := r.addFault(&schedules[i], v); err != nil {

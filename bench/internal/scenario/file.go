@@ -142,6 +142,11 @@ func (d *Draft) readKey(into *layer, e entry, keys []Key, others ...string) erro
 		put(&into.values, e.key, values)
 		return err
 	}
+	if key.Form == Repeated {
+		values, err := d.each(e.key, e.asList())
+		put(&into.values, e.key, values)
+		return err
+	}
 	if items := e.asList(); len(items) == 1 {
 		e.tree = items[0]
 	}

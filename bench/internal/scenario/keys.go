@@ -53,9 +53,12 @@ func recordedKeys() []Key {
 		{syncTimeKey, Axis, "TIME", "with --network virtual, how long a program's sync to disk takes (default: no time)", ""},
 		{"set", Repeated, "KEY=VALUES", "a parameter of a workload or transport (repeatable)", ""},
 		{"fault", Repeated, "FAULT", "'AT ACTION TARGET', such as '500ms crash leader' (repeatable)", ""},
+		{chaosKey, Single, "TIME", "give each trial its own random faults for this long, such as 10s, and then repair everything", ""},
+		{chaosFaultsKey, List, "ACTIONS", "the kinds of fault that --chaos draws, such as crash,partition (default: those that the workload tolerates)", ""},
 		{"expect", List, "CONDITION", "what every trial must meet, such as 'p99 < 300ms'; a miss gives exit status 1 (repeatable)", ""},
 		{"trials", Single, "N", "number of trials for each cell (a cell is one combination of settings)", "20"},
 		{"only", Single, "NAME", "run only the trial of this name, such as 0-ring-5-tcp/trial-3, with the seed that it has in the whole sweep", ""},
+		{replayKey, Repeated, "FAULT", "with --only, a fault in place of the trial's own, as 'lossybench shrink' prints it (repeatable)", ""},
 		{"warmup", Single, "N", "number of extra trials that run first in each cell and are not counted", "0"},
 		{"seed", Single, "N", "random seed for topologies, initiators, packet loss and faults", "1"},
 		{"timeout", Single, "TIME", "time limit for one trial (default 30s, and longer for long trials and slow links)", ""},
@@ -99,6 +102,11 @@ func NetworkKeys() []Key {
 		Key{matrixKey, Axis, "azure|FILE", "table of round-trip times between regions, used instead of --delay", ""},
 		Key{oneWayKey, Switch, "", "read the matrix file as one-way delays, not as round trips", ""},
 		Key{"regions", List, "NAMES", "regions of the matrix to place the nodes in, round-robin (default all)", ""})
+}
+
+// KeysNamed lists some of [Keys].
+func KeysNamed(names ...string) []Key {
+	return slices.DeleteFunc(Keys(), func(k Key) bool { return !slices.Contains(names, k.Name) })
 }
 
 func findKey(keys []Key, name string) (Key, bool) {

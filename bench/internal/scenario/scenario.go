@@ -12,6 +12,7 @@ import (
 
 	"github.com/lossybench/lossybench/internal/base/suggest"
 	"github.com/lossybench/lossybench/internal/base/units"
+	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/summary"
@@ -33,6 +34,8 @@ type Scenario struct {
 	Search *reports.Search
 	// Only names the one trial to run, if it is set.
 	Only string
+	// Replay is nil unless that trial gets other faults than its own.
+	Replay []fault.Fault
 	// Timeout is zero if none was given.
 	Timeout                                         time.Duration
 	Reuse, KeepAwake, Trace, Pcap, Qlog, CPUProfile bool
@@ -72,6 +75,9 @@ func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
 	}
 	d.orderAsSearched(s.Cells)
 	if s.Conditions, err = d.readConditions(s.Cells); err != nil {
+		return nil, err
+	}
+	if s.Replay, err = d.readReplay(); err != nil {
 		return nil, err
 	}
 	if err := s.checkWhole(); err != nil {

@@ -51,5 +51,11 @@ func (s *Sweep) keepOnly() error {
 			s.Only, trialName(s.Cells[0], 0), trialName(s.Cells[len(s.Cells)-1], s.Trials-1))
 	}
 	s.Cells, s.firstTrial, s.Trials = s.Cells[index:index+1], int(number), 1
+	if s.Replay == nil {
+		return nil
+	}
+	if s.Cells[0], err = s.Cells[0].Replaying(s.Replay, s.seedOf(s.Cells[0].SeedNumber(s.firstTrial))); err != nil {
+		return fmt.Errorf("--replay: %w", err)
+	}
 	return nil
 }

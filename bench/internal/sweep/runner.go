@@ -75,6 +75,7 @@ func (s *Sweep) NewRunner(dir string) *Runner {
 func (r *Runner) Trial(ctx context.Context, c scenario.Cell, number int) (reports.Trial, *reports.Trace, error) {
 	record := reports.Trial{Cell: c.Record(), Number: number, Seed: r.sweep.seedOf(c.SeedNumber(number))}
 	spec, err := c.Spec(record.Seed)
+	record.Drawn = c.DrawnFaults(spec)
 	// A warm-up is traced too, since a cluster that it starts may be kept.
 	spec.Trace = r.sweep.Trace
 	spec.Progress = r.setupProgress(c)

@@ -125,14 +125,14 @@ func (s *Sweep) checkCells() error {
 	for _, c := range bySize {
 		if c.Group != group || c.Delivery() != delivery {
 			group, delivery = c.Group, c.Delivery()
-			if spec, err = c.Spec(s.seedOf(0)); err != nil {
+			if spec, err = c.Layout(s.seedOf(0)); err != nil {
 				return err
 			}
 			if spec.Roles().StartProcesses() && !slices.Contains(s.withCommands, c.Workload.Name) {
 				s.withCommands = append(s.withCommands, c.Workload.Name)
 			}
 		}
-		c.Timeout = cmp.Or(given, defaultTimeout(spec))
+		c.Timeout = cmp.Or(given, defaultTimeout(spec)+slack*c.ChaosLength())
 		s.Timeout = max(s.Timeout, c.Timeout)
 		if err := cmp.Or(s.checkBackend(*c, spec), c.CheckFaults(spec)); err != nil {
 			return err

@@ -41,7 +41,7 @@ func (c *Cell) seedChoosesNodes() bool {
 }
 
 func (c *Cell) hasRandomTarget() bool {
-	return slices.ContainsFunc(c.Schedule, func(fault string) bool { return strings.Contains(fault, "random") })
+	return c.HasFault(reports.ChaosWord) || slices.ContainsFunc(c.Schedule, func(fault string) bool { return strings.Contains(fault, "random") })
 }
 
 // trialsToMeetEachNode is the number of trials in which the seed is due to choose

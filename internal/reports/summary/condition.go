@@ -2,6 +2,7 @@ package summary
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -144,6 +145,15 @@ func (c Condition) Holds(t *reports.Trial) bool {
 		value == limit && strings.Contains(c.operator, "="))
 }
 
+// Distance is how far a trial's figure is from the limit, and -1 if it has none.
+func (c Condition) Distance(t *reports.Trial) float64 {
+	value, ok := c.Value(t)
+	if !ok {
+		return -1
+	}
+	return math.Abs(value - c.limit)
+}
+
 // Unmet lists the conditions that do not hold for a trial.
 func Unmet(conditions []Condition, t *reports.Trial) (unmet []string) {
 	for _, c := range conditions {
@@ -171,8 +181,8 @@ func (c Condition) Explain(t *reports.Trial) string {
 	}
 }
 
-// conditionsOf reads a manifest's conditions. One on a figure that this release does not know keeps its text.
-func conditionsOf(m reports.Manifest) []Condition {
+// ConditionsOf reads a manifest's conditions. One on a figure that this release does not know keeps its text.
+func ConditionsOf(m reports.Manifest) []Condition {
 	var all []Condition
 	for _, text := range m.Expect {
 		c, err := ParseCondition(text, m.Metrics)

@@ -19,6 +19,9 @@ func outages(t *reports.Trial) iter.Seq2[string, *reports.Outage] {
 			if at := slices.IndexFunc(faults, func(f reports.Fault) bool { return f.At == outage.At && f.Action == outage.Action }); at >= 0 {
 				text, faults = faults[at].Text, faults[at+1:]
 			}
+			if slices.Contains(t.Drawn, text) {
+				text = reports.ChaosWord // No other trial has the same line.
+			}
 			if !yield(text, outage) {
 				return
 			}
@@ -28,6 +31,8 @@ func outages(t *reports.Trial) iter.Seq2[string, *reports.Outage] {
 
 // sumOutages is +Inf if it includes an outage that lasted until the trial ended.
 func sumOutages(t *reports.Trial, include func(fault string) bool) (sum float64, ok bool) {
+	// Chaos may draw only faults that find nothing to act on.
+	ok = t.Drawn != nil && include(reports.ChaosWord)
 	for fault, outage := range outages(t) {
 		if !include(fault) {
 			continue
@@ -69,13 +74,18 @@ func (c *Cell) Outages() []FaultOutage {
 		if t.Status != reports.StatusOK {
 			continue
 		}
+		// A line may stand for several faults, of which only the last need be followed by a recovery.
+		unrecovered := map[int]bool{}
 		for fault, outage := range outages(t) {
 			metric := Metric{kind: faultOutage, name: fault}
 			i := slices.IndexFunc(all, func(f FaultOutage) bool { return f.Metric == metric })
 			if i < 0 {
 				i, all = len(all), append(all, FaultOutage{Metric: metric})
 			}
-			if outage.Unrecovered {
+			unrecovered[i] = outage.Unrecovered
+		}
+		for i, is := range unrecovered {
+			if is {
 				all[i].Unrecovered++
 			}
 		}
@@ -91,7 +101,7 @@ func (c *Cell) CountsFromRepair(m Metric) bool {
 		return false // Their failover counts from the start of its fault.
 	}
 	fromLastFault := m == Failover || c.Loads == 0 && (m == Latency || m == Mean || m.IsPercentile())
-	return fromLastFault && c.Has(Failover) && c.OK > 0 && c.HasFault("for", "heal", "resume", "restart")
+	return fromLastFault && c.Has(Failover) && c.OK > 0 && c.HasFault("for", "heal", "resume", "restart", reports.ChaosWord)
 }
 
 // HasFault says that some fault of the cell's schedule has one of the words.

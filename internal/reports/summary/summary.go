@@ -43,7 +43,7 @@ func Of(run *reports.Run) *Summary {
 	for _, m := range run.Manifests {
 		var scenario struct{ Programs map[string]*definition }
 		_ = json.Unmarshal(m.Scenario, &scenario) // A manifest without a scenario has no programs.
-		conditions := conditionsOf(m)
+		conditions := ConditionsOf(m)
 		for _, c := range m.Cells {
 			cell := find(c)
 			cell.RunsPrograms, cell.Conditions = scenario.Programs[c.Workload].hasOnlyPrograms(), conditions

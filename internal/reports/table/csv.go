@@ -50,16 +50,19 @@ type mapKeys struct {
 	builtIn []summary.Metric
 	// flows are the goodputs of the cell that has the most.
 	flows []summary.Metric
+	// chaos says that some trial drew its faults.
+	chaos bool
 }
 
 func keysOf(s *summary.Summary) mapKeys {
 	params, extra := map[string]string{}, map[string]float64{}
 	messages, background := map[string]int64{}, map[string]int64{}
-	outages := 0
+	outages, chaos := 0, false
 	var flows []summary.Metric
 	for _, c := range s.Cells {
 		flows = withNew(flows, c.FlowMetrics())
 		maps.Copy(params, c.Params)
+		chaos = chaos || c.HasFault(reports.ChaosWord)
 		for _, t := range c.Trials {
 			maps.Copy(messages, t.Messages)
 			maps.Copy(background, t.Background)
@@ -68,7 +71,7 @@ func keysOf(s *summary.Summary) mapKeys {
 		}
 	}
 	return mapKeys{slices.Sorted(maps.Keys(params)), slices.Sorted(maps.Keys(messages)),
-		slices.Sorted(maps.Keys(background)), slices.Sorted(maps.Keys(extra)), outages, summary.BuiltIn(), flows}
+		slices.Sorted(maps.Keys(background)), slices.Sorted(maps.Keys(extra)), outages, summary.BuiltIn(), flows, chaos}
 }
 
 // A csvRow gathers each column's name with its value, so that the two cannot drift apart.
@@ -158,6 +161,9 @@ func (r *csvRow) fill(t *reports.Trial, keys mapKeys) {
 		}
 	}
 	r.text("unmet", strings.Join(t.Unmet, "; "))
+	if keys.chaos {
+		r.text("drawn_faults", strings.Join(t.Drawn, "; "))
+	}
 }
 
 func (r *csvRow) figures(t *reports.Trial, keys ...string) {

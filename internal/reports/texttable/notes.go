@@ -3,7 +3,6 @@ package texttable
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/summary"
@@ -96,13 +95,10 @@ func failures(s *summary.Summary) []string {
 	var lines []string
 	for _, status := range []reports.Status{reports.StatusViolation, reports.StatusError, reports.StatusTimeout} {
 		for _, c := range s.Cells {
-			alike := slices.DeleteFunc(slices.Clone(c.Trials), func(t *reports.Trial) bool { return t.Status != status })
-			if len(alike) == 0 {
-				continue
+			for _, alike := range c.Failures(status) {
+				lines = append(lines, fmt.Sprintf("FAILED %s: %s in %d of %d trials. Trial %d: %.300s",
+					s.Name(c), status, len(alike), len(c.Trials), alike[0].Number, summary.Cause(alike[0])))
 			}
-			cause, _, _ := strings.Cut(alike[0].Error, "\n")
-			lines = append(lines, fmt.Sprintf("FAILED %s: %s in %d of %d trials. Trial %d: %.300s",
-				s.Name(c), status, len(alike), len(c.Trials), alike[0].Number, cause))
 		}
 	}
 	if more := len(lines) - mostFailures; more > 0 {
