@@ -17,6 +17,8 @@ SEEDS ?= 100000
 VIRTUAL_SEEDS ?= 2000
 POOL_TRIALS ?= 2000
 STORE_SEEDS ?= 200
+LOAD_SEEDS ?= 200
+RAFT_SEEDS ?= 5000
 
 .PHONY: run build install test test-full test-modules test-programs test-monitoring test-slurm soak soak-intervals lint bench peers monitor dashboards dist clean
 
@@ -56,8 +58,10 @@ test-slurm: build
 	scripts/slurm/test.sh
 
 soak: soak-intervals
-	LOSSYBENCH_SOAK=$(SEEDS) $(GO) test -count=1 -timeout 0 -run Soak ./node/...
+	LOSSYBENCH_SOAK=$(SEEDS) $(GO) test -count=1 -timeout 0 -run Soak ./node/election ./node/ftps/...
 	LOSSYBENCH_SOAK=$(VIRTUAL_SEEDS) $(GO) test -count=1 -timeout 0 -run Soak ./bench
+	LOSSYBENCH_SOAK=$(LOAD_SEEDS) $(GO) test -count=1 -timeout 0 -run Soak ./node/load
+	LOSSYBENCH_SOAK=$(RAFT_SEEDS) $(GO) -C bench/examples/raft test -count=1 -timeout 0 -run Soak
 	LOSSYBENCH_SOAK=$(STORE_SEEDS) $(GO) test -count=1 -timeout 0 -parallel 8 -run Soak ./bench/internal/cli
 
 # Large pools of real trials give the truth that the intervals of small runs must cover.

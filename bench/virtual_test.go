@@ -108,36 +108,6 @@ func TestAWorkerThatFailsSpoilsOnlyItsTrial(t *testing.T) {
 	}
 }
 
-// randomFaults leaves every link working at the end, so that each run must converge.
-func randomFaults(random *rand.Rand, nodes int) (faults []string) {
-	at := 0
-	for range 1 + random.IntN(4) {
-		a, length := 1+random.IntN(nodes), 50+random.IntN(3000)
-		b := 1 + (a+random.IntN(nodes-1))%nodes
-		at += 1 + random.IntN(1500)
-		add := func(at int, format string, args ...any) {
-			faults = append(faults, fmt.Sprintf("elected+%dms ", at)+fmt.Sprintf(format, args...))
-		}
-		switch kind := random.IntN(7); kind {
-		case 0, 1:
-			add(at, "%s %d", []string{"kill", "crash"}[kind], a)
-			at += length
-			add(at, "restart %d", a)
-		case 2:
-			add(at, "pause %d for %dms", a, length)
-		case 3:
-			add(at, "partition %d for %dms", a, length)
-		case 4:
-			add(at, "cut %d>%d for %dms", a, b, length)
-		case 5:
-			add(at, "link %d-%d loss=30%% for %dms", a, b, length)
-		default:
-			add(at, "link %d-%d rate=200kbit for %dms", a, b, length)
-		}
-	}
-	return faults
-}
-
 func TestSoakOverRealTransports(t *testing.T) {
 	seeds := 12
 	if testing.Short() {
@@ -155,7 +125,8 @@ func TestSoakOverRealTransports(t *testing.T) {
 				Nodes: []int{3 + random.IntN(4)}, Network: "virtual", Seed: uint64(seed), Trials: 1, Timeout: 5 * time.Minute,
 				Link: map[string]string{"delay": fmt.Sprint(1+random.IntN(20), "ms"), "loss": fmt.Sprint(random.IntN(4), "%")},
 			}
-			if s.Faults = randomFaults(random, s.Nodes[0]); s.Workloads[0] == "ftps" {
+			s.Chaos = 6 * time.Second
+			if s.Workloads[0] == "ftps" {
 				s.Params = map[string]string{"publish-rate": "20", "qos": []string{"sv", "sv+ot"}[random.IntN(2)]}
 			}
 			if _, err := bench.Run(t.Context(), s); err != nil {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/seed"
+	"github.com/lossybench/lossybench/internal/engine/chaos"
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
 	"github.com/lossybench/lossybench/internal/node"
@@ -42,38 +43,21 @@ var lastingCuts = map[string][]string{
 	"yoyo":  {"cut random>rest", "cut rest>random", "cut random>random", "cut random|random"},
 }
 
-// randomFaults mixes faults that fall within an election with ones that outlast
-// the timeouts, and links slower than those allow for. Fewer faults than nodes
-// leave a node running.
-func randomFaults(random *rand.Rand, workload string, nodes int) []string {
-	var lines []string
-	window := []int{20, 300, 3000}[random.IntN(3)]
-	for range 1 + random.IntN(nodes-1) {
-		at := random.IntN(window)
-		if random.IntN(20) == 0 {
-			lines = append(lines, slowMember(random, at, 1+random.IntN(nodes))...)
-			continue
-		}
-		length := fmt.Sprintf(" for %dms", 1+random.IntN([]int{50, 700, 4000, 15000}[random.IntN(4)]))
+// randomFaults fall within the first election, or outlast the timeouts. Some of the damage then
+// stays for good, but fewer such faults than nodes leave a node running.
+func randomFaults(random *rand.Rand, workload node.Workload, nodes int) []string {
+	storm := trialtest.Storm(workload, nodes)
+	storm.FromStart, storm.Length = true, []time.Duration{20, 300, 3000, 20000}[random.IntN(4)]*time.Millisecond
+	lines := chaos.Lines(storm.Draw(random.Uint64()))
+	for range random.IntN(nodes - 1) {
 		side := fmt.Sprintf("1-%d", 1+random.IntN(nodes-1))
 		slow := fmt.Sprintf("link %s delay=%dms", pick(random, "all", "random|rest", "random>rest", "random|random"), 50+random.IntN(1500))
+		// This node runs only for moments, since computing takes no virtual time.
+		at, pause := random.IntN(int(storm.Length.Milliseconds())), 100+random.IntN(900)
+		sluggish := fmt.Sprintf("every %dms pause %d for %dms until %dms", pause+1+random.IntN(20), 1+random.IntN(nodes), pause, at+6*pause)
 		lines = append(lines, fmt.Sprintf("%dms %s", at, pick(random,
-			"kill random", "crash random", "kill leader", "crash leader", "restart random", "restart leader", "restart dead",
-			"pause random", "pause random"+length, "pause leader"+length,
-			"partition "+side, "partition "+side+length, "partition random"+length, "partition leader"+length,
-			"cut random>rest"+length, "cut rest>random"+length, "cut random|random"+length,
-			pick(random, lastingCuts[workload]...), slow, slow, slow+length,
+			"kill random", "crash random", "crash leader", "pause random", "partition "+side, pick(random, lastingCuts[workload.Name]...), slow, sluggish,
 		)))
-	}
-	return lines
-}
-
-// slowMember lets a node run only for moments, since computing takes no virtual time.
-func slowMember(random *rand.Rand, at, id int) (lines []string) {
-	for range 6 {
-		pause := 100 + random.IntN(900)
-		lines = append(lines, fmt.Sprintf("%dms pause %d for %dms", at, id, pause))
-		at += pause + 1 + random.IntN(20)
 	}
 	return lines
 }
@@ -82,7 +66,7 @@ func converge(t *testing.T, workload node.Workload, trialSeed int) (transcript s
 	t.Helper()
 	random := seed.Rand(uint64(trialSeed), "schedule")
 	nodes := 3 + random.IntN(7)
-	lines := slices.Concat(randomLayout(random, workload.Name), randomFaults(random, workload.Name, nodes))
+	lines := slices.Concat(randomLayout(random, workload.Name), randomFaults(random, workload, nodes))
 	spec := seeded(t, trialtest.Spec(t, workload, nodes, lines...), trialSeed)
 	spec.Timeout = 10 * time.Minute
 	options := sim.Options{Disorder: time.Duration(random.IntN(20)) * time.Millisecond, LoseTails: true}

@@ -42,7 +42,7 @@ func randomDurableTrial(t testing.TB, trialSeed uint64) draw {
 	}
 	anchor := pick(random, "", "elected+", "elected+", "elected+")
 	traps, trapFaults := randomStoreTraps(random, anchor)
-	lines = slices.Concat(lines, trapFaults, randomStoreFaults(random, anchor, clients, clients+servers+1, stores))
+	lines = slices.Concat(lines, trapFaults, randomStoreFaults(random, anchor, clients+servers+1, stores))
 	spec := trialtest.Spec(t, withTraps(ftps.Workload(), traps), clients, lines...)
 	spec.Setup.Seed, spec.Timeout = trialSeed, 10*time.Second
 	options := sim.Options{Disorder: pick[time.Duration](random, 0, 3, 8, 15) * time.Millisecond, LoseTails: true}
@@ -64,22 +64,13 @@ func randomStoreTraps(random *rand.Rand, anchor string) (traps []*trap, lines []
 
 // randomStoreFaults fall mostly on the stores, which follow the node gossip. All are
 // undone in the end, and then there may be one that lasts.
-func randomStoreFaults(random *rand.Rand, anchor string, clients, gossip, stores int) (lines []string) {
+func randomStoreFaults(random *rand.Rand, anchor string, gossip, stores int) []string {
 	someStore := func() string { return strconv.Itoa(gossip + 1 + random.IntN(stores)) }
-	allStores, at := fmt.Sprintf("%d-%d", gossip+1, gossip+stores), 0
-	for range 1 + random.IntN(12) {
-		if at += random.IntN(60); random.IntN(3) == 0 || at > stormy {
-			at = random.IntN(stormy)
-		}
-		target := pick(random, someStore(), someStore(), someStore(), strconv.Itoa(1+random.IntN(clients)), "random")
-		length := fmt.Sprintf(" for %dms", 1+random.IntN(pick(random, 30, 300, 300, 300, 600)))
-		lines = append(lines, fmt.Sprintf("%s%dms %s", anchor, at, pick(random,
-			"kill "+target, "crash "+target, "restart "+target, "restart dead", "restart "+allStores, "pause "+target+length,
-			"partition "+target+"|rest"+length, "partition "+randomSide(random, gossip+stores)+"|rest"+length,
-			"cut "+target+">random"+length, "link "+target+pick(random, "|random", "|rest")+pick(random, " delay=40ms", " delay=150ms")+length,
-		)))
+	var allStores []int
+	for i := range stores {
+		allStores = append(allStores, gossip+1+i)
 	}
-	lines = append(lines, fmt.Sprintf("%s%dms restart dead", anchor, stormy+1))
+	lines := stormFaults(random, anchor, gossip+stores, allStores...)
 	if random.IntN(3) == 0 {
 		target := pick(random, "random", someStore(), someStore())
 		lines = append(lines, fmt.Sprintf("elected+%dms %s", stormy+2+random.IntN(150), pick(random,

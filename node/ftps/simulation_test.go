@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/seed"
+	"github.com/lossybench/lossybench/internal/engine/chaos"
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
@@ -30,7 +31,7 @@ var (
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// stormy is how long faults go on. The load outlasts them.
+// stormy is how long faults usually go on. The load outlasts that.
 const stormy = 500
 
 // longOutage is longer than every timeout, and than evict-after of the narrow QoS.
@@ -106,26 +107,22 @@ func (t *trap) randomFault(random *rand.Rand, anchor string, index int) (line st
 	return anchor + "0ms " + action
 }
 
-// randomFaults come in bursts, so that they land in each other's view changes.
-// All of them are undone in the end, and then there may be one that lasts.
-func randomFaults(random *rand.Rand, anchor string, clients, servers int) (lines []string) {
-	at, processes := 0, clients+servers+1
-	for range 1 + random.IntN(10) {
-		if at += random.IntN(30); random.IntN(3) == 0 || at > stormy {
-			at = random.IntN(stormy)
-		}
-		client, server := strconv.Itoa(1+random.IntN(clients)), strconv.Itoa(clients+1+random.IntN(servers))
-		// The highest client leads its groups.
-		target := pick(random, client, client, strconv.Itoa(clients), server, "random")
-		length := fmt.Sprintf(" for %dms", 1+random.IntN(pick(random, 30, 30, 300, 300, longOutage)))
-		lines = append(lines, fmt.Sprintf("%s%dms %s", anchor, at, pick(random,
-			"kill "+target, "crash "+target, "restart "+target, "restart dead", "pause "+target+length,
-			"partition "+target+"|rest"+length, "partition "+randomSide(random, processes)+"|rest"+length,
-			"cut "+target+">random"+length, "link "+target+"|random delay=40ms"+length,
-			"link "+target+pick(random, ">random", "|random", "|rest")+pick(random, " delay=90ms", " delay=250ms")+length,
-		)))
+// stormFaults hit the favoured nodes more often than others, and are all undone in the end.
+func stormFaults(random *rand.Rand, anchor string, processes int, favoured ...int) []string {
+	storm := trialtest.Storm(ftps.Workload(), processes)
+	storm.FromStart, storm.Length = anchor == "", pick[time.Duration](random, stormy/4, stormy, stormy, 2*longOutage)*time.Millisecond
+	for _, id := range favoured {
+		storm.Nodes = append(storm.Nodes, node.ID(id), node.ID(id))
 	}
-	lines = append(lines, fmt.Sprintf("%s%dms restart dead", anchor, stormy+1))
+	// This brings back the victims of traps.
+	return append(chaos.Lines(storm.Draw(random.Uint64())), fmt.Sprintf("%s%dms restart dead", anchor, stormy+1))
+}
+
+// randomFaults may end with one that lasts.
+func randomFaults(random *rand.Rand, anchor string, clients, servers int) []string {
+	processes := clients + servers + 1
+	// The highest client leads its groups.
+	lines := stormFaults(random, anchor, processes, clients, 1+random.IntN(clients))
 	if random.IntN(2) == 0 {
 		target := pick(random, "random", strconv.Itoa(clients), strconv.Itoa(clients+1+random.IntN(servers)))
 		lasting := pick(random,

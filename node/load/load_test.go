@@ -2,7 +2,6 @@ package load_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -75,10 +74,8 @@ func store(t *testing.T, kind, bug string, lines ...string) bench.Scenario {
 		s.File = scenarioFile(t, fmt.Sprintf(`
       server: {command: [%[1]q, server, %[2]s], ready: {tcp: 80}, holds: {leader: {command: "true"}}}
       client: {count: 2, after: server, serves: lin-kv, command: [%[1]q, adapter, %[2]s]}`, program(t), bug))
-		s.Network = "auto"
 	case "maelstrom":
 		s.Workloads, s.Nodes, s.Params["bin"] = []string{"maelstrom-lin-kv"}, []int{3}, fmt.Sprintf("'%s' node %s", program(t), bug)
-		s.Network = "auto"
 	default:
 		s.Workloads, s.Nodes, s.Params["bug"] = []string{kind}, []int{3}, bug
 	}
@@ -118,29 +115,28 @@ func TestOneCheckerCatchesThePlantedBugsInEachKindOfRole(t *testing.T) {
 }
 
 func TestSoakCorrectStoresPassCrashesAndPartitions(t *testing.T) {
-	seeds, err := strconv.Atoi(os.Getenv("LOSSYBENCH_LOAD_SOAK"))
+	trials, err := strconv.Atoi(os.Getenv("LOSSYBENCH_SOAK"))
 	if err != nil {
-		seeds = 2
+		trials = 2
 	}
 	for _, kind := range kinds {
-		for seed := range uint64(seeds) {
-			t.Run(fmt.Sprintf("%s/seed=%d", kind, seed+1), func(t *testing.T) {
-				t.Parallel()
-				random := rand.New(rand.NewPCG(seed, 0))
-				at := func(from int) string { return fmt.Sprintf("elected+%dms ", from+random.IntN(400)) }
-				victim, apart := strconv.Itoa(1+random.IntN(3)), strconv.Itoa(1+random.IntN(3))
-				s := store(t, kind, "none", "duration=2s", "op-rate=50",
-					at(100)+[]string{"crash ", "kill "}[random.IntN(2)]+victim, at(500)+"restart "+victim, at(400)+"partition "+apart+"|rest for 300ms")
-				s.Seed = seed + 1
-				if s.Workloads != nil && kind != "sockets" {
-					s.Transports = []string{[]string{"tcp", "quic"}[seed%2]}
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			s := store(t, kind, "none", "duration=2s", "op-rate=50")
+			s.Trials, s.Chaos, s.ChaosFaults = trials, time.Second, []string{"crash", "kill", "partition"}
+			if s.Workloads != nil && kind != "sockets" {
+				s.Transports, s.Trials = []string{"tcp", "quic"}, (trials+1)/2
+			}
+			run, err := bench.Run(t.Context(), s)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, trial := range run.Trials {
+				if trial.Delivered+trial.Undelivered != 100 || len(trial.Faults) == 0 {
+					t.Errorf("%s: of 100 operations, %d were served and %d were not, after %v", trial.Name, trial.Delivered, trial.Undelivered, trial.Faults)
 				}
-				trial := expect(t, s, reports.StatusOK)
-				if trial.Delivered+trial.Undelivered != 100 {
-					t.Errorf("of 100 operations, %d were served and %d were not", trial.Delivered, trial.Undelivered)
-				}
-			})
-		}
+			}
+		})
 	}
 }
 

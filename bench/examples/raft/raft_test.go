@@ -2,6 +2,7 @@ package main
 
 import (
 	"maps"
+	"os"
 	"reflect"
 	"testing"
 	"time"
@@ -13,8 +14,14 @@ import (
 
 const delay = 5 * time.Millisecond
 
+// asCommand makes the test binary act as lossybench, with the planted bugs among its workloads.
+const asCommand = "RAFT_TEST_AS_COMMAND"
+
 func TestMain(m *testing.M) {
-	bench.Init(election(), keyValueStore())
+	if os.Getenv(asCommand) != "" {
+		bench.Main(workloads()...)
+	}
+	bench.Init(workloads()...)
 	m.Run()
 }
 

@@ -1,10 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"math/rand/v2"
-	"os"
-	"strconv"
 	"testing"
 	"time"
 
@@ -42,44 +38,5 @@ func TestTheCurveSaturates(t *testing.T) {
 		if trial.Saturated != (trial.OfferedRate > 100) {
 			t.Errorf("%s: at %g operations a second, saturated is %t", trial.Transport, trial.OfferedRate, trial.Saturated)
 		}
-	}
-}
-
-// randomFaults strikes four times, and the faults may overlap.
-func randomFaults(random *rand.Rand, nodes int) (faults []string) {
-	for i := range 4 {
-		at, length, victim := 500*i+random.IntN(500), 50+random.IntN(900), strconv.Itoa(1+random.IntN(nodes))
-		if random.IntN(2) == 0 {
-			victim = "leader"
-		}
-		switch random.IntN(4) {
-		case 0:
-			faults = append(faults, fmt.Sprintf("elected+%dms restart %s", at, victim))
-		case 1:
-			faults = append(faults, fmt.Sprintf("elected+%dms crash random", at), fmt.Sprintf("elected+%dms restart dead", at+length/2))
-		default:
-			faults = append(faults, fmt.Sprintf("elected+%dms partition %d|rest for %dms", at, 1+random.IntN(nodes), length))
-		}
-	}
-	return faults
-}
-
-func TestSoakTheStoreStaysLinearizable(t *testing.T) {
-	seeds, err := strconv.Atoi(os.Getenv("LOSSYBENCH_LOAD_SOAK"))
-	if err != nil {
-		seeds = 6
-	}
-	for seed := range uint64(seeds) {
-		t.Run(fmt.Sprint("seed=", seed+1), func(t *testing.T) {
-			t.Parallel()
-			random := rand.New(rand.NewPCG(seed, 0))
-			nodes := 3 + 2*random.IntN(2)
-			params := map[string]string{"heartbeat": "50ms", "suspect-after": "200ms", "op-rate": "50", "op-timeout": "1s", "duration": "4s"}
-			s := loaded("virtual", nodes, params, randomFaults(random, nodes)...)
-			s.Seed, s.Transports, s.Link["loss"] = seed+1, []string{[]string{"tcp", "quic"}[seed%2]}, fmt.Sprint(random.IntN(3), "%")
-			if _, err := bench.Run(t.Context(), s); err != nil {
-				t.Errorf("%+v: %v", s, err)
-			}
-		})
 	}
 }

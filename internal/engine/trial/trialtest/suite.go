@@ -7,8 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lossybench/lossybench/internal/engine/chaos"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/engine/trial"
+	"github.com/lossybench/lossybench/internal/load"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/reports"
@@ -42,6 +44,15 @@ func Spec(t testing.TB, workload node.Workload, nodes int, lines ...string) tria
 		t.Fatal(err)
 	}
 	return spec
+}
+
+// Storm has the faults that a workload tolerates, for the nodes 1..n of a [Spec]. The caller gives it a length.
+func Storm(workload node.Workload, nodes int) chaos.Storm {
+	actions, err := chaos.Actions(workload.ToleratesFaults)
+	if err != nil {
+		panic(err)
+	}
+	return chaos.Storm{Actions: actions, Nodes: load.Span(1, nodes), Roles: workload.Roles, Delay: Delay}
 }
 
 // Seeds is how many of its seeds a random test tries: all, or a fifth with -short.
