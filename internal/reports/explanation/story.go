@@ -10,7 +10,6 @@ import (
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/reports"
 	"github.com/lossybench/lossybench/internal/reports/summary"
-	"github.com/lossybench/lossybench/internal/transport"
 )
 
 const (
@@ -128,12 +127,12 @@ func tellMessage(t *reports.Trace, m reports.Message) Story {
 		events = append(events, event{at, fmt.Sprintf(format, args...)})
 	}
 	r := cmp.Or(m.Route, &reports.Route{})
-	if !backend.Backend(t.Network).HasPackets() || (transport.Settings{Name: t.Transport}).Connectionless() {
+	if !backend.Backend(t.Network).HasPackets() {
 		tell(m.Sent, "Node %d sent the message.", m.From)
 	} else if r.RoundTrip > 0 {
 		tell(m.Sent, "Node %d sent the message. Its round-trip estimate was %s, with a variation of %s.", m.From, Millis(r.RoundTrip), Millis(r.Variation))
 	} else {
-		tell(m.Sent, "Node %d sent the message. Its transport gave no round-trip estimate, as happens before a connection is up.", m.From)
+		tell(m.Sent, "Node %d sent the message. Its transport gave no round-trip estimate, since it had no connection.", m.From)
 	}
 	if len(r.Stalls) > 0 {
 		tell(r.Stalls[0].From, "The transport kept the message back while it waited to send earlier data again, which it did %s, first at %s.",
