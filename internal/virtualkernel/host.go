@@ -50,6 +50,7 @@ type Host struct {
 
 // NewHost must be called outside the bubble, since some of its goroutines wait in real system calls for ever.
 func NewHost() (*Host, error) {
+	keepToOneCore()
 	log.SetTarget(&log.Writer{Next: io.Discard})
 	log.SetLevel(log.Warning)
 	cpuid.Initialize()
@@ -140,7 +141,7 @@ func (h *Host) Busy() string {
 		m = computing[0]
 	}
 	if m == nil || m.thread.Load() == nil {
-		return ""
+		return "a program"
 	}
-	return fmt.Sprintf("the program %q on node %d", m.thread.Load().Name(), m.config.Node)
+	return fmt.Sprintf("the program %q on node %d", m.thread.Load().task.Load().Name(), m.config.Node)
 }

@@ -57,7 +57,7 @@ func serveHostFiles(memory *pgalloc.MemoryFile) (files hostFiles, err error) {
 }
 
 func (f hostFiles) holds(file *vfs.FileDescription) bool {
-	return file.Mount().Filesystem() == f.system
+	return file.Mount().Filesystem().Impl() == f.system.Impl()
 }
 
 // A fileClock dates files, which needs no timers.

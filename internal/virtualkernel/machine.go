@@ -41,12 +41,10 @@ type Machine struct {
 	// init never runs. It adopts orphans, and spares the command the special rules for process 1.
 	init *kernel.ThreadGroup
 
-	// computing counts the threads that are in their own code, and thread is the last that went there.
+	// computing counts the threads that are in their own code, and thread is the last that went there or came back.
 	computing atomic.Int32
-	thread    atomic.Pointer[kernel.Task]
-	// polls counts the system calls in a row that have found nothing.
-	polls  atomic.Int64
-	starts *rate.Limiter
+	thread    atomic.Pointer[thread]
+	starts    *rate.Limiter
 
 	randomMu sync.Mutex
 	random   *rand.ChaCha8

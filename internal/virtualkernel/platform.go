@@ -3,6 +3,8 @@
 package virtualkernel
 
 import (
+	"sync/atomic"
+
 	"gvisor.dev/gvisor/pkg/abi/linux"
 	"gvisor.dev/gvisor/pkg/context"
 	"gvisor.dev/gvisor/pkg/hostarch"
@@ -30,22 +32,26 @@ func (p *processor) NewAddressSpace() (platform.AddressSpace, error) {
 }
 
 func (p *processor) NewContext(ctx context.Context) platform.Context {
-	return thread{p.Platform.NewContext(ctx), p.machine}
+	return &thread{Context: p.Platform.NewContext(ctx), machine: p.machine}
 }
 
 type thread struct {
 	platform.Context
 	machine *Machine
+	task    atomic.Pointer[kernel.Task]
+	polling polling
 }
 
-func (t thread) Switch(ctx context.Context, memory platform.MemoryManager, registers *arch.Context64, cpu int32) (*linux.SignalInfo, hostarch.AccessType, error) {
+func (t *thread) Switch(ctx context.Context, memory platform.MemoryManager, registers *arch.Context64, cpu int32) (*linux.SignalInfo, hostarch.AccessType, error) {
 	m := t.machine
 	m.clock.show()
 	m.host.switches.Add(1)
-	m.thread.Store(ctx.(*kernel.Task))
+	t.task.Store(ctx.(*kernel.Task))
+	m.thread.Store(t)
 	m.computing.Add(1)
 	signal, access, err := t.Context.Switch(ctx, memory, registers, cpu)
 	m.computing.Add(-1)
+	m.thread.Store(t)
 	m.host.latest.Store(m)
 	return signal, access, err
 }

@@ -16,9 +16,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/lossybench/lossybench/bench/internal/calibration"
+	"github.com/lossybench/lossybench/bench/internal/worker"
 	"github.com/lossybench/lossybench/internal/base/backend"
 	"github.com/lossybench/lossybench/internal/network/namespace"
 	"github.com/lossybench/lossybench/internal/transport"
+	"github.com/lossybench/lossybench/orchestrator"
 )
 
 const (
@@ -58,6 +60,18 @@ func (c checklist) item(label, format string, args ...any) {
 	fmt.Fprintf(c, "  %-22s %s\n", label, fmt.Sprintf(format, args...))
 }
 
+func tryVirtualProgram(ctx context.Context) string {
+	config := orchestrator.ExecConfig{Command: []string{"true"}, Backend: backend.Virtual, Nodes: 1, Stdout: io.Discard, Stderr: io.Discard}
+	err := config.Check()
+	if err == nil {
+		_, err = worker.Exec(ctx, config)
+	}
+	if err != nil {
+		return "do not work: " + err.Error()
+	}
+	return "work"
+}
+
 func doctor(ctx context.Context, out checklist, packets int) error {
 	working := []backend.Backend{backend.Kernel, backend.Userspace}
 	fmt.Fprintln(out, "Backends")
@@ -69,6 +83,7 @@ func doctor(ctx context.Context, out checklist, packets int) error {
 	}
 	out.item("userspace", "works, but cannot run exec")
 	out.item("virtual", "works, and runs %d trials at once", runtime.GOMAXPROCS(0))
+	out.item("virtual programs", "%s", tryVirtualProgram(ctx))
 	out.item("auto", "picks %s", working[0])
 
 	fmt.Fprintln(out, "\nLimits")

@@ -12,12 +12,43 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/lossybench/lossybench/internal/base/machine"
 	"github.com/lossybench/lossybench/internal/network/namespace/namespacetest"
 )
 
 func TestKernelScripts(t *testing.T) {
 	namespacetest.NeedKernel(t)
 	testscript.Run(t, scriptParams("testdata/kernel"))
+}
+
+// One scenario behaves alike on both backends that run programs.
+func TestScriptsOfPrograms(t *testing.T) {
+	for _, network := range []string{"kernel", "virtual"} {
+		t.Run(network, func(t *testing.T) {
+			needBackend(t, network)
+			params := scriptParams("testdata/programs")
+			setUp := params.Setup
+			params.Setup = func(env *testscript.Env) error {
+				env.Setenv("NETWORK", network)
+				return setUp(env)
+			}
+			params.Condition = func(name string) (bool, error) { return name == network, nil }
+			testscript.Run(t, params)
+		})
+	}
+}
+
+func TestScriptsInVirtualTime(t *testing.T) {
+	needBackend(t, "virtual")
+	testscript.Run(t, scriptParams("testdata/virtualtime"))
+}
+
+func needBackend(t *testing.T, network string) {
+	if network == "kernel" {
+		namespacetest.NeedKernel(t)
+	} else if err := machine.CheckVirtual(); err != nil {
+		t.Skip(err)
+	}
 }
 
 // Every process on the nodes holds a named pipe open, so its end shows that all have gone.

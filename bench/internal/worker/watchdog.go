@@ -23,6 +23,8 @@ const (
 	// Counting looks and CPU time, not real time, allows for a busy or suspended host.
 	idleLooks = 30
 	idleCPU   = 20 * time.Millisecond
+	// Programs may have to wait for the host's disk.
+	idleLooksWithPrograms = 10 * idleLooks
 	// shownGoroutines bounds an error's length.
 	shownGoroutines = 3
 )
@@ -226,8 +228,12 @@ func (u *usage) add(before, now look) {
 }
 
 func (u *usage) check(l limits) error {
+	blockedAfter := idleLooks
+	if l.busy != nil {
+		blockedAfter = idleLooksWithPrograms
+	}
 	switch {
-	case u.idle >= idleLooks || u.stalled >= l.stall && time.Duration(u.idle)*lookPeriod > l.stall/2:
+	case u.idle >= blockedAfter || u.stalled >= l.stall && time.Duration(u.idle)*lookPeriod > l.stall/2:
 		return errors.New(l.clock + " stopped, because a goroutine waits for something real, such as a mutex, a file or the host's network. " +
 			"If the code has to, as net/http's HTTP/2 does, build it as a program and run that under programs: in a scenario")
 	case u.stalled >= l.stall:

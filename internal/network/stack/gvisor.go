@@ -41,9 +41,10 @@ const (
 
 // A gVisorStack is gVisor's TCP/IP stack, inside the node's process.
 type gVisorStack struct {
-	stack       *stack.Stack
-	link        *gVisorLink
-	bufferBytes int
+	servesProgram bool
+	stack         *stack.Stack
+	link          *gVisorLink
+	bufferBytes   int
 	// senderState leads from a TCP endpoint to its private state.
 	senderState []int
 
@@ -91,6 +92,7 @@ func newGVisorStack(c Config, transmit func(ip []byte)) (*gVisorStack, error) {
 		addProgramProtocols(&options)
 	}
 	s := stack.New(options)
+	link.stack = s
 	address := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4(Address(c.Node).As4()), PrefixLen: 16}
 	send := tcpip.TCPSendBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultSendBufferSize, Max: c.BufferBytes}
 	receive := tcpip.TCPReceiveBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultReceiveBufferSize, Max: c.BufferBytes}
@@ -246,10 +248,12 @@ func (n *gVisorStack) Counters() (Counters, error) {
 	stats := n.stack.Stats()
 	n.link.mu.Lock()
 	defer n.link.mu.Unlock()
-	return Counters{
-		TCPRetransmits: int64(stats.TCP.Retransmits.Value()) + n.link.retransmissions,
-		HostDrops:      int64(stats.UDP.ReceiveBufferErrors.Value() + stats.DroppedPackets.Value()),
-	}, nil
+	drops := stats.UDP.ReceiveBufferErrors.Value()
+	// gVisor also counts each packet that a socket of ping ignores.
+	if !n.servesProgram {
+		drops += stats.DroppedPackets.Value()
+	}
+	return Counters{TCPRetransmits: int64(stats.TCP.Retransmits.Value()) + n.link.retransmissions, HostDrops: int64(drops)}, nil
 }
 
 // RoundTrip reads the estimate that one of the stack's TCP connections holds.

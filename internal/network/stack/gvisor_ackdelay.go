@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"time"
 
 	"gvisor.dev/gvisor/pkg/tcpip/header"
@@ -22,10 +23,12 @@ type ackDelay struct {
 	lone    bool
 	quick   int
 	// due is 0 unless an acknowledgement waits.
-	due time.Duration
+	due      time.Duration
+	dialogue dialogue
 }
 
-func (d *ackDelay) received(segment header.TCP, fullBytes int) {
+func (d *ackDelay) received(now time.Duration, segment header.TCP, fullBytes int) {
+	d.dialogue.received(now, segment, d.lastSent)
 	size := len(segment.Payload())
 	if size > 0 {
 		d.lone = size == fullBytes && segment.SequenceNumber() == d.lastSent && segment.Flags() == header.TCPFlagAck
@@ -35,6 +38,10 @@ func (d *ackDelay) received(segment header.TCP, fullBytes int) {
 
 // hold says whether an acknowledgement up to that sequence number should wait.
 func (d *ackDelay) hold(now time.Duration, ack uint32) bool {
+	if d.dialogue.hold(ack) {
+		d.due = cmp.Or(d.due, now+linuxAckDelay)
+		return true
+	}
 	if !d.lone || ack != d.loneEnd || d.due != 0 || d.quick > 0 {
 		return false
 	}
@@ -46,7 +53,7 @@ func (d *ackDelay) expired(now time.Duration) bool {
 	if d.due == 0 || now < d.due {
 		return false
 	}
-	d.quick = quickAcks + 1
+	d.quick, d.dialogue.on = quickAcks+1, false
 	return true
 }
 

@@ -123,6 +123,7 @@ func (f *flow) release() {
 	ready := f.nagle.release(f.streamStart, f.streamStart+int64(f.stream.Len()), f.link.segmentBytes(), f.finished)
 	if ready > 0 {
 		f.sender.Queue(f.now(), ready)
+		f.acks.dialogue.answered(f.now())
 	}
 }
 
@@ -179,7 +180,7 @@ func timestamp(segment header.TCP) uint32 { return binary.BigEndian.Uint32(segme
 
 // read takes the acknowledgement in a packet from the peer, and hides its selective part from gVisor.
 func (f *flow) read(segment header.TCP) {
-	f.acks.received(segment, f.link.segmentBytes())
+	f.acks.received(f.now(), segment, f.link.segmentBytes())
 	options := segment.ParsedOptions()
 	ticks := f.ticks()
 	age := int32(f.firstTimestamp + ticks - options.TSEcr)

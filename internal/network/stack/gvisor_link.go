@@ -21,6 +21,7 @@ import (
 type gVisorLink struct {
 	// Endpoint supplies the dull half of a link; its own queue is unused.
 	*channel.Endpoint
+	stack *stack.Stack
 	// loopback is nil unless the stack has one in virtual time.
 	loopback *channel.Endpoint
 	// send gets a packet that is valid only during the call.
@@ -60,6 +61,7 @@ func (l *gVisorLink) WritePackets(packets stack.PacketBufferList) (int, tcpip.Er
 	defer packetBuffers.Put(flat)
 	for _, packet := range packets.AsSlice() {
 		if packet.NetworkProtocolNumber != ipv4.ProtocolNumber {
+			l.sendIPv6(packet)
 			continue
 		}
 		*flat = appendPacket((*flat)[:0], packet)
@@ -84,12 +86,16 @@ func appendPacket(flat []byte, packet *stack.PacketBuffer) []byte {
 
 func (l *gVisorLink) writeTCP(ip header.IPv4) {
 	segment := header.TCP(ip.Payload())
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	f := l.flows[stack.TransportEndpointID{
+	id := stack.TransportEndpointID{
 		LocalAddress: ip.SourceAddress(), LocalPort: segment.SourcePort(),
 		RemoteAddress: ip.DestinationAddress(), RemotePort: segment.DestinationPort(),
-	}]
+	}
+	if segment.Flags().Contains(header.TCPFlagSyn) {
+		l.restampSYN(id, segment)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f := l.flows[id]
 	switch {
 	case f == nil:
 		l.sendTCP(ip)
@@ -117,8 +123,9 @@ func (l *gVisorLink) sendTCP(ip header.IPv4) {
 // handle it, the caller resumes the flow that is returned, if there is one.
 func (l *gVisorLink) deliver(ip header.IPv4) *flow {
 	f := l.inspect(ip)
-	packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: buffer.MakeWithData(ip)})
-	l.deviceOf(ip).InjectInbound(ipv4.ProtocolNumber, packet)
+	protocol, content := unwrap(ip)
+	packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: buffer.MakeWithData(content)})
+	l.deviceOf(ip).InjectInbound(protocol, packet)
 	packet.DecRef()
 	return f
 }

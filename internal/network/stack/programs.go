@@ -23,8 +23,8 @@ import (
 
 const loopbackNIC = 2
 
-// addProgramProtocols adds what programs expect of Linux. IPv6 has no address, but many servers
-// listen on a socket that serves both versions.
+// addProgramProtocols adds what programs expect of Linux. IPv6 has only the address ::1, but many
+// servers listen there, or on a socket that serves both versions.
 func addProgramProtocols(options *stack.Options) {
 	options.NetworkProtocols = append(options.NetworkProtocols, ipv6.NewProtocol)
 	options.TransportProtocols = append(options.TransportProtocols, icmp.NewProtocol4)
@@ -45,10 +45,14 @@ func (l loopbackLink) GSOMaxSize() uint32 { return l.link.GSOMaxSize() }
 
 // serveProgram gives the stack a loopback device, and a route for multicast.
 func (n *gVisorStack) serveProgram(defaults transport.TCPOptions) error {
+	n.servesProgram = true
 	n.granted = transport.Granted{TCPCongestion: defaults.Congestion, TCPRTOMin: defaults.RTOMin, TCPInitialWindow: defaults.InitialWindow}
 	multicast := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4([4]byte{224}), PrefixLen: 4}
 	n.stack.AddRoute(tcpip.Route{Destination: multicast.Subnet(), NIC: nic})
-	return n.addVirtualLoopback()
+	if err := n.addVirtualLoopback(); err != nil {
+		return err
+	}
+	return n.addIPv6Loopback()
 }
 
 func (n *gVisorStack) addVirtualLoopback() error {
@@ -119,10 +123,17 @@ func (p *programTCP) adopt() {
 	if p.flow != nil || state != tcp.StateEstablished && state != tcp.StateCloseWait {
 		return
 	}
+	if p.Info().(*stack.TransportEndpointInfo).ID.RemoteAddress == header.IPv6Loopback {
+		return // Nothing is lost there, so gVisor's own sender will do.
+	}
 	if p.inheritsNoDelay {
 		p.SocketOptions().SetDelayOption(false)
 	}
 	p.flow, _ = p.stack.adopt(p.Endpoint, p.events, p.options) // It fails only if there is no connection.
+	if p.flow != nil {
+		p.SocketOptions().SetQuickAck(false)
+		p.flow.enableDialogue(p.Readiness(waiter.ReadableEvents) != 0)
+	}
 }
 
 func (p *programTCP) use() {
@@ -199,6 +210,26 @@ func (p *programTCP) SetSockOpt(option tcpip.SettableSocketOption) tcpip.Error {
 	return nil
 }
 
+// OptionsChanged acts on TCP_NODELAY and TCP_QUICKACK, of which gVisor's kernel tells a socket nothing.
+func OptionsChanged(endpoint tcpip.Endpoint) {
+	p, isTCP := endpoint.(*programTCP)
+	if !isTCP {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.flow == nil {
+		return
+	}
+	options := p.SocketOptions()
+	p.flow.setNagle(options.GetDelayOption())
+	p.flow.resume()
+	if options.GetQuickAck() {
+		options.SetQuickAck(false)
+		p.flow.endDialogue()
+	}
+}
+
 // GetSockOpt reports the sender's state in place of gVisor's.
 func (p *programTCP) GetSockOpt(option tcpip.GettableSocketOption) tcpip.Error {
 	err := p.Endpoint.GetSockOpt(option)
@@ -219,6 +250,25 @@ func (f *flow) setNagle(on bool) {
 	f.link.mu.Lock()
 	defer f.link.mu.Unlock()
 	f.nagle.on = on
+}
+
+// enableDialogue is told whether data has arrived before the flow began.
+func (f *flow) enableDialogue(heard bool) {
+	f.link.mu.Lock()
+	defer f.link.mu.Unlock()
+	f.acks.dialogue.enabled = true
+	if heard {
+		f.acks.dialogue.heard = f.now()
+	}
+}
+
+func (f *flow) endDialogue() {
+	f.link.mu.Lock()
+	defer f.link.mu.Unlock()
+	f.acks.dialogue.on = false
+	if f.acks.due != 0 && !f.ended {
+		f.sendAck()
+	}
 }
 
 // restart replaces a sender that has sent nothing.

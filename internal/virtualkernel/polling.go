@@ -1,0 +1,90 @@
+//go:build linux && (amd64 || arm64)
+
+package virtualkernel
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"gvisor.dev/gvisor/pkg/errors/linuxerr"
+	"gvisor.dev/gvisor/pkg/sentry/arch"
+	"gvisor.dev/gvisor/pkg/sentry/kernel"
+)
+
+// A program that waits by trying again and again would stop the clock, so such tries take time.
+const (
+	// After freePolls calls in a row that found nothing, each further one takes a share of the time that
+	// its thread has polled so far. A short wait then ends on time, and a long one needs few calls.
+	freePolls, pollShare      = 1000, 1000
+	shortestPoll, longestPoll = time.Microsecond, 100 * time.Microsecond
+	// A node may start freeStarts programs at once, and then one in each startTime.
+	freeStarts, startTime = 200, time.Millisecond
+)
+
+var (
+	clockCalls = []string{"clock_gettime", "gettimeofday", "time", "times", "getrusage"}
+	// lookCalls do no work. Even one that reports a ready file has found nothing, if no other call follows.
+	lookCalls = []string{
+		"sched_yield", "nanosleep", "clock_nanosleep", "poll", "ppoll", "select", "pselect6", "epoll_wait", "epoll_pwait", "epoll_pwait2",
+		"getpid", "gettid", "getppid", "rt_sigprocmask",
+	}
+	// tryCalls have found nothing if they return zero.
+	tryCalls = []string{"wait4", "waitid", "read", "kill"}
+)
+
+// polling is a thread's latest run of system calls that found nothing.
+type polling struct{ calls, charged atomic.Int64 }
+
+func (p *polling) end() {
+	p.calls.Store(0)
+	p.charged.Store(0)
+}
+
+// charge returns how long one more such call takes.
+func (p *polling) charge() time.Duration {
+	if p.calls.Add(1) <= freePolls {
+		return 0
+	}
+	cost := min(max(time.Duration(p.charged.Load())/pollShare, shortestPoll), longestPoll)
+	p.charged.Add(int64(cost))
+	return cost
+}
+
+func chargePolls(call kernel.Syscall) kernel.SyscallFn {
+	readsClock, tries := slices.Contains(clockCalls, call.Name), slices.Contains(tryCalls, call.Name)
+	looks := readsClock || slices.Contains(lookCalls, call.Name)
+	return func(t *kernel.Task, number uintptr, args arch.SyscallArguments) (uintptr, *kernel.SyscallControl, error) {
+		m, called := machineOf(t), time.Now()
+		caller := m.thread.Load()
+		result, control, err := call.Fn(t, number, args)
+		foundNothing := looks || tries && result == 0 && err == nil || isNotYet(err)
+		if !foundNothing || time.Since(called) > 0 {
+			caller.polling.end()
+			return result, control, err
+		}
+		cost := caller.polling.charge()
+		if cost > 0 && readsClock {
+			m.clock.hideForGood()
+		}
+		time.Sleep(cost)
+		return result, control, err
+	}
+}
+
+// isNotYet says that a call may succeed if it is made again later.
+func isNotYet(err error) bool {
+	return err != nil && (errors.Is(err, linuxerr.ErrWouldBlock) ||
+		linuxerr.Equals(linuxerr.EAGAIN, err) || linuxerr.Equals(linuxerr.ETIMEDOUT, err) || linuxerr.Equals(linuxerr.ENOENT, err))
+}
+
+func chargeStart(original kernel.SyscallFn) kernel.SyscallFn {
+	return func(t *kernel.Task, number uintptr, args arch.SyscallArguments) (uintptr, *kernel.SyscallControl, error) {
+		result, control, err := original(t, number, args)
+		if err == nil {
+			time.Sleep(machineOf(t).starts.Reserve().Delay())
+		}
+		return result, control, err
+	}
+}
