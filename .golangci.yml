@@ -15,19 +15,30 @@ linters:
           deny: &ours [{pkg: github.com/lossybench/lossybench/, desc: a package imports only the layers below it}]
           allow:
             - github.com/lossybench/lossybench/internal/base
-        reports:
-          files: ["${base-path}/internal/reports/**", "!$test"]
+        records:
+          files: ["${base-path}/internal/reports/*.go", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/internal/network/link
+        reports:
+          files: ["${base-path}/internal/reports/*/**", "!$test"]
+          list-mode: lax
+          deny: *ours
+          allow:
+            - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/internal/network/link
             - github.com/lossybench/lossybench/internal/reports
+            - github.com/lossybench/lossybench/internal/transport$
         transport:
           files: ["${base-path}/internal/transport/**", "!$test"]
           list-mode: lax
           deny: *ours
           allow:
             - github.com/lossybench/lossybench/internal/base
+            - github.com/lossybench/lossybench/internal/reports$
+            - github.com/lossybench/lossybench/internal/node$
             - github.com/lossybench/lossybench/internal/transport
         meter:
           files: ["${base-path}/internal/meter/**", "!$test"]
