@@ -135,6 +135,9 @@ type Plan struct {
 	// Unpaced says that nodes send as fast as they can for all of Duration.
 	// --network virtual then needs a rate limit or a cost for each message.
 	Unpaced bool
+	// Transfers lists the pairs in which A sends to B as fast as its socket allows, for
+	// all of Duration. --network virtual then needs a limit on the path of each.
+	Transfers []Link
 }
 
 // CompleteGraph links every pair of the nodes 1..n.

@@ -43,7 +43,11 @@ func Workload() node.Workload {
 		},
 		Plan: func(setup node.Setup) (node.Plan, error) {
 			s, err := scheduleOf(setup)
-			return node.Plan{Duration: s.duration, LoadLength: s.duration, Unpaced: true}, err
+			plan := node.Plan{Duration: s.duration, LoadLength: s.duration}
+			for _, f := range s.flows {
+				plan.Transfers = append(plan.Transfers, node.Link{A: f.from, B: f.to})
+			}
+			return plan, err
 		},
 		Run:   run,
 		Check: newChecker,

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -141,12 +142,14 @@ func (m *member) accept(ctx context.Context, flow int, port *transport.BulkPort)
 			return fmt.Errorf("the flow %s: %w", m.flows[flow], err)
 		}
 		// The connection of a sender that has crashed stays open, and must not keep out the next.
-		go m.receive(flow, conn)
+		go func() {
+			defer conn.Close()
+			m.receive(flow, conn)
+		}()
 	}
 }
 
-func (m *member) receive(flow int, conn *transport.BulkConn) {
-	defer conn.Close()
+func (m *member) receive(flow int, conn io.Reader) {
 	buffer := make([]byte, chunkBytes)
 	for position := int64(0); ; {
 		size, err := conn.Read(buffer)

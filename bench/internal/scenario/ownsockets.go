@@ -10,15 +10,16 @@ import (
 // socketOptions is the transport whose parameters also apply to a workload's own sockets.
 const socketOptions = "tcp"
 
+// sendsMessages says that lossybench carries the workload's messages.
+func (c Cell) sendsMessages() bool { return role.RuntimeOf(c.Workload).UsesTransport() }
+
 func (c Cell) usesTransport() bool {
 	takes := c.Workload.TakesTransport
-	return role.RuntimeOf(c.Workload).UsesTransport() || takes != nil && takes(c.params)
+	return c.sendsMessages() || takes != nil && takes(c.params)
 }
 
 // opensSockets says that some node opens its own sockets.
-func (c Cell) opensSockets() bool {
-	return !role.RuntimeOf(c.Workload).UsesTransport() || c.RunsPrograms()
-}
+func (c Cell) opensSockets() bool { return !c.sendsMessages() || c.RunsPrograms() }
 
 // carriers picks the backends and transports of a group.
 func (c Cell) carriers(withTransport, ownSockets []Cell) (carriers []Cell) {
@@ -54,13 +55,13 @@ func (c Cell) withTCPOf(other Cell) Cell {
 
 // ownSocketCarriers is expandCarriers for those of groups that have their own sockets.
 func (r *resolver) ownSocketCarriers(groups []Cell) (carriers []Cell, err error) {
-	if !slices.ContainsFunc(groups, Cell.usesTransport) {
-		for _, key := range []string{"transport", messageCostKey} {
-			if r.given(key) {
-				r.warnf("%s has no effect on %s, which opens its own sockets", key, groups[0].Workload.Name)
-			}
+	warnUnless := func(acts func(Cell) bool, key string) {
+		if r.given(key) && !slices.ContainsFunc(groups, acts) {
+			r.warnf("%s has no effect on %s, which opens its own sockets", key, groups[0].Workload.Name)
 		}
 	}
+	warnUnless(Cell.usesTransport, "transport")
+	warnUnless(Cell.sendsMessages, messageCostKey)
 	backends, err := r.backends()
 	for _, b := range backends {
 		some, err := r.carriersOn(b, noTransport, socketOptions)

@@ -103,14 +103,14 @@ func messagesOf(result reports.Result) (count time.Duration) {
 
 func virtualCost(c scenario.Cell, spec trial.Spec, simulated reports.Result) time.Duration {
 	return virtualPerNode*time.Duration(spec.Plan.Processes) + c.Transport.Cost().Setup*time.Duration(len(spec.Plan.Links)) +
-		virtualPerMessage*messagesOf(simulated) + virtualPerKilobyte*time.Duration(max(simulated.Bytes, spec.Plan.NodeBytes)/1000)
+		virtualPerMessage*messagesOf(simulated) + virtualPerKilobyte*time.Duration(max(simulated.Bytes, spec.Plan.NodeBytes, transferredBytes(spec))/1000)
 }
 
 // outrunsHost applies the host-bound verdict's tenth to the CPU time of the messages.
 // A load sends many in one packet, so only one that nothing limits is certain to outrun it.
 func outrunsHost(spec trial.Spec, simulated reports.Result) bool {
 	if spec.Plan.Duration > 0 || simulated.Latency == nil {
-		return spec.Plan.Unpaced && spec.Network.Worst(spec.Plan.Processes).Rate == 0
+		return (spec.Plan.Unpaced || len(spec.Plan.Transfers) > 0) && spec.Network.Worst(spec.Plan.Processes).Rate == 0
 	}
 	return costPerMessage*messagesOf(simulated)/time.Duration(runtime.NumCPU()) > simulated.Elapsed/10
 }

@@ -27,6 +27,9 @@ const (
 )
 
 func (s *Sweep) checkVirtual(c scenario.Cell, spec trial.Spec) error {
+	if err := checkTransfers(c, spec); err != nil {
+		return err
+	}
 	worst := spec.Network.Worst(spec.Plan.Processes)
 	limited := worst.Rate > 0 || c.MessageCost != nil && *c.MessageCost > 0
 	const unlimited = "%s: nothing limits this load, since computing takes no time on --network virtual: add %s"

@@ -21,7 +21,8 @@ func (d *Document) addFlows(s *summary.Summary) {
 	}
 	d.Add(t)
 
+	lost := unlessZero(summary.Undelivered, summary.Sample.Sum)
+	lost.heading = "pings lost"
 	d.addCells(s, "Round trip of the ping beside the flows", hasFlows,
-		estimate("median", summary.Latency), interval(summary.Latency), percentile("p99", 0.99), median(summary.PingWait),
-		unlessZero(summary.Undelivered, summary.Sample.Sum), marks())
+		estimate("median", summary.Latency), interval(summary.Latency), percentile("p99", 0.99), median(summary.PingWait), lost, marks())
 }

@@ -45,7 +45,9 @@ func notes(s *summary.Summary, chosen summary.Selection) []string {
 			return slices.ContainsFunc(chosen, c.CountsFromRepair) || chosen.IsDefault() && c.CountsFromRepair(summary.Failover)
 		})
 	note("The transport none means that the workload opens its own sockets. It has no ideal, and its messages are not counted.",
-		func(c *summary.Cell) bool { return c.OwnSockets() })
+		func(c *summary.Cell) bool { return c.OwnSockets() && c.FirstFlows() == nil })
+	note("The transport none means that each flow names its own.",
+		func(c *summary.Cell) bool { return c.OwnSockets() && c.FirstFlows() != nil })
 	note("Unpublished messages fell due while their publisher was dead or rejoining. They are in no other figure.",
 		func(c *summary.Cell) bool {
 			return chosen.IsDefault() && c.Sample(summary.Unpublished).Sum() > 0
