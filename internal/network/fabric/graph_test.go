@@ -246,7 +246,7 @@ func TestCrossTrafficMakesAnMD1Queue(t *testing.T) {
 		near(t, "the packets that count as the nodes'", float64(got.Packets), 4000, 1)
 		n.Relax()
 		n.advance(n.now() + time.Second)
-		if n.paths.events.Len() > 0 {
+		if n.paths.events.next() != never {
 			t.Error("cross traffic outlasts its trial")
 		}
 	})
