@@ -106,9 +106,9 @@ func (f *Fabric) admitTo(from *port, to int, fr frame, now time.Duration) {
 	}
 
 	f.advance(now)
-	limited := path.route.limits()
+	limited := b.count > 1 && path.route.limits()
 	f.fates = f.fates[:0]
-	whole := b.count == 1 || !limited
+	whole := !limited
 	for range b.count {
 		fate := path.direct.draw()
 		if fate.copies == 0 {
@@ -123,17 +123,18 @@ func (f *Fabric) admitTo(from *port, to int, fr frame, now time.Duration) {
 	waiting := packet{path: path, route: path.route, number: number, unread: now - from.readableSince}
 	if whole {
 		waiting.fate, waiting.count, waiting.frame = f.fates[0], int32(b.count), f.keep(fr)
-		f.enter(waiting, now)
+		f.enter(&waiting, now)
 		return
 	}
 	serials := f.takeSerials(b.count)
-	if !limited || b.count == 1 {
+	if !limited {
 		serials = 0
 	}
 	for i, fate := range f.fates {
 		if fate.copies > 0 {
 			waiting.fate = fate
-			f.enter(f.wirePacket(waiting, b, i, serials), now)
+			one := f.wirePacket(waiting, b, i, serials)
+			f.enter(&one, now)
 		}
 	}
 }
@@ -168,10 +169,14 @@ func (f *Fabric) keep(fr frame) frame {
 	return kept
 }
 
-func (f *Fabric) enter(p packet, now time.Duration) {
+func (f *Fabric) enter(p *packet, now time.Duration) {
 	if f.buffers.inUse > maxInFlight {
-		f.drop(p, &f.stats.Packets.HostDrops, reports.DropHost, now)
+		f.drop(*p, &f.stats.Packets.HostDrops, reports.DropHost, now)
 		return
 	}
-	f.forward(&p, now)
+	uplink := p.route.hops[0]
+	if !uplink.limits() && uplink.meter == nil {
+		p.next = directHop // This saves most networks a step.
+	}
+	f.forward(p, now)
 }
