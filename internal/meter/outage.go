@@ -45,7 +45,8 @@ func (m *Meter[ID]) outages(load Load[ID]) []reports.Outage {
 	return Outages(load.Eras, load.Origin, func(from, to time.Duration) (length time.Duration, unrecovered bool) {
 		for _, s := range stalls {
 			start := max(s.from, from)
-			if start < s.to && start <= to {
+			// A stall that begins with the next fault is that one's alone, unless both came at once.
+			if start < s.to && (start < to || start == from) {
 				length = max(length, min(s.to, to)-start)
 				unrecovered = unrecovered || s.endless || s.to > to
 			}

@@ -58,12 +58,16 @@ func throughputUnit(lines []line) string {
 	return "messages/s"
 }
 
-// appendFaultRules labels the faults of only the first line that has any, since more labels would overlap.
+// appendFaultRules labels the faults of only the first line that has any, and a repeated fault only
+// once, since more labels would overlap.
 func appendFaultRules(rules []chart.Rule, faults []reports.Fault, style int) []chart.Rule {
 	first := len(rules) == 0
+	labelled := map[[2]string]bool{}
 	for _, fault := range faults {
 		rule := chart.Rule{X: fault.At.Seconds(), Style: style}
-		if first {
+		key := [2]string{fault.Text, fault.Action}
+		if first && !labelled[key] {
+			labelled[key] = true
 			rule.Label = faultLabel(fault)
 		}
 		rules = append(rules, rule)
