@@ -6,12 +6,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/suggest"
+	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/network/link"
 	"github.com/lossybench/lossybench/internal/network/stack"
@@ -20,8 +19,8 @@ import (
 
 const (
 	seedVariable = "LOSSYBENCH_SEED"
-	// maxNodes hosts take about a gigabyte.
-	maxNodes = 10_000
+	// A partition of maxNodes hosts takes half a gigabyte.
+	maxNodes = 1000
 )
 
 // Config describes a network.
@@ -31,7 +30,7 @@ type Config struct {
 	// Names are those of hosts 1, 2 and so on, in addresses and in faults. In addresses,
 	// every host also has a name like "node-1".
 	Names []string
-	// Link holds the settings of every link, such as "delay=10ms loss=1% rate=10mbit".
+	// Link holds the link flags of `lossybench run`, such as "delay=10ms loss=1% rate=10mbit".
 	Link string
 	// Seed decides which packets are lost, and what "random" selects in a fault. If it is 0,
 	// the seed is $LOSSYBENCH_SEED, or else a new one each time. A failure prints it.
@@ -44,6 +43,8 @@ type Config struct {
 type plan struct {
 	Config
 	network link.Network
+	// warnings name the link settings that have no effect.
+	warnings []string
 	// named holds the node of each name.
 	named map[string][]node.ID
 	// ownSeed says that the test has set the seed.
@@ -64,7 +65,7 @@ func (c Config) resolve() (p plan, err error) {
 	if p.named, err = indexNames(c.Names); err != nil {
 		return p, fmt.Errorf("Config.Names: %w", err)
 	}
-	if p.network, err = parseLink(c.Link, p.Nodes); err != nil {
+	if p.network, p.warnings, err = parseLink(c.Link, p.Nodes); err != nil {
 		return p, fmt.Errorf("Config.Link: %w", err)
 	}
 	if !p.ownSeed {
@@ -91,36 +92,16 @@ func indexNames(names []string) (map[string][]node.ID, error) {
 	return named, nil
 }
 
-func parseLink(text string, nodes int) (network link.Network, err error) {
-	var record link.Record
-	var keys []string
+func parseLink(text string, nodes int) (_ link.Network, warnings []string, _ error) {
+	var draft scenario.Draft
 	for word := range strings.FieldsSeq(text) {
 		key, value, paired := strings.Cut(word, "=")
-		setting, known := link.Find(key)
-		switch {
-		case !paired:
-			return network, fmt.Errorf("%q is not KEY=VALUE: write the settings like \"delay=10ms loss=1%%\"", word)
-		case !known:
-			return network, suggest.Unknown("setting", key, settingNames())
-		case slices.Contains(keys, key):
-			return network, fmt.Errorf("%s is set twice", key)
+		if !paired {
+			return link.Network{}, nil, fmt.Errorf("%q is not KEY=VALUE: write the settings like \"delay=10ms loss=1%%\"", word)
 		}
-		keys = append(keys, key)
-		if record, err = setting.With(record, value); err != nil {
-			return network, fmt.Errorf("%s: %w", key, err)
-		}
+		draft.LinkFlag(key, value)
 	}
-	network = link.Network{Model: record.Model, Shared: record.Shared}
-	return network, network.Validate(nodes)
-}
-
-func settingNames() (names []string) {
-	for _, setting := range link.Declarations() {
-		if setting.Scope != link.Described {
-			names = append(names, setting.Name)
-		}
-	}
-	return names
+	return draft.Network(nodes, nil)
 }
 
 func chooseSeed() (uint64, error) {
@@ -136,7 +117,8 @@ func chooseSeed() (uint64, error) {
 }
 
 func (p plan) takesNoTime() bool {
-	return p.network.Delay == 0 && p.network.Jitter == 0 && p.network.Rate == 0 && p.network.NodeRate == 0 && p.network.NodeRateIn == 0
+	worst := p.network.Worst(p.Nodes)
+	return worst.Delay == 0 && worst.Jitter == 0 && worst.Rate == 0 && p.network.NodeRate == 0 && p.network.NodeRateIn == 0
 }
 
 func (p plan) howToRepeat() string {

@@ -29,6 +29,7 @@ var failures = map[string]struct {
 	"wait":    {Config{Nodes: 1}, waitAfterAPacket, `must use time.Sleep`},
 	"nodes":   {Config{}, nil, `Config.Nodes must be from 1`},
 	"link":    {Config{Nodes: 2, Link: "dealy=1ms"}, nil, `did you mean "delay"`},
+	"share":   {Config{Nodes: 2, Link: "loss=0.5"}, nil, `0.5% or 50%`},
 	"name":    {Config{Names: []string{"rest"}}, nil, `already has a meaning`},
 }
 

@@ -51,7 +51,7 @@ func start(t testing.TB, p plan) (*Network, error) {
 	t.Cleanup(func() {
 		n.acquire()
 		if err := cluster.Close(); err != nil {
-			t.Error("testnet: ", err)
+			t.Error("testnet:", err)
 		}
 		synctest.Wait() // What the hosts' ends have woken may still use t.
 	})
@@ -67,7 +67,7 @@ func (n *Network) release() {
 		for ctx.Err() == nil {
 			err := n.bed.Advance(ctx, fault.Never)
 			if err != nil && !errors.Is(err, context.Canceled) {
-				n.t.Error("testnet: ", err)
+				n.t.Error("testnet:", err)
 				return
 			}
 		}
@@ -94,7 +94,7 @@ func (n *Network) Fault(line string) {
 		n.release()
 	}
 	if err != nil {
-		n.t.Fatal("testnet: ", err)
+		n.t.Fatal("testnet:", err)
 	}
 }
 

@@ -24,7 +24,10 @@ func Run[T testing.TB](t T, config Config, test func(t T, network *Network)) {
 	t.Helper()
 	plan, err := config.resolve()
 	if err != nil {
-		t.Fatal("testnet: ", err)
+		t.Fatal("testnet:", err)
+	}
+	for _, warning := range plan.warnings {
+		t.Log("testnet:", warning)
 	}
 	var inner testing.TB
 	run := func(t testing.TB) {
@@ -44,7 +47,7 @@ func Run[T testing.TB](t T, config Config, test func(t T, network *Network)) {
 		t.Fatalf("testnet: Run takes a *testing.T or a *testing.B, not a %T", t)
 	}
 	if err != nil {
-		t.Error("testnet: ", err)
+		t.Error("testnet:", err)
 	}
 	switch {
 	case t.Failed():
@@ -58,7 +61,7 @@ func Run[T testing.TB](t T, config Config, test func(t T, network *Network)) {
 func (p plan) run(t testing.TB, test func(*Network)) {
 	network, err := start(t, p)
 	if err != nil {
-		t.Fatal("testnet: ", err)
+		t.Fatal("testnet:", err)
 	}
 	if b, isBenchmark := t.(*testing.B); isBenchmark {
 		b.ResetTimer()

@@ -125,6 +125,16 @@ func TestServicesComeBackWithWhatTheySaved(t *testing.T) {
 	})
 }
 
+func TestALinkMayBeAGraph(t *testing.T) {
+	testnet.Run(t, testnet.Config{Nodes: 2, Link: "graph=dumbbell delay=10ms"}, func(t *testing.T, network *testnet.Network) {
+		network.Go(1, echoOn(":80"))
+		began := time.Now()
+		if _, err := dial(network, "node-1:80"); err != nil || time.Since(began) != roundTrip {
+			t.Errorf("a dial took %s, and gave %v", time.Since(began), err)
+		}
+	})
+}
+
 func TestASeedRepeatsTheLosses(t *testing.T) {
 	arrivals := func(seed uint64) (got []byte) {
 		testnet.Run(t, testnet.Config{Nodes: 2, Link: "loss=50%", Seed: seed}, func(t *testing.T, network *testnet.Network) {
