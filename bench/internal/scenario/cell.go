@@ -150,6 +150,9 @@ func (c Cell) Layout(seed uint64) (trial.Spec, error) {
 		return spec, err
 	}
 	spec.Network, spec.Timeout = c.network.Network, c.Timeout
+	if c.Transport.Name != noTransport && !c.Transport.OverTCP() {
+		spec.WithoutTCP = c.Transport.Name
+	}
 	spec.Faults = fault.WithGroups(c.WrittenFaults(), spec.Roles().Members())
 	spec.Setup.MinRate, spec.Setup.Delivery.Patience = minRate(spec), patience(spec)
 	return spec, c.network.validate(spec.Plan.Processes)

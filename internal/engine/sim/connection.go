@@ -50,7 +50,7 @@ func (w *world) finishDial(p *pipe) {
 	case answered && peer.process != nil && !peer.process.paused:
 		w.establish(p)
 	case answered && peer.process == nil && peer.refuses, w.now-p.wantedSince >= dialTimeout:
-		w.lose(p)
+		w.lose(p, redialPause)
 	}
 	p.dialling = false
 	if p.wanted {
@@ -60,7 +60,7 @@ func (w *world) finishDial(p *pipe) {
 
 func (w *world) establish(p *pipe) {
 	if p.back.connection != 0 {
-		w.lose(p.back)
+		w.lose(p.back, redialPause)
 	}
 	w.join(p)
 	for _, side := range []*pipe{p, p.back} {
@@ -89,10 +89,10 @@ func (p *pipe) forget() {
 	p.unsent, p.end = nil, end{dialling: p.dialling}
 }
 
-// lose tells a sender that its connection, or its dial, has failed.
-func (w *world) lose(p *pipe) {
+// lose tells a sender that its connection, or its dial, has failed. It dials again after the pause.
+func (w *world) lose(p *pipe, pause time.Duration) {
 	p.forget()
-	w.dial(p, redialPause)
+	w.dial(p, pause)
 	process := w.hosts[p.from].process
 	process.Tally.BrokenLinks++
 	w.transcribe("%d loses its link to %d", p.from, p.to)

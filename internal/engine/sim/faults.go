@@ -30,10 +30,10 @@ func (w *world) Stop(id node.ID) { w.Kill(id, false) }
 
 func (w *world) Reset(a, b node.ID, _ uint16) {
 	for _, p := range []*pipe{w.pipe(a, b), w.pipe(b, a)} {
-		if p.connection != 0 {
+		if p.back.connection != 0 {
 			w.transcribe("%d -> %d is reset", p.from, p.to)
 			p.keepFirst(0)
-			p.parcels, p.scheduled = append(p.parcels, parcel{due: w.now, connection: p.connection, closing: true}), false
+			p.parcels, p.scheduled = append(p.parcels, parcel{due: w.now, connection: p.back.connection, closing: true, reset: true}), false
 			w.schedule(p)
 		}
 	}

@@ -41,10 +41,11 @@ type pipe struct {
 type parcel struct {
 	due        time.Duration
 	connection int
-	closing    bool
-	message    node.Message
-	stamp      eventloop.Stamp
-	foreground bool
+	// closing ends the connection, and reset says that a fault did so.
+	closing, reset bool
+	message        node.Message
+	stamp          eventloop.Stamp
+	foreground     bool
 }
 
 func (w *world) pipe(from, to node.ID) *pipe {
@@ -173,8 +174,10 @@ func (w *world) deliver(p *pipe, item parcel) {
 		if !item.closing && item.connection == p.connection {
 			w.launch(p.back, parcel{connection: item.connection, closing: true}) // A reset.
 		}
+	case item.reset:
+		w.lose(p.back, 0) // Both nodes are there, so the ideal wastes no time.
 	case item.closing:
-		w.lose(p.back)
+		w.lose(p.back, redialPause)
 	default:
 		w.receive(receiver, p, item)
 	}

@@ -29,6 +29,8 @@ type Spec struct {
 	Programs role.Layout
 	// WorkloadRole is what programs and faults call the workload's own nodes, if anything.
 	WorkloadRole string
+	// WithoutTCP names the transport that carries the messages, if it has no TCP connections for a fault to reset.
+	WithoutTCP string
 	// Ideal, if known, tells how much of a real trial's latency needs explaining.
 	Ideal *time.Duration
 	// Trace asks for [Report.Trace].

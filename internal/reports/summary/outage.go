@@ -4,14 +4,35 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lossybench/lossybench/internal/reports"
 )
 
+// foldedCopies is how many lines must differ only in their time to count as one repeated fault.
+const foldedCopies = 4
+
+// withoutTime drops the words before a fault's action.
+func withoutTime(line string) string {
+	words := strings.Fields(strings.ToLower(line))
+	for len(words) > 1 && isTime(words[0]) {
+		words = words[1:]
+	}
+	return strings.Join(words, " ")
+}
+
+func isTime(word string) bool {
+	_, notUnit := time.ParseDuration("1" + word)
+	return notUnit == nil || strings.ContainsAny(word, "+0123456789") || word == "elected" || word == "ready"
+}
+
 // outages yields each outage of a trial with the text of its fault.
 func outages(t *reports.Trial) iter.Seq2[string, *reports.Outage] {
 	return func(yield func(string, *reports.Outage) bool) {
-		faults := t.Faults
+		faults, copies := t.Faults, map[string]int{}
+		for _, line := range t.Schedule {
+			copies[withoutTime(line)]++
+		}
 		for i := range t.Outages {
 			outage := &t.Outages[i]
 			text := outage.Action
@@ -21,6 +42,8 @@ func outages(t *reports.Trial) iter.Seq2[string, *reports.Outage] {
 			}
 			if slices.Contains(t.Drawn, text) {
 				text = reports.ChaosWord // No other trial has the same line.
+			} else if copies[withoutTime(text)] >= foldedCopies {
+				text = withoutTime(text)
 			}
 			if !yield(text, outage) {
 				return
@@ -29,7 +52,14 @@ func outages(t *reports.Trial) iter.Seq2[string, *reports.Outage] {
 	}
 }
 
-// sumOutages is +Inf if it includes an outage that lasted until the trial ended.
+// lengthOf is +Inf for an outage that lasted until the trial ended.
+func lengthOf(t *reports.Trial, outage *reports.Outage) float64 {
+	if outage.Unrecovered && outage == &t.Outages[len(t.Outages)-1] {
+		return never()
+	}
+	return outage.Length.Seconds()
+}
+
 func sumOutages(t *reports.Trial, include func(fault string) bool) (sum float64, ok bool) {
 	// Chaos may draw only faults that find nothing to act on.
 	ok = t.Drawn != nil && include(reports.ChaosWord)
@@ -37,10 +67,7 @@ func sumOutages(t *reports.Trial, include func(fault string) bool) (sum float64,
 		if !include(fault) {
 			continue
 		}
-		if outage.Unrecovered && outage == &t.Outages[len(t.Outages)-1] {
-			return never(), true
-		}
-		sum, ok = sum+outage.Length.Seconds(), true
+		sum, ok = sum+lengthOf(t, outage), true
 	}
 	return sum, ok
 }
@@ -65,6 +92,10 @@ type FaultOutage struct {
 	// Unrecovered counts the trials in which service had not returned when the
 	// next fault began or the trial ended.
 	Unrecovered int
+	// Lengths holds each single outage in seconds, and Trials counts the trials that had any.
+	// A fault that repeats has several in a trial, which Metric adds up.
+	Lengths Sample
+	Trials  int
 }
 
 // Outages lists the faults that began in the trials that ended well.
@@ -74,7 +105,6 @@ func (c *Cell) Outages() []FaultOutage {
 		if t.Status != reports.StatusOK {
 			continue
 		}
-		// A line may stand for several faults, of which only the last need be followed by a recovery.
 		unrecovered := map[int]bool{}
 		for fault, outage := range outages(t) {
 			metric := Metric{kind: faultOutage, name: fault}
@@ -82,9 +112,12 @@ func (c *Cell) Outages() []FaultOutage {
 			if i < 0 {
 				i, all = len(all), append(all, FaultOutage{Metric: metric})
 			}
-			unrecovered[i] = outage.Unrecovered
+			// Chaos leaves no time to recover, except after its last fault.
+			unrecovered[i] = outage.Unrecovered || unrecovered[i] && fault != reports.ChaosWord
+			all[i].Lengths = append(all[i].Lengths, lengthOf(t, outage))
 		}
 		for i, is := range unrecovered {
+			all[i].Trials++
 			if is {
 				all[i].Unrecovered++
 			}

@@ -2,6 +2,7 @@ package texttable
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -140,25 +141,38 @@ func (d *Document) addOutages(s *summary.Summary) {
 	}
 	axes := cellLabels(s)
 	t := Table{Title: "Outage: the time without service after each fault", Labels: len(axes) + 1,
-		Columns: slices.Concat(axes, []string{"fault", "median", IntervalHeading, "unrecovered", "failed", "marks"})}
-	belongs := having(s, summary.Outage)
+		Columns: slices.Concat(axes, []string{"fault", "median", IntervalHeading, "times", "each", "longest", "unrecovered", "failed", "marks"})}
+	belongs, repeated := having(s, summary.Outage), false
 	for _, c := range s.Cells {
-		addRow := func(fault string, m summary.Metric, unrecovered int) {
+		addRow := func(fault string, o summary.FaultOutage) {
 			if len(c.Schedule) == 1 {
 				fault = Blank // The header or the label already has it.
 			}
-			t.Rows = append(t.Rows, append(labels(c, axes), fault, median(m).text(c), interval(m).text(c),
-				someOf(unrecovered, c), failed().text(c), marks().text(c)))
+			t.Rows = append(t.Rows, slices.Concat(labels(c, axes), []string{fault, median(o.Metric).text(c), interval(o.Metric).text(c)},
+				repeats(c, o), []string{someOf(o.Unrecovered, c), failed().text(c), marks().text(c)}))
+			repeated = repeated || len(o.Lengths) > o.Trials
 		}
 		outages := c.Outages()
 		for _, outage := range outages {
-			addRow(outage.Metric.Name(), outage.Metric, outage.Unrecovered)
+			addRow(outage.Metric.Name(), outage)
 		}
 		if len(outages) != 1 && belongs(c) {
-			addRow("all faults", summary.Outage, 0)
+			addRow("all faults", summary.FaultOutage{Metric: summary.Outage})
 		}
 	}
+	if repeated {
+		t.Title += ", added up over its repeats"
+	}
 	d.Add(t)
+}
+
+// repeats gives how often a fault happened in a trial, and its median and longest single outage.
+func repeats(c *summary.Cell, o summary.FaultOutage) []string {
+	if len(o.Lengths) == o.Trials {
+		return []string{Blank, Blank, Blank}
+	}
+	times := math.Round(10*float64(len(o.Lengths))/float64(o.Trials)) / 10
+	return []string{fmt.Sprint(times), format(c, o.Metric.Unit(), o.Lengths.Median()), format(c, o.Metric.Unit(), o.Lengths.Max())}
 }
 
 func someOf(trials int, c *summary.Cell) string {
