@@ -22,24 +22,13 @@ func (c Cell) Delivery() node.Delivery { return c.Transport.Delivery(c.network.P
 func (c Cell) checkDelivery() error {
 	err := node.CheckDelivery(c.Workload, c.Delivery())
 	if err == nil {
-		return c.checkResets()
+		return nil
 	}
 	name := c.Transport.Name
 	if !c.Delivery().Lossy {
 		name += " with quic-streams=" + c.Transport.QUICStreams
 	}
 	return fmt.Errorf("%s cannot run over %s: that %w. 'lossybench list' says what each workload tolerates", c.Workload.Name, name, err)
-}
-
-// checkResets refuses a fault that would disturb the ideal, and leave the trial itself alone.
-func (c Cell) checkResets() error {
-	overUDP := c.Transport.OverQUIC() || c.Transport.Connectionless()
-	for _, f := range c.schedule.faults {
-		if f.Action == node.FaultReset && overUDP && !c.opensSockets() {
-			return fmt.Errorf("fault %q: a reset ends TCP connections, and the transport %s has none", f.Text, c.Transport.Name)
-		}
-	}
-	return nil
 }
 
 // patience is [node.Delivery.Patience].

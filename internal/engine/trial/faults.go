@@ -55,7 +55,7 @@ func (s Spec) checkFault(f fault.Fault, b backend.Backend) error {
 	case f.Action == node.FaultStop && mayHit(f.Targets[0], func(r *role.Role) bool { return r.Runtime == role.Lines || r.Serves != "" }):
 		err = errors.New("it may hit a node that speaks JSON lines, whose messages end at once with its node: use kill, or name other nodes")
 	case f.Action == node.FaultReset && s.WithoutTCP != "" && mayHit(f.Targets[0], usesTransport) && mayHit(f.Targets[1], usesTransport):
-		err = fmt.Errorf("%s has no TCP connections to reset: use --transport tcp or tls", s.WithoutTCP)
+		err = fmt.Errorf("a reset ends TCP connections, and the transport %s has none", s.WithoutTCP)
 	case f.Port != 0 && mayHit(f.Targets[0], usesTransport) && mayHit(f.Targets[1], usesTransport):
 		err = errors.New("lossybench carries the messages of these nodes, so they have no ports of their own: leave the port out")
 	}
