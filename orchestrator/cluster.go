@@ -92,7 +92,7 @@ type Cluster struct {
 	capture     *os.File
 	spinners    *keepawake.Spinners
 	authority   *transport.Authority
-	// scratch is nil unless some nodes are programs, and failed says that their folders are worth keeping.
+	// scratch is nil unless nodes run commands, and failed says that their folders are worth keeping.
 	scratch *scratch
 	failed  bool
 
@@ -160,7 +160,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			}
 		}
 	}
-	if len(c.shape.Programs) > 0 {
+	if len(c.shape.Programs) > 0 || c.hasShells() {
 		if c.scratch, err = newScratch(); err != nil {
 			return err
 		}
@@ -281,7 +281,7 @@ func (c *Cluster) Close() error {
 		if c.failed && c.config.LogDir != "" {
 			err = errors.Join(err, c.scratch.keep(filepath.Join(c.config.LogDir, "folders")))
 		}
-		err = errors.Join(err, c.scratch.remove())
+		err = errors.Join(err, c.scratch.Remove())
 	}
 	if c.config.Boot != nil {
 		err = errors.Join(err, supervisor.ReapAll())

@@ -65,7 +65,7 @@ func (d *driver) SetUp(ctx context.Context) error {
 		return err
 	}
 	d.estimate = d.worstEstimate()
-	if !d.virtual() {
+	if d.judgesHost() {
 		d.watch = watchStalls()
 	}
 	d.prepared = true

@@ -18,6 +18,9 @@ const (
 	spanEnd
 )
 
+// judgesHost says that the trial will have a result, which a busy host could spoil.
+func (d *driver) judgesHost() bool { return !d.virtual() && !d.spec.Setup.Endless }
+
 // readCPU reads from outside: asking the nodes would wake them all at once,
 // and make the very wait that it measures.
 func (d *driver) readCPU(ids []node.ID, end int) {
@@ -43,7 +46,7 @@ type waitSampler struct {
 // sampleWaits takes a sample if one is due, and returns when the next is.
 func (d *driver) sampleWaits() time.Duration {
 	w, now := &d.waits, d.clock.Now()
-	if d.virtual() {
+	if !d.judgesHost() {
 		return fault.Never
 	}
 	if now < w.due {

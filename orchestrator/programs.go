@@ -30,9 +30,13 @@ func (c *Cluster) onlyPrograms() bool { return c.isProgram(1) }
 func (c *Cluster) attachProgram(order *control.Attach) {
 	order.Network.NoOffload = c.config.noOffload
 	order.Network.DefaultTCP = order.Transport.TCPOptions()
-	order.Program = &control.Program{
-		Environment: programnode.Environment(c.roles, c.shape.Setup, c.scratch.path, node.ID(order.Network.Node), order.Incarnation),
-		ScratchDir:  c.scratch.path, Nodes: c.shape.Plan.Processes, Servers: c.roles.Servers(), DirectOutput: c.config.output != nil,
+	order.Program = c.describeProgram(*order)
+}
+
+func (c *Cluster) describeProgram(order control.Attach) *control.Program {
+	return &control.Program{
+		Environment: programnode.Environment(c.roles, c.shape.Setup, c.scratch.Path, node.ID(order.Network.Node), order.Incarnation),
+		ScratchDir:  c.scratch.Path, Nodes: c.shape.Plan.Processes, Servers: c.roles.Servers(), DirectOutput: c.config.output != nil,
 	}
 }
 

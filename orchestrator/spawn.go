@@ -42,6 +42,9 @@ func (c *Cluster) launch(id node.ID, incarnation int) (*member, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.hasShells() {
+		c.attachShells(&order)
+	}
 	m := &member{id: id, incarnation: incarnation, pendingReplies: 1}
 	if m.Handle, err = c.launcher.Launch(order); err != nil {
 		return nil, err

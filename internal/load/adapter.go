@@ -137,10 +137,12 @@ func (a *Adapter) Take(text []byte) {
 // queue never blocks, since an open loop does not wait for the system.
 func (a *Adapter) queue(line []byte) {
 	a.mu.Lock()
-	a.unsent = append(append(a.unsent, line...), '\n')
-	backlog := len(a.unsent)
+	full := len(a.unsent) > maxBacklog
+	if !full {
+		a.unsent = append(append(a.unsent, line...), '\n')
+	}
 	a.mu.Unlock()
-	if backlog > maxBacklog {
+	if full {
 		a.fail(fmt.Sprintf("has more than %d MiB of requests waiting on its standard input: it has stopped reading, or op-rate is far too high", maxBacklog>>20))
 	}
 	select {

@@ -93,7 +93,7 @@ func (c *Clients) startInLoop(client int) {
 	case c.loaded || now >= c.began+c.Duration:
 	case c.started == standstillOperations && now-c.began < standstillOperations*instant:
 		c.giveUp("the operations take no time, so the closed loop would never end: give the links a delay, or set a number as op-rate")
-	case c.lastID >= maxOperations:
+	case c.lastID >= maxOperations && !c.endless:
 		c.giveUp(fmt.Sprintf("the closed loop reached the limit of %d operations after %s: lower duration", maxOperations, (now - c.began).Round(time.Millisecond)))
 	default:
 		id := c.nextOwnID()

@@ -95,12 +95,17 @@ func (c *Checker) record(o node.Observation) error {
 	id := op.Request.MsgID
 	c.lastID = max(c.lastID, id)
 	if o.Topic == topicCalled {
-		c.unended[id] = op
+		if !c.endless {
+			c.unended[id] = op
+		}
 		return nil
 	}
 	delete(c.unended, id)
 	if op.Served() && !op.Final {
 		c.served++
+	}
+	if c.endless {
+		return model.NewHistory(c.Settings).Add(op) // This checks the answer's form.
 	}
 	c.planReads(c.generator.Ended(op))
 	return c.History.Add(op)

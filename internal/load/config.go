@@ -78,6 +78,8 @@ type Config struct {
 
 	delivery node.Delivery
 	faults   bool
+	// endless says that no history is kept, so that it needs no limit.
+	endless bool
 }
 
 // ConfigOf reads the values of [Params].
@@ -85,7 +87,8 @@ func ConfigOf(m *model.Model, setup node.Setup, servers []node.ID) Config {
 	p := setup.Params
 	return Config{
 		Settings: m.With(setup.Seed, p), Servers: servers, Clients: cmp.Or(p.Int("clients"), len(servers)), Rate: p.Float("op-rate"),
-		Duration: p.Duration("duration"), OpTimeout: p.Duration("op-timeout"), InitTimeout: p.Duration("init-timeout"), delivery: setup.Delivery, faults: setup.Faults,
+		Duration: p.Duration("duration"), OpTimeout: p.Duration("op-timeout"), InitTimeout: p.Duration("init-timeout"),
+		delivery: setup.Delivery, faults: setup.Faults, endless: setup.Endless,
 	}
 }
 
@@ -126,7 +129,7 @@ func (c Config) sites() []node.ID {
 // Extend adds the load to the plan of the servers. It refuses a load that cannot be run or checked.
 func (c Config) Extend(plan node.Plan) (node.Plan, error) {
 	operations := c.Rate * c.Duration.Seconds()
-	if !c.closedLoop() && (operations < 1 || operations > maxOperations) {
+	if !c.closedLoop() && (operations < 1 || operations > maxOperations && !c.endless) {
 		return plan, fmt.Errorf("op-rate × duration is %g operations, but it must be from 1 to %d", operations, maxOperations)
 	}
 	if c.Site != 0 {

@@ -76,9 +76,13 @@ type Client[ID ~int] struct {
 
 // A Meter gathers the operations of one trial. Its zero value is empty.
 type Meter[ID ~int] struct {
+	// CountOnly keeps the meter from growing. It then has no [Meter.Outcome].
+	CountOnly bool
+
 	latencies Latencies
 	clients   map[int]*record
 	failures  []Operation
+	failed    int64
 	batched   bool
 }
 
@@ -115,14 +119,21 @@ func (m *Meter[ID]) record(client int) *record {
 
 // Add takes operations in any order.
 func (m *Meter[ID]) Add(o Operation) {
+	took := o.Returned - o.Due
 	if o.Failed {
-		m.failures = append(m.failures, o)
-		return
+		m.failed++
+	} else {
+		m.latencies.Add(took, 1)
 	}
-	r, took := m.record(o.Client), o.Returned-o.Due
-	m.latencies.Add(took, 1)
-	r.runs = append(r.runs, run{span{o.Returned, o.Returned}, took, took, 1})
-	r.firstDue, r.lastDue = min(r.firstDue, o.Due), max(r.lastDue, o.Due)
+	switch {
+	case m.CountOnly:
+	case o.Failed:
+		m.failures = append(m.failures, o)
+	default:
+		r := m.record(o.Client)
+		r.runs = append(r.runs, run{span{o.Returned, o.Returned}, took, took, 1})
+		r.firstDue, r.lastDue = min(r.firstDue, o.Due), max(r.lastDue, o.Due)
+	}
 }
 
 // AddBatch keeps a few numbers, however large the batch is.
@@ -131,6 +142,9 @@ func (m *Meter[ID]) AddBatch(b Batch) {
 	for _, s := range b.Latencies {
 		m.latencies.Add(s.Took, s.Count)
 		next.least, next.most, next.count = min(next.least, s.Took), max(next.most, s.Took), next.count+s.Count
+	}
+	if m.CountOnly {
+		return
 	}
 	r := m.record(b.Client)
 	r.runs, m.batched = append(r.runs, next), true
@@ -143,7 +157,7 @@ func (m *Meter[ID]) AddBatch(b Batch) {
 func (m *Meter[ID]) Succeeded() int64 { return m.latencies.Total() }
 
 // Ended counts the operations so far.
-func (m *Meter[ID]) Ended() int64 { return m.Succeeded() + int64(len(m.failures)) }
+func (m *Meter[ID]) Ended() int64 { return m.Succeeded() + m.failed }
 
 // Availability is the share of a load's operations that succeeded.
 func Availability(load *reports.Load) float64 {
@@ -157,7 +171,7 @@ func (m *Meter[ID]) Outcome(load Load[ID]) reports.Outcome {
 	}
 	receivers := m.receivers(load)
 	result := &reports.Load{
-		Published: m.Ended(), Delivered: m.Succeeded(), Undelivered: int64(len(m.failures)) + load.Missing,
+		Published: m.Ended(), Delivered: m.Succeeded(), Undelivered: m.failed + load.Missing,
 		OfferedRate: load.Rate, AchievedRate: perSecond(m.Ended(), load.length()), ClosedLoop: load.ClosedLoop,
 		Saturated: load.saturated(receivers),
 	}

@@ -79,6 +79,9 @@ type Setup struct {
 	Params Params
 	// Faults says whether the trial has a fault schedule.
 	Faults bool
+	// Endless says that the nodes run until they are interrupted, as under `lossybench up`.
+	// [Checker.Outcome] is then never called, so a checker should keep nothing for it.
+	Endless bool
 	// MinRate is the bits per second that a node can always send, spread evenly over
 	// the other Nodes. It is 0 if no link or node has a rate limit.
 	MinRate int64

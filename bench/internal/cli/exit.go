@@ -36,6 +36,14 @@ func usage(err error) error {
 // usagef is fmt.Errorf for an error that exits with status 2.
 func usagef(format string, args ...any) error { return usage(fmt.Errorf(format, args...)) }
 
+// A passedStatus is the exit status of a program that a command ran. Its error may be nil.
+type passedStatus struct {
+	status int
+	err    error
+}
+
+func (p passedStatus) Error() string { return fmt.Sprint("exit status ", p.status) }
+
 // A failure is an error that a command returned. Any other is cobra's, about
 // the command line itself.
 type failure struct{ error }
@@ -88,10 +96,16 @@ func (a *app) suggestFlag(cmd *cobra.Command, err error) error {
 
 // exitStatus reports err and chooses the status for it.
 func (a *app) exitStatus(ctx context.Context, command *cobra.Command, err error) int {
+	passed, isPassed := errors.AsType[passedStatus](err)
+	if isPassed {
+		err = passed.err
+	}
 	if err != nil && !errors.Is(err, context.Canceled) {
 		fmt.Fprintln(a.stderr, "lossybench:", err)
 	}
 	switch {
+	case isPassed:
+		return passed.status
 	case ctx.Err() != nil && !a.workDone:
 		return exitInterrupted
 	case err == nil:

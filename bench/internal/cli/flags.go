@@ -92,7 +92,9 @@ func (a *app) completeScenarioFlags(cmd *cobra.Command) {
 		"matrix":    cobra.FixedCompletions(link.Presets(), cobra.ShellCompDirectiveDefault),
 		"set":       cobra.FixedCompletions(a.paramPrefixes(), cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace),
 	} {
-		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, complete))
+		if cmd.Flags().Lookup(flag) != nil {
+			cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, complete))
+		}
 	}
 	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"yaml", "yml", "json"}, cobra.ShellCompDirectiveFilterFileExt)
 }

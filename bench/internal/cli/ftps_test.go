@@ -48,7 +48,10 @@ func (o *transcript) String() string {
 }
 
 // An ftpsProcess is one `lossybench ftps` on a free port of loopback.
-type ftpsProcess struct {
+type ftpsProcess = process
+
+// A process is a lossybench that runs beside the test.
+type process struct {
 	t              *testing.T
 	cmd            *exec.Cmd
 	address        string
@@ -58,11 +61,19 @@ type ftpsProcess struct {
 
 func startFTPS(t *testing.T, stdin io.Reader, args ...string) *ftpsProcess {
 	t.Helper()
+	p := startProcess(t, func(cmd *exec.Cmd) { cmd.Stdin = stdin }, append([]string{"ftps"}, args...)...)
+	p.address = p.awaitLog(`listening on (127\.0\.0\.1:\d+)\n`)[1]
+	return p
+}
+
+func startProcess(t *testing.T, adjust func(*exec.Cmd), args ...string) *process {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
-	p := &ftpsProcess{t: t, cmd: exec.CommandContext(ctx, "lossybench", append([]string{"ftps"}, args...)...), ended: make(chan struct{})}
+	p := &process{t: t, cmd: exec.CommandContext(ctx, "lossybench", args...), ended: make(chan struct{})}
 	p.stdout.grown, p.stderr.grown = make(chan struct{}, 1), make(chan struct{}, 1)
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, &p.stdout, &p.stderr
+	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
 	p.cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0 halt_on_error=1")
+	adjust(p.cmd)
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -74,47 +85,46 @@ func startFTPS(t *testing.T, stdin io.Reader, args ...string) *ftpsProcess {
 		cancel()
 		<-p.ended
 	})
-	p.address = p.awaitLog(`listening on (127\.0\.0\.1:\d+)\n`)[1]
 	return p
 }
 
-func (p *ftpsProcess) await(o *transcript, what string, done func(string) bool) {
+func (p *process) await(o *transcript, what string, done func(string) bool) {
 	p.t.Helper()
 	for !done(o.String()) {
 		select {
 		case <-o.grown:
 		case <-p.ended:
 			if !done(o.String()) {
-				p.t.Fatalf("%s ended before %s:\n%s", p.cmd.Args[2:], what, &p.stderr)
+				p.t.Fatalf("%s ended before %s:\n%s", p.cmd.Args[1:], what, &p.stderr)
 			}
 		}
 	}
 }
 
-func (p *ftpsProcess) awaitLog(pattern string) []string {
+func (p *process) awaitLog(pattern string) []string {
 	p.t.Helper()
 	wanted := regexp.MustCompile(pattern)
 	p.await(&p.stderr, pattern, wanted.MatchString)
 	return wanted.FindStringSubmatch(p.stderr.String())
 }
 
-func (p *ftpsProcess) expectOutput(want string) {
+func (p *process) expectOutput(want string) {
 	p.t.Helper()
 	p.await(&p.stdout, "printing all", func(got string) bool { return len(got) >= len(want) })
 	if got := p.stdout.String(); got != want {
-		p.t.Fatalf("%s printed %d bytes, %.80q; want %d, %.80q", p.cmd.Args[2:], len(got), got, len(want), want)
+		p.t.Fatalf("%s printed %d bytes, %.80q; want %d, %.80q", p.cmd.Args[1:], len(got), got, len(want), want)
 	}
 }
 
-func (p *ftpsProcess) expectExit(status int, message string) {
+func (p *process) expectExit(status int, message string) {
 	p.t.Helper()
 	<-p.ended
 	if got := p.cmd.ProcessState.ExitCode(); got != status || !strings.Contains(p.stderr.String(), message) {
-		p.t.Fatalf("%s: exit status %d, want %d and %q:\n%s", p.cmd.Args[2:], got, status, message, &p.stderr)
+		p.t.Fatalf("%s: exit status %d, want %d and %q:\n%s", p.cmd.Args[1:], got, status, message, &p.stderr)
 	}
 }
 
-func (p *ftpsProcess) signal(s syscall.Signal) {
+func (p *process) signal(s syscall.Signal) {
 	p.t.Helper()
 	if err := p.cmd.Process.Signal(s); err != nil {
 		p.t.Fatal(err)

@@ -56,6 +56,8 @@ type Cell struct {
 	idleParams []string
 	// nodeIDs is nil unless a file lays out the nodes.
 	nodeIDs []string
+	// horizon is how long the load of an endless cell is to last, and otherwise 0.
+	horizon time.Duration
 	// definition is nil unless the scenario defines the workload.
 	definition *definition
 }
@@ -138,7 +140,7 @@ func (c Cell) Spec(seed uint64) (trial.Spec, error) {
 
 // Layout is [Cell.Spec] without the faults that chaos draws.
 func (c Cell) Layout(seed uint64) (trial.Spec, error) {
-	setup := node.Setup{Nodes: c.Nodes, Seed: seed, Params: c.params, Faults: !c.schedule.isEmpty(), Delivery: c.Delivery()}
+	setup := node.Setup{Nodes: c.Nodes, Seed: seed, Params: c.params, Faults: c.hasFaults(), Endless: c.horizon > 0, Delivery: c.Delivery()}
 	if err := c.checkDelivery(); err != nil {
 		return trial.Spec{}, err
 	}

@@ -46,6 +46,9 @@ func (r *resolver) completeCells(groups []Cell) error {
 	layouts := map[string]nodeLayout{}
 	for i := range groups {
 		g := &groups[i]
+		if r.endless {
+			g.horizon = longestHorizon
+		}
 		key := Cell{Workload: g.Workload, Nodes: g.Nodes, params: g.params, schedule: g.schedule}.Record().Key()
 		if layouts[key].processes == 0 {
 			layouts[key] = r.layoutOf(*g)
@@ -61,6 +64,9 @@ func (r *resolver) completeCells(groups []Cell) error {
 		}
 		if err := r.completeCell(g, conditions); err != nil {
 			return err
+		}
+		if r.endless {
+			r.stretch(g, conditions)
 		}
 		r.noteIdleParams(g)
 	}
@@ -95,7 +101,7 @@ func (c Cell) endsBeforeItsFaults() bool {
 }
 
 func (c Cell) onPerfectNetwork() node.Sweep {
-	return node.Sweep{MaxNodes: c.Nodes, Faults: !c.schedule.isEmpty(), FaultsEnd: c.schedule.end(), Params: c.params}
+	return node.Sweep{MaxNodes: c.Nodes, Faults: c.hasFaults(), FaultsEnd: c.schedule.end(), Params: c.params}
 }
 
 // conditions is what the cell's derived defaults follow from.
@@ -103,7 +109,7 @@ func (c Cell) conditions(processes int) node.Sweep {
 	conditions := WorstCase(trial.Spec{
 		Setup: node.Setup{Nodes: c.Nodes}, Plan: node.Plan{Processes: processes}, Network: c.network.Network, Faults: c.schedule.faults,
 	})
-	conditions.Params, conditions.Faults, conditions.FaultsEnd = c.params, !c.schedule.isEmpty(), c.schedule.end()
+	conditions.Params, conditions.Faults, conditions.FaultsEnd = c.params, c.hasFaults(), c.schedule.end()
 	if conditions.Faults {
 		conditions.MaxLoss = 0
 	}

@@ -20,6 +20,7 @@ import (
 // order they are given. The zero value is empty.
 type Draft struct {
 	file, flags layer
+	typed       []Setting
 	source      *source
 	networks    []namedLayer
 	programs    []definition
@@ -27,6 +28,8 @@ type Draft struct {
 	defaults storedDefaults
 	// searched names the axis that a search varies, if any.
 	searched string
+	// endless says that the draft is for `lossybench up`.
+	endless bool
 	// stray is the file's first unknown key, which only the workloads can explain.
 	stray *entry
 	// err is the first mistake in a flag.
@@ -85,8 +88,12 @@ func (v value) path() string {
 // Flag adds a flag of `lossybench run`, named without its dashes. A mistake in
 // it is reported when the draft is resolved.
 func (d *Draft) Flag(name, text string) {
+	d.typed = append(d.typed, Setting{name, text})
 	d.err = cmp.Or(d.err, d.addFlag(name, text))
 }
+
+// Flags lists what [Draft.Flag] was given, in order.
+func (d *Draft) Flags() []Setting { return d.typed }
 
 // LinkFlag is [Draft.Flag] for one of [NetworkKeys].
 func (d *Draft) LinkFlag(name, text string) {

@@ -150,7 +150,7 @@ func (r *resolver) leavesOut(workload string, p node.Param, values node.Params) 
 // noteIdleParams finds the parameters of its workload that have no effect on a cell.
 func (r *resolver) noteIdleParams(c *Cell) {
 	for _, p := range c.Workload.Params {
-		acts := applies(p, c.params) && (!p.NeedsFaults || !c.schedule.isEmpty())
+		acts := applies(p, c.params) && (!p.NeedsFaults || c.hasFaults())
 		if r.setValues(p.Name) != nil {
 			put(&r.effectiveParams, p.Name, acts || r.effectiveParams[p.Name])
 		}

@@ -136,6 +136,9 @@ func (r *resolver) targetRoles(def *definition, c *Cell) []string {
 		names = slices.AppendSeq(append(names, program.Name), maps.Keys(program.Holds))
 		declared = declared || len(program.Holds) > 0
 	}
+	if r.endless && !declared {
+		names = append(names, usualHeldRole)
+	}
 	for i, f := range s.faults {
 		for _, word := range f.Roles() {
 			if declared || slices.Contains(names, word) {

@@ -86,6 +86,9 @@ func (d *Draft) Resolve(workloads []node.Workload) (*Scenario, error) {
 	if err := r.checkIdleSettings(s); err != nil {
 		return nil, err
 	}
+	if d.endless {
+		s.Cells = r.keepLiveCell(s.Cells)
+	}
 	s.Remarks = r.remarks
 	s.Record, err = json.Marshal(r.record(s.Cells))
 	return s, err

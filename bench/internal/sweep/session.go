@@ -98,7 +98,7 @@ func (s *Session) openFolder() (err error) {
 	indexes := map[string]int{}
 	for i, c := range s.Cells {
 		indexes[manifest.Cells[i].Key()] = c.Index
-		s.declare(c)
+		declare(s.exporter, c)
 	}
 	s.done = map[trialID]bool{}
 	for _, t := range stored {
@@ -114,12 +114,12 @@ func (s *Session) openFolder() (err error) {
 	return nil
 }
 
-func (s *Session) declare(c scenario.Cell) {
+func declare(exporter *metrics.Exporter, c scenario.Cell) {
 	names := map[bool][]string{}
 	for _, m := range c.Workload.Messages {
 		names[m.Background] = append(names[m.Background], m.Name)
 	}
-	s.exporter.Declare(c.Workload.Name, names[false], names[true])
+	exporter.Declare(c.Workload.Name, names[false], names[true])
 }
 
 func (s *Sweep) manifest() reports.Manifest {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/lossybench/lossybench/bench/internal/scenario"
 	"github.com/lossybench/lossybench/internal/base/backend"
@@ -39,6 +40,8 @@ type Sweep struct {
 	withCommands []string
 	// firstTrial is the number of each cell's first trial, which is 0 without --only.
 	firstTrial int
+	// givenTimeout is 0 unless the user set one.
+	givenTimeout time.Duration
 }
 
 // Prepare resolves a draft, and refuses all that can be refused before a node starts.
@@ -51,7 +54,7 @@ func Prepare(draft *scenario.Draft, workloads []node.Workload) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sweep{Scenario: *resolved, LowerPriority: !testing.Testing()}
+	s := &Sweep{Scenario: *resolved, LowerPriority: !testing.Testing(), givenTimeout: resolved.Timeout}
 	s.Notes = slices.Clone(s.Remarks)
 	if s.Metrics, err = declaredMetrics(s.Cells); err != nil {
 		return nil, err
@@ -121,7 +124,7 @@ func (s *Sweep) checkCells() error {
 	var spec trial.Spec
 	var err error
 	var delivery node.Delivery
-	given, group := s.Timeout, -1
+	group := -1
 	for _, c := range bySize {
 		if c.Group != group || c.Delivery() != delivery {
 			group, delivery = c.Group, c.Delivery()
@@ -132,7 +135,7 @@ func (s *Sweep) checkCells() error {
 				s.withCommands = append(s.withCommands, c.Workload.Name)
 			}
 		}
-		c.Timeout = cmp.Or(given, defaultTimeout(spec)+slack*c.ChaosLength())
+		c.Timeout = cmp.Or(s.givenTimeout, defaultTimeout(spec)+slack*c.ChaosLength())
 		s.Timeout = max(s.Timeout, c.Timeout)
 		if err := cmp.Or(s.checkBackend(*c, spec), c.CheckFaults(spec)); err != nil {
 			return err

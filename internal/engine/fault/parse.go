@@ -41,6 +41,9 @@ var actions = []string{
 	string(node.FaultStop), string(node.FaultReset), string(node.FaultSkew),
 }
 
+// Actions lists the names of all actions.
+func Actions() []string { return slices.Clone(actions) }
+
 // Parse reads a line of the form AT ACTION TARGET.
 func Parse(text string) (Fault, error) { return parse(text, true) }
 

@@ -87,6 +87,9 @@ func (t Target) Candidates(everyone []node.ID) []node.ID {
 	return t.IDs
 }
 
+// CommonWords lists the words that every workload knows.
+func CommonWords() []string { return slices.Clone(commonWords) }
+
 // IsCommonWord says that a name cannot be a role's.
 func IsCommonWord(name string) bool { return slices.Contains(commonWords, name) }
 

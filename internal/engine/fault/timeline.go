@@ -1,6 +1,7 @@
 package fault
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -17,6 +18,9 @@ const Never = time.Duration(math.MaxInt64)
 
 // StopGrace is how long a stopped node may take to end, as in Docker.
 const StopGrace = 10 * time.Second
+
+// ErrVacant says that a fault cannot be done now, but may be later.
+var ErrVacant = errors.New("no live node holds that role at the moment")
 
 // A Cluster is what faults are done to.
 type Cluster interface {
@@ -56,6 +60,8 @@ type Config struct {
 	Seed    uint64
 	// Heartbeat bounds the seeded offset of the faults that follow the first agreement.
 	Heartbeat time.Duration
+	// Endless says that more faults may be injected at any time, so that the timeline is never done.
+	Endless bool
 	// Holder returns the live node that holds a role, or 0.
 	Holder func(role string) node.ID
 	// Applied is told of each fault once the timeline reflects it.
@@ -172,7 +178,7 @@ func (t *Timeline) Do(f Fault) error {
 		t.pending = slices.DeleteFunc(t.pending, func(s step) bool { return s.injected && s.Every > 0 })
 	}
 	if f.At == 0 && f.succeededRoles() == nil && !t.rolesHeld(step{Fault: f}) {
-		return fmt.Errorf("fault %q: no live node holds the role that it names at the moment", f.Text)
+		return fmt.Errorf("fault %q: %w", f.Text, ErrVacant)
 	}
 	t.Inject(f)
 	_, err := t.ApplyDue()
@@ -214,7 +220,7 @@ func (t *Timeline) CheckAllBegun() error {
 }
 
 // Done says that no fault is still to come.
-func (t *Timeline) Done() bool { return len(t.pending) == 0 }
+func (t *Timeline) Done() bool { return len(t.pending) == 0 && !t.config.Endless }
 
 // RestartPending says that a restart is still to come.
 func (t *Timeline) RestartPending() bool {

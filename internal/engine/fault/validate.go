@@ -11,13 +11,13 @@ import (
 	"github.com/lossybench/lossybench/internal/node"
 )
 
-// maxFaults is the longest schedule.
-const maxFaults = 1000
+// MaxFaults is the longest schedule.
+const MaxFaults = 1000
 
 // Validate refuses a schedule with a fault that can never apply.
 func Validate(schedule []Fault, processes int, roles []string, timeout time.Duration) error {
-	if len(schedule) > maxFaults {
-		return fmt.Errorf("%d faults are more than the limit of %d", len(schedule), maxFaults)
+	if len(schedule) > MaxFaults {
+		return fmt.Errorf("%d faults are more than the limit of %d", len(schedule), MaxFaults)
 	}
 	for _, f := range schedule {
 		err := errors.Join(f.checkTargets(processes, roles), f.checkRepeats(), f.checkCause(schedule))

@@ -50,7 +50,7 @@ func New(t node.Trial, layout role.Layout, network Network) node.Checker {
 		members: newMembers(layout), setUp: setUp{network: network, lossless: SetsUp(layout)},
 		trial: t, readyRoles: map[string]bool{}, eras: era.NewLog[node.ID](t.Plan().Processes), figures: map[string]map[node.ID]float64{},
 		holders:    holders{claims: map[string][]node.ID{}, history: map[string][]meter.Claim[node.ID]{}},
-		operations: operations{kinds: map[string]*kind{}, arrivals: map[node.ID]*arrivals{}},
+		operations: operations{meter: meter.Meter[node.ID]{CountOnly: t.Setup().Endless}, kinds: map[string]*kind{}, arrivals: map[node.ID]*arrivals{}},
 	}
 }
 
@@ -105,6 +105,8 @@ func (c *checker) exited(m *member, exit program.Event) error {
 	m.exited = true
 	var what string
 	switch status := int(exit.Value); {
+	case c.trial.Setup().Endless && c.began:
+		return c.exitedForNow(m, exit)
 	case over:
 		return nil
 	case status != 0:
@@ -118,6 +120,17 @@ func (c *checker) exited(m *member, exit program.Event) error {
 		return nil
 	}
 	return node.NoVerdict{Err: errors.New(program.Complaint(m.id, m.role.Name, what, exit.Text))}
+}
+
+// exitedForNow tells of any exit from an endless trial, in which the node lives on without its program.
+func (c *checker) exitedForNow(m *member, exit program.Event) error {
+	for held := range c.claims {
+		c.release(m.id, program.Event{Kind: program.Releases, At: exit.At, Text: held})
+	}
+	if exit.Value == 0 {
+		return node.NoVerdict{Err: program.Ended(fmt.Sprintf("node %d (%s) has finished; the fault 'restart %[1]d' runs it again", m.id, m.role.Name))}
+	}
+	return node.NoVerdict{Err: program.Ended(program.Complaint(m.id, m.role.Name, fmt.Sprint("exited with status ", int(exit.Value)), exit.Text))}
 }
 
 // advance starts the nodes whose turn has come. No role waits for a dead node.

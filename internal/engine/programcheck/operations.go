@@ -31,7 +31,7 @@ type kind struct {
 }
 
 func (o *operations) addOperation(m *member, e program.Event) error {
-	if o.meter.Ended() == maxOperations {
+	if o.meter.Ended() == maxOperations && !o.meter.CountOnly {
 		return fmt.Errorf("took the trial past the limit of %d operations: shorten the trial, or report a sample", maxOperations)
 	}
 	if o.kinds[e.Text] == nil {
@@ -53,7 +53,7 @@ func (o *operations) addOperation(m *member, e program.Event) error {
 		o.kinds[e.Text].latencies.Add(took, 1)
 		o.lastSuccessDue = max(o.lastSuccessDue, due)
 	}
-	if !e.Timed {
+	if !e.Timed && !o.meter.CountOnly {
 		if o.arrivals[m.id] == nil {
 			o.arrivals[m.id] = &arrivals{}
 		}

@@ -24,6 +24,9 @@ func (d drain) isDue(now time.Duration) bool { return d.began && now >= d.due }
 
 // noteProgress begins the drain, or gives it up if a checker waits again.
 func (c *loop) noteProgress(now time.Duration) {
+	if c.spec.Setup.Endless {
+		return
+	}
 	if c.spec.Plan.Finite && !c.Done() && c.workDone() {
 		c.EndRepeats()
 	}

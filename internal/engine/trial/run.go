@@ -53,7 +53,11 @@ type loop struct {
 // Run conducts one trial to its end.
 func Run(ctx context.Context, driver Driver, spec Spec) Report {
 	c := &loop{}
-	c.Testbed = NewTestbed(driver, spec, &c.checkers)
+	var watcher Watcher = &c.checkers
+	if spec.Console != nil {
+		watcher = consoleWatcher{&c.checkers, c}
+	}
+	c.Testbed = NewTestbed(driver, spec, watcher)
 	outcome, err := c.judge(ctx)
 	if err != nil {
 		c.ended = driver.Now()
@@ -95,6 +99,10 @@ func (c *loop) judge(ctx context.Context) (outcome reports.Outcome, err error) {
 	c.conductor, _ = c.checkers.presiding().(node.Conductor)
 	if err := c.begin(ctx); err != nil {
 		return outcome, err
+	}
+	if c.spec.Console != nil {
+		defer c.spec.Console.tellFaults(c)
+		return outcome, c.follow(ctx, fault.Never)
 	}
 	if err := c.follow(ctx, c.started+c.spec.Timeout); err != nil {
 		if statusOf(err) == reports.StatusTimeout {
@@ -142,6 +150,11 @@ func (c *loop) follow(ctx context.Context, deadline time.Duration) error {
 		if _, err := c.ApplyDue(); err != nil {
 			return err
 		}
+		if c.spec.Console != nil {
+			if err := c.spec.Console.attend(c); err != nil {
+				return err
+			}
+		}
 		if c.Done() && !c.anyRunning() && len(c.checkers.waiting()) > 0 {
 			return failure{reports.StatusTimeout, errNoneRunning}
 		}
@@ -186,6 +199,9 @@ func (c *loop) nextLook(now time.Duration) time.Duration {
 		wake = min(wake, now+beat)
 	} else if c.askAgain > now {
 		wake = min(wake, c.askAgain)
+	}
+	if c.spec.Console != nil {
+		wake = min(wake, now+orderPeriod)
 	}
 	if c.spec.Live == nil {
 		return wake

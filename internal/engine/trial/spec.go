@@ -37,6 +37,8 @@ type Spec struct {
 	Trace bool
 	// Live, if set, is called now and then while a real trial runs.
 	Live func(reports.Live)
+	// Console drives a trial whose setup is endless. It is nil for any other.
+	Console *Console
 	// Progress, if set, is called at each step of a cluster's set-up.
 	Progress func(step string, done, total int)
 	// Checking, if set, is called before a load's history is checked. That may take long, and has a limit of its own.

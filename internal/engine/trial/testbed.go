@@ -51,8 +51,12 @@ type Testbed struct {
 func NewTestbed(driver Driver, spec Spec, watcher Watcher) *Testbed {
 	b := &Testbed{spec: spec, roles: spec.Roles(), driver: driver, watcher: watcher, started: driver.Now()}
 	b.stopping, b.exited = map[node.ID]time.Duration{}, map[node.ID]bool{}
+	schedule := spec.Faults
+	if !spec.Setup.Endless {
+		schedule = fault.Bounded(schedule, spec.Plan)
+	}
 	b.Timeline = fault.NewTimeline(fault.Config{
-		Schedule: fault.Bounded(spec.Faults, spec.Plan), Cluster: driver, Processes: spec.Plan.Processes, Network: spec.Network,
+		Schedule: schedule, Endless: spec.Setup.Endless, Cluster: driver, Processes: spec.Plan.Processes, Network: spec.Network,
 		Spared: b.roles.Nodes(func(r role.Role) bool { return r.Spared }),
 		Seed:   spec.Setup.Seed, Heartbeat: spec.Plan.Heartbeat, Holder: watcher.Holder, Applied: b.applied,
 	})

@@ -38,7 +38,9 @@ type Attach struct {
 	ProfileFile   string
 	// Trace makes the transport keep a journal.
 	Trace bool
-	// Program is set for a node that runs a program.
+	// Shells says that users may run commands on the node.
+	Shells bool `json:",omitempty"`
+	// Program is set for a node that runs a program, or has shells.
 	Program *Program `json:",omitempty"`
 }
 

@@ -43,6 +43,9 @@ func Init(workloads []node.Workload) {
 	}
 	takeName()
 	n := &nodeProcess{host: control.Host{Workloads: workloads, Clock: clock.System{}, Stdout: os.Stdout, Stderr: os.Stderr}, served: make(chan struct{})}
+	if os.Getenv(control.NodeVariable) == keeperMark {
+		n.exit(n.keepShell())
+	}
 	n.exit(n.serve())
 }
 
@@ -52,7 +55,12 @@ func (n *nodeProcess) serve() error {
 		return err
 	}
 	if n.host.Role.Runtime.StartsProcesses() {
-		if err := n.supervise(); err != nil {
+		if err := n.supervise(func(s os.Signal) error { return fmt.Errorf("it got the signal %q", s) }); err != nil {
+			return err
+		}
+	}
+	if n.host.Shells {
+		if err := openDoor(n.host.Attach); err != nil {
 			return err
 		}
 	}
@@ -108,7 +116,8 @@ func (n *nodeProcess) attach() (*control.Conn, error) {
 	return conn, err
 }
 
-func (n *nodeProcess) supervise() (err error) {
+// supervise also ends the process at a signal, with the failure that explain makes of it.
+func (n *nodeProcess) supervise(explain func(os.Signal) error) (err error) {
 	// A child that is this program again must not take itself for a node.
 	if err := os.Unsetenv(control.NodeVariable); err != nil {
 		return err
@@ -120,7 +129,7 @@ func (n *nodeProcess) supervise() (err error) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	go func() { n.exit(fmt.Errorf("it got the signal %q", <-signals)) }()
+	go func() { n.exit(explain(<-signals)) }()
 	return nil
 }
 

@@ -39,3 +39,6 @@ func lowerPriority() error {
 // takeName makes top and pgrep show the program's name, and not "exe", which
 // is what starting from /proc/self/exe leaves.
 func takeName() { _ = os.WriteFile("/proc/self/comm", []byte(filepath.Base(os.Args[0])), 0) }
+
+// isolateNames gives a child its own host name and mounts.
+func isolateNames(attr *unix.SysProcAttr) { attr.Cloneflags |= unix.CLONE_NEWUTS | unix.CLONE_NEWNS }

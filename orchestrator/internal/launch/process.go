@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"strconv"
@@ -37,6 +38,8 @@ type process struct {
 	command *exec.Cmd
 	conn    *control.Conn
 	log     nodeLog
+	// door is nil unless the node has shells.
+	door *net.UnixConn
 }
 
 // Launch implements [Launcher].
@@ -60,6 +63,14 @@ func (l Processes) Launch(order control.Attach) (Handle, error) {
 		// low priority, through autogroup.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}}
+	if order.Shells {
+		var inside *os.File
+		if p.door, inside, err = rawio.SocketPair(0); err != nil {
+			return nil, errors.Join(err, p.close())
+		}
+		defer inside.Close()
+		p.command.ExtraFiles = append(p.command.ExtraFiles, inside)
+	}
 	runtime := order.Role.Runtime
 	if runtime == role.Program {
 		stack.IsolateProgram(p.command.SysProcAttr)
@@ -73,7 +84,7 @@ func (l Processes) Launch(order control.Attach) (Handle, error) {
 		handle = &family{process: p, countsOwnTime: runtime.UsesTransport()}
 	}
 	if err = selfexec.Start(p.command); err != nil {
-		return nil, errors.Join(err, ours.Close())
+		return nil, errors.Join(err, p.close())
 	}
 	handle.Send(control.Encode(control.TypeAttach, order))
 	return handle, nil
@@ -98,11 +109,18 @@ func (p *process) Receive() (control.Frame, error) { return p.conn.Read() }
 func (p *process) Wait(cause error) error {
 	p.Kill()
 	exit := cmp.Or(p.command.Wait(), errors.New("exit status 0"))
-	p.conn.Socket.Close()
+	_ = p.close() // Nothing is left to send.
 	if !errors.Is(cause, io.EOF) && !errors.Is(cause, syscall.ECONNRESET) {
 		exit = fmt.Errorf("%w; %w", cause, exit)
 	}
 	return p.log.death(exit)
+}
+
+func (p *process) close() error {
+	if p.door != nil {
+		p.door.Close()
+	}
+	return p.conn.Socket.Close()
 }
 
 func (p *process) Send(frame control.Frame) {

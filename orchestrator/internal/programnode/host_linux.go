@@ -32,9 +32,7 @@ func setUpNamespaces(host control.Host) (attributes syscall.SysProcAttr, err err
 	if m.account, err = host.Role.Account(); err != nil {
 		return attributes, err
 	}
-	if m.account != nil {
-		attributes = syscall.SysProcAttr{Credential: &m.account.Credential, AmbientCaps: []uintptr{unix.CAP_NET_BIND_SERVICE}}
-	}
+	attributes = runAs(m.account)
 	if err := unix.Sethostname([]byte(stack.HostName(host.Network.Node))); err != nil {
 		return attributes, os.NewSyscallError("sethostname", err)
 	}
@@ -54,6 +52,14 @@ func setUpNamespaces(host control.Host) (attributes syscall.SysProcAttr, err err
 		return attributes, os.Chmod(host.Program.ScratchDir, 0o711)
 	}
 	return attributes, nil
+}
+
+// runAs leaves commands with this process's user if account is nil.
+func runAs(account *role.Account) syscall.SysProcAttr {
+	if account == nil {
+		return syscall.SysProcAttr{}
+	}
+	return syscall.SysProcAttr{Credential: &account.Credential, AmbientCaps: []uintptr{unix.CAP_NET_BIND_SERVICE}}
 }
 
 func (m namespaces) path(suffix string) string {

@@ -80,11 +80,13 @@ func violated(property int, format string, args ...any) error {
 
 // New returns the checker of a trial.
 func New(trial node.Trial, config load.Config) *Checker {
-	return &Checker{
+	c := &Checker{
 		trial: trial, config: config, views: map[viewKey]*view{},
 		byMember: map[wire.Member]*process{}, byID: make([]*process, config.Gossip()+1),
 		directory: directory{announced: map[int]time.Duration{}}, ledger: newLedger(config), eras: era.NewLog[node.ID](int(config.Gossip())),
 	}
+	c.ledger.deliveries.CountOnly = trial.Setup().Endless
+	return c
 }
 
 func (c *Checker) process(m wire.Member) *process {

@@ -16,6 +16,8 @@ func (c *Checker) Holder(role string) node.ID {
 		return 0
 	case role == Sequencer:
 		return c.sequencer()
+	case role != Publisher:
+		return 0
 	}
 	for id := node.ID(1); c.config.Publishes(id); id++ {
 		if c.trial.Alive(id) {
