@@ -91,8 +91,14 @@ func newGVisorStack(c Config, transmit func(ip []byte)) (*gVisorStack, error) {
 	if c.Programs {
 		addProgramProtocols(&options)
 	}
+	if c.Backend.InVirtualTime() {
+		options.Clock = newVirtualClock()
+	}
 	s := stack.New(options)
 	link.stack = s
+	if !c.Programs {
+		link.shortcut, _ = s.TransportProtocolInstance(tcp.ProtocolNumber).(segmentQueuer)
+	}
 	address := tcpip.AddressWithPrefix{Address: tcpip.AddrFrom4(Address(c.Node).As4()), PrefixLen: 16}
 	send := tcpip.TCPSendBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultSendBufferSize, Max: c.BufferBytes}
 	receive := tcpip.TCPReceiveBufferSizeRangeOption{Min: tcp.MinBufferSize, Default: tcp.DefaultReceiveBufferSize, Max: c.BufferBytes}

@@ -12,6 +12,7 @@ import (
 	"gvisor.dev/gvisor/pkg/tcpip/transport/tcp"
 	"gvisor.dev/gvisor/pkg/waiter"
 
+	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/network/stack/internal/tcpsender"
 	"github.com/lossybench/lossybench/internal/transport"
 )
@@ -47,7 +48,7 @@ func (n *gVisorStack) adopt(endpoint *tcp.Endpoint, events *waiter.Queue, option
 		link: n.link, endpoint: endpoint, events: events, maxBuffer: n.bufferBytes,
 		id: endpoint.Info().(*stack.TransportEndpointInfo).ID,
 		// To the sender, a time of 0 means never.
-		epoch: time.Now().Add(-tcpsender.TimestampTick),
+		epoch: clock.StartStopwatch(time.Now().Add(-tcpsender.TimestampTick)),
 	}
 	if chosen := endpoint.SocketOptions().GetSendBufferSize(); chosen != tcp.DefaultSendBufferSize {
 		f.maxBuffer = int(chosen) // A program has set SO_SNDBUF.

@@ -11,6 +11,7 @@ import (
 	"gvisor.dev/gvisor/pkg/tcpip/transport/tcp"
 	"gvisor.dev/gvisor/pkg/waiter"
 
+	"github.com/lossybench/lossybench/internal/base/clock"
 	"github.com/lossybench/lossybench/internal/network/stack/internal/tcpsender"
 )
 
@@ -45,7 +46,7 @@ type flow struct {
 	// headers are those of gVisor's latest packet, and so have its acknowledgement and receive window.
 	headers [headerBytes]byte
 	// The flow's times count from epoch, when gVisor's timestamps stood at firstTimestamp.
-	epoch          time.Time
+	epoch          clock.Stopwatch
 	firstTimestamp uint32
 	hasTimestamp   bool
 
@@ -57,7 +58,7 @@ type flow struct {
 	ended    bool
 }
 
-func (f *flow) now() time.Duration { return time.Since(f.epoch) }
+func (f *flow) now() time.Duration { return f.epoch.Elapsed() }
 
 func (f *flow) ticks() uint32 { return uint32(f.now() / tcpsender.TimestampTick) }
 

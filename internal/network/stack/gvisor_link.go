@@ -24,6 +24,8 @@ type gVisorLink struct {
 	stack *stack.Stack
 	// loopback is nil unless the stack has one in virtual time.
 	loopback *channel.Endpoint
+	// shortcut is nil if programs may watch or filter the packets on their way to TCP.
+	shortcut segmentQueuer
 	// send gets a packet that is valid only during the call.
 	send func(ip []byte)
 
@@ -125,7 +127,9 @@ func (l *gVisorLink) deliver(ip header.IPv4) *flow {
 	f := l.inspect(ip)
 	protocol, content := unwrap(ip)
 	packet := stack.NewPacketBuffer(stack.PacketBufferOptions{Payload: buffer.MakeWithData(content)})
-	l.deviceOf(ip).InjectInbound(protocol, packet)
+	if !l.takeShortcut(f, ip, packet) {
+		l.deviceOf(ip).InjectInbound(protocol, packet)
+	}
 	packet.DecRef()
 	return f
 }
