@@ -155,9 +155,9 @@ func (c Cell) Layout(seed uint64) (trial.Spec, error) {
 	if c.Transport.Name != noTransport && !c.Transport.OverTCP() {
 		spec.WithoutTCP = c.Transport.Name
 	}
-	spec.Faults = fault.WithGroups(c.WrittenFaults(), spec.Roles().Members())
+	unknownTarget := spec.SetFaults(c.WrittenFaults())
 	spec.Setup.MinRate, spec.Setup.Delivery.Patience = minRate(spec), patience(spec)
-	return spec, c.network.validate(spec.Plan.Processes)
+	return spec, cmp.Or(c.network.validate(spec.Plan.Processes), unknownTarget)
 }
 
 // lastTarget is the highest id that a fault may name.

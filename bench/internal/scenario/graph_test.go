@@ -83,6 +83,7 @@ func TestMistakesInAGraph(t *testing.T) {
 		"graph: dumbbell\nlinks: [{between: left, and: rigth, delay: 1ms}]": `"right"`,
 		"graph: dumbbell\nmatrix: azure":                                    "give only one",
 		"graph: dumbell":                                                    "neither a file nor dumbbell",
+		"graph: dumbbell\nfaults: [1s cut left-3]":                          "no edge joins the two sides",
 		"aqm: [fifo, codel]":                                                "no effect without rate",
 		"rate: 1mbit\necn: [false, true]":                                   "no effect without codel",
 		"reroute: [1s, 2s]":                                                 "no effect without a graph",
