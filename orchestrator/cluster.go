@@ -35,9 +35,6 @@ import (
 // initialised says that this program, run again, would become a node.
 var initialised bool
 
-// registered holds the workloads that nodes can run.
-var registered []node.Workload
-
 var errNotInitialised = errors.New("call bench.Init first in main or TestMain: nodes are this program run again")
 
 // Init must come first in main. It never returns in a node's process.
@@ -45,7 +42,7 @@ func Init(workloads []node.Workload) {
 	namespace.Init()
 	keepawake.Init()
 	launch.Init(workloads)
-	initialised, registered = true, workloads
+	initialised = true
 }
 
 // Config says how a cluster's nodes are attached, and what they leave behind.
@@ -59,8 +56,6 @@ type Config struct {
 	// LowerPriority keeps busy nodes from starving the fabric. Measurements
 	// want it; tests on a shared machine do not.
 	LowerPriority bool
-	// ByHand says that faults may come which the spec does not list.
-	ByHand bool
 	// KeepAwake keeps every core from going idle, so that nodes wake sooner.
 	KeepAwake bool
 	// MessageCost is how long each message keeps its receiver busy, in virtual time.
@@ -165,7 +160,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.config.capture, Resets: c.config.ByHand || mayReset(c.shape)}
+	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.config.capture, Resets: mayReset(c.shape)}
 	if c.virtual() {
 		config.Settle = synctest.Wait
 	} else if c.config.KeepAwake {

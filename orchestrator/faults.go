@@ -105,7 +105,8 @@ func (d *driver) Skew(id node.ID, ahead time.Duration) {
 	}
 }
 
-// mayReset says that the fabric must follow TCP connections from their start.
+// mayReset says that the fabric must follow TCP connections from their start. An endless
+// cluster takes faults that its spec does not list.
 func mayReset(spec trial.Spec) bool {
-	return slices.ContainsFunc(spec.Faults, func(f fault.Fault) bool { return f.Action == node.FaultReset })
+	return spec.Setup.Endless || slices.ContainsFunc(spec.Faults, func(f fault.Fault) bool { return f.Action == node.FaultReset })
 }

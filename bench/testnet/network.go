@@ -29,14 +29,14 @@ type Network struct {
 func start(t testing.TB, p plan) (*Network, error) {
 	n := &Network{t: t, hosts: newHosts(p), turn: make(chan func(), 1)}
 	workload := node.Workload{Name: "testnet", Roles: p.Names, Run: n.hosts.run}
-	spec, err := trial.NewSpec(workload, node.Setup{Nodes: p.Nodes, Seed: p.Seed, Faults: true}, nil)
+	spec, err := trial.NewSpec(workload, node.Setup{Nodes: p.Nodes, Seed: p.Seed, Faults: true, Endless: true}, nil)
 	spec.Network, spec.Timeout = p.network, time.Minute
 	settings, settingsErr := transport.Configure("tcp", nil)
 	if err := errors.Join(err, settingsErr, spec.CheckBackend(backend.Virtual)); err != nil {
 		return nil, err
 	}
 	ctx := context.Background()
-	cluster, err := orchestrator.Start(ctx, orchestrator.Config{Backend: backend.Virtual, Transport: settings, ByHand: true}, spec)
+	cluster, err := orchestrator.Start(ctx, orchestrator.Config{Backend: backend.Virtual, Transport: settings}, spec)
 	if err != nil {
 		return nil, err
 	}

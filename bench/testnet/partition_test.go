@@ -12,7 +12,7 @@ import (
 func TestPartition(t *testing.T) {
 	testnet.Run(t, testnet.Config{Nodes: 2, Link: "delay=10ms loss=1%"}, func(t *testing.T, network *testnet.Network) {
 		listener, _ := network.Host(1).Listen("tcp", ":80")
-		go http.Serve(listener, http.NotFoundHandler())
+		go func() { _ = http.Serve(listener, http.NotFoundHandler()) }()
 		client := http.Client{Timeout: time.Minute, Transport: &http.Transport{DialContext: network.Host(2).Dial}}
 
 		network.Fault("partition 1|rest")

@@ -33,7 +33,7 @@ func echoOn(address string) func(context.Context, node.Host) {
 		listener := must(host.Listen("tcp", address))
 		context.AfterFunc(ctx, func() { listener.Close() })
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go io.Copy(conn, conn)
+			go func() { _, _ = io.Copy(conn, conn) }()
 		}
 	}
 }
@@ -80,7 +80,7 @@ func TestAResetReachesBothEndsOfABusyLossyConnectionAtOnce(t *testing.T) {
 			listener := must(network.Host(1).Listen("tcp", ":80"))
 			ended := make(chan error)
 			for _, conn := range []net.Conn{must(network.Host(2).Dial(t.Context(), "tcp", "node-1:80")), must(listener.Accept())} {
-				go conn.Write(make([]byte, 1<<20))
+				go func() { _, _ = conn.Write(make([]byte, 1<<20)) }()
 				go func() {
 					_, err := io.Copy(io.Discard, conn)
 					ended <- err
@@ -89,10 +89,9 @@ func TestAResetReachesBothEndsOfABusyLossyConnectionAtOnce(t *testing.T) {
 			time.Sleep(time.Second)
 			network.Fault("reset 1-2")
 			began := time.Now()
-			<-ended
-			<-ended
+			err := errors.Join(<-ended, <-ended)
 			if time.Since(began) != 0 {
-				t.Errorf("the reset took %s", time.Since(began))
+				t.Errorf("the reset took %s, and gave %v", time.Since(began), err)
 			}
 		})
 	}

@@ -31,6 +31,14 @@ func (c Cell) checkDelivery() error {
 	return fmt.Errorf("%s cannot run over %s: that %w. 'lossybench list' says what each workload tolerates", c.Workload.Name, name, err)
 }
 
+// WithoutTCP is [trial.Spec.WithoutTCP].
+func (c Cell) WithoutTCP() string {
+	if c.Transport.Name == noTransport || c.Transport.OverTCP() {
+		return ""
+	}
+	return c.Transport.Name
+}
+
 // patience is [node.Delivery.Patience].
 func patience(spec trial.Spec) time.Duration {
 	if !spec.Setup.Delivery.Lossy {

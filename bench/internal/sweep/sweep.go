@@ -135,6 +135,7 @@ func (s *Sweep) checkCells() error {
 				s.withCommands = append(s.withCommands, c.Workload.Name)
 			}
 		}
+		spec.WithoutTCP = c.WithoutTCP()
 		c.Timeout = cmp.Or(s.givenTimeout, defaultTimeout(spec)+slack*c.ChaosLength())
 		s.Timeout = max(s.Timeout, c.Timeout)
 		if err := cmp.Or(s.checkBackend(*c, spec), c.CheckFaults(spec)); err != nil {
