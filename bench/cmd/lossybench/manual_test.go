@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,6 +15,8 @@ import (
 )
 
 const checkout = "../../.."
+
+var slowPages = []string{"README.md", "labs.md"}
 
 // TestMain puts this binary on the PATH as lossybench.
 func TestMain(m *testing.M) {
@@ -59,8 +62,8 @@ func TestManual(t *testing.T) {
 	}
 	for _, page := range append(top, pages...) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			if testing.Short() && filepath.Base(page) == "README.md" {
-				t.Skip("its first run takes seconds of real time")
+			if testing.Short() && slices.Contains(slowPages, filepath.Base(page)) {
+				t.Skip("its commands take several seconds")
 			}
 			t.Parallel()
 			text, err := os.ReadFile(page)
