@@ -154,7 +154,7 @@ linters:
             - "${base-path}/internal/**"
             - "!$test"
             - "!${base-path}/internal/{base,reports,transport,meter,node,load,engine,virtualkernel}/**"
-            - "!${base-path}/internal/network/{link,stack,namespace,fabric}/**"
+            - "!${base-path}/internal/network/{link,graphfile,stack,namespace,fabric}/**"
           deny: [{pkg: github.com/lossybench/lossybench/, desc: give this package a layer in .golangci.yml}]
         protocols:
           # host.go only names the types of sockets, for code that is no state machine.
