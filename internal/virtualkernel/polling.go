@@ -17,8 +17,9 @@ import (
 const (
 	// After freePolls calls in a row that found nothing, each further one takes a share of the time that
 	// its thread has polled so far. A short wait then ends on time, and a long one needs few calls.
-	freePolls, pollShare      = 1000, 1000
-	shortestPoll, longestPoll = time.Microsecond, 100 * time.Microsecond
+	// A thread that has been charged before gets only freeRepolls.
+	freePolls, freeRepolls, pollShare = 1000, 16, 32
+	shortestPoll, longestPoll         = time.Microsecond, 100 * time.Microsecond
 	// A node may start freeStarts programs at once, and then one in each startTime.
 	freeStarts, startTime = 200, time.Millisecond
 )
@@ -35,7 +36,10 @@ var (
 )
 
 // polling is a thread's latest run of system calls that found nothing.
-type polling struct{ calls, charged atomic.Int64 }
+type polling struct {
+	calls, charged atomic.Int64
+	habitual       atomic.Bool
+}
 
 func (p *polling) end() {
 	p.calls.Store(0)
@@ -44,9 +48,11 @@ func (p *polling) end() {
 
 // charge returns how long one more such call takes.
 func (p *polling) charge() time.Duration {
-	if p.calls.Add(1) <= freePolls {
+	calls := p.calls.Add(1)
+	if calls <= freeRepolls || calls <= freePolls && !p.habitual.Load() {
 		return 0
 	}
+	p.habitual.Store(true)
 	cost := min(max(time.Duration(p.charged.Load())/pollShare, shortestPoll), longestPoll)
 	p.charged.Add(int64(cost))
 	return cost
