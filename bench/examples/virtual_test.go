@@ -61,3 +61,11 @@ func TestWithNginxInVirtualTime(t *testing.T) {
 	got := inVirtualTime(t, bench.Scenario{File: "nginx/wrk.yaml"})[0]
 	wantRoundTrips(t, "the slowest requests", got.Extra["tail"], 1)
 }
+
+func TestWithIperf3InVirtualTime(t *testing.T) {
+	for _, trial := range inVirtualTime(t, bench.Scenario{File: "iperf3/beside.yaml"}) {
+		if goodput := trial.Extra["goodput"]; trial.Delivered != 400 || goodput < 8 || goodput > 10 {
+			t.Errorf("%s: FTPS delivered %d of 400 messages, and iperf3 had %g Mbit/s of 10", trial.Transport, trial.Delivered, goodput)
+		}
+	}
+}

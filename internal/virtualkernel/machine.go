@@ -44,6 +44,7 @@ type Machine struct {
 	// computing counts the threads that are in their own code, and thread is the last that went there or came back.
 	computing atomic.Int32
 	thread    atomic.Pointer[thread]
+	gate      stack.Gate
 	starts    *rate.Limiter
 
 	randomMu sync.Mutex
@@ -120,6 +121,15 @@ func (m *Machine) Dial(ctx context.Context, address netip.AddrPort) (net.Conn, e
 
 // Listens implements [machine.Machine].
 func (m *Machine) Listens(port int) bool { return m.network.Listens(port) }
+
+// Hold implements [machine.Virtual].
+func (m *Machine) Hold(held bool) {
+	if held {
+		m.gate.Shut()
+	} else {
+		m.gate.Open()
+	}
+}
 
 // Pause implements [machine.Virtual].
 func (m *Machine) Pause() {

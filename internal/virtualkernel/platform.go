@@ -44,6 +44,7 @@ type thread struct {
 
 func (t *thread) Switch(ctx context.Context, memory platform.MemoryManager, registers *arch.Context64, cpu int32) (*linux.SignalInfo, hostarch.AccessType, error) {
 	m := t.machine
+	m.gate.Pass()
 	m.clock.show()
 	m.host.switches.Add(1)
 	t.task.Store(ctx.(*kernel.Task))

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"gvisor.dev/gvisor/pkg/abi/linux"
+	"gvisor.dev/gvisor/pkg/marshal/primitive"
 	"gvisor.dev/gvisor/pkg/sentry/arch"
 	"gvisor.dev/gvisor/pkg/sentry/kernel"
 	"gvisor.dev/gvisor/pkg/sentry/socket"
@@ -34,6 +35,31 @@ func followOptions(original kernel.SyscallFn) kernel.SyscallFn {
 		if err == nil && args[1].Int() == linux.SOL_TCP {
 			withEndpoint(t, args[0].Int(), func(endpoint *tcpip.Endpoint, _ *waiter.Queue) { stack.OptionsChanged(*endpoint) })
 		}
+		return result, control, err
+	}
+}
+
+// completeInfo fills in what tools such as iperf3 read from TCP_INFO.
+func completeInfo(original kernel.SyscallFn) kernel.SyscallFn {
+	return func(t *kernel.Task, number uintptr, args arch.SyscallArguments) (uintptr, *kernel.SyscallControl, error) {
+		result, control, err := original(t, number, args)
+		if err != nil || args[1].Int() != linux.SOL_TCP || args[2].Int() != linux.TCP_INFO {
+			return result, control, err
+		}
+		var size primitive.Int32
+		var info linux.TCPInfo
+		if _, err := size.CopyIn(t, args[4].Pointer()); err != nil {
+			return 0, nil, err
+		}
+		limit := min(max(int(size), 0), info.SizeBytes())
+		if _, err := info.CopyInN(t, args[3].Pointer(), limit); err != nil {
+			return 0, nil, err
+		}
+		withEndpoint(t, args[0].Int(), func(endpoint *tcpip.Endpoint, _ *waiter.Queue) {
+			segmentBytes, retransmissions := stack.Sending(*endpoint)
+			info.SndMss, info.TotalRetrans = uint32(segmentBytes), uint32(retransmissions)
+		})
+		_, err = info.CopyOutN(t, args[3].Pointer(), limit)
 		return result, control, err
 	}
 }

@@ -23,7 +23,8 @@ type hook func(original kernel.SyscallFn) kernel.SyscallFn
 
 var (
 	hooks = map[string]hook{
-		"socket": adoptSocket, "setsockopt": followOptions, "execve": chargeStart, "execveat": chargeStart, "clock_nanosleep": sleepSteadily,
+		"socket": adoptSocket, "setsockopt": followOptions, "getsockopt": completeInfo,
+		"execve": chargeStart, "execveat": chargeStart, "clock_nanosleep": sleepSteadily,
 		"fsync": replaceSync, "fdatasync": replaceSync, "syncfs": replaceSync, "sync": replaceSyncAll, "msync": chargeMemorySync,
 		"write": chargeSyncWrite, "writev": chargeSyncWrite, "pwrite64": chargeSyncWrite, "pwritev": chargeSyncWrite, "pwritev2": chargeSyncWrite,
 	}

@@ -1,4 +1,4 @@
-# One trial can hold a workload and programs. FTPS starts once iperf3 is sending.
+# One trial can hold a workload and programs. FTPS starts together with the iperf3 client.
 name: FTPS beside an iperf3 transfer
 programs:
   beside:
@@ -9,8 +9,7 @@ programs:
         ready: {tcp: 5201}
       client:
         after: server
-        command: iperf3 --client $LOSSYBENCH_ROLE_SERVER --time 3 --format m --forceflush
-        ready: {log: connected to}
+        command: iperf3 --client $LOSSYBENCH_ROLE_SERVER --time 3 --format m
         ends-trial: true
         figures:
           goodput: {regex: '([\d.]+) Mbits/sec .*receiver', unit: Mbit/s, better: higher}

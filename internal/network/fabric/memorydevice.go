@@ -15,6 +15,9 @@ type MemoryDevice struct {
 	// Closed is called when the fabric lets go of the device.
 	Deliver func(ip []byte)
 	Closed  func()
+	// Hold, if set, keeps the node's programs from running during a burst of TCP packets. They
+	// then read it at once, which needs far fewer system calls.
+	Hold func(bool)
 
 	mu     sync.Mutex
 	node   int
@@ -118,10 +121,18 @@ func (p *virtualPoller) recycle(buffer []byte) {
 type arrival struct {
 	to   *MemoryDevice
 	size int
+	tcp  bool
+}
+
+// startsBurst says that a program need not see this packet before the next. A burst of datagrams could overflow its socket.
+func (a arrival) startsBurst(later []arrival) bool {
+	return a.tcp && len(later) > 0 && later[0].tcp && later[0].to == a.to
 }
 
 func (p *virtualPoller) arrive(to *MemoryDevice, fr frame) {
-	p.arrivals, p.arrived = append(p.arrivals, arrival{to, len(fr.ip())}), append(p.arrived, fr.ip()...)
+	ip := fr.ip()
+	p.arrivals = append(p.arrivals, arrival{to, len(ip), ip.TransportProtocol() == header.TCPProtocolNumber})
+	p.arrived = append(p.arrived, ip...)
 }
 
 func (p *virtualPoller) wait(deadline time.Duration, ready []int) ([]int, error) {
@@ -131,8 +142,14 @@ func (p *virtualPoller) wait(deadline time.Duration, ready []int) ([]int, error)
 		p.settle()
 	}
 	rest := p.arrived
-	for _, a := range p.arrivals {
+	for i, a := range p.arrivals {
+		if a.to.Hold != nil {
+			a.to.Hold(true)
+		}
 		a.to.Deliver(rest[:a.size])
+		if a.to.Hold != nil {
+			a.to.Hold(a.startsBurst(p.arrivals[i+1:]))
+		}
 		rest = rest[a.size:]
 		p.settle()
 	}

@@ -230,6 +230,22 @@ func OptionsChanged(endpoint tcpip.Endpoint) {
 	}
 }
 
+// Sending returns the two fields of TCP_INFO that gVisor's kernel does not ask a socket for.
+func Sending(endpoint tcpip.Endpoint) (segmentBytes, retransmissions int) {
+	p, isTCP := endpoint.(*programTCP)
+	if !isTCP {
+		return 0, 0
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stack.link.mu.Lock()
+	defer p.stack.link.mu.Unlock()
+	if p.flow != nil {
+		retransmissions = p.flow.sender.Retransmissions()
+	}
+	return p.stack.link.segmentBytes(), retransmissions
+}
+
 // GetSockOpt reports the sender's state in place of gVisor's.
 func (p *programTCP) GetSockOpt(option tcpip.GettableSocketOption) tcpip.Error {
 	err := p.Endpoint.GetSockOpt(option)

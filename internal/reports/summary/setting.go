@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -109,6 +110,16 @@ func paramSetting(name, text string) Setting {
 func HasFreeCPU(c reports.Cell) bool {
 	cost, _ := time.ParseDuration(c.Params["message-cost"])
 	return backend.Backend(c.Network).InVirtualTime() && cost == 0
+}
+
+// HasFreeDisk says that a cell ran programs in virtual time, and that nobody chose a cost for their syncs.
+func HasFreeDisk(c reports.Cell, m reports.Manifest) bool {
+	if !backend.Backend(c.Network).InVirtualTime() || c.Params["sync-time"] != "" {
+		return false
+	}
+	var scenario struct{ Programs map[string]json.RawMessage }
+	_ = json.Unmarshal(m.Scenario, &scenario) // A run without a scenario has no programs.
+	return scenario.Programs[c.Workload] != nil
 }
 
 // Find looks a setting up by name.

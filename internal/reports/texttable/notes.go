@@ -25,6 +25,8 @@ func notes(s *summary.Summary, chosen summary.Selection) []string {
 		func(c *summary.Cell) bool { return summary.HasFreeCPU(c.Cell) })
 	note("Use --message-cost to give each message a cost.",
 		func(c *summary.Cell) bool { return summary.HasFreeCPU(c.Cell) && c.Has(summary.Messages) })
+	note("The disk takes no time either. Use --sync-time to give each sync a cost.",
+		func(c *summary.Cell) bool { return summary.HasFreeDisk(c.Cell, s.Manifest) })
 	note(markHostUnknown+": this system does not say how long nodes waited for a CPU, so trials may be host-bound. "+
 		"Compare them with the ideal, or run on Linux.",
 		func(c *summary.Cell) bool { return c.HostBound == 0 && c.HostUnknown > 0 })

@@ -43,6 +43,7 @@ func (m Machines) boot(n *goroutineNode, host *control.Host) (_ control.Runtime,
 		return nil, err
 	}
 	n.files = []io.Closer{host.Stdout, host.Stderr}
+	n.device.Hold = n.machine.Hold
 	// Before a crashed node's stack resets its sockets, its programs must be unable to notice.
 	n.device.Closed = func() {
 		n.Kill()

@@ -56,6 +56,7 @@ type Sender struct {
 	acknowledged, sent, queued int64
 	lastSentAt                 time.Duration
 	peerWindowClosed           bool
+	retransmissions            int
 
 	phase    phase
 	recovery recovery
@@ -97,6 +98,9 @@ func (s *Sender) Queue(now time.Duration, bytes int) {
 	s.queued += int64(bytes)
 }
 
+// Retransmissions counts the packets that have been sent again.
+func (s *Sender) Retransmissions() int { return s.retransmissions }
+
 // Next returns a packet to send now, if there is one. Repairs go before new data.
 func (s *Sender) Next(now time.Duration) (Packet, bool) {
 	switch {
@@ -132,6 +136,7 @@ func (s *Sender) transmit(now time.Duration) Packet {
 func (s *Sender) retransmit(now time.Duration, index int) Packet {
 	bytes := s.flight.resend(index, s.config.SegmentBytes, now)
 	s.lastSentAt = now
+	s.retransmissions++
 	s.recovery.noteRetransmission(now)
 	s.congestion.noteUse(now, s.Unacknowledged(), len(s.flight.segments), s.flight.inFlight())
 	if index == 0 && s.timer.kind != reorderTimer {
