@@ -31,7 +31,7 @@ func TestFTPSAStoppedSubscriberMissesNothingInSilence(t *testing.T) {
 	s := startFTPSSystem(t, 1)
 	s.publish("", "old").expectExit(0, "")
 	member, waiting, lucky := s.start(nil, "sub", "old"), s.start(nil, "sub", "new", "--wait"), s.start(nil, "sub", "quiet", "--wait")
-	for _, sub := range []*ftpsProcess{member, waiting, lucky} {
+	for _, sub := range []*process{member, waiting, lucky} {
 		sub.awaitLog("subscribed|waiting for")
 		sub.signal(syscall.SIGSTOP)
 	}

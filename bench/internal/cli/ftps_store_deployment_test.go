@@ -27,7 +27,7 @@ type deployment struct {
 
 // A keptStore is one seat, over all its processes and folders.
 type keptStore struct {
-	*ftpsProcess
+	*process
 	system            *ftpsSystem
 	seat, dir, backup string
 	// spoiled says that its folder was wiped or replaced by a copy.
@@ -55,7 +55,7 @@ func startDeployment(t *testing.T, serverKeepsData bool) *deployment {
 	return d
 }
 
-func (p *ftpsProcess) running() bool {
+func (p *process) running() bool {
 	select {
 	case <-p.ended:
 		return false
@@ -65,7 +65,7 @@ func (p *ftpsProcess) running() bool {
 }
 
 func (s *keptStore) start(args ...string) {
-	s.ftpsProcess, s.stopped = s.system.start(nil, append([]string{"store", "--data", s.dir}, args...)...), false
+	s.process, s.stopped = s.system.start(nil, append([]string{"store", "--data", s.dir}, args...)...), false
 }
 
 // pause may come just after the store has ended by itself.
@@ -216,7 +216,7 @@ func (d *deployment) noteLoss(s *keptStore, match []string) {
 
 // A steadyPublisher publishes numbered lines until it is finished.
 type steadyPublisher struct {
-	*ftpsProcess
+	*process
 	stop  chan struct{}
 	count chan int
 }

@@ -66,7 +66,7 @@ func TestAServerWithoutAFolderAsksTheStoresWhichTopicsAreDurable(t *testing.T) {
 	sub.expectOutput("one\n")
 
 	// With no store to ask, the topic is given away until one returns.
-	for _, p := range []*ftpsProcess{sub, server, store, s.gossip} {
+	for _, p := range []*process{sub, server, store, s.gossip} {
 		p.kill()
 	}
 	s.gossip = startFTPS(t, nil, "gossip", "--listen", "localhost:0")
@@ -81,7 +81,7 @@ func TestAServerWithoutAFolderAsksTheStoresWhichTopicsAreDurable(t *testing.T) {
 func TestANameSkipsNothingUnlessItIsToldTo(t *testing.T) {
 	t.Parallel()
 	s, _ := startDurableSystem(t, t.TempDir(), 1, "--retain", "8KiB")
-	read := func(count int, args ...string) *ftpsProcess {
+	read := func(count int, args ...string) *process {
 		return s.start(nil, append([]string{"sub", "news", "--name", "reader", "--count", fmt.Sprint(count)}, args...)...)
 	}
 	s.publish("1\n2\n3\n4\n5\n", "news", "--qos", "durable").expectExit(0, "")

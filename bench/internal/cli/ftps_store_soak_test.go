@@ -50,7 +50,7 @@ type schedule struct {
 
 // A publication is one `pub`, whose lines are its place in the list and a count.
 type publication struct {
-	*ftpsProcess
+	*process
 	lines int
 }
 
@@ -70,7 +70,7 @@ func (s *schedule) run() {
 		}
 		s.recover()
 	}
-	s.pubs[0] = publication{steady.ftpsProcess, steady.finish()}
+	s.pubs[0] = publication{steady.process, steady.finish()}
 	for _, p := range s.pubs {
 		<-p.ended
 	}
@@ -79,7 +79,7 @@ func (s *schedule) run() {
 	s.judge(live)
 }
 
-func (s *schedule) publishSome() *ftpsProcess {
+func (s *schedule) publishSome() *process {
 	lines := 1 + s.random.IntN(20)
 	p := s.publish(numbered(fmt.Sprint(len(s.pubs)), lines), "news", "--qos", "durable", "--in-flight", fmt.Sprint(s.random.IntN(3)))
 	s.pubs = append(s.pubs, publication{p, lines})
@@ -189,7 +189,7 @@ func (s *schedule) startStray() {
 
 // judge wants each publisher's lines once and in order, and all of them if it exited
 // with status 0. Only a line that a store has named as lost may be missing then.
-func (s *schedule) judge(live *ftpsProcess) {
+func (s *schedule) judge(live *process) {
 	t, ended := s.t, func(got string) bool { return strings.HasSuffix(got, "end\n") }
 	replay := s.start(nil, "sub", "news", "--from", "start")
 	replay.await(&replay.stdout, "the last line", ended)

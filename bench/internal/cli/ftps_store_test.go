@@ -12,7 +12,7 @@ import (
 )
 
 // startDurableSystem runs a server and some stores, with their folders under dir.
-func startDurableSystem(t *testing.T, dir string, stores int, storeArgs ...string) (*ftpsSystem, []*ftpsProcess) {
+func startDurableSystem(t *testing.T, dir string, stores int, storeArgs ...string) (*ftpsSystem, []*process) {
 	s := &ftpsSystem{t: t, gossip: startFTPS(t, nil, "gossip", "--listen", "localhost:0")}
 	s.servers = append(s.servers, s.start(nil, "server", "--servers", "1", "--data", filepath.Join(dir, "0")))
 	started := s.startStores(dir, stores, storeArgs...)
@@ -20,14 +20,14 @@ func startDurableSystem(t *testing.T, dir string, stores int, storeArgs ...strin
 	return s, started
 }
 
-func (s *ftpsSystem) startStores(dir string, stores int, args ...string) (started []*ftpsProcess) {
+func (s *ftpsSystem) startStores(dir string, stores int, args ...string) (started []*process) {
 	for i := range stores {
 		started = append(started, s.start(nil, append([]string{"store", "--stores", fmt.Sprint(stores), "--data", filepath.Join(dir, fmt.Sprint(i))}, args...)...))
 	}
 	return started
 }
 
-func (p *ftpsProcess) kill() {
+func (p *process) kill() {
 	_ = p.cmd.Process.Kill() // it may have ended
 	<-p.ended
 }
@@ -36,7 +36,7 @@ func TestDurableLinesOutliveEveryProcess(t *testing.T) {
 	t.Parallel()
 	dir, lines := t.TempDir(), numbered("line", 100_000)
 	s, stores := startDurableSystem(t, dir, 3)
-	var leader *ftpsProcess
+	var leader *process
 	for _, store := range stores {
 		if store.awaitLog("leading|up to date")[0] == "leading" {
 			leader = store

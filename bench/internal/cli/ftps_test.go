@@ -47,9 +47,6 @@ func (o *transcript) String() string {
 	return o.text.String()
 }
 
-// An ftpsProcess is one `lossybench ftps` on a free port of loopback.
-type ftpsProcess = process
-
 // A process is a lossybench that runs beside the test.
 type process struct {
 	t              *testing.T
@@ -59,7 +56,7 @@ type process struct {
 	ended          chan struct{}
 }
 
-func startFTPS(t *testing.T, stdin io.Reader, args ...string) *ftpsProcess {
+func startFTPS(t *testing.T, stdin io.Reader, args ...string) *process {
 	t.Helper()
 	p := startProcess(t, func(cmd *exec.Cmd) { cmd.Stdin = stdin }, append([]string{"ftps"}, args...)...)
 	p.address = p.awaitLog(`listening on (127\.0\.0\.1:\d+)\n`)[1]
@@ -141,8 +138,8 @@ func (p *process) signal(s syscall.Signal) {
 // An ftpsSystem is a gossip service and its servers, which are serving.
 type ftpsSystem struct {
 	t       *testing.T
-	gossip  *ftpsProcess
-	servers []*ftpsProcess
+	gossip  *process
+	servers []*process
 }
 
 func startFTPSSystem(t *testing.T, servers int) *ftpsSystem {
@@ -157,18 +154,18 @@ func startFTPSSystem(t *testing.T, servers int) *ftpsSystem {
 	return s
 }
 
-func (s *ftpsSystem) start(stdin io.Reader, args ...string) *ftpsProcess {
+func (s *ftpsSystem) start(stdin io.Reader, args ...string) *process {
 	s.t.Helper()
 	return startFTPS(s.t, stdin, append(args, "--gossip", s.gossip.address)...)
 }
 
-func (s *ftpsSystem) publish(lines string, args ...string) *ftpsProcess {
+func (s *ftpsSystem) publish(lines string, args ...string) *process {
 	s.t.Helper()
 	return s.start(strings.NewReader(lines), append([]string{"pub"}, args...)...)
 }
 
 // typist starts a publisher whose input stays open.
-func (s *ftpsSystem) typist(args ...string) (*ftpsProcess, *os.File) {
+func (s *ftpsSystem) typist(args ...string) (*process, *os.File) {
 	s.t.Helper()
 	stdin, keyboard, err := os.Pipe()
 	if err != nil {
@@ -236,7 +233,7 @@ func TestFTPSOutlivesItsServers(t *testing.T) {
 	pub.awaitLog("announced")
 
 	coordinator := s.servers[0].awaitLog(`of the servers: (\S+) \S+ \S+\n`)[1]
-	s.servers[slices.IndexFunc(s.servers, func(p *ftpsProcess) bool { return p.address == coordinator })].signal(syscall.SIGKILL)
+	s.servers[slices.IndexFunc(s.servers, func(p *process) bool { return p.address == coordinator })].signal(syscall.SIGKILL)
 	sub := s.start(nil, "sub", "old")
 	s.publish("", "new").expectExit(0, `announced "new" in group 2`)
 	fmt.Fprintln(keyboard, "two servers")
@@ -404,7 +401,7 @@ func TestFTPSShrugsOffStrangers(t *testing.T) {
 	}
 	defer self.Close()
 	greeted := 0
-	for _, p := range []*ftpsProcess{s.gossip, s.servers[0], sub, pub} {
+	for _, p := range []*process{s.gossip, s.servers[0], sub, pub} {
 		for _, data := range strangersBytes(self, s.gossip.address) {
 			conn, err := net.Dial("tcp4", p.address)
 			if err != nil {
