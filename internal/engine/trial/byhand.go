@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lossybench/lossybench/internal/engine/fault"
@@ -75,7 +74,7 @@ func (c *Console) apply(l *loop, line string) (hits []string, err error) {
 func (c *Console) tellFaults(l *loop) {
 	for _, record := range l.faults[c.told:] {
 		undoes := slices.Contains([]node.FaultAction{node.FaultHeal, node.FaultResume, node.FaultRestart}, node.FaultAction(record.Action))
-		if undoes && strings.Contains(strings.ToLower(record.Text), " for ") {
+		if undoes && hasLength(record.Text) {
 			c.sayf("%s: %q is over", c.timeOf(l, l.started+record.At), record.Text)
 		}
 	}
@@ -92,4 +91,13 @@ func (c *Console) tellFaults(l *loop) {
 	if c.full {
 		l.EndRepeats()
 	}
+}
+
+// hasLength takes a line of a schedule, or one that was given by hand.
+func hasLength(line string) bool {
+	f, err := fault.Parse(line)
+	if err != nil {
+		f, err = fault.ParseNow(line)
+	}
+	return err == nil && f.For > 0
 }
