@@ -29,6 +29,6 @@ type Flow struct {
 	Window []int64 `json:"window_bytes"`
 }
 
-func (f *Flows) valid() bool {
+func (f *Flows) hasEqualSteps() bool {
 	return f.Step > 0 && !slices.ContainsFunc(f.Each, func(flow Flow) bool { return len(flow.Bytes) != len(f.Each[0].Bytes) })
 }

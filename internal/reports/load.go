@@ -180,7 +180,7 @@ func parseTrial(line []byte) (Trial, error) {
 		return t, errors.New("its latency is negative")
 	case t.Load != nil && len(t.Histogram.Values) != len(t.Histogram.Counts):
 		return t, errors.New("its histogram has not one count for each value")
-	case t.Flows != nil && !t.Flows.valid():
+	case t.Flows != nil && !t.hasEqualSteps():
 		return t, errors.New("its flows do not all have the same steps")
 	case t.Graph != nil && !drawable(t.Graph):
 		return t, errors.New("its graph has no edges, too many, or one to a router that it lacks")

@@ -12,7 +12,7 @@ type Stopwatch struct {
 
 // StartStopwatch counts from a time that was derived from [time.Now].
 func StartStopwatch(start time.Time) Stopwatch {
-	if start != start.Round(0) { //nolint:staticcheck // Only == sees the monotonic reading that Round strips.
+	if start != start.Round(0) { // Only == sees the monotonic reading that Round strips.
 		return Stopwatch{start: start}
 	}
 	return Stopwatch{startNanos: start.UnixNano()}
