@@ -42,7 +42,10 @@ func (how runawayNode) Start(env node.Env) {
 		time.Sleep(0)
 	}
 	if how == "hoard" {
-		env.Save(make([]byte, 1<<30))
+		// Linux lets the first allocation pass the limit, since Go has reserved its addresses before.
+		first, second := make([]byte, 1<<30), make([]byte, 1<<30)
+		env.Save(first[:1])
+		env.Save(second[:1])
 	}
 	if how == "exit" {
 		os.Exit(0)

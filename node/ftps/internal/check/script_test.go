@@ -33,6 +33,7 @@ var (
 	servers = []node.ID{4, 5, 6}
 )
 
+func (s *script) Setup() node.Setup                   { return node.Setup{} }
 func (s *script) Started() time.Duration              { return 0 }
 func (s *script) Now() time.Duration                  { return s.now }
 func (s *script) Alive(id node.ID) bool               { return !slices.Contains(s.dead, id) }
