@@ -17,7 +17,7 @@ const (
 
 func topologyParams() []node.Param {
 	return []node.Param{{
-		Name: paramTopology, Help: "tree, path, ring, star, grid, complete, random, or a file: an edge list, GraphML or DOT",
+		Name: paramTopology, Help: "tree, path, ring, star, grid, complete, random, or a file: an edge list, GraphML, GML or DOT",
 		Default: "tree, or ring with --fault", File: true, Describe: describeGraph,
 		Parse: node.OneOf("tree", "path", "ring", "star", "grid", "complete", "random"),
 		Derive: func(sweep node.Sweep) string {
