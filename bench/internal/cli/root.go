@@ -41,9 +41,9 @@ func newRootCommand(app *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "lossybench",
 		Short: "Benchmark distributed protocols over TCP, TLS and QUIC on an emulated network",
-		Long: `lossybench runs distributed protocols over real TCP, TLS and QUIC, through a
-network that delays and loses packets. It checks every trial of a built-in
-protocol, and marks results that were limited by this machine's CPU (host-bound).
+		Long: `lossybench benchmarks distributed protocols and unchanged programs on a network
+that delays and loses packets, in real or virtual time. It checks every trial of a
+built-in protocol, and marks results that this machine's CPU limited (host-bound).
 
 Exit status:
   0    The command succeeded.

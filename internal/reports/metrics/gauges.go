@@ -17,7 +17,7 @@ var (
 	loadRate     = family{"load_messages_per_second", "Rate of the running load, or else of the last one, all nodes together.", "stage"}
 
 	electionLatency = family{"election_latency_seconds", "Length of the elections that ended ok.", ""}
-	publishLatency  = family{"publish_latency_seconds", "Time from a publication's scheduled send to each delivery.", ""}
+	publishLatency  = family{"publish_latency_seconds", "Time from when an operation of a load was due until its answer or delivery.", ""}
 
 	medianLatency = family{"latency_median_seconds", "Median latency over trials, with timeouts ranked slowest.", ""}
 	medianBound   = family{"latency_median_bound_seconds", "The 95% interval of the median latency, from six trials up.", "bound"}
@@ -28,7 +28,7 @@ var (
 	trialMessages = family{"trial_messages", "Protocol messages in the median trial.", ""}
 	outage        = family{"outage_seconds", "Median time without service in a trial, all its faults together.", ""}
 	failover      = family{"failover_seconds", "Median time to recover from the last fault, or from its end if it has a length.", ""}
-	throughput    = family{"throughput_messages_per_second", "Median rate at which each subscriber received messages.", ""}
+	throughput    = family{"throughput_messages_per_second", "Median rate of successful operations, or of messages that each subscriber received.", ""}
 	viewChange    = family{"view_change_seconds", "Median length of a trial's longest view change.", ""}
 	meanLateness  = family{"fabric_lateness_seconds", "Mean time by which the fabric was late with a packet, in the median trial.", ""}
 	maxLateness   = family{"fabric_lateness_max_seconds", "The latest that the fabric was with any packet.", ""}
