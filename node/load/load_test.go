@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,8 +70,14 @@ func store(t *testing.T, kind, bug string, lines ...string) bench.Scenario {
 			s.Faults = append(s.Faults, line)
 		}
 	}
+	if runtime.GOOS != "linux" && kind == "maelstrom" {
+		s.Network = "auto"
+	}
 	switch kind {
 	case "programs":
+		if runtime.GOOS != "linux" {
+			t.Skip("programs need Linux")
+		}
 		s.File = scenarioFile(t, fmt.Sprintf(`
       server: {command: [%[1]q, server, %[2]s], ready: {tcp: 80}, holds: {leader: {command: "true"}}}
       client: {count: 2, after: server, serves: lin-kv, command: [%[1]q, adapter, %[2]s]}`, program(t), bug))

@@ -18,6 +18,6 @@ programs:
       client: {count: 3, after: server, serves: lin-kv, command: [python3, adapter.py]}
 set: {consistency: [linearizable, serializable], op-rate: 60}
 delay: 10ms
-# The nodes 1 to 3 are the servers, and every client still reaches its own.
-faults: [ready+1s partition 1|2-3 for 3s]
+# The nodes 1 to 3 are the servers. Unlike a partition, a cut lets every client still reach its own.
+faults: [ready+1s cut 1|2-3 for 3s]
 trials: 3

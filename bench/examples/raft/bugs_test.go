@@ -99,7 +99,7 @@ func (p doubleWrite) Serve(env node.Env, request load.Request, reply load.Reply)
 }
 
 func (p doubleWrite) Receive(env node.Env, from node.ID, m node.Message) {
-	clear(p.applied)
+	clear(p.store.applied)
 	former := p.raw.BasicStatus().Lead
 	p.peer.Receive(env, from, m)
 	if p.raw.BasicStatus().Lead == former {

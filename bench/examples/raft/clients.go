@@ -29,13 +29,6 @@ func (p *peer) Serve(env node.Env, request load.Request, reply load.Reply) {
 func (p *peer) commit(command []byte) {
 	var request load.Request
 	must(json.Unmarshal(command, &request))
-	// The network may repeat a forwarded request, which then stands in the log twice.
-	if p.applied[request.MsgID] {
-		return
-	}
-	if request.Type != "read" {
-		p.applied[request.MsgID] = true
-	}
 	result, err := p.store.apply(request)
 	if p.replies[request.MsgID] != nil {
 		p.replies[request.MsgID](result, err)

@@ -40,13 +40,11 @@ type peer struct {
 	store              store
 	// replies holds the requests that this node has proposed, by their ids.
 	replies map[int]load.Reply
-	// applied holds the ids of the commands that have been applied, apart from reads.
-	applied map[int]bool
 }
 
 func newPeer(setup node.Setup, _ node.ID) node.Protocol {
 	return &peer{
-		nodes: setup.Nodes, storage: raft.NewMemoryStorage(), store: store{}, replies: map[int]load.Reply{}, applied: map[int]bool{},
+		nodes: setup.Nodes, storage: raft.NewMemoryStorage(), store: newStore(), replies: map[int]load.Reply{},
 		batchBytes: batchBytes(setup),
 		heartbeat:  setup.Params.Duration(paramHeartbeat), timeout: setup.Params.Duration(paramSuspectAfter),
 	}

@@ -1,15 +1,31 @@
 package main
 
-import "github.com/lossybench/lossybench/node/load"
+import (
+	"errors"
+
+	"github.com/lossybench/lossybench/node/load"
+)
 
 // A store is the state that Raft replicates. Every node applies the same commands in the same order.
-type store map[load.Value]load.Value
+type store struct {
+	values map[load.Value]load.Value
+	// applied holds the ids of updates. The network may repeat a forwarded one, which then stands in the log twice.
+	applied map[int]bool
+}
+
+func newStore() store { return store{map[load.Value]load.Value{}, map[int]bool{}} }
 
 func (s store) apply(command load.Request) (load.Value, error) {
-	value, exists := s[command.Key]
+	if s.applied[command.MsgID] {
+		return "", errors.New("the update was applied before")
+	}
+	if command.Type != "read" {
+		s.applied[command.MsgID] = true
+	}
+	value, exists := s.values[command.Key]
 	switch {
 	case command.Type == "write":
-		s[command.Key] = command.Value
+		s.values[command.Key] = command.Value
 	case !exists:
 		return "", load.ErrNotFound
 	case command.Type == "read":
@@ -17,7 +33,7 @@ func (s store) apply(command load.Request) (load.Value, error) {
 	case value != command.From:
 		return "", load.ErrMismatch
 	default:
-		s[command.Key] = command.To
+		s.values[command.Key] = command.To
 	}
 	return "", nil
 }

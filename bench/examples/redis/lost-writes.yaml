@@ -27,5 +27,5 @@ set: {duration: 8s}
 delay: 10ms
 faults:
   - []
-  - ["ready+1s partition 1,6|rest for 4s"] # The primary is node 1, and the client is node 6.
+  - ["ready+1s partition primary,client|rest for 4s"]
 trials: 3
