@@ -146,3 +146,15 @@ func TestHeavyLossNeverClosesCubicsWindow(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// Node 2 dies after its half of a handshake, so node 1 says hello to nobody.
+func TestANodeThatRestartsInMidHandshakeIsSoonConnectedAgain(t *testing.T) {
+	t.Parallel()
+	_, err := bench.Run(t.Context(), bench.Scenario{
+		Workloads: []string{"bully"}, Nodes: []int{2}, Transports: []string{"tls", "quic"}, Network: "virtual", Trials: 1,
+		Link: map[string]string{"delay": "10ms"}, Faults: []string{"ready restart 1", "ready+15ms crash 2 for 40ms"}, Expect: []string{"failover < 2s"},
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}

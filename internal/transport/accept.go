@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"io"
+	"time"
 )
 
 func (e *Endpoint) acceptAll() {
@@ -70,7 +71,7 @@ func (e *Endpoint) admit(c connection, main pipe, greeting hello) bool {
 	}
 	l := e.linkTo(greeting.from)
 	switch {
-	case l.dial != nil && l.dial.greeted && e.config.Self < l.peer:
+	case l.dial != nil && l.dial.greeted && e.config.Self < l.peer && !e.greetedTheDead(l.dial, greeting):
 		return false
 	case l.conn != nil && greeting.precedes(l.conn.remote):
 		return false
@@ -86,4 +87,10 @@ func (e *Endpoint) admit(c connection, main pipe, greeting hello) bool {
 	l.queued += len(answer.data)
 	e.bringUp(l, c, main, greeting)
 	return true
+}
+
+// greetedTheDead says that a dial's hello has probably gone to an earlier incarnation of the peer that now greets.
+// QUIC would wait for that answer until its handshake timed out, since nothing resets a handshake.
+func (e *Endpoint) greetedTheDead(d *dial, greeting hello) bool {
+	return greeting.incarnation > 0 && time.Since(d.opened) > 2*e.config.RoundTrip+longestBackoff
 }
