@@ -30,7 +30,7 @@ func TestAWriteThatStandsInTheLogTwiceIsAppliedOnce(t *testing.T) {
 		must(err)
 		p.commit(command)
 	}
-	if p.store["0"] != "2" {
+	if p.store.values["0"] != "2" {
 		t.Errorf("the store holds %v", p.store)
 	}
 }

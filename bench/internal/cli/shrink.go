@@ -21,13 +21,12 @@ import (
 )
 
 type shrinkOptions struct {
-	trial, expect   string
-	budget, repeats int
+	trial, expect, jobs string
+	budget, repeats     int
 }
 
 func newShrinkCommand(app *app) *cobra.Command {
 	var options shrinkOptions
-	var draft scenario.Draft
 	cmd := &cobra.Command{
 		Use:   "shrink DIR...",
 		Short: "Reduce the faults of a failed trial to the few that it needs to fail",
@@ -45,7 +44,7 @@ failed, it takes the one that missed a condition by the most.`,
 			if min(options.budget, options.repeats) < 1 || max(options.budget, options.repeats) > mostBudget {
 				return usagef("--budget and --repeats must be from 1 to %d", mostBudget)
 			}
-			return app.shrink(cmd.Context(), dirs, &draft, options)
+			return app.shrink(cmd.Context(), dirs, options)
 		},
 	}
 	flags := cmd.Flags()
@@ -53,32 +52,59 @@ failed, it takes the one that missed a condition by the most.`,
 	flags.StringVar(&options.expect, "expect", "", "keep the miss of this `CONDITION`, in place of those that the run had")
 	flags.IntVar(&options.budget, "budget", defaultBudget, "try no further schedule after `N` trials")
 	flags.IntVar(&options.repeats, "repeats", 10, "run the final schedule `N` times, to count how often it fails")
-	addScenarioFlags(cmd, &draft, scenario.KeysNamed("jobs"))
+	flags.StringVar(&options.jobs, "jobs", "", "run `N` virtual or sim trials at once (default: one for each core)")
 	return cmd
 }
 
-func (a *app) shrink(ctx context.Context, dirs []string, draft *scenario.Draft, o shrinkOptions) error {
+func (a *app) shrink(ctx context.Context, dirs []string, o shrinkOptions) error {
 	run, err := a.loadRuns(false, dirs...)
 	if err != nil {
 		return usage(err)
 	}
-	stored, err := chooseFailure(run, o)
+	chosen, err := chooseFailures(run, o)
 	if err != nil {
 		return usage(err)
 	}
+	var best *shrunk
+	for _, stored := range chosen {
+		result, err := a.shrinkTrial(ctx, run, stored, o)
+		switch {
+		case result == nil && best == nil:
+			return err
+		case result == nil:
+			a.warnf("%v", err)
+			continue
+		case best == nil || len(result.schedule) < len(best.schedule):
+			best = result
+		}
+		o.budget -= result.trials
+		if len(best.schedule) <= shrink.FewEnough || o.budget <= 0 || ctx.Err() != nil {
+			break
+		}
+	}
+	_, err = io.WriteString(a.stdout, best.String())
+	return errors.Join(err, ctx.Err())
+}
+
+// shrinkTrial has a result unless it has an error. After an interruption, it has both.
+func (a *app) shrinkTrial(ctx context.Context, run *reports.Run, stored *reports.Trial, o shrinkOptions) (*shrunk, error) {
 	name, manifest := sweep.NameOf(run, stored)
 	if name == "" {
-		return usagef("an older release made this shard, and gave its trials no names: run it again first")
+		return nil, usagef("an older release made this shard, and gave its trials no names: run it again first")
 	}
-	result := shrunk{command: []string{os.Args[0], "run", manifestPath(manifest), "--only", name}}
+	result := &shrunk{command: []string{os.Args[0], "run", manifestPath(manifest), "--only", name}}
+	var draft scenario.Draft
 	draft.Flag("only", name)
+	if o.jobs != "" {
+		draft.Flag("jobs", o.jobs)
+	}
 	if o.expect != "" {
 		draft.Flag("expect", o.expect)
 		result.command = append(result.command, "--expect", o.expect)
 	}
-	prepared, err := a.prepare(draft, []string{manifestPath(manifest)})
+	prepared, err := a.prepare(&draft, []string{manifestPath(manifest)})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	err = guarded(func() (err error) {
 		subject, err := shrink.Open(prepared, stored)
@@ -87,13 +113,12 @@ func (a *app) shrink(ctx context.Context, dirs []string, draft *scenario.Draft, 
 		}
 		defer func() { err = errors.Join(err, subject.Close()) }()
 		fmt.Fprintf(a.stderr, "%s, with %s: %s\n", name, summary.Plural(len(subject.Schedule), "fault"), subject.Describe(stored))
-		return a.reduce(ctx, subject, o, &result)
+		return a.reduce(ctx, subject, o, result)
 	})
-	if err != nil && ctx.Err() == nil {
-		return err
+	if err != nil && !errors.Is(err, context.Canceled) {
+		return nil, err
 	}
-	_, writeErr := io.WriteString(a.stdout, result.String())
-	return errors.Join(err, writeErr)
+	return result, err
 }
 
 // reduce leaves the smallest schedule so far in result, even if it is interrupted.
@@ -116,7 +141,7 @@ func (a *app) reduce(ctx context.Context, subject *shrink.Subject, o shrinkOptio
 	return result.confirm(ctx, subject, o.repeats)
 }
 
-func chooseFailure(run *reports.Run, o shrinkOptions) (*reports.Trial, error) {
+func chooseFailures(run *reports.Run, o shrinkOptions) ([]*reports.Trial, error) {
 	matching, err := matchingTrials(run, o.trial)
 	if err != nil {
 		return nil, err

@@ -185,5 +185,5 @@ func (c Cell) CheckFaults(spec trial.Spec) error {
 
 // Kills says that a fault kills a node without first silencing its links.
 func (c Cell) Kills() bool {
-	return slices.ContainsFunc(c.schedule.faults, func(f fault.Fault) bool { return f.Action == node.FaultKill })
+	return c.mayDraw(node.FaultKill) || slices.ContainsFunc(c.WrittenFaults(), func(f fault.Fault) bool { return f.Action == node.FaultKill })
 }

@@ -74,6 +74,19 @@ func (c chaosSetting) text() string {
 // ChaosLength is 0 unless the cell's trials draw faults.
 func (c Cell) ChaosLength() time.Duration { return c.schedule.chaos.length }
 
+// mayDraw says that chaos may draw an action.
+func (c Cell) mayDraw(action node.FaultAction) bool {
+	actions, _ := c.chaosActions() // An error is reported when the cell is checked.
+	return c.ChaosLength() > 0 && !c.replays && slices.Contains(actions, action)
+}
+
+func (c Cell) chaosActions() ([]node.FaultAction, error) {
+	if c.schedule.chaos.actions != nil {
+		return c.schedule.chaos.actions, nil
+	}
+	return chaos.Actions(c.Workload.ToleratesFaults)
+}
+
 // DrawnFaults returns the lines that chaos adds to a spec from [Cell.Spec].
 func (c Cell) DrawnFaults(spec trial.Spec) []string {
 	if c.replays {
@@ -91,12 +104,9 @@ func (c Cell) storm(spec trial.Spec) (chaos.Storm, error) {
 		Nodes: roles.Nodes(func(r role.Role) bool { return !r.Spared }),
 		Roles: slices.DeleteFunc(slices.Clone(c.Workload.Roles), func(name string) bool { return roles.Members()[name] != nil }),
 	}
-	tolerated, err := chaos.Actions(c.Workload.ToleratesFaults)
+	tolerated, err := c.chaosActions()
 	if err != nil {
 		return storm, fmt.Errorf("its field ToleratesFaults: %w", err)
-	}
-	if asked != nil {
-		tolerated = asked
 	}
 	for _, action := range tolerated {
 		err = c.checkAction(spec, action, storm.Nodes)
@@ -161,6 +171,8 @@ func (d *Draft) readReplay() (faults []fault.Fault, err error) {
 		return nil, nil
 	case d.get("only") == nil:
 		return nil, lines[0].errorf("it replaces the faults of one trial, so name that trial with --only. To give all trials a fault, use --fault")
+	case lines[0].source != nil && (d.flags.schedules != nil || d.flags.values[chaosKey] != nil):
+		return nil, lines[0].errorf("these faults take the place of all others, so --fault and --chaos would have no effect: give --replay")
 	case len(lines) == 1 && lines[0].text == NoFaults:
 		return []fault.Fault{}, nil
 	}
@@ -173,6 +185,9 @@ func (d *Draft) readReplay() (faults []fault.Fault, err error) {
 	}
 	return faults, nil
 }
+
+// Replays says that the cell comes from [Cell.Replaying].
+func (c Cell) Replays() bool { return c.replays }
 
 // WrittenFaults is the cell's schedule, without what chaos adds.
 func (c Cell) WrittenFaults() []fault.Fault {

@@ -190,7 +190,7 @@ func (r *Runner) ideal(ctx context.Context, c scenario.Cell, spec trial.Spec, nu
 	if spec.Plan.NoSimulation != "" {
 		return reports.Result{Status: reports.StatusOK}, nil
 	}
-	if r.idealGroup != c.Group {
+	if r.idealGroup != c.Group || c.Replays() {
 		r.idealGroup = c.Group
 		clear(r.ideals)
 	}
