@@ -121,7 +121,7 @@ func (f *flow) queue(segment header.TCP) bool {
 
 // release gives the sender the bytes that need not wait for more.
 func (f *flow) release() {
-	ready := f.nagle.release(f.streamStart, f.streamStart+int64(f.stream.Len()), f.link.segmentBytes(), f.finished)
+	ready := f.nagle.release(f.sender.Unacknowledged(), f.streamStart+int64(f.stream.Len()), f.link.segmentBytes(), f.finished)
 	if ready > 0 {
 		f.sender.Queue(f.now(), ready)
 		f.acks.dialogue.answered(f.now())
@@ -138,6 +138,8 @@ func (f *flow) flush() (sent bool) {
 		}
 		if packet.Retransmission {
 			f.link.retransmissions++
+		} else {
+			f.nagle.sent(packet.Range, f.link.segmentBytes())
 		}
 		f.sendBytes(packet.Range)
 		sent = true

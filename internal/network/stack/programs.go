@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"gvisor.dev/gvisor/pkg/tcpip"
 	"gvisor.dev/gvisor/pkg/tcpip/header"
@@ -115,6 +116,8 @@ type programTCP struct {
 	// flow is nil until the connection is used.
 	flow *flow
 	sent bool
+	// cork runs while the flow is corked.
+	cork *time.Timer
 }
 
 // adopt needs the lock.
@@ -159,21 +162,56 @@ func (p *programTCP) Read(into io.Writer, options tcpip.ReadOptions) (tcpip.Read
 	return p.Endpoint.Read(into, options)
 }
 
-// Write leaves Nagle's algorithm to the flow. gVisor's would hold back many full packets.
+// Write leaves Nagle's algorithm and the cork to the flow. gVisor would hold back many
+// full packets, ignore MSG_MORE, and end only the first cork of a connection by itself.
 func (p *programTCP) Write(payload tcpip.Payloader, options tcpip.WriteOptions) (int64, tcpip.Error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.adopt()
-	if p.flow != nil {
-		p.sent = true
-		nagle := p.SocketOptions().GetDelayOption()
-		p.flow.setNagle(nagle)
-		if nagle {
-			p.SocketOptions().SetDelayOption(false)
-			defer p.SocketOptions().SetDelayOption(true)
-		}
+	if p.flow == nil {
+		return p.Endpoint.Write(payload, options)
+	}
+	p.sent = true
+	socket := p.SocketOptions()
+	p.flow.setNagle(socket.GetDelayOption())
+	if socket.GetCorkOption() || options.More {
+		p.startCork()
+	} else {
+		defer p.endCork()
+	}
+	if socket.GetDelayOption() {
+		socket.SetDelayOption(false)
+		defer socket.SetDelayOption(true)
+	}
+	if socket.GetCorkOption() {
+		socket.SetCorkOption(false)
+		defer socket.SetCorkOption(true)
 	}
 	return p.Endpoint.Write(payload, options)
+}
+
+// startCork needs the lock.
+func (p *programTCP) startCork() {
+	if p.cork != nil {
+		return
+	}
+	p.flow.setCorked(true)
+	p.cork = time.AfterFunc(longestCork, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.endCork()
+	})
+}
+
+// endCork needs the lock.
+func (p *programTCP) endCork() {
+	if p.cork == nil {
+		return
+	}
+	p.cork.Stop()
+	p.cork = nil
+	p.flow.setCorked(false)
+	p.flow.resume()
 }
 
 func (p *programTCP) Shutdown(flags tcpip.ShutdownFlags) tcpip.Error {
@@ -210,7 +248,7 @@ func (p *programTCP) SetSockOpt(option tcpip.SettableSocketOption) tcpip.Error {
 	return nil
 }
 
-// OptionsChanged acts on TCP_NODELAY and TCP_QUICKACK, of which gVisor's kernel tells a socket nothing.
+// OptionsChanged acts on TCP_NODELAY, TCP_CORK and TCP_QUICKACK, of which gVisor's kernel tells a socket nothing.
 func OptionsChanged(endpoint tcpip.Endpoint) {
 	p, isTCP := endpoint.(*programTCP)
 	if !isTCP {
@@ -223,6 +261,9 @@ func OptionsChanged(endpoint tcpip.Endpoint) {
 	}
 	options := p.SocketOptions()
 	p.flow.setNagle(options.GetDelayOption())
+	if !options.GetCorkOption() {
+		p.endCork()
+	}
 	p.flow.resume()
 	if options.GetQuickAck() {
 		options.SetQuickAck(false)
@@ -266,6 +307,12 @@ func (f *flow) setNagle(on bool) {
 	f.link.mu.Lock()
 	defer f.link.mu.Unlock()
 	f.nagle.on = on
+}
+
+func (f *flow) setCorked(corked bool) {
+	f.link.mu.Lock()
+	defer f.link.mu.Unlock()
+	f.nagle.corked = corked
 }
 
 // enableDialogue is told whether data has arrived before the flow began.
