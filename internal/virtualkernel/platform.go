@@ -39,7 +39,8 @@ type thread struct {
 	platform.Context
 	machine *Machine
 	task    atomic.Pointer[kernel.Task]
-	polling polling
+	// naps are the sleeps and timeouts that were too short to count as waiting, whatever calls lay between them.
+	polling, naps polling
 }
 
 func (t *thread) Switch(ctx context.Context, memory platform.MemoryManager, registers *arch.Context64, cpu int32) (*linux.SignalInfo, hostarch.AccessType, error) {

@@ -66,7 +66,13 @@ func chargePolls(call kernel.Syscall) kernel.SyscallFn {
 		caller := m.thread.Load()
 		result, control, err := call.Fn(t, number, args)
 		foundNothing := looks || tries && result == 0 && err == nil || isNotYet(err)
-		if !foundNothing || time.Since(called) > 0 {
+		waited := time.Since(called)
+		if waited >= shortestPoll {
+			caller.naps.end()
+		} else if waited > 0 && foundNothing && result == 0 {
+			time.Sleep(caller.naps.charge())
+		}
+		if !foundNothing || waited > 0 {
 			caller.polling.end()
 			return result, control, err
 		}
