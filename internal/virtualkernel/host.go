@@ -39,6 +39,8 @@ type Host struct {
 	// platform runs the programs' own code. It must be made inside the bubble.
 	platform func() (platform.Platform, error)
 	umask    uint
+	// writing is held during a write to a file that other trials may have open.
+	writing sync.Mutex
 
 	// switches counts the times that a thread went back to its own code, and latest is the machine that ran last.
 	switches atomic.Uint64

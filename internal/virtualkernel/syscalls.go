@@ -26,11 +26,17 @@ var (
 		"socket": adoptSocket, "setsockopt": followOptions, "getsockopt": completeInfo,
 		"execve": chargeStart, "execveat": chargeStart, "clock_nanosleep": sleepSteadily,
 		"fsync": replaceSync, "fdatasync": replaceSync, "syncfs": replaceSync, "sync": replaceSyncAll, "msync": chargeMemorySync,
-		"write": chargeSyncWrite, "writev": chargeSyncWrite, "pwrite64": chargeSyncWrite, "pwritev": chargeSyncWrite, "pwritev2": chargeSyncWrite,
+		"write": hookWrite, "writev": hookWrite, "pwrite64": hookWrite, "pwritev": hookWrite, "pwritev2": hookWrite,
+		"open": creation{name: 0, mode: 2}.keepMode, "openat": creation{name: 1, mode: 3}.keepMode, "creat": creation{name: 0, mode: 1}.keepMode,
+		"mkdir": creation{name: 0, mode: 1}.keepMode, "mkdirat": creation{name: 1, mode: 2}.keepMode,
 	}
 	// optionalCalls are tried by every program's C library, which does without them.
 	optionalCalls = []string{"rseq"}
 )
+
+func hookWrite(original kernel.SyscallFn) kernel.SyscallFn {
+	return chargeSyncWrite(appendOnHost(original))
+}
 
 func hookSystemCalls() {
 	for _, table := range kernel.SyscallTables() {
