@@ -172,13 +172,21 @@ func (p *programTCP) Write(payload tcpip.Payloader, options tcpip.WriteOptions) 
 		return p.Endpoint.Write(payload, options)
 	}
 	p.sent = true
-	socket := p.SocketOptions()
-	p.flow.setNagle(socket.GetDelayOption())
-	if socket.GetCorkOption() || options.More {
+	p.flow.setNagle(p.SocketOptions().GetDelayOption())
+	size, more := payload.Len(), options.More || p.SocketOptions().GetCorkOption()
+	// Linux makes no short packet where a full buffer cuts a write.
+	if more || size > p.stack.link.segmentBytes() {
 		p.startCork()
-	} else {
-		defer p.endCork()
 	}
+	written, err := p.writeAtOnce(payload, options)
+	if !more && written == int64(size) {
+		p.endCork()
+	}
+	return written, err
+}
+
+func (p *programTCP) writeAtOnce(payload tcpip.Payloader, options tcpip.WriteOptions) (int64, tcpip.Error) {
+	socket := p.SocketOptions()
 	if socket.GetDelayOption() {
 		socket.SetDelayOption(false)
 		defer socket.SetDelayOption(true)
