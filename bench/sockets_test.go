@@ -24,7 +24,7 @@ import (
 // socketScripts each end with an observation of "done" by node 1.
 var socketScripts = map[string]func(context.Context, node.Host) error{
 	"download": download, "errors": socketErrors, "beacon": beacon, "flood": flood, "conform": conform, "idle": idle,
-	"reset": resetConnections, "cut-port": cutPort, "goodbye": sayGoodbye, "loopback": useLoopback,
+	"reset": resetConnections, "cut-port": cutPort, "goodbye": sayGoodbye, "loopback": useLoopback, "date": compareDates,
 	"fail":  func(context.Context, node.Host) error { return errors.New("it gave up") },
 	"panic": func(context.Context, node.Host) error { panic("in Run") },
 	"real":  waitForARealPipe,

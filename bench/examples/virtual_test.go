@@ -38,7 +38,10 @@ func TestWithEtcdInVirtualTime(t *testing.T) {
 		File: "etcd/failover.yaml", Params: map[string]string{"seconds": "12", "writes-per-second": "20"},
 		Faults: []string{"ready+8s restart leader"},
 	})[0]
-	wantRoundTrips(t, "a write", float64(*got.Latency)/float64(time.Millisecond), 2)
+	// A write's latency counts from its due time, and Python rounds the wait for that up to a millisecond.
+	if excess := *got.Latency - 80*time.Millisecond; excess < 0 || excess > time.Millisecond {
+		t.Errorf("a write took %v, want four delays", got.Latency)
+	}
 	if got.Delivered != 240 || got.Failover == nil {
 		t.Errorf("%d of 240 writes succeeded, and the failover took %v", got.Delivered, got.Failover)
 	}

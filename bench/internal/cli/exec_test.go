@@ -26,6 +26,9 @@ func TestScriptsOfPrograms(t *testing.T) {
 	for _, network := range []string{"kernel", "virtual"} {
 		t.Run(network, func(t *testing.T) {
 			needBackend(t, network)
+			if network == "virtual" && testing.Short() {
+				t.Skip("each of its thirty trials starts a worker")
+			}
 			params := scriptParams("testdata/programs")
 			setUp := params.Setup
 			params.Setup = func(env *testscript.Env) error {
