@@ -32,14 +32,17 @@ both() {
 	jq -rs '"\(map(select(.host_bound)) | length) of \(length) kernel trials were host-bound, and are left out"' /run/kernel/trials.jsonl
 }
 
-# mean NAME FIGURE takes the figure as an expression of jq.
-mean() { jq -s "map(select(.host_bound | not) | $2) | select(length > 0) | add / length" "/run/$1/trials.jsonl"; }
+# figure NAME FIGURE [SUMMARY] takes both as expressions of jq. The summary of the trials is their mean by default.
+figure() { jq -s "map(select(.host_bound | not) | $2) | select(length > 0) | ${3:-add / length}" "/run/$1/trials.jsonl"; }
 
-# agree TITLE UNIT FIGURE
+# A split vote makes a failover several times as long, and so would decide the mean.
+middle='sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2'
+
+# agree TITLE UNIT FIGURE [SUMMARY]
 agree() {
 	local real
-	real=$(mean kernel "$3")
-	[[ -z $real ]] || judge "$1" "$2" "$(mean virtual "$3")" kernel "$real" 0.9 1.1
+	real=$(figure kernel "${@:3}")
+	[[ -z $real ]] || judge "$1" "$2" "$(figure virtual "${@:3}")" kernel "$real" 0.9 1.1
 }
 
 # quicker TITLE LEAST
@@ -53,7 +56,7 @@ compare_etcd() {
 			cell="select(.link.delay_ns == $delay * 1e6 and .link.loss == $loss / 100)"
 			agree "etcd, $delay ms, $loss%: median" ms "$cell | select(.faults | not) | .latency_ns / 1e6"
 			agree "etcd, $delay ms, $loss%: p99" ms "$cell | select(.faults | not) | .p99_ns / 1e6"
-			agree "etcd, $delay ms, $loss%: failover" ms "$cell | select(.faults) | .failover_ns / 1e6"
+			agree "etcd, $delay ms, $loss%: failover" ms "$cell | select(.faults) | .failover_ns / 1e6" "$middle"
 		done
 	done
 	quicker "etcd's sweep" 4
@@ -73,7 +76,7 @@ compare_redis() {
 	for loss in 0% 1%; do
 		both $examples/redis/sentinel.yaml --loss $loss --trials 10
 		agree "Redis, $loss: write" ms .extra.write
-		agree "Redis, $loss: failover" ms '.failover_ns / 1e6'
+		agree "Redis, $loss: failover" ms '.failover_ns / 1e6' "$middle"
 	done
 }
 
@@ -95,7 +98,7 @@ compare_exact() {
 	done
 	sweep virtual $examples/etcd/failover.yaml --network virtual --delay 20ms --loss 0% --trials 1
 	kill "${busy[@]}"
-	judge "etcd beside two busy loops" ms "$(mean virtual 'select(.faults | not) | .latency_ns / 1e6')" "4 delays" 80 0.99 1.01
+	judge "etcd beside two busy loops" ms "$(figure virtual 'select(.faults | not) | .latency_ns / 1e6')" "4 delays" 80 0.99 1.01
 }
 
 compare_broadcast() {
