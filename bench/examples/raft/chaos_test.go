@@ -14,8 +14,8 @@ import (
 	"github.com/lossybench/lossybench/reports"
 )
 
-func stormy(workload string, trials int) bench.Scenario {
-	s := loaded("sim", 3, map[string]string{"op-rate": "20"})
+func stormy(workload string, nodes, trials int) bench.Scenario {
+	s := loaded("sim", nodes, map[string]string{"op-rate": "20"})
 	s.Workloads, s.Chaos, s.Trials = []string{workload}, 10*time.Second, trials
 	return s
 }
@@ -41,7 +41,7 @@ func firstFailure(t *testing.T, workload string) (dir string) {
 	t.Helper()
 	const batch, mostBatches = 50, 100
 	for seed := range uint64(mostBatches) {
-		s := stormy(workload, batch)
+		s := stormy(workload, 3, batch)
 		s.Seed, s.Out = seed+1, filepath.Join(t.TempDir(), "storm")
 		results, err := bench.Run(t.Context(), s)
 		if results == nil {
@@ -80,12 +80,10 @@ func TestSoakTheStoreStaysLinearizable(t *testing.T) {
 	if err != nil {
 		schedules = 40
 	}
-	simulated := stormy("raft-kv", schedules/2)
-	simulated.Nodes = []int{3, 5}
 	// A trial over a real transport takes far longer, so there are fewer.
-	carried := stormy("raft-kv", max(schedules/75, 1))
+	carried := stormy("raft-kv", 3, max(schedules/75, 1))
 	carried.Network, carried.Transports, carried.Link["loss"], carried.Seed = "virtual", []string{"tcp", "quic", "udp"}, "1%", 2
-	for _, s := range []bench.Scenario{simulated, carried} {
+	for _, s := range []bench.Scenario{stormy("raft-kv", 3, schedules/2), stormy("raft-kv", 5, schedules/2), carried} {
 		for _, trial := range run(t, s) {
 			if trial.Status != reports.StatusOK || len(trial.Drawn) == 0 {
 				t.Errorf("%s had the status %s after %q", trial.Name, trial.Status, trial.Drawn)
