@@ -131,7 +131,7 @@ func (c *checker) Outcome() (node.Outcome, error) {
 		}
 		total += bytes
 		f.transport = cmp.Or(f.transport, c.transport)
-		c.each[i].Name, c.each[i].Goodput = f.String(), bitRate(bytes, c.duration-c.starts[i])
+		c.each[i].Name, c.each[i].Goodput = f.String(), bitRate(bytes, c.duration-f.start)
 	}
 	flows.Goodput = bitRate(total, c.duration-slices.Min(c.starts))
 

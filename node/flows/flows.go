@@ -16,9 +16,9 @@ import (
 const (
 	mostSteps    = 300
 	shortestStep = 10 * time.Millisecond
-	// latestOffset bounds a seeded delay of each flow's start. Flows that start in
-	// the same instant of an exact network would move in step, in every trial alike.
-	latestOffset = time.Millisecond
+	// A flow starts late by a seeded share of its time, up to one in offsetShare. Flows that start within
+	// one round trip of an exact network would fall into the same rhythm in every trial.
+	offsetShare = 100
 	// mostPings bounds the memory of a trial.
 	mostPings = 1_000_000
 )
@@ -84,6 +84,7 @@ func scheduleOf(setup node.Setup) (s schedule, err error) {
 	if s.ping, err = parsePair(params.String("ping")); err != nil {
 		return s, err
 	}
+	var offsets []time.Duration
 	for i, f := range s.flows {
 		if err := f.fits(setup.Nodes); err != nil {
 			return s, fmt.Errorf("the flow %w", err)
@@ -91,8 +92,13 @@ func scheduleOf(setup node.Setup) (s schedule, err error) {
 		if f.start > s.duration-shortestStep {
 			return s, fmt.Errorf("the flow %s starts too late for a duration of %s", f, s.duration)
 		}
-		offset := time.Duration(seed.Rand(setup.Seed, "flow", i).Int64N(int64(latestOffset)))
-		s.starts = append(s.starts, f.start+1+offset)
+		offset := seed.Rand(setup.Seed, "flow", i).Int64N(int64((s.duration - f.start) / offsetShare))
+		offsets = append(offsets, time.Duration(offset))
+	}
+	// One flow is on time, so that a single flow always is.
+	least := slices.Min(offsets)
+	for i, f := range s.flows {
+		s.starts = append(s.starts, f.start+1+offsets[i]-least)
 	}
 	s.allRunning = slices.Max(s.starts)
 	if s.duration/s.pingInterval > mostPings {
