@@ -247,6 +247,7 @@ func (d *driver) Finish(ctx context.Context) trial.FinalStats {
 		d.stalls, d.suspended = d.watch.end()
 	}
 	remains.Traffic, remains.Log, remains.Packets = d.Traffic(), d.log, d.fabric.Recorded()
+	remains.Spinning = d.spinning()
 	if d.spec.Setup.Delivery.Lossy && d.prepared && ctx.Err() == nil && remains.Err == nil && len(remains.Hung) == 0 {
 		remains.Traffic.LostMessages, remains.Err = d.lostMessages(ctx)
 	}
@@ -271,7 +272,7 @@ func (d *driver) annotate(result *reports.Result) {
 		result.Error += d.lateProgram()
 	}
 	if d.virtual() {
-		result.HostBound = new(false)
+		result.HostBound, result.Spinning = new(false), d.spinning()
 		return
 	}
 	if d.onlyPrograms() && result.Load != nil {

@@ -58,6 +58,7 @@ type ExecConfig struct {
 type ExecResult struct {
 	Packets      reports.Packets
 	MeanLateness time.Duration
+	Spinning     time.Duration
 	// Late says that the host added more than a tenth to the longest link's delay.
 	Late bool
 	// Unapplied lists the faults that were still to come at the end.
@@ -130,5 +131,6 @@ func Exec(ctx context.Context, c ExecConfig) (ExecResult, error) {
 	final := watcher.bed.Finish(ctx)
 	lateness := cluster.fabric.Stats().MeanLateness
 	result := ExecResult{Packets: final.Traffic.Packets, MeanLateness: lateness, Late: isLate(lateness, spec), Unapplied: watcher.bed.Pending()}
+	result.Spinning = final.Spinning
 	return result, errors.Join(watcher.failure(), err, final.Err, cluster.Close(), output.close())
 }

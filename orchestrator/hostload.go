@@ -147,3 +147,16 @@ func hostBound(result reports.Result, received int64, worstWait, floor time.Dura
 	}
 	return &bound
 }
+
+// spinning is the virtual time that the programs' loops have taken since the trial's start.
+func (d *driver) spinning() (total time.Duration) {
+	if !d.virtual() {
+		return 0
+	}
+	for _, m := range d.incarnations {
+		if start := m.cpu[spanStart]; start != nil {
+			total += m.CPUTimes().Ran - start.Ran
+		}
+	}
+	return total
+}

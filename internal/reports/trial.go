@@ -119,6 +119,7 @@ type Result struct {
 	Faults   []Fault       `json:"faults,omitempty"`
 	Setup    time.Duration `json:"setup_ns" figure:"setup,context,nonzero" help:"This is the time to start and connect the cluster."`
 	Elapsed  time.Duration `json:"elapsed_ns" figure:"elapsed,context,ranked,always" help:"This is the duration of the trial itself."`
+	Spinning time.Duration `json:"spinning_ns,omitempty" figure:"spinning,context,nonzero" help:"In virtual time, the programs were charged this long for loops that do not wait, added up over all their threads."`
 	// Edges are the graph's edges and the rate limits that carried packets, the fullest first.
 	Edges []Edge `json:"edges,omitempty"`
 	// Host is nil in the simulator and in virtual time.

@@ -46,6 +46,7 @@ type Machine struct {
 	thread    atomic.Pointer[thread]
 	gate      stack.Gate
 	starts    *rate.Limiter
+	charged   atomic.Int64
 
 	randomMu sync.Mutex
 	random   *rand.ChaCha8

@@ -46,14 +46,14 @@ func (p *polling) end() {
 	p.charged.Store(0)
 }
 
-// charge returns how long one more such call takes.
-func (p *polling) charge() time.Duration {
+// charge returns how long one more such call takes, which is at most longest.
+func (p *polling) charge(longest time.Duration) time.Duration {
 	calls := p.calls.Add(1)
 	if calls <= freeRepolls || calls <= freePolls && !p.habitual.Load() {
 		return 0
 	}
 	p.habitual.Store(true)
-	cost := min(max(time.Duration(p.charged.Load())/pollShare, shortestPoll), longestPoll)
+	cost := min(max(time.Duration(p.charged.Load())/pollShare, shortestPoll), longest)
 	p.charged.Add(int64(cost))
 	return cost
 }
@@ -61,6 +61,11 @@ func (p *polling) charge() time.Duration {
 func chargePolls(call kernel.Syscall) kernel.SyscallFn {
 	readsClock, tries := slices.Contains(clockCalls, call.Name), slices.Contains(tryCalls, call.Name)
 	looks := readsClock || slices.Contains(lookCalls, call.Name)
+	longest := longestPoll
+	if readsClock {
+		// Real work reads the clock too, and must not come out much slower than on a real processor.
+		longest = shortestPoll
+	}
 	return func(t *kernel.Task, number uintptr, args arch.SyscallArguments) (uintptr, *kernel.SyscallControl, error) {
 		m, called := machineOf(t), time.Now()
 		caller := m.thread.Load()
@@ -70,17 +75,17 @@ func chargePolls(call kernel.Syscall) kernel.SyscallFn {
 		if waited >= shortestPoll {
 			caller.naps.end()
 		} else if waited > 0 && foundNothing && result == 0 {
-			time.Sleep(caller.naps.charge())
+			m.spend(caller.naps.charge(longestPoll))
 		}
 		if !foundNothing || waited > 0 {
 			caller.polling.end()
 			return result, control, err
 		}
-		cost := caller.polling.charge()
+		cost := caller.polling.charge(longest)
 		if cost > 0 && readsClock {
 			m.clock.hideForGood()
 		}
-		time.Sleep(cost)
+		m.spend(cost)
 		return result, control, err
 	}
 }
@@ -95,8 +100,17 @@ func chargeStart(original kernel.SyscallFn) kernel.SyscallFn {
 	return func(t *kernel.Task, number uintptr, args arch.SyscallArguments) (uintptr, *kernel.SyscallControl, error) {
 		result, control, err := original(t, number, args)
 		if err == nil {
-			time.Sleep(machineOf(t).starts.Reserve().Delay())
+			m := machineOf(t)
+			m.spend(m.starts.Reserve().Delay())
 		}
 		return result, control, err
 	}
 }
+
+func (m *Machine) spend(cost time.Duration) {
+	m.charged.Add(int64(cost))
+	time.Sleep(cost)
+}
+
+// Charged implements [machine.Virtual].
+func (m *Machine) Charged() time.Duration { return time.Duration(m.charged.Load()) }

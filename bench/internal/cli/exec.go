@@ -177,6 +177,9 @@ func (a *app) summariseExec(result orchestrator.ExecResult, config orchestrator.
 	if config.Backend.InVirtualTime() {
 		fmt.Fprintln(a.stderr, "time: virtual, so computing took no time")
 	}
+	if result.Spinning > 0 {
+		fmt.Fprintf(a.stderr, "spinning: loops that do not wait were charged %v\n", result.Spinning)
+	}
 	if result.Late {
 		a.warnf("the host could not keep up, and delivered packets %v later than the link model says, on average: use a lower rate, fewer nodes or an idle machine", lateness)
 	}

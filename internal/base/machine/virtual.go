@@ -19,6 +19,8 @@ type Virtual interface {
 	Terminate()
 	// Skew puts its wall clock ahead of the true time.
 	Skew(ahead time.Duration)
+	// Charged is the time that their loops have taken, added up over all threads.
+	Charged() time.Duration
 	// Hold keeps them from their own code, for a part of one instant.
 	Hold(bool)
 	// Kill ends them, even if they are paused. Wait then returns once they hold no file, port or lock.

@@ -49,4 +49,6 @@ type FinalStats struct {
 	Hung []node.ID
 	// Err is a failure found only now.
 	Err error
+	// Spinning is as in [reports.Result].
+	Spinning time.Duration
 }

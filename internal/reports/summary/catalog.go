@@ -27,6 +27,7 @@ var (
 	FalseEvictions = Metric{name: "false evictions"}
 	SuspicionRate  = Metric{name: "false suspicions per node-hour"}
 	Bytes          = Metric{name: "bytes"}
+	Spinning       = Metric{name: "spinning"}
 	CPU            = Metric{name: "cpu"}
 	Throughput     = Metric{name: "throughput"}
 	ByteThroughput = Metric{name: "bytes/s"}

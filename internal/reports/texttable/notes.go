@@ -23,6 +23,8 @@ func notes(s *summary.Summary, chosen summary.Selection) []string {
 		func(c *summary.Cell) bool { return c.HostBound > 0 })
 	note("On the virtual network, computing takes no time, as if each node had an infinitely fast CPU.",
 		func(c *summary.Cell) bool { return summary.HasFreeCPU(c.Cell) })
+	note("Programs ran loops that do not wait, and those did take time. --metric spinning shows how much.",
+		func(c *summary.Cell) bool { return c.Has(summary.Spinning) })
 	note("Use --message-cost to give each message a cost.",
 		func(c *summary.Cell) bool { return summary.HasFreeCPU(c.Cell) && c.Has(summary.Messages) })
 	note("The disk takes no time either. Use --sync-time to give each sync a cost.",

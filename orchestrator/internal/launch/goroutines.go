@@ -203,4 +203,10 @@ func (n *goroutineNode) Kill() {
 // Dismiss is Kill, after which the agent completes its files anyway.
 func (n *goroutineNode) Dismiss() { n.Kill() }
 
-func (*goroutineNode) CPUTimes() *supervisor.CPUTimes { return nil }
+// CPUTimes counts only the loops of programs, since all other computing is free.
+func (n *goroutineNode) CPUTimes() *supervisor.CPUTimes {
+	if n.machine == nil {
+		return nil
+	}
+	return &supervisor.CPUTimes{Ran: n.machine.Charged()}
+}
