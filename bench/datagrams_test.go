@@ -81,7 +81,7 @@ func TestAnEchoIsLostIfEitherOfItsDatagramsIs(t *testing.T) {
 }
 
 func TestAClosedLoopGoesOnAfterALostEcho(t *testing.T) {
-	trial := succeeding(t, echoes([]string{"udp"}, "--loss=30%", "op-rate=closed", "rounds=200"))[0]
+	trial := succeeding(t, echoes([]string{"udp"}, "--loss=30%", "op-rate=max", "rounds=200"))[0]
 	const patience = 2*echoDelay + 200*time.Millisecond
 	want := time.Duration(trial.Delivered)*2*echoDelay + time.Duration(trial.Undelivered)*patience
 	if trial.Undelivered != trial.Packets.Lost || trial.Elapsed.Round(time.Millisecond) != want {

@@ -5,7 +5,7 @@ func (c Cell) upgradeEcho() (found bool) {
 	if c.Workload != "echo" || c.Params["rounds"] == "" || c.Params["streams"] == "" || c.Params["op-rate"] != "" {
 		return false
 	}
-	c.Params["op-rate"] = "closed"
+	c.Params["op-rate"] = "max"
 	return true
 }
 

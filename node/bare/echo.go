@@ -22,7 +22,7 @@ const maxUnanswered = 16 << 20
 const usualRounds, maxRounds = 100, 100_000
 
 // closedLoop is the op-rate at which each request waits for the answer to the one before.
-const closedLoop = "closed"
+const closedLoop = "max"
 
 // echoWorkload has every other node send node 1 requests, which come back. Its latency is
 // the median round trip.
@@ -35,7 +35,7 @@ func echoWorkload() node.Workload {
 		Params: []node.Param{
 			sizeParam("128"),
 			{
-				Name: "op-rate", Help: "requests that all nodes together start in each second, or 'closed' to wait for each answer",
+				Name: "op-rate", Help: "requests that all nodes together start in each second, or max to wait for each answer",
 				Default: closedLoop, Parse: node.WordOr(closedLoop, node.FloatBetween(0.01, 1e6)),
 			},
 			{

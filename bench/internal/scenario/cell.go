@@ -152,9 +152,7 @@ func (c Cell) Layout(seed uint64) (trial.Spec, error) {
 		return spec, err
 	}
 	spec.Network, spec.Timeout = c.network.Network, c.Timeout
-	if c.Transport.Name != noTransport && !c.Transport.OverTCP() {
-		spec.WithoutTCP = c.Transport.Name
-	}
+	spec.WithoutTCP = c.WithoutTCP()
 	unknownTarget := spec.SetFaults(c.WrittenFaults())
 	spec.Setup.MinRate, spec.Setup.Delivery.Patience = minRate(spec), patience(spec)
 	return spec, cmp.Or(c.network.validate(spec.Plan.Processes), unknownTarget)
