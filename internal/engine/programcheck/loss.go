@@ -41,7 +41,14 @@ func lossIsDue(members []*member) bool {
 func (m *member) setsUp() bool { return !m.ready && (!m.started || m.role.Ready != nil) }
 
 func (m *member) measures() bool {
-	return !m.setsUp() && m.role.EndsTrial && (m.role.Ready == nil || len(m.role.Figures) > 0)
+	if !m.started || !m.role.EndsTrial {
+		return false
+	}
+	if m.role.Ready == nil {
+		return true
+	}
+	// A probe can succeed long after the measurement began, as when iperf3 flushes its log a second late.
+	return len(m.role.Figures) > 0 && (m.ready || !m.role.Ready.IsEvent())
 }
 
 func (s *setUp) startLoss(at time.Duration) {

@@ -23,14 +23,15 @@ func TestLossStartsAfterSetUpAndBeforeAnyMeasurement(t *testing.T) {
 		want    time.Duration
 		refused bool
 	}{
-		"all are ready":        {role.Command{After: afterServer, Ready: probe}, map[time.Duration]program.Event{3000 * ms: ready, 8000 * ms: metric}, 3000 * ms, false},
-		"no probe":             {role.Command{After: afterServer}, map[time.Duration]program.Event{1001 * ms: ready, 1002 * ms: metric}, 1000 * ms, false},
-		"no probe and no wait": {role.Command{}, map[time.Duration]program.Event{ms: ready}, 0, false},
-		"an early client":      {role.Command{Ready: probe}, map[time.Duration]program.Event{500 * ms: ready}, 1000 * ms, false},
-		"early, with figures":  {role.Command{Ready: probe, Figures: figures}, map[time.Duration]program.Event{500 * ms: ready}, 500 * ms, false},
-		"an early operation":   {role.Command{Ready: probe}, map[time.Duration]program.Event{500 * ms: operation, 600 * ms: ready, 2000 * ms: operation}, 500 * ms, false},
-		"a buffered ready":     {role.Command{After: afterServer, Ready: probe}, map[time.Duration]program.Event{8990 * ms: ready, 8991 * ms: metric}, 8990 * ms, true},
-		"ready when done":      {role.Command{Ready: probe}, map[time.Duration]program.Event{2000 * ms: metric, 3000 * ms: ready}, 3000 * ms, true},
+		"all are ready":          {role.Command{After: afterServer, Ready: probe}, map[time.Duration]program.Event{3000 * ms: ready, 8000 * ms: metric}, 3000 * ms, false},
+		"no probe":               {role.Command{After: afterServer}, map[time.Duration]program.Event{1001 * ms: ready, 1002 * ms: metric}, 1000 * ms, false},
+		"no probe and no wait":   {role.Command{}, map[time.Duration]program.Event{ms: ready}, 0, false},
+		"an early client":        {role.Command{Ready: probe}, map[time.Duration]program.Event{500 * ms: ready}, 1000 * ms, false},
+		"early, with figures":    {role.Command{Ready: probe, Figures: figures}, map[time.Duration]program.Event{500 * ms: ready}, 500 * ms, false},
+		"figures and a late log": {role.Command{After: afterServer, Ready: &role.Probe{Log: "connected"}, Figures: figures}, map[time.Duration]program.Event{2000 * ms: ready, 8000 * ms: metric}, 1000 * ms, false},
+		"an early operation":     {role.Command{Ready: probe}, map[time.Duration]program.Event{500 * ms: operation, 600 * ms: ready, 2000 * ms: operation}, 500 * ms, false},
+		"a buffered ready":       {role.Command{After: afterServer, Ready: probe}, map[time.Duration]program.Event{8990 * ms: ready, 8991 * ms: metric}, 8990 * ms, true},
+		"ready when done":        {role.Command{Ready: probe}, map[time.Duration]program.Event{2000 * ms: metric, 3000 * ms: ready}, 3000 * ms, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := &replay{now: epoch}

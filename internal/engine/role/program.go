@@ -43,6 +43,9 @@ type Probe struct {
 	Command []string
 }
 
+// IsEvent says that the program itself reports when the probe would succeed.
+func (p Probe) IsEvent() bool { return p.URL == "" && p.Port == 0 && p.Log == "" && p.Command == nil }
+
 // A Figure is a number that a program prints.
 type Figure struct {
 	node.Metric
