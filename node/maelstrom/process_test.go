@@ -90,7 +90,7 @@ var evidence = map[string]string{
 	"g-counter":       `^the final read of n\d \(node \d\) returned .\d+., but the acknowledged deltas add up to \d+|allow only whole numbers from 0 to`,
 	"pn-counter":      `^the final read of n\d \(node \d\) returned .-?\d+., but the acknowledged deltas add up to -?\d+|allow only whole numbers from`,
 	"lin-kv":          `^key \d+ is not linearizable.*(\n  n\d got .*){1,8}$`,
-	"kafka":           `^(inconsistent offsets|duplicate): .*(\n  n\d got .*){2}$`,
+	"kafka":           `^(inconsistent offsets|duplicate|lost write): .*(\n  n\d got .*){2}$`,
 	"txn-rw-register": `(which strict-serializable forbids|^lost write).*(\n  n\d got .*"txn".*){2,8}$`,
 }
 
