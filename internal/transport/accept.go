@@ -72,6 +72,7 @@ func (e *Endpoint) admit(c connection, main pipe, greeting hello) bool {
 	l := e.linkTo(greeting.from)
 	switch {
 	case l.dial != nil && l.dial.greeted && e.config.Self < l.peer && !e.greetedTheDead(l.dial, greeting):
+		l.dial.outlasted++
 		return false
 	case l.conn != nil && greeting.precedes(l.conn.remote):
 		return false
@@ -92,5 +93,7 @@ func (e *Endpoint) admit(c connection, main pipe, greeting hello) bool {
 // greetedTheDead says that a dial's hello has probably gone to an earlier incarnation of the peer that now greets.
 // QUIC would wait for that answer until its handshake timed out, since nothing resets a handshake.
 func (e *Endpoint) greetedTheDead(d *dial, greeting hello) bool {
-	return greeting.incarnation > 0 && time.Since(d.opened) > 2*e.config.RoundTrip+longestBackoff
+	// A slow host delays both ends alike, so time alone proves nothing.
+	const manyDials = 3
+	return greeting.incarnation > 0 && d.outlasted >= manyDials && time.Since(d.opened) > 2*e.config.RoundTrip+longestBackoff
 }

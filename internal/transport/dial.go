@@ -15,6 +15,8 @@ type dial struct {
 	greeted bool
 	// opened is when the latest attempt finished its handshakes.
 	opened time.Time
+	// outlasted counts the dials of the peer that were declined while that attempt's hello had no answer.
+	outlasted int
 }
 
 // startDial dials a link that is down, unless that is under way. The caller
@@ -121,7 +123,7 @@ func (e *Endpoint) greet(ctx context.Context, l *link, d *dial, c connection) (m
 	}
 	e.mu.Lock()
 	abandoned := l.dial != d
-	d.greeted, d.opened = true, time.Now()
+	d.greeted, d.opened, d.outlasted = true, time.Now(), 0
 	greeting := e.newHello()
 	e.mu.Unlock()
 	if abandoned {
