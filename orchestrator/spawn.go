@@ -18,7 +18,9 @@ import (
 // spawn starts some nodes, and waits until they are listening.
 func (c *Cluster) spawn(ctx context.Context, ids []node.ID, incarnation int) error {
 	starts, starting := errgroup.WithContext(ctx)
-	starts.SetLimit(runtime.GOMAXPROCS(0))
+	// A new process sleeps for some milliseconds in one of gVisor's initialisers.
+	const startsPerCore = 4
+	starts.SetLimit(startsPerCore * runtime.GOMAXPROCS(0))
 	for i, id := range ids {
 		c.progress("starting nodes", i, len(ids))
 		starts.Go(func() (err error) {
