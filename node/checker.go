@@ -16,8 +16,6 @@ type (
 	Progress = node.Progress
 	// Outcome is what a checker measured in a trial.
 	Outcome = node.Outcome
-	// NoVerdict is a checker's error that shows no violation. Its trial has the status error.
-	NoVerdict = node.NoVerdict
 	// A Metric is a figure's name, its unit, and which direction is better.
 	Metric = node.Metric
 

@@ -42,8 +42,5 @@ type (
 	Link = node.Link
 )
 
-// MaxMessageSize is the most bytes that a message or an observation may hold.
-const MaxMessageSize = node.MaxMessageSize
-
 // CompleteGraph links every pair of the nodes 1..n.
 func CompleteGraph(n int) []Link { return node.CompleteGraph(n) }

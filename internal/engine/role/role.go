@@ -180,3 +180,9 @@ func (l Layout) CheckBackend(b backend.Backend, pauses bool) error {
 	}
 	return nil
 }
+
+// HasOwnWallClock says that the role's nodes ask their kernel for the date, which a virtual one can change.
+func (r Role) HasOwnWallClock() bool { return r.Runtime == Program }
+
+// SpeaksLines says that lossybench exchanges JSON lines with the role's commands.
+func (r Role) SpeaksLines() bool { return r.Runtime == Lines || r.Serves != "" }

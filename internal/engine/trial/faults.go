@@ -48,11 +48,11 @@ func (s Spec) checkFault(f fault.Fault, b backend.Backend) error {
 	}
 	var err error
 	switch {
-	case f.Action == node.FaultSkew && mayHit(f.Targets[0], func(r *role.Role) bool { return r.Runtime != role.Program }):
+	case f.Action == node.FaultSkew && mayHit(f.Targets[0], func(r *role.Role) bool { return !r.HasOwnWallClock() }):
 		err = errors.New("only a program has a wall clock of its own: a state machine has none, and other nodes read the host's")
 	case f.Action == node.FaultSkew && b.InRealTime():
 		err = errors.New("in real time, all programs read the host's wall clock, which Linux cannot move for one of them: use --network virtual")
-	case f.Action == node.FaultStop && mayHit(f.Targets[0], func(r *role.Role) bool { return r.Runtime == role.Lines || r.Serves != "" }):
+	case f.Action == node.FaultStop && mayHit(f.Targets[0], (*role.Role).SpeaksLines):
 		err = errors.New("it may hit a node that speaks JSON lines, whose messages end at once with its node: use kill, or name other nodes")
 	case f.Action == node.FaultReset && s.WithoutTCP != "" && mayHit(f.Targets[0], usesTransport) && mayHit(f.Targets[1], usesTransport):
 		err = fmt.Errorf("a reset ends TCP connections, and the transport %s has none", s.WithoutTCP)
