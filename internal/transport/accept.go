@@ -82,10 +82,11 @@ func (e *Endpoint) admit(c connection, main pipe, greeting hello) bool {
 
 	answer := newBuffer(helloSize)
 	answer.data = e.newHello().appendTo(answer.data)
+	// It is counted first, since take may fill or release its buffer.
+	l.queued += len(answer.data)
 	first := queue{answer}
 	first.take(&l.main.flushed)
 	l.main.flushed = first
-	l.queued += len(answer.data)
 	e.bringUp(l, c, main, greeting)
 	return true
 }
