@@ -93,23 +93,6 @@ func newPlatform() (platform.Platform, error) {
 	return p, nil
 }
 
-// seededRandom is the source of getrandom, /dev/urandom and the layout of memory. gVisor does
-// not say who asks, but a system call follows at once on its thread's own code.
-type seededRandom struct {
-	host *Host
-	real io.Reader
-}
-
-func (r seededRandom) Read(into []byte) (int, error) {
-	m := r.host.latest.Load()
-	if m == nil {
-		return r.real.Read(into)
-	}
-	m.randomMu.Lock()
-	defer m.randomMu.Unlock()
-	return m.random.Read(into)
-}
-
 // computing lists the machines that are running a program's own code.
 func (h *Host) computing() (machines []*Machine) {
 	h.mu.Lock()

@@ -48,8 +48,7 @@ type Machine struct {
 	starts    *rate.Limiter
 	charged   atomic.Int64
 
-	randomMu sync.Mutex
-	random   *rand.ChaCha8
+	kernelRandom, programRandom *randomStream
 
 	mu             sync.Mutex
 	unsupported    []string
@@ -64,7 +63,9 @@ func (h *Host) Boot(config machine.Config, network *stack.VirtualStack) (machine
 	}
 	var key [32]byte
 	binary.LittleEndian.PutUint64(key[:], seed.Derive(config.Seed, "random bytes", config.Node, config.Incarnation))
-	m := &Machine{host: h, config: config, network: network, random: rand.NewChaCha8(key), starts: rate.NewLimiter(rate.Every(startTime), freeStarts)}
+	m := &Machine{host: h, config: config, network: network, starts: rate.NewLimiter(rate.Every(startTime), freeStarts)}
+	m.kernelRandom = &randomStream{source: rand.NewChaCha8(key)}
+	m.programRandom = m.kernelRandom.split()
 	if m.clock, err = newMachineClock(h.memory); err != nil {
 		return nil, err
 	}

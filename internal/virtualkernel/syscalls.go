@@ -25,6 +25,7 @@ var (
 	hooks = map[string]hook{
 		"socket": adoptSocket, "setsockopt": followOptions, "getsockopt": completeInfo,
 		"execve": chargeStart, "execveat": chargeStart, "clock_nanosleep": sleepSteadily,
+		"getrandom": seedGetrandom, "read": seedRead,
 		"fsync": replaceSync, "fdatasync": replaceSync, "syncfs": replaceSync, "sync": replaceSyncAll, "msync": chargeMemorySync,
 		"write": hookWrite, "writev": hookWrite, "pwrite64": hookWrite, "pwritev": hookWrite, "pwritev2": hookWrite,
 		"open": creation{name: 0, mode: 2}.keepMode, "openat": creation{name: 1, mode: 3}.keepMode, "creat": creation{name: 0, mode: 1}.keepMode,
