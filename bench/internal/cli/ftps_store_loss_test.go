@@ -119,7 +119,12 @@ func TestLinesThatARestoredStoreErasedAreNamedAndCanBeRead(t *testing.T) {
 	third.start()
 	d.publish("7\n", "news", "--qos", "durable").expectExit(0, "")
 	witness.start()
-	victim.expectExit(1, "is an old copy")
+	select {
+	case <-victim.ended:
+		victim.expectExit(1, "is an old copy")
+	case <-witness.ended: // It met the other log first, and so may never speak to the victim.
+		t.Log("the witness ended first")
+	}
 	select { // whichever does not come to lead
 	case <-witness.ended:
 		witness.expectExit(1, `lack lines 4 to 6 of topic "news"`)
