@@ -3,6 +3,8 @@ package lines_test
 import (
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -41,8 +43,13 @@ func TestLinesDoNotDependOnHowTheyAreWritten(t *testing.T) {
 
 // logged returns a log's file after each of some writes has been completed.
 func logged(t *testing.T, writes ...string) (texts []string) {
-	var file strings.Builder
-	log := lines.Log{File: &file}
+	// The pipe's goroutine writes the log too, so a buffer in memory would need a lock.
+	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	log := lines.Log{File: file}
 	pipe, writer, err := lines.Open(machine.HostPipes{}, lines.Reader{Longest: lines.Usual, Take: log.Add})
 	if err != nil {
 		t.Fatal(err)
@@ -54,7 +61,11 @@ func logged(t *testing.T, writes ...string) (texts []string) {
 			t.Fatal(err)
 		}
 		log.Complete(pipe)
-		texts = append(texts, file.String())
+		written, err := os.ReadFile(file.Name())
+		if err != nil {
+			t.Fatal(err)
+		}
+		texts = append(texts, string(written))
 	}
 	return texts
 }
