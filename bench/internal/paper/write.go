@@ -28,14 +28,10 @@ func (c Comparison) Write(w io.Writer) error {
 	var page strings.Builder
 	fmt.Fprintf(&page, "Silva, Julião and Endo, %q\nMeasured on %s, %s one way, no loss. Figures are means with 95%% margins of error.\n\n",
 		title, setting, c.cell.Link.Delay)
-	if err := render(&page, 2, c.figures()); err != nil {
-		return err
-	}
+	page.WriteString(render(2, c.figures()))
 	page.WriteString(c.legend() + "\nThe rankings in the paper's Table 1, from lowest to highest:\n\n")
 	verdicts := c.verdicts()
-	if err := render(&page, len(verdicts[0]), verdicts); err != nil {
-		return err
-	}
+	page.WriteString(render(len(verdicts[0]), verdicts))
 	page.WriteString("~ means that two means do not differ significantly at the 95% level.\n\n" + c.differences())
 	_, err := io.WriteString(w, page.String())
 	return err
@@ -125,9 +121,7 @@ func (s sample) String() string {
 	return figure(s.mean())
 }
 
-// render writes a heading and rows, whose first columns are words and the rest figures.
-func render(page *strings.Builder, words int, lines [][]string) error {
-	text, err := texttable.Table{Columns: lines[0], Labels: words, Rows: lines[1:]}.Text()
-	page.WriteString(text)
-	return err
+// render lays out a heading and rows, whose first columns are words and the rest figures.
+func render(words int, lines [][]string) string {
+	return texttable.Table{Columns: lines[0], Labels: words, Rows: lines[1:]}.Text()
 }

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/olekukonko/tablewriter/pkg/twwidth"
+	"github.com/rivo/uniseg"
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/lossybench/lossybench/internal/reports"
@@ -111,7 +111,7 @@ func TestTableFitsWhateverTheAxes(t *testing.T) {
 		}
 		text := write(t, run, Options{})
 		for line := range strings.Lines(text) {
-			if twwidth.Width(strings.TrimSuffix(line, "\n")) > 120 || strings.Contains(line, "\x1b") {
+			if uniseg.StringWidth(strings.TrimSuffix(line, "\n")) > 120 || strings.Contains(line, "\x1b") {
 				t.Fatalf("line %q in:\n%s", line, text)
 			}
 		}

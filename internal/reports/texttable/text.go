@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/olekukonko/tablewriter"
-	"github.com/olekukonko/tablewriter/pkg/twwidth"
-	"github.com/olekukonko/tablewriter/renderer"
-	"github.com/olekukonko/tablewriter/tw"
+	"github.com/rivo/uniseg"
 
 	"github.com/lossybench/lossybench/internal/reports/summary"
 )
@@ -34,11 +30,7 @@ func (d Document) WriteText(w io.Writer) error {
 	paragraph(d.Header)
 	for _, t := range d.Tables {
 		t, legend := t.mapText(summary.OneLine).fit()
-		text, err := t.Text()
-		if err != nil {
-			return err
-		}
-		blocks = append(blocks, wrap([]string{t.Title})+text+wrap(legend))
+		blocks = append(blocks, wrap([]string{t.Title})+t.Text()+wrap(legend))
 	}
 	paragraph(d.Notes)
 	if d.Command != "" {
@@ -49,12 +41,33 @@ func (d Document) WriteText(w io.Writer) error {
 }
 
 // Text lays out the headings and rows for a terminal, however wide they are.
-func (t Table) Text() (string, error) {
-	symbols := tw.NewSymbolCustom("plain").WithRow("─").WithColumn(" ").WithCenter("─")
-	text, err := t.render(
-		tablewriter.WithRenderer(renderer.NewBlueprint(tw.Rendition{Borders: tw.BorderNone, Symbols: symbols})),
-		tablewriter.WithPadding(tw.Padding{Right: " ", Overwrite: true}))
-	return regexp.MustCompile(` +\n`).ReplaceAllString(text, "\n"), err
+func (t Table) Text() string {
+	widths, total := t.widths()
+	var out strings.Builder
+	write := func(row []string) {
+		for _, line := range linesOf(row) {
+			out.WriteString(strings.TrimRight(strings.Join(t.pad(line, widths), gap), " ") + "\n")
+		}
+	}
+	write(t.Columns)
+	out.WriteString(strings.Repeat("─", total) + "\n")
+	for _, row := range t.Rows {
+		write(row)
+	}
+	return out.String()
+}
+
+// linesOf splits a row whose cells may have several lines.
+func linesOf(row []string) (lines [][]string) {
+	for column, cell := range row {
+		for i, text := range strings.Split(cell, "\n") {
+			if i == len(lines) {
+				lines = append(lines, make([]string, len(row)))
+			}
+			lines[i][column] = text
+		}
+	}
+	return lines
 }
 
 // WriteMarkdown writes the document with GitHub's tables.
@@ -79,11 +92,7 @@ func (d Document) WriteMarkdown(w io.Writer) error {
 	}
 	bullets(slices.Concat(d.Shortfalls, d.Header))
 	for _, t := range d.Tables {
-		text, err := t.mapText(escape).render(tablewriter.WithRenderer(renderer.NewMarkdown()))
-		if err != nil {
-			return err
-		}
-		blocks = append(blocks, "### "+escape(t.Title)+"\n\n"+text)
+		blocks = append(blocks, "### "+escape(t.Title)+"\n\n"+t.mapText(escape).markdown())
 	}
 	bullets(d.Notes)
 	if d.Command != "" {
@@ -108,32 +117,51 @@ func (t Table) mapText(f func(string) string) Table {
 	return t
 }
 
-func (t Table) render(options ...tablewriter.Option) (string, error) {
-	alignment := tw.CellAlignment{PerColumn: slices.Concat(
-		slices.Repeat([]tw.Align{tw.AlignLeft}, t.Labels),
-		slices.Repeat([]tw.Align{tw.AlignRight}, len(t.Columns)-t.Labels))}
+func (t Table) markdown() string {
+	widths, _ := t.widths()
+	line := func(row []string) string { return "| " + strings.Join(t.pad(row, widths), " | ") + " |\n" }
 	var out strings.Builder
-	table := tablewriter.NewTable(&out, append(options,
-		tablewriter.WithHeaderAutoFormat(tw.Off),
-		tablewriter.WithHeaderAlignmentConfig(alignment),
-		tablewriter.WithRowAlignmentConfig(alignment))...)
-	table.Header(t.Columns)
-	if err := table.Bulk(t.Rows); err != nil {
-		return "", err
+	out.WriteString(line(t.Columns))
+	for column, width := range widths {
+		dashes := strings.Repeat("-", width+1)
+		if column < t.Labels {
+			out.WriteString("|:" + dashes)
+		} else {
+			out.WriteString("|" + dashes + ":")
+		}
 	}
-	if err := table.Render(); err != nil {
-		return "", err
+	out.WriteString("|\n")
+	for _, row := range t.Rows {
+		out.WriteString(line(row))
 	}
-	return out.String(), nil
+	return out.String()
+}
+
+// pad aligns labels to the left, and figures to the right.
+func (t Table) pad(row []string, widths []int) []string {
+	padded := make([]string, len(row))
+	for column, text := range row {
+		spaces := strings.Repeat(" ", widths[column]-uniseg.StringWidth(text))
+		if column < t.Labels {
+			padded[column] = text + spaces
+		} else {
+			padded[column] = spaces + text
+		}
+	}
+	return padded
 }
 
 func (t Table) widths() (each []int, total int) {
-	for column, heading := range t.Columns {
-		width := twwidth.Width(heading)
-		for _, row := range t.Rows {
-			width = max(width, twwidth.Width(row[column]))
+	each = make([]int, len(t.Columns))
+	for _, row := range slices.Concat([][]string{t.Columns}, t.Rows) {
+		for _, line := range linesOf(row) {
+			for column, text := range line {
+				each[column] = max(each[column], uniseg.StringWidth(text))
+			}
 		}
-		each, total = append(each, width), total+width+len(gap)
+	}
+	for _, width := range each {
+		total += width + len(gap)
 	}
 	return each, total - 1 // the last column has its padding but no separator
 }
@@ -214,7 +242,8 @@ func breakLines(text string, limit int) []string {
 	for {
 		end, width := len(text), 0
 		for i, r := range text {
-			if width += twwidth.Width(string(r)); width > limit && i > 0 {
+			width += uniseg.StringWidth(string(r))
+			if width > limit && i > 0 {
 				end = i
 				break
 			}

@@ -36,3 +36,13 @@ bully 5 (1) 9
 		t.Errorf("got:\n%s", out.String())
 	}
 }
+
+func TestColumnsLineUpAroundWideLetters(t *testing.T) {
+	table := Table{Columns: []string{"site", "n"}, Labels: 1, Rows: [][]string{{"東京都", "1"}, {"Zu\u0308rich", "250"}}}
+	if got, want := table.Text(), "site      n\n────────────\n東京都    1\nZu\u0308rich  250\n"; got != want {
+		t.Errorf("the text is:\n%s", got)
+	}
+	if got, want := table.markdown(), "| site   |   n |\n|:-------|----:|\n| 東京都 |   1 |\n| Zu\u0308rich | 250 |\n"; got != want {
+		t.Errorf("the Markdown is:\n%s", got)
+	}
+}
