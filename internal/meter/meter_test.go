@@ -87,6 +87,51 @@ func TestThroughputIsTheLesserOfDemandAndCapacity(t *testing.T) {
 	}
 }
 
+func TestAStragglerCostsTheThroughputOnlyItself(t *testing.T) {
+	load := openLoad(100, 5*time.Second)
+	got := serve(load, func(due time.Duration) time.Duration {
+		if due == 4900*ms {
+			return due + 2*time.Second
+		}
+		return due + 200*ms
+	}).Outcome(load)
+	if !near(got.Throughput, 100, 0.005) {
+		t.Errorf("100 a second have the throughput %g", got.Throughput)
+	}
+}
+
+func TestAClosedLoopObeysLittlesLawThoughItsLastRoundEndsLate(t *testing.T) {
+	const clients, latency = 10, 800 * ms
+	load := Load[int]{End: 2500 * ms, ClosedLoop: true, Clients: make([]Client[int], clients), Eras: era.NewLog[int](2)}
+	var m Meter[int]
+	for client := range clients {
+		for due := time.Duration(0); due < load.End; due += latency {
+			m.Add(Operation{Client: client, Due: due, Returned: due + latency})
+		}
+	}
+	got := m.Outcome(load)
+	if !near(got.Throughput, clients/latency.Seconds(), 1e-9) {
+		t.Errorf("the throughput is %g, want 12.5", got.Throughput)
+	}
+}
+
+func TestABacklogThatOutgrowsTheTimeoutIsSaturated(t *testing.T) {
+	const capacity, timeout = 50, 5 * time.Second
+	for _, rate := range []float64{100, 500, 5000} {
+		load, server := openLoad(rate, 30*time.Second), queue(func() time.Duration { return time.Second / capacity })
+		got := serve(load, func(due time.Duration) time.Duration {
+			returned := server(due)
+			if returned-due > timeout {
+				return 0
+			}
+			return returned
+		}).Outcome(load)
+		if !got.Saturated {
+			t.Errorf("%g a second do not saturate a server of %d", rate, capacity)
+		}
+	}
+}
+
 func TestReceiversThatTakeTurnsShareTheCapacity(t *testing.T) {
 	load := Load[int]{End: 2 * time.Second, Broadcast: true, ClosedLoop: true, Clients: make([]Client[int], 2)}
 	load.Eras = era.NewLog[int](2)

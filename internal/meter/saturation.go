@@ -36,7 +36,12 @@ func (l Load[ID]) saturated(receivers []receiver) bool {
 		from, last := l.Start, r.runs[len(r.runs)-1].to
 		for _, bound := range bounds {
 			calm := span{from, min(bound, last)}
-			if calm.length() >= l.length()/4 && backlogGrew(r.runs, calm) {
+			lasted := calm.length()
+			if from == l.Start {
+				// Under a heavy overload, all operations soon time out, and so the successes end early.
+				lasted = min(bound, max(last, l.End)) - from
+			}
+			if lasted >= l.length()/4 && backlogGrew(r.runs, calm) {
 				return true
 			}
 			from = max(from, bound)

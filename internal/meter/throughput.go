@@ -35,8 +35,25 @@ func (l Load[ID]) throughput(receivers []receiver) float64 {
 	}
 	// A link's delay must not look like a low throughput. The span from the first
 	// success leaves that delay out, and so each receiver's first success too.
+	if l.ClosedLoop && !l.Broadcast {
+		// Here the delay does limit the throughput, since each client waits for its answer.
+		first, served = l.Start, 0
+	}
 	rate := max(perSecond(successes, max(l.End, last)-l.Start), perSecond(successes-served, last-first))
+	// One straggler stretches those spans, so a span of the load's own length counts too.
+	rate = max(rate, perSecond(successesBy(receivers, min(first, last)+l.length())-served, l.length()))
 	return min(rate, perSecond(successes, l.length()))
+}
+
+func successesBy(receivers []receiver, end time.Duration) (count int64) {
+	for _, r := range receivers {
+		for _, run := range r.runs {
+			if run.to <= end {
+				count += run.count
+			}
+		}
+	}
+	return count
 }
 
 // timeline is the throughput of the mean receiver.
