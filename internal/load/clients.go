@@ -96,6 +96,7 @@ func (c *Clients) Timer(id node.TimerID) {
 
 // Answer ignores an answer that is late, repeated or to no request, as Maelstrom does.
 func (c *Clients) Answer(a Answer) {
+	c.expire() // A deadline may have passed since the last tick.
 	op, awaited := c.pending[a.ID]
 	if !awaited || a.Client != "" && a.Client != op.Client {
 		return
