@@ -13,11 +13,13 @@ const (
 	// Of a kind of request, one in leastShare must be served, or else enoughServed of them:
 	// an overloaded system serves a small share, but still shows what it does.
 	leastShare, enoughServed = 10, 100
+	// If fewer than leastTried came before any fault, it may be chance that none was served.
+	leastTried = 3
 
 	slowAdvice = "If the nodes are only slow, lower op-rate (Maelstrom's default is 5)"
 )
 
-// A tally counts the requests of one kind. The early ones fell due before the first fault.
+// A tally counts the requests of one kind. The early ones fell due before any fault.
 type tally struct {
 	kind               string
 	sent, served       int
@@ -26,6 +28,9 @@ type tally struct {
 }
 
 func (t *tally) isEnough() bool {
+	if t.served == 0 && t.early >= leastTried {
+		return false
+	}
 	servedUntilFault := t.earlyServed > 0 && 2*t.earlyServed >= t.early
 	return t.served >= min(t.sent/leastShare, enoughServed) || servedUntilFault
 }
@@ -66,7 +71,7 @@ func (h *History) tallies() (tallies []tally) {
 			i, tallies = len(tallies), append(tallies, tally{kind: kind})
 		}
 		t, early := &tallies[i], 0
-		if op.Due < h.FirstFault {
+		if h.FirstFault == 0 || op.Due < h.FirstFault {
 			early = 1
 		}
 		t.sent, t.early = t.sent+1, t.early+early

@@ -206,6 +206,18 @@ func TestFewAnswersAreEnoughInOverloadOrBeforeAFault(t *testing.T) {
 	}
 }
 
+func TestASmallLoadNeedsEachTypeOfRequestServedToo(t *testing.T) {
+	for _, c := range []struct {
+		refused int
+		faultAt time.Duration
+		want    string
+	}{{2, 0, ""}, {3, 0, "?only 0 of 3 cas"}, {9, 0, "?only 0 of 9 cas"}, {9, 2 * ms, ""}, {9, 9 * ms, "?only 0 of 9 cas"}} {
+		h := historyOf(t, "lin-kv", "n0 1 2 write ok;"+strings.Repeat("n0 3 4 cas:0 !10;", c.refused)+"n0. 10 11 read 0")
+		h.FirstFault = c.faultAt
+		expect(t, h.Check(), c.want)
+	}
+}
+
 func TestTheTimeLimitHoldsInVirtualTime(t *testing.T) {
 	for _, m := range All() {
 		h, _ := rig{settings: m.Name, operations: 100, atOnce: 4}.record(t)
