@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/lossybench/lossybench/internal/engine/fault"
+	"github.com/lossybench/lossybench/internal/engine/role"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/node"
 	"github.com/lossybench/lossybench/internal/transport"
@@ -119,17 +120,26 @@ func (c Cell) conditions(processes int) node.Sweep {
 type nodeLayout struct {
 	processes int
 	roles     map[string][]node.ID
+	// startsProcesses is also true if there is no plan, so that the plan's own error is the one reported.
+	startsProcesses bool
 }
 
 // layoutOf asks the workload, which may start more processes than nodes, and so reach further links.
 func (r *resolver) layoutOf(c Cell) nodeLayout {
 	params, err := r.complete(owner{c.Workload.Name, c.Workload.Params}, c.onPerfectNetwork(), nil)
 	if err != nil {
-		return nodeLayout{processes: c.Nodes}
+		return nodeLayout{processes: c.Nodes, startsProcesses: true}
 	}
-	c.params, c.network = params, network{}
+	c.params = params
+	return c.nodeLayout()
+}
+
+// nodeLayout needs all of the cell's parameters.
+func (c Cell) nodeLayout() nodeLayout {
+	c.network = network{}
 	spec, _ := c.Layout(0)
-	return nodeLayout{max(spec.Plan.Processes, c.Nodes), spec.Roles().Members()}
+	startsProcesses := slices.ContainsFunc(spec.Roles(), func(r role.Role) bool { return r.Runtime.StartsProcesses() })
+	return nodeLayout{max(spec.Plan.Processes, c.Nodes), spec.Roles().Members(), startsProcesses || spec.Plan.Processes == 0}
 }
 
 // withDefaults completes a choice of a transport's parameters.

@@ -80,6 +80,8 @@ func (r *resolver) checkDeclared(set map[string][]value, used []string) error {
 		_, isKey := findKey(Keys(), key)
 		switch at := set[key][0]; {
 		case slices.Contains(known, key):
+		case elsewhere != nil && isKey:
+			return at.errorf("nothing in this run has that parameter: it belongs to %s. There is also a flag and a top-level key: --%s", strings.Join(elsewhere, ", "), key)
 		case elsewhere != nil:
 			return at.errorf("nothing in this run has that parameter: it belongs to %s", strings.Join(elsewhere, ", "))
 		case isKey:

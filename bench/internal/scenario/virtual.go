@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/lossybench/lossybench/internal/base/units"
-	"github.com/lossybench/lossybench/internal/engine/role"
 )
 
 const (
@@ -64,7 +63,22 @@ func (r *resolver) withMessageCosts(carriers []Cell) ([]Cell, error) {
 
 func (r *resolver) syncTimes(groups, carriers []Cell) ([]time.Duration, error) {
 	given := r.get(syncTimeKey)
-	if given != nil && !slices.ContainsFunc(groups, Cell.startsProcesses) {
+	if given == nil {
+		return nil, nil
+	}
+	applies := false
+	for _, g := range groups {
+		startsProcesses := r.layoutOf(g).startsProcesses
+		applies = applies || startsProcesses
+		switch o := (owner{g.Workload.Name, g.Workload.Params}); {
+		case !o.declares(syncTimeKey):
+		case g.RunsPrograms():
+			return nil, given[0].errorf("%s also has a parameter sync-time, and the results could not tell the two apart: give the parameter another name", o.name)
+		case r.setValues(syncTimeKey) == nil:
+			return nil, given[0].errorf("this is the cost of a program's sync, and not the parameter of %s. For that, write --set sync-time, or --vary set.sync-time in a search", o.name)
+		}
+	}
+	if !applies {
 		return nil, given[0].errorf("only programs and Maelstrom nodes have a cost for each sync, and this sweep runs none")
 	}
 	return r.costs(syncTimeKey, carriers, "only --network virtual has a cost for each sync; in real time, a sync takes as long as the disk does")
@@ -72,14 +86,10 @@ func (r *resolver) syncTimes(groups, carriers []Cell) ([]time.Duration, error) {
 
 // withSyncTimes adds no carriers for a cell without programs.
 func (c Cell) withSyncTimes(carriers []Cell, times []time.Duration) []Cell {
-	if !c.startsProcesses() {
+	if times == nil || !c.nodeLayout().startsProcesses {
 		return carriers
 	}
 	return withCosts(carriers, syncTimeKey, times, func(c *Cell, cost time.Duration) { c.SyncTime = &cost })
-}
-
-func (c Cell) startsProcesses() bool {
-	return c.RunsPrograms() || role.RuntimeOf(c.Workload).StartsProcesses()
 }
 
 // checkNodeLimit keeps the lower limit for every backend but the virtual one.
