@@ -143,6 +143,9 @@ func lookUp(name string, declared []reports.Metric) (Metric, error) {
 			known = append(known, m.String())
 		}
 	}
+	if normalName(name) == "median" {
+		return Latency, nil // That is the heading of its column.
+	}
 	if m, ok := flowNamed(name); ok {
 		return m, nil
 	}

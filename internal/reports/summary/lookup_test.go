@@ -23,6 +23,7 @@ func TestNamesFindTheirMetrics(t *testing.T) {
 		"hops,settle,two-words":          "extra_hops extra_settle_ns extra_Two Words",
 		"latency,p95":                    "latency_ns p95_ns",
 		"extra_latency,extra_p95":        "extra_latency extra_p95",
+		"median":                         "latency_ns",
 		"p100":                           "must lie between",
 		"p0":                             "must lie between",
 		"p50,,p99":                       "unknown metric",
