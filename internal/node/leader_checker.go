@@ -34,6 +34,8 @@ type LeaderChecker struct {
 	// undecided lists the nodes that follow nobody, while no fault has happened. It is
 	// empty unless all nodes need the same leader.
 	undecided []ID
+	// answer is the copy of undecided that Waiting hands out. A new one for each observation would swell the heap.
+	answer []ID
 }
 
 // A belief is whom a node follows, and since when.
@@ -205,10 +207,12 @@ func (c *LeaderChecker) decided(members []ID) bool {
 
 // Waiting implements [Checker]. It is also empty when a wrong result has stood
 // for [LeaderRule.Settle], so that Outcome can report it once messages have drained.
+// The next call may overwrite the list.
 func (c *LeaderChecker) Waiting() []ID {
 	// In a large cluster, this is far cheaper than what follows.
 	if len(c.undecided) > 0 {
-		return slices.Clone(c.undecided)
+		c.answer = append(c.answer[:0], c.undecided...)
+		return c.answer
 	}
 	if len(c.components) == 0 {
 		if running := c.eras.Last().RunningNodes(); len(running) > 0 {
