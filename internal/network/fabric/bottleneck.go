@@ -182,7 +182,11 @@ func (h *hop) overflows(p *packet, now time.Duration) bool {
 	if h.perByte == 0 || excess <= 0 {
 		return false
 	}
-	return p.isCrossTraffic() || excess > p.path.direct.lateBytes(p.size())
+	// Cross traffic gets the same chance, or the nodes' packets would take most of the room that comes free.
+	if p.isCrossTraffic() {
+		return excess > lateBytes(&h.cross.phase, p.size())
+	}
+	return excess > lateBytes(&p.path.direct.phase, p.size())
 }
 
 // enqueue takes a wire packet into a hop that limits.
@@ -216,7 +220,7 @@ func (h *hop) begin(start float64) {
 func (h *hop) depart(now time.Duration) packet {
 	h.measure(now)
 	sent := *h.sending
-	if h.meter != nil && h.perByte > 0 {
+	if h.meter != nil && h.perByte > 0 && !h.cut {
 		h.meter.used += int64(sent.size())
 	}
 	h.busy = h.waiting != nil && h.waiting.pop(h, h.sending, now)

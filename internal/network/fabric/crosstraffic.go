@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"time"
+
+	"github.com/lossybench/lossybench/internal/base/seed"
 )
 
 // filler stands for the bytes of every packet of cross traffic, which is thus one flow.
@@ -13,10 +15,16 @@ var filler [largestBuffer]byte
 // they have been sent. It does not slow down when they are dropped.
 type crossTraffic struct {
 	// rate is in bits a second.
-	rate   int64
-	source rand.PCG
+	rate int64
+	// source draws the arrivals, and phase what [lateBytes] needs.
+	source, phase rand.PCG
 	// arrival is the order of the one current entry among the events.
 	arrival uint64
+}
+
+func (c *crossTraffic) seed(own, trial uint64) {
+	c.source.Seed(own, trial)
+	c.phase.Seed(seed.Derive(own, "phase"), trial)
 }
 
 // setCrossTraffic follows the hop's model. Without a rate limit, there is no queue to share.

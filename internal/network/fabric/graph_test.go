@@ -252,6 +252,30 @@ func TestCrossTrafficMakesAnMD1Queue(t *testing.T) {
 	})
 }
 
+func TestAFullQueueDropsFullPacketsAsItDoesCrossTraffic(t *testing.T) {
+	inVirtualTime(t, link.Network{Model: link.Model{Rate: 12e6, CrossTraffic: 24e6, Queue: 15_000}}, func(n timedNetwork) {
+		probe := tcpFrame(t, 2, make([]byte, 1500-len(tcpFrame(t, 2, nil, 0).ip())), 0)
+		for range 1000 {
+			time.Sleep(50*ms + 37*time.Microsecond)
+			n.admit(n.ports[1], probe, n.now())
+		}
+		// The link is offered twice what it carries.
+		withinBinomial(t, "the drops", int(n.edge("1>2").Drops), 1000, 0.5)
+	})
+}
+
+func TestACutEdgeCarriesNoCrossTraffic(t *testing.T) {
+	whole := link.Dumbbell(2, link.Model{Rate: 12e6, CrossTraffic: 6e6})
+	edges := slices.Clone(whole.Edges)
+	edges[0].Down = true
+	onGraph(t, whole, func(n timedNetwork) {
+		n.send(1, 2, 1, 5*time.Second)
+		n.SetGraph(whole.WithEdges(edges), whole)
+		time.Sleep(5 * time.Second)
+		near(t, "the utilisation", n.edge("left>right").Utilisation, 0.25, 0.02)
+	})
+}
+
 func TestAHistogramIsExactToAPercent(t *testing.T) {
 	for d := time.Microsecond; d < time.Hour; d += d/7 + 1 {
 		var h histogram

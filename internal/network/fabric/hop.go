@@ -98,8 +98,8 @@ func (h *hop) chance(share float64) bool { return share > 0 && h.random.Float64(
 // its own sending time. Without such noise, the exact phase of arrivals and departures
 // would decide every drop, and the same way in each trial (Floyd and Jacobson, 1992).
 // Only the decision sees the noise, so no packet is really late.
-func (h *hop) lateBytes(size int) float64 {
-	return float64(size) * float64(h.phase.Uint64()) / math.MaxUint64
+func lateBytes(phase *rand.PCG, size int) float64 {
+	return float64(size) * float64(phase.Uint64()) / math.MaxUint64
 }
 
 // lose steps a Gilbert-Elliott chain whose bad state loses every packet and

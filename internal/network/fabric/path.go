@@ -109,7 +109,7 @@ func (ps *paths) resetEdges() {
 		h.reset(ps.queues, g.NameOf(e.From), g.NameOf(e.To))
 		h.isEdge, h.firstLoss = true, e.Loss
 		h.source.Seed(seed.Derive(ps.seed, "edge", i), ps.seed)
-		h.cross.source.Seed(seed.Derive(ps.seed, "edge's cross traffic", i), ps.seed)
+		h.cross.seed(seed.Derive(ps.seed, "edge's cross traffic", i), ps.seed)
 		ps.setModel(h, e.Model, ps.resetAt)
 	}
 }
@@ -148,7 +148,7 @@ func (ps *paths) resetPath(p *path) {
 	h.unmeasured = h.isMeshLink && ps.nodes() > maxMeasuredMesh
 	h.source.Seed(seed.Derive(ps.seed, "link", p.from, p.to), ps.seed)
 	h.phase.Seed(seed.Derive(ps.seed, "phase", p.from, p.to), ps.seed)
-	h.cross.source.Seed(seed.Derive(ps.seed, "cross traffic", p.from, p.to), ps.seed)
+	h.cross.seed(seed.Derive(ps.seed, "cross traffic", p.from, p.to), ps.seed)
 	ps.setModel(h, m, ps.resetAt)
 }
 
