@@ -82,7 +82,9 @@ func meaningOf(key string) meaning {
 const asFraction = "fractions of 1"
 
 func splitUnit(key string) (name, unit string) {
-	words := textfile.Words(strings.NewReplacer("%", " percent", "it/s", "it", "b/s", "bps").Replace(key))
+	// Words have no case, which is all that tells bytes from bits.
+	inBytes := strings.Contains(key, "Bps") || strings.Contains(key, "B/s")
+	words := textfile.Words(strings.NewReplacer("%", " percent", "it/s", "it", "b/s", "bps", "B/s", "bps", "Bps", "bps").Replace(key))
 	if len(words) < 2 {
 		return strings.Join(words, ""), ""
 	}
@@ -90,6 +92,9 @@ func splitUnit(key string) (name, unit string) {
 	switch word := words[last]; word {
 	case "ns", "us", "µs", "ms", "s", "bit", "kbit", "mbit", "gbit", "bps", "kbps", "mbps", "gbps", "bytes":
 		unit = word
+		if inBytes {
+			unit = strings.TrimSuffix(word, "bps") + "Bps"
+		}
 	case "sec", "seconds":
 		unit = "s"
 	case "msec", "milliseconds":
@@ -108,6 +113,8 @@ func splitUnit(key string) (name, unit string) {
 var quantity = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^([-+]?(?:\d+[.,]?\d*|\.\d+)(?:[eE][-+]?\d+)?) ?([^\d\s]*)$`)
 })
+
+var groupedByPoint = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}(\D|$)`) })
 
 // spell writes a value as a user would write the setting, and says whether it was a bare number.
 func (m meaning) spell(value string) (_ string, bare bool, _ error) {
@@ -156,6 +163,9 @@ func (m meaning) set(model *link.Model, value string) error {
 func isFreeText(key string) bool {
 	return slices.Contains([]string{"", "label", "weight", "linklabel", "linktype"}, strings.ToLower(key))
 }
+
+// mayBeSetting says that an attribute with this key can give a setting.
+func mayBeSetting(key string) bool { return meaningOf(key).setting != "" || isFreeText(key) }
 
 var opticalCarrier = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(OC|STM)[- ]?(\d{1,4})c?$`) })
 

@@ -50,8 +50,10 @@ type backboneReader struct {
 	notes    notes
 	// lackDelay lists the edges whose delay is still to be found.
 	lackDelay []int
-	// bareWeight is the first number that could have been meant as a delay.
-	bareWeight string
+	// unreadDelay describes the first attribute that could have been meant as a delay.
+	unreadDelay string
+	// withComma is the first value with a decimal comma, and grouped the first that is like 1.000.
+	withComma, grouped string
 }
 
 // ParseBackbone reads a file as routers and edges. The given settings hold for every edge, in
@@ -83,6 +85,9 @@ func ParseBackbone(text string, given []link.Setting, reserved func(name string)
 			return nil, fmt.Errorf("the edge from %s to %s: %w", show(l.ends[0]), show(l.ends[1]), err)
 		}
 	}
+	if r.withComma != "" && r.grouped != "" {
+		return nil, fmt.Errorf("%.20q has a decimal comma, so the point in %.20q could mark thousands: write all decimals with a point, and no mark for thousands", r.withComma, r.grouped)
+	}
 	if err := r.findDelays(); err != nil {
 		return nil, err
 	}
@@ -103,6 +108,8 @@ func (r *backboneReader) addRouter(id string, attributes []attribute) error {
 			*coordinate, err = parseDegrees(a, limit)
 		case strings.EqualFold(a.key, "label") || strings.EqualFold(a.key, "name"):
 			label = a.value
+		case (m.setting == uplinkRate || m.setting == downRate) && r.liftsRates():
+			r.notes.replaced.add("rate")
 		case m.setting == uplinkRate:
 			err = r.take(&up, a, m, "the rate at which a node sends")
 		case m.setting == downRate:
@@ -149,6 +156,12 @@ func (r *backboneReader) take(into *link.Model, a attribute, m meaning, what str
 	if err != nil {
 		return fmt.Errorf("%.40s: %w", a.key, cmp.Or(errors.Unwrap(err), err))
 	}
+	if strings.Contains(a.value, ",") {
+		r.withComma = cmp.Or(r.withComma, a.value)
+	}
+	if groupedByPoint().MatchString(a.value) {
+		r.grouped = cmp.Or(r.grouped, a.value)
+	}
 	r.notes.took.add(fmt.Sprintf("%s from %s", what, cmp.Or(shorten(a.key), "a column")))
 	if bare && m.assumed {
 		r.notes.assumed.add(fmt.Sprintf("%s is in %s", shorten(a.key), m.unit))
@@ -168,6 +181,13 @@ func (r *backboneReader) isGiven(setting string) bool {
 	return slices.ContainsFunc(r.given, func(s link.Setting) bool { return s.Key == setting || setting == "rate" && s.Key == "rate-trace" })
 }
 
+// liftsRates says that the given rate is no limit, which holds for the rates of the nodes too.
+func (r *backboneReader) liftsRates() bool {
+	given := link.Model{Rate: link.MinRate}
+	given.Apply(r.given)
+	return given.Rate == 0 && given.RateTrace == ""
+}
+
 // readModel lets a key that names its setting win over a label. It returns the settings that the edge has.
 func (r *backboneReader) readModel(attributes []attribute) (model link.Model, has map[string]bool, _ error) {
 	has = map[string]bool{}
@@ -176,13 +196,13 @@ func (r *backboneReader) readModel(attributes []attribute) (model link.Model, ha
 			if isFreeText(a.key) != freeText || a.value == "" {
 				continue
 			}
-			m := meaningOf(a.key)
+			m, written := meaningOf(a.key), a
 			if freeText {
-				m, a.value = r.readFreeText(a)
+				m, a.value = byUnit(a.value)
 			}
 			switch setting := settingOf(m); {
 			case setting == "" || setting == uplinkRate || setting == downRate:
-				r.notes.ignore(a.key)
+				r.ignoreOnEdge(written)
 			case r.isGiven(setting):
 				r.notes.replaced.add(setting)
 			case has[setting] && !freeText:
@@ -198,11 +218,15 @@ func (r *backboneReader) readModel(attributes []attribute) (model link.Model, ha
 	return model, has, nil
 }
 
-func (r *backboneReader) readFreeText(a attribute) (meaning, string) {
-	if isNumber(a.value) && (a.key == "" || strings.EqualFold(a.key, "weight")) {
-		r.bareWeight = cmp.Or(r.bareWeight, a.value)
+func (r *backboneReader) ignoreOnEdge(a attribute) {
+	r.notes.ignore(a.key)
+	switch {
+	case r.unreadDelay != "":
+	case isNumber(a.value) && (a.key == "" || strings.EqualFold(a.key, "weight")):
+		r.unreadDelay = fmt.Sprintf("a weight such as %.20s has no unit: write it like 5ms,", a.value)
+	case textfile.HasWord(a.key, "delay", "latency", "rtt", "ping"):
+		r.unreadDelay = fmt.Sprintf("the name %.40q is not understood:", a.key)
 	}
-	return byUnit(a.value)
 }
 
 func (r *backboneReader) addEdge(l draftLink) error {
@@ -237,8 +261,8 @@ func (r *backboneReader) findDelays() error {
 	guessed := guessPlaces(r.routers, r.edges)
 	hasPlaces := slices.ContainsFunc(r.routers, func(router link.Router) bool { return router.Place != nil })
 	if !hasPlaces && len(r.lackDelay) == len(r.edges) {
-		if r.bareWeight != "" {
-			return fmt.Errorf("the edges have no delay, and a weight such as %.20s has no unit: write it like 5ms, call its column or attribute delay_ms, or give every edge one --delay", r.bareWeight)
+		if r.unreadDelay != "" {
+			return fmt.Errorf("the edges have no delay, and %s call its column or attribute delay_ms, or give every edge one --delay", r.unreadDelay)
 		}
 		r.notes.assumed.add("no edge has a delay, since neither the file nor --delay gives one")
 		return nil

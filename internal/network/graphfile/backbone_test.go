@@ -38,6 +38,8 @@ func TestFilesOfOneEdge(t *testing.T) {
 		"from;to;RTT (ms);Capacity [Mbit/s];Loss (%)\na;b;5;10;0,7":                       "the delay from RTT (ms)",
 		"source,target,delay_s,bandwidth_kbps,packet_loss\na,b,0.0025,10000,7e-3":         "packet_loss is in fractions of 1",
 		`graph { edge [rate="10mbit", loss="5%"]; a -- b [label="2.5 ms", loss="0.7%"] }`: "the delay from label",
+		`graph { edge [label="2.5ms"]; a -- b [rate="10mbit", loss="0.7%"] }`:             "the delay from label",
+		"from,to,delay,rate,loss\na,b,2.500,10mbit,0.7%":                                  "the delay from delay",
 		`graph [ node [ id 0 label "a" ] node [ id 1 label "b" ]
 			edge [ source 0 target 1 latency "2.5 ms" LinkLabel "10 Mbps" packet_loss 0.007 ] ]`: "are at a, b",
 	} {
@@ -66,8 +68,13 @@ func TestDelaysFollowFromPlaces(t *testing.T) {
 }
 
 func TestShadowsHostsHaveTheirOwnRates(t *testing.T) {
-	n, _ := mustPlace(t, `graph [ directed 0
-		node [ id 0 host_bandwidth_down "140 Mbit" host_bandwidth_up "18 Mbit" ] edge [ source 0 target 0 latency "50 ms" ] ]`, 2)
+	const text = `graph [ directed 0
+		node [ id 0 host_bandwidth_down "140 Mbit" host_bandwidth_up "18 Mbit" ] edge [ source 0 target 0 latency "50 ms" ] ]`
+	n, _ := mustPlace(t, text, 2, link.Setting{Key: "rate", Value: "0"})
+	if got := n.Between(1, 2); got != (link.Model{Delay: 50 * ms}) {
+		t.Errorf("with a rate of 0, got %+v", got)
+	}
+	n, _ = mustPlace(t, text, 2)
 	if got := n.Between(1, 2); got != (link.Model{Delay: 50 * ms, Rate: 18e6}) || n.Graph.Edges[2].Rate != 140e6 {
 		t.Errorf("got %+v on %+v", got, n.Graph.Edges)
 	}
@@ -99,6 +106,10 @@ func TestBackboneRefusals(t *testing.T) {
 		"from,to,delay\na,b,-1":               "is negative",
 		"from,to,delay\na,b,1\nb,c,":          "the edge from b to c has no delay",
 		"from;to;delay\na;b;1,500":            "a decimal comma or a thousands separator",
+		"from;to;delay;bw\na;b;1,5;2.500":     `the point in "2.500" could mark thousands`,
+		"from,to,bandwidth_MBps\na,b,10":      "is in bytes",
+		"from,to,rate (kB/s)\na,b,10":         "is in bytes",
+		"from,to,avg_latency\na,b,10":         `the name "avg_latency" is not understood`,
 		"from,to,delay,rtt\na,b,1,2":          "gives its delay for the second time",
 		"graph { a [lat=91, lon=0]; a -- b }": "from -90 to 90",
 	} {

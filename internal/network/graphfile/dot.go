@@ -46,7 +46,7 @@ func (d dotReader) addStatements(statements []ast.Stmt, depth int) (err error) {
 			d.describe(unquote(s.Node.ID), d.overlay(nil, s.Attrs))
 		case *ast.AttrStmt:
 			if s.Kind == ast.EdgeKind {
-				meaningful := slices.DeleteFunc(slices.Clone(s.Attrs), func(a *ast.Attr) bool { return meaningOf(unquote(a.Key)).setting == "" })
+				meaningful := slices.DeleteFunc(slices.Clone(s.Attrs), func(a *ast.Attr) bool { return !mayBeSetting(unquote(a.Key)) })
 				d.defaults = d.overlay(d.defaults, meaningful)
 				d.defaults = d.defaults[max(len(d.defaults)-maxDefaults, 0):]
 			}

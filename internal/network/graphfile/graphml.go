@@ -93,7 +93,7 @@ func newGraphMLKeys(declared []graphMLKey) graphMLKeys {
 	keys := graphMLKeys{names: map[string]string{}}
 	for _, key := range declared {
 		keys.names[key.ID] = key.Name
-		if strings.TrimSpace(key.Default) != "" && meaningOf(cmp.Or(key.Name, key.ID)).setting != "" && len(keys.defaults) < maxDefaults {
+		if strings.TrimSpace(key.Default) != "" && mayBeSetting(cmp.Or(key.Name, key.ID)) && len(keys.defaults) < maxDefaults {
 			keys.defaults = append(keys.defaults, key)
 		}
 	}

@@ -51,8 +51,9 @@ func parseRateTable(header textfile.Row, rows []textfile.Row) (*Trace, error) {
 	}
 	rateComesFirst := isTime(header.Cell(1)) && !isTime(header.Cell(0))
 	var steps []rateStep
+	decimalMark := decimalMarkOf(rows)
 	for _, row := range rows {
-		step, err := parseRateStep(row.Filled())
+		step, err := parseRateStep(row.Filled(), decimalMark)
 		if rateComesFirst {
 			step = rateStep{step.megabits, step.seconds}
 		}
@@ -79,15 +80,28 @@ func checkRateHeader(header textfile.Row) error {
 	return nil
 }
 
-func parseRateStep(cells []string) (rateStep, error) {
+// decimalMarkOf is the mark of the first cell in which it cannot group thousands, or else a point.
+func decimalMarkOf(rows []textfile.Row) string {
+	for _, row := range rows {
+		for _, cell := range row.Cells {
+			mark, mayGroup := markIn(cell)
+			if mark != "" && !mayGroup {
+				return mark
+			}
+		}
+	}
+	return "."
+}
+
+func parseRateStep(cells []string, decimalMark string) (rateStep, error) {
 	if len(cells) != 2 {
 		return rateStep{}, errors.New("it does not have two cells")
 	}
 	var numbers [2]float64
 	for i, cell := range cells {
-		_, decimals, hasComma := strings.Cut(cell, ",")
-		if hasComma && len(decimals) == 3 && !strings.HasPrefix(cell, "0") {
-			return rateStep{}, fmt.Errorf("the comma in %.20q could mark decimals or thousands", cell)
+		mark, mayGroup := markIn(cell)
+		if mayGroup && mark != decimalMark {
+			return rateStep{}, fmt.Errorf("the %q in %.20q could mark decimals or thousands", mark, cell)
 		}
 		number, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
 		if err != nil || !(number >= 0) || math.IsInf(number, 0) {

@@ -24,6 +24,7 @@ func TestTraceAsPeopleSaveIt(t *testing.T) {
 		"0 4.2\n2 1\n1 3\n":                 "line 3: its time is not after",
 		"0 4.2\n1 -3\n":                     "not a number from 0 up",
 		"0\t4,200\n1\t3\n":                  "decimals or thousands",
+		"0;0,5\n1;1.200\n2;3\n":             "decimals or thousands",
 		"time_ms,kbps\n0,4200\n1000,3900\n": "convert the columns",
 		"n/a,4\n1,4\n2,5\n":                 `line 1: "n/a" is not a number`,
 		"s,MB/s\n1,4\n2,5\n":                "convert the columns",
