@@ -155,7 +155,10 @@ func (c Cell) Layout(seed uint64) (trial.Spec, error) {
 	spec.WithoutTCP = c.WithoutTCP()
 	unknownTarget := spec.SetFaults(c.WrittenFaults())
 	spec.Setup.MinRate, spec.Setup.Delivery.Patience = minRate(spec), patience(spec)
-	return spec, cmp.Or(c.network.validate(spec.Plan.Processes), unknownTarget)
+	if err := cmp.Or(c.network.validate(spec.Plan.Processes), unknownTarget); err != nil {
+		return spec, err
+	}
+	return spec, c.checkMarks(spec)
 }
 
 // lastTarget is the highest id that a fault may name.

@@ -31,6 +31,14 @@ func (c Cell) checkDelivery() error {
 	return fmt.Errorf("%s cannot run over %s: that %w. 'lossybench list' says what each workload tolerates", c.Workload.Name, name, err)
 }
 
+// checkMarks refuses ecn where every packet would be dropped as if it were off.
+func (c Cell) checkMarks(spec trial.Spec) error {
+	if c.Transport.Connectionless() && !c.opensSockets() && spec.UsesECN() {
+		return fmt.Errorf("ecn cannot be used with %s, which has no congestion control to answer a mark", c.Transport.Name)
+	}
+	return nil
+}
+
 // WithoutTCP is [trial.Spec.WithoutTCP].
 func (c Cell) WithoutTCP() string {
 	if c.Transport.Name == noTransport || c.Transport.OverTCP() {

@@ -34,6 +34,8 @@ type resolver struct {
 	remarks []string
 	// effective holds the given link settings that need another, and whether any cell has it.
 	effective map[string]bool
+	// overruled holds the given link settings, and whether the edges of every cell have their own.
+	overruled map[string]bool
 	// effectiveParams holds the given parameters of workloads, and whether they act in any cell.
 	effectiveParams map[string]bool
 }

@@ -102,7 +102,7 @@ func (n network) laidOut(processes int, roles map[string][]node.ID) (network, er
 	if n.Graph != nil && n.Graph.Nodes == processes {
 		return n, nil
 	}
-	b := graphBuilder{Graph: &link.Graph{Nodes: processes}, base: n.Model, roles: roles}
+	b := graphBuilder{Graph: &link.Graph{Nodes: processes}, base: n.Model, roles: roles, own: map[edgeSetting]bool{}}
 	if n.plan.shape != nil {
 		b.Graph = n.plan.shape(processes)
 	}
@@ -115,7 +115,7 @@ func (n network) laidOut(processes int, roles map[string][]node.ID) (network, er
 	if err := b.checkRouters(n.plan); err != nil {
 		return n, n.blame(err)
 	}
-	n.Graph = b.Graph
+	n.Graph, n.ownSettings = b.Graph, b.own
 	return n, nil
 }
 
@@ -127,6 +127,8 @@ type graphBuilder struct {
 	roles   map[string][]node.ID
 	routers map[string]link.Vertex
 	joined  map[[2]link.Vertex]bool
+	// own holds what the entries have set.
+	own map[edgeSetting]bool
 }
 
 func (b *graphBuilder) index() {
@@ -160,6 +162,9 @@ func (b *graphBuilder) apply(e edgeEntry) error {
 		if sources[edge.From] && targets[edge.To] || !oneWay && sources[edge.To] && targets[edge.From] {
 			found = true
 			edge.Apply(settings)
+			for _, s := range settings {
+				b.own[settingOfEdge(i, s.Key)] = true
+			}
 		}
 	}
 	switch {

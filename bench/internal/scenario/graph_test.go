@@ -71,23 +71,56 @@ func TestAGraphFileIsExplainedAndStored(t *testing.T) {
 	}
 }
 
+func TestASettingThatEveryEdgeOverrulesIsRefused(t *testing.T) {
+	for flags, refused := range map[string]bool{
+		"delay=5ms,50ms":            true,
+		"aqm=fq_codel":              true,
+		"queue=20kB":                false,
+		"rate=1mbit":                false,
+		"jitter=1ms":                false,
+		"mtu=9000":                  false,
+		"aqm=codel;rate=1mbit":      false,
+		"aqm=codel;node-rate=1mbit": false,
+		"aqm=codel;fault=1s link 1-left rate=1mbit": false,
+		"graph=dumbbell;rate=5mbit":                 false,
+	} {
+		_, err := resolve(file(t, writtenDumbbell), strings.Split(flags, ";")...)
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "has its own") {
+			t.Errorf("%s: got %v", flags, err)
+		}
+	}
+}
+
+func TestECNNeedsCongestionControl(t *testing.T) {
+	for name, refused := range map[string]bool{"udp": true, "quic-datagram": false} {
+		s, err := resolve("", "workload=maelstrom-echo", "set=bin=true", "transport="+name, "rate=1mbit", "aqm=codel", "ecn=true")
+		if err == nil {
+			_, err = s.Cells[0].Spec(1)
+		}
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "no congestion control") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
 func TestMistakesInAGraph(t *testing.T) {
 	for text, want := range map[string]string{
-		"graph: [{between: 1-2, and: left}, {between: 3, and: lefd}]":       "lefd is no node and no role",
-		"graph: [{between: 1-2, and: left}]":                                "node 3 has no edge",
-		"graph: [{between: 1-4, and: left}]":                                "s.yaml:3: between: there is no node 4",
-		"graph: [{between: all, and: rest}]":                                "no router can have that name",
-		"graph: [{between: left}]":                                          "two different ends",
-		"graph: [{between: all, and: hub, loss: 90%, burst: 2}]":            "edge 1>hub: a loss of 90%",
-		"graph: dumbbell\nlinks: [{between: 1, and: 3, delay: 1ms}]":        "no edge of the graph joins these ends",
-		"graph: dumbbell\nlinks: [{between: left, and: rigth, delay: 1ms}]": `"right"`,
-		"graph: dumbbell\nmatrix: azure":                                    "give only one",
-		"graph: dumbell":                                                    "neither a file nor dumbbell",
-		"graph: dumbbell\nfaults: [1s cut left-3]":                          "no edge joins the two sides",
-		"aqm: [fifo, codel]":                                                "no effect without rate",
-		"rate: 1mbit\necn: [false, true]":                                   "no effect without codel",
-		"reroute: [1s, 2s]":                                                 "no effect without a graph",
-		"rate: 1mbit\naqm: red":                                             "fq_codel",
+		"graph: [{between: 1-2, and: left}, {between: 3, and: lefd}]":                            "lefd is no node and no role",
+		"graph: [{between: 1-2, and: left}]":                                                     "node 3 has no edge",
+		"graph: [{between: 1-4, and: left}]":                                                     "s.yaml:3: between: there is no node 4",
+		"graph: [{between: all, and: rest}]":                                                     "no router can have that name",
+		"graph: [{between: left}]":                                                               "two different ends",
+		"graph: [{between: all, and: hub, loss: 90%, burst: 2}]":                                 "edge 1>hub: a loss of 90%",
+		"graph: dumbbell\nlinks: [{between: 1, and: 3, delay: 1ms}]":                             "no edge of the graph joins these ends",
+		"graph: dumbbell\nlinks: [{between: left, and: rigth, delay: 1ms}]":                      `"right"`,
+		"graph: dumbbell\ndelay: 5ms\nlinks: [{between: left, and: right, delay: 1ms}]":          "has its own",
+		"graph: dumbbell\nmatrix: azure":                                                         "give only one",
+		"graph: dumbell":                                                                         "neither a file nor dumbbell",
+		"graph: dumbbell\nfaults: [1s cut left-3]":                                               "no edge joins the two sides",
+		"aqm: [fifo, codel]":                                                                     "no effect without rate",
+		"rate: 1mbit\necn: [false, true]":                                                        "no effect without codel",
+		"reroute: [1s, 2s]":                                                                      "no effect without a graph",
+		"rate: 1mbit\naqm: red":                                                                  "fq_codel",
 		"graph: [{between: all, and: hub}, {between: all, rate: 2gbit, cross-traffic: 1.1gbit}]": "above the limit of 1gbit",
 	} {
 		s, err := resolve(file(t, "workload: ring\nnodes: 3\n"+text))

@@ -18,6 +18,8 @@ type network struct {
 	settings []Setting
 	// plan is zero for a mesh. Otherwise, Graph is nil until the network is laid out.
 	plan graphPlan
+	// ownSettings holds those that entries gave to the edges of Graph.
+	ownSettings map[edgeSetting]bool
 	// links holds the overrides of a mesh as they were written.
 	links []override
 	// given holds the per-link settings of the whole network.

@@ -24,6 +24,7 @@ func (r *resolver) noteEffects(c Cell, processes int) {
 		r.effective = map[string]bool{}
 	}
 	c.network.NoteEffects(r.effective, processes, c.schedule.linkChanges())
+	r.noteOverruled(c)
 	if c.network.oneWay {
 		r.effective[oneWayKey] = r.effective[oneWayKey] || c.network.Matrix != nil && c.network.Matrix.OneWay
 	}
@@ -109,7 +110,7 @@ func (r *resolver) checkIdleSettings(s *Scenario) error {
 			return v.wrap(err)
 		}
 	}
-	return nil
+	return r.checkOverruled()
 }
 
 // sweeps says whether a parameter or link setting has several values, and where they were written.

@@ -53,6 +53,12 @@ func Check(spec trial.Spec) error {
 		return fmt.Errorf("--network sim cannot run this: %s", spec.Plan.NoSimulation)
 	}
 	worst := spec.Network.Worst(spec.Plan.Processes)
+	if spec.Network.Graph != nil {
+		// A fault may move a route to any edge.
+		for _, e := range spec.Network.Graph.Edges {
+			worst = worst.Worse(spec.Network.AtMeanRate(e.Model))
+		}
+	}
 	for _, f := range spec.Faults {
 		worst = worst.Worse(spec.Network.AtMeanRate(f.Change()))
 	}
