@@ -80,10 +80,17 @@ func Settings(c reports.Cell) []Setting {
 func linkSettings(l link.Record) []Setting {
 	settings := []Setting{word(LinkName, l.Name, OfCell)}
 	for _, s := range link.InOrder("matrix", "local-rtt", "delay", "jitter", "jitter-shape", "loss", "burst", "duplicate", "reorder", "rate", "node-rate") {
-		v := s.Of(l)
-		settings = append(settings, Setting{Name: s.Name, Text: v.Text, Number: v.Number, Numeric: v.Numeric, Unset: v.Unset, Kind: OfLink})
+		if s.Name == overridesName && l.Graph != "" {
+			settings = append(settings, edgeSettings(l.Overrides)...)
+		} else {
+			settings = append(settings, linkSetting(s.Name, s.Of(l)))
+		}
 	}
 	return settings
+}
+
+func linkSetting(name string, v link.Value) Setting {
+	return Setting{Name: name, Text: v.Text, Number: v.Number, Numeric: v.Numeric, Unset: v.Unset, Kind: OfLink}
 }
 
 func word(name, text string, kind SettingKind) Setting {
