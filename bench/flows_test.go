@@ -133,6 +133,34 @@ func TestAFlowThatGetsNothingHasNoIndex(t *testing.T) {
 	}
 }
 
+func TestALongerPathIsNoWait(t *testing.T) {
+	t.Parallel()
+	s := sharedUplink(map[string]string{"flows": "1>2", "duration": "1s"})
+	s.Faults = []string{"200ms link 1-2 delay=50ms"}
+	trial := flowTrials(t, s)[0]
+	if trial.PingWait != nil || trial.Latency == nil {
+		t.Errorf("the ping took %v, and waited %v", trial.Latency, trial.PingWait)
+	}
+}
+
+func TestSendersOnTheKernelAnswerMarks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits in real time")
+	}
+	namespacetest.NeedKernel(t)
+	t.Parallel()
+	s := sharedUplink(map[string]string{"flows": "1>2", "ping": "2>3", "duration": "3s"})
+	s.Network, s.Transports = "kernel", []string{"tcp", "quic"}
+	// No window can fill this queue, and the ping does not cross it.
+	s.Link["queue"], s.Link["aqm"], s.Link["ecn"] = "100MB", "codel", "true"
+	for _, trial := range flowTrials(t, s) {
+		windows := slices.DeleteFunc(trial.Each[0].Window, func(bytes int64) bool { return bytes == 0 })
+		if trial.Packets.Marked <= trial.Packets.QueueDrops || slices.IsSorted(windows) {
+			t.Errorf("%s: the packets were %+v, and the window went %v", trial.Transport, trial.Packets, windows)
+		}
+	}
+}
+
 func TestFlowsRunOnProcesses(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it waits in real time")

@@ -33,6 +33,8 @@ type checker struct {
 	contested []int64
 	// pings holds when each returned, by when it was sent.
 	pings map[time.Duration]time.Duration
+	// delayMayVary says that a fault may have changed the ping's delay or its route, which would pass for a wait.
+	delayMayVary bool
 }
 
 func newChecker(trial node.Trial) node.Checker {
@@ -64,6 +66,7 @@ func (c *checker) Progress() node.Progress { return node.Progress{Began: c.origi
 
 func (c *checker) Fault(f node.Fault) {
 	c.eras = c.eras.After(string(f.Action), f.Ends, f.At, c.trial)
+	c.delayMayVary = c.delayMayVary || f.Action == node.FaultLink || f.Action == node.FaultCut
 	c.beginIfAllListen()
 }
 
@@ -136,8 +139,9 @@ func (c *checker) Outcome() (node.Outcome, error) {
 	flows.Goodput = bitRate(total, c.duration-slices.Min(c.starts))
 
 	roundTrips := c.roundTrips()
-	if len(roundTrips) > 0 {
-		flows.PingWait = new(roundTrips[len(roundTrips)/2] - roundTrips[0])
+	if len(roundTrips) > 0 && !c.delayMayVary {
+		// Of two middle values, the meter's median is the lower too.
+		flows.PingWait = new(roundTrips[(len(roundTrips)-1)/2] - roundTrips[0])
 	}
 	outcome := c.measurePings(roundTrips)
 	outcome.Flows, outcome.Hops, outcome.ByteThroughput = flows, 2, flows.Goodput/8
