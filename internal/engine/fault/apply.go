@@ -33,18 +33,19 @@ func (t *Timeline) act(s step, sets [][]node.ID) error {
 	switch s.Action {
 	case node.FaultKill, node.FaultCrash, node.FaultStop:
 		t.kill(s, sets[0])
-		t.restartLater(s, sets[0])
+		t.reviveLater(s, node.FaultRestart, sets[0])
 	case node.FaultRestart:
-		return t.restart(s, sets[0])
+		return t.restart(s, t.stillOwn(s, sets[0]))
 	case node.FaultPause:
 		t.config.Cluster.SnapshotCounters(sets[0])
-		t.endLater(s, step{Fault: Fault{Action: node.FaultResume, Targets: []Target{{IDs: sets[0]}}}})
 		t.eachNode(s, sets[0], func(id node.ID) {
 			t.config.Cluster.Pause(id)
 			t.nodes[id].paused = true
+			t.nodes[id].changes++
 		})
+		t.reviveLater(s, node.FaultResume, sets[0])
 	case node.FaultResume:
-		t.eachNode(s, sets[0], func(id node.ID) {
+		t.eachNode(s, t.stillOwn(s, sets[0]), func(id node.ID) {
 			t.config.Cluster.Resume(id)
 			t.nodes[id].paused = false
 		})
@@ -96,20 +97,26 @@ func (t *Timeline) kill(s step, ids []node.ID) {
 	})
 }
 
-func (t *Timeline) restartLater(s step, ids []node.ID) {
-	lives := map[node.ID]int{}
-	for _, id := range ids {
-		lives[id] = t.Incarnation(id)
+// reviveLater schedules the end of a death or a pause that has just begun. One that hit no node has none.
+func (t *Timeline) reviveLater(s step, revival node.FaultAction, ids []node.ID) {
+	if len(ids) == 0 {
+		return
 	}
-	t.endLater(s, step{Fault: Fault{Action: node.FaultRestart, Targets: []Target{{IDs: ids}}}, lives: lives})
+	changes := map[node.ID]int{}
+	for _, id := range ids {
+		changes[id] = t.nodes[id].changes
+	}
+	t.endLater(s, step{Fault: Fault{Action: revival, Targets: []Target{{IDs: ids}}}, changes: changes})
+}
+
+// stillOwn keeps the end of a length from undoing what a later fault has done.
+func (t *Timeline) stillOwn(s step, ids []node.ID) []node.ID {
+	return those(ids, func(id node.ID) bool { return !s.ends || t.nodes[id].changes == s.changes[id] })
 }
 
 // restart kills the nodes that are alive, and counts from when the new
 // processes are ready, so that our own start-up time is in no result.
 func (t *Timeline) restart(s step, ids []node.ID) error {
-	if s.ends {
-		ids = those(ids, func(id node.ID) bool { return t.Incarnation(id) == s.lives[id] })
-	}
 	t.kill(step{Fault: Fault{Text: s.Text, Action: node.FaultKill}}, those(ids, t.Alive))
 	for _, id := range ids {
 		if err := t.config.Cluster.Respawn(id, t.Incarnation(id)+1); err != nil {
@@ -119,6 +126,7 @@ func (t *Timeline) restart(s step, ids []node.ID) error {
 	t.eachNode(s, ids, func(id node.ID) {
 		t.nodes[id].dead = false
 		t.nodes[id].incarnation++
+		t.nodes[id].changes++
 		t.config.Cluster.Rejoin(id)
 	})
 	return nil
@@ -163,6 +171,9 @@ func (t *Timeline) changeLinks(s step, sets [][]node.ID) error {
 }
 
 func (t *Timeline) heal(s step) {
+	if s.injected && s.Every == 0 {
+		t.pending = slices.DeleteFunc(t.pending, func(other step) bool { return other.injected && other.Every > 0 })
+	}
 	at, healed := t.config.Cluster.Now(), false
 	for _, change := range slices.Clone(t.links.changes) {
 		if s.undo == nil || s.undo == change {

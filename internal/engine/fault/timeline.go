@@ -91,6 +91,8 @@ type nodeState struct {
 	dead, paused bool
 	incarnation  int
 	skew         time.Duration
+	// changes counts its pauses and restarts.
+	changes int
 }
 
 // A step is a fault still to come, or the end of one that had a length.
@@ -101,8 +103,8 @@ type step struct {
 	undo *linkChange
 	// routes is set for the step at which the routes adapt to that state of the graph.
 	routes *link.Graph
-	// lives holds the incarnations whose death this step ends. Another fault may have replaced them.
-	lives map[node.ID]int
+	// changes holds each node's count as of the death or pause that this step ends.
+	changes map[node.ID]int
 	// formerHolders is nil until the step is due. It then has the nodes that a role must pass from.
 	formerHolders map[string]node.ID
 	// repeats counts the times that the step has already come due.
@@ -174,9 +176,6 @@ func (t *Timeline) Inject(f Fault) {
 // scheduled one, it does not wait for a role's holder. A heal also ends the repeats of
 // injected faults. If the links cannot take a fault's settings, they stay as they were.
 func (t *Timeline) Do(f Fault) error {
-	if f.Action == node.FaultHeal && f.At == 0 && f.Every == 0 {
-		t.pending = slices.DeleteFunc(t.pending, func(s step) bool { return s.injected && s.Every > 0 })
-	}
 	if f.At == 0 && f.succeededRoles() == nil && !t.rolesHeld(step{Fault: f}) {
 		return fmt.Errorf("fault %q: %w", f.Text, ErrVacant)
 	}

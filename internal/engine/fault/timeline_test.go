@@ -206,3 +206,28 @@ func TestAFaultByHandThatCannotApplyChangesNothing(t *testing.T) {
 	}
 	r.expect(t, "0s cut 1 2 true", "0s cut 1 2 false")
 }
+
+func TestAPauseWithALengthEndsOnlyItself(t *testing.T) {
+	r := newRig(t, Config{}, "1s pause 1-2 for 5s", "2s restart 1", "2s resume 2", "3s pause 1-2 for 7s")
+	r.expect(t, "1s pause 1", "1s pause 2", "2s kill 1 false", "2s revive 1 1", "2s resume 2",
+		"3s pause 1", "3s pause 2", "10s resume 1", "10s resume 2")
+}
+
+// `lossybench fault` would take such an end for a fault that still waits.
+func TestAFaultThatHitsNoNodeLeavesNoEndToCome(t *testing.T) {
+	r := newRig(t, Config{}, "0s kill all", "0s crash 1 for 1h", "0s pause random for 1h")
+	if _, err := r.ApplyDue(); err != nil || !r.Done() {
+		t.Errorf("%q are still to come, %v", r.Pending(), err)
+	}
+}
+
+func TestAHealWithADelayEndsTheRepeatsToo(t *testing.T) {
+	r := newRig(t, Config{})
+	for _, line := range []string{"every 1s reset 1-2 until 5s", "2500ms heal"} {
+		f, err := ParseNow(line)
+		if err = errors.Join(err, r.Do(f)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	r.expect(t, "1s reset 1 2 0", "2s reset 1 2 0")
+}
