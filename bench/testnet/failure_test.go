@@ -1,6 +1,7 @@
 package testnet
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"regexp"
@@ -9,6 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/lossybench/lossybench/node"
 )
 
 const failVariable = "TESTNET_FAIL"
@@ -21,6 +24,7 @@ var failures = map[string]struct {
 }{
 	"fatal":   {Config{Nodes: 1}, func(t *testing.T, _ *Network) { t.Fatal("my words") }, `my words(?s:.*)LOSSYBENCH_SEED=\d+`},
 	"panic":   {Config{Nodes: 1, Seed: 5}, func(*testing.T, *Network) { panic("my words") }, `panic: my words(?s:.*)seed was 5`},
+	"service": {Config{Nodes: 1, Seed: 5}, panicInAService, `panic: my words(?s:.*)seed was 5`},
 	"fault":   {Config{Nodes: 2}, func(_ *testing.T, n *Network) { n.Fault("crash 3") }, `failure_test.go:\d+: .*no node 3 among 2`},
 	"pause":   {Config{Nodes: 2}, func(_ *testing.T, n *Network) { n.Fault("pause 1") }, `cannot pause`},
 	"host":    {Config{Nodes: 2}, func(_ *testing.T, n *Network) { n.Host(0) }, `ids are 1 to 2`},
@@ -31,6 +35,10 @@ var failures = map[string]struct {
 	"link":    {Config{Nodes: 2, Link: "dealy=1ms"}, nil, `did you mean "delay"`},
 	"share":   {Config{Nodes: 2, Link: "loss=0.5"}, nil, `0.5% or 50%`},
 	"name":    {Config{Names: []string{"rest"}}, nil, `already has a meaning`},
+}
+
+func panicInAService(_ *testing.T, n *Network) {
+	n.Go(1, func(context.Context, node.Host) { panic("my words") })
 }
 
 func holdAMutexAsleep(*testing.T, *Network) {

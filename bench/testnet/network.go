@@ -111,7 +111,10 @@ func (n *Network) Host(id int) node.Host {
 func (n *Network) Go(id int, serve func(ctx context.Context, host node.Host)) {
 	n.t.Helper()
 	n.check(id)
-	n.hosts.add(node.ID(id), serve)
+	n.hosts.add(node.ID(id), func(ctx context.Context, host node.Host) {
+		defer reportPanic(n.t)
+		serve(ctx, host)
+	})
 }
 
 func (n *Network) check(id int) {
