@@ -100,7 +100,7 @@ func (c Cell) DrawnFaults(spec trial.Spec) []string {
 func (c Cell) storm(spec trial.Spec) (chaos.Storm, error) {
 	roles, asked := spec.Roles(), c.schedule.chaos.actions
 	storm := chaos.Storm{
-		Length: c.ChaosLength(), Delay: spec.Network.Worst(spec.Plan.Processes).Delay,
+		Length: c.ChaosLength(), Delay: spec.Network.Worst(spec.Plan.Processes).Delay, DelayOnly: !c.Backend.HasPackets(),
 		Nodes: roles.Nodes(func(r role.Role) bool { return !r.Spared }),
 		Roles: slices.DeleteFunc(slices.Clone(c.Workload.Roles), func(name string) bool { return roles.Members()[name] != nil }),
 	}

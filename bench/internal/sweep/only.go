@@ -54,8 +54,21 @@ func (s *Sweep) keepOnly() error {
 	if s.Replay == nil {
 		return nil
 	}
-	if s.Cells[0], err = s.Cells[0].Replaying(s.Replay, s.seedOf(s.Cells[0].SeedNumber(s.firstTrial))); err != nil {
+	if err := s.replay(&s.Cells[0]); err != nil {
 		return fmt.Errorf("--replay: %w", err)
 	}
 	return nil
+}
+
+// replay gives a cell the faults of --replay, which its backend has not seen yet.
+func (s *Sweep) replay(c *scenario.Cell) (err error) {
+	seed := s.seedOf(c.SeedNumber(s.firstTrial))
+	if *c, err = c.Replaying(s.Replay, seed); err != nil {
+		return err
+	}
+	spec, err := c.Spec(seed)
+	if err != nil {
+		return err
+	}
+	return s.checkBackend(*c, spec)
 }

@@ -72,6 +72,8 @@ type Storm struct {
 	Roles []string
 	// Delay is that of the slowest link. A link fault adds to it.
 	Delay time.Duration
+	// DelayOnly is for a backend without packets, where loss or a rate would do nothing.
+	DelayOnly bool
 }
 
 // Draw returns the schedule of a seed, in order of time.
@@ -219,4 +221,8 @@ func (d drawing) impair(f *fault.Fault) {
 	lossy := link.Setting{Key: "loss", Value: fmt.Sprint(5+d.random.IntN(36), "%")}
 	narrow := link.Setting{Key: "rate", Value: oneOf(d.random, "200kbit", "2mbit")}
 	f.Settings = []link.Setting{oneOf(d.random, slow, slow, slow, slow, lossy, narrow)}
+	// This comes after the draws, so that a seed's other faults are the same on every backend.
+	if d.DelayOnly {
+		f.Settings = []link.Setting{slow}
+	}
 }

@@ -2,12 +2,11 @@ package sim_test
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/lossybench/lossybench/internal/base/seed"
+	"github.com/lossybench/lossybench/internal/engine/chaos"
 	"github.com/lossybench/lossybench/internal/engine/sim"
 	"github.com/lossybench/lossybench/internal/engine/trial"
 	"github.com/lossybench/lossybench/internal/engine/trial/trialtest"
@@ -35,21 +34,13 @@ func TestIdealHasDelayOnly(t *testing.T) {
 	}
 }
 
-func randomSchedule(trialSeed uint64) (lines []string) {
-	random := seed.Rand(trialSeed, "schedule")
-	faults := []string{
-		"kill random", "crash random", "restart random", "restart dead", "pause random for 30ms",
-		"partition random for 40ms", "cut random>random for 25ms", "link random|rest delay=7ms for 20ms",
-	}
-	for range 12 {
-		lines = append(lines, fmt.Sprintf("%dms %s", 5+random.IntN(300), faults[random.IntN(len(faults))]))
-	}
-	return lines
-}
-
 func TestLinksKeepTheirPromisesUnderRandomFaults(t *testing.T) {
-	for trialSeed := range uint64(150) {
-		spec := trialtest.Spec(t, trialtest.Chatter(), 4, randomSchedule(trialSeed)...)
+	workload := trialtest.Chatter()
+	workload.ToleratesFaults = []string{"crash", "kill", "restart", "pause", "partition", "cut", "link"}
+	storm := trialtest.Storm(workload, 4)
+	storm.FromStart, storm.Length = true, 300*time.Millisecond
+	for trialSeed := range uint64(300) {
+		spec := trialtest.Spec(t, workload, 4, chaos.Lines(storm.Draw(trialSeed))...)
 		spec.Setup.Seed = trialSeed
 		var transcripts [2]strings.Builder
 		for i := range transcripts {
