@@ -143,7 +143,7 @@ func (a *app) printSchedule(endless *sweep.Endless, options *upOptions) error {
 		args, err = endless.Repeat(options.files, options.draft.Flags(), a.workloads)
 		return err
 	})
-	fmt.Fprintln(a.stderr, "to repeat them: lossybench run", shell.Line(args...))
+	fmt.Fprintln(a.stderr, "to repeat them:", shell.Line(os.Args[0], "run"), shell.Line(args...))
 	if err != nil {
 		a.warnf("that command needs a change: %v", err)
 	}
