@@ -20,6 +20,8 @@ import (
 	"github.com/lossybench/lossybench/internal/reports/summary"
 )
 
+const defaultShrinkBudget = 2000
+
 type shrinkOptions struct {
 	trial, expect, jobs string
 	budget, repeats     int
@@ -50,7 +52,7 @@ failed, it takes the one that missed a condition by the most.`,
 	flags := cmd.Flags()
 	flags.StringVar(&options.trial, "trial", "", "`NAME` of a trial, such as 0-ring-5-tcp/trial-3, or a cell's name or a trial's number")
 	flags.StringVar(&options.expect, "expect", "", "keep the miss of this `CONDITION`, in place of those that the run had")
-	flags.IntVar(&options.budget, "budget", defaultBudget, "try no further schedule after `N` trials")
+	flags.IntVar(&options.budget, "budget", defaultShrinkBudget, "try no further schedule after `N` trials")
 	flags.IntVar(&options.repeats, "repeats", 10, "run the final schedule `N` times, to count how often it fails")
 	flags.StringVar(&options.jobs, "jobs", "", "run `N` virtual or sim trials at once (default: one for each core)")
 	return cmd
@@ -188,7 +190,7 @@ func (s *shrunk) confirm(ctx context.Context, subject *shrink.Subject, repeats i
 	if len(failed) == 0 {
 		s.evidence += ", so the failure is rare"
 	} else {
-		s.evidence += ": " + strings.TrimSuffix(subject.Describe(failed[0]), ".")
+		s.evidence += ": " + subject.Describe(failed[0])
 	}
 	s.evidence += ".\n\n"
 	return nil

@@ -134,30 +134,11 @@ func movedForward(s Schedule, first fault.Fault, by time.Duration) Schedule {
 	for i, f := range s {
 		if f.AfterAgreement == first.AfterAgreement && f.At >= first.At {
 			s[i].At -= by
+			if f.Until > 0 {
+				s[i].Until = max(f.Until-by, shortest)
+			}
 			s[i].Text = s[i].String()
 		}
 	}
 	return s
-}
-
-// unrepaired lists the actions whose damage a schedule may leave for good, or that may wait for a role for ever.
-func unrepaired(s Schedule) (damage []string) {
-	for _, f := range s {
-		repair := node.FaultHeal
-		switch {
-		case f.Action == node.FaultPause:
-			repair = node.FaultResume
-		case f.Action.Kills():
-			repair = node.FaultRestart
-		}
-		undoes := func(other fault.Fault) bool { return other.Action == repair && other.At >= f.At }
-		isRepair := slices.Contains([]node.FaultAction{node.FaultHeal, node.FaultResume, node.FaultRestart}, f.Action)
-		if f.For == 0 && !isRepair && !slices.ContainsFunc(s, undoes) {
-			damage = append(damage, string(f.Action))
-		}
-		if f.Until == 0 && len(f.Roles()) > 0 {
-			damage = append(damage, "the wait of "+string(f.Action))
-		}
-	}
-	return damage
 }

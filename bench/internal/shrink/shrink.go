@@ -57,6 +57,10 @@ func (s *Shrinker) Shrink(ctx context.Context, original Schedule) (Schedule, err
 	}
 	for {
 		smaller, found, err := s.firstFailing(ctx, candidates(best))
+		// Longer faults can cause a timeout or an outage by themselves, but never excuse a violation.
+		if err == nil && !found && !s.KeepRepairs && len(best) > mostUnvaried {
+			smaller, found, err = s.firstFailing(ctx, variations(best))
+		}
 		if err != nil || !found {
 			return best, err
 		}

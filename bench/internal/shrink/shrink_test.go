@@ -12,6 +12,7 @@ import (
 	"github.com/lossybench/lossybench/internal/engine/chaos"
 	"github.com/lossybench/lossybench/internal/engine/fault"
 	"github.com/lossybench/lossybench/internal/node"
+	"github.com/lossybench/lossybench/internal/reports"
 )
 
 func parse(t *testing.T, lines ...string) (s Schedule) {
@@ -85,5 +86,62 @@ func TestShrinkingSaysWhyItStopped(t *testing.T) {
 	got, err := s.Shrink(t.Context(), parse(t, storm...))
 	if !errors.Is(err, ErrBudget) || !needsTwo(got) || s.Trials > 14 {
 		t.Errorf("%d trials left %q, %v", s.Trials, chaos.Lines(got), err)
+	}
+}
+
+func TestTheRestartOfOneNodeDoesNotRepairAnother(t *testing.T) {
+	for _, restarts := range [][]string{{"0s restart 1", "0s restart 2"}, {"0s restart 1-2"}} {
+		s := shrinker(1, func(s Schedule) bool { return len(s) > 0 && s[0].Text == "0s crash 1-2" })
+		s.KeepRepairs = true
+		want := append([]string{"0s crash 1-2"}, restarts...)
+		got, err := s.Shrink(t.Context(), parse(t, want...))
+		if err != nil || !slices.Equal(chaos.Lines(got), want) {
+			t.Errorf("got %q, %v", chaos.Lines(got), err)
+		}
+	}
+}
+
+func TestMovingAFaultAddsNoRepeats(t *testing.T) {
+	got, err := shrinker(1, func(s Schedule) bool {
+		return len(s) > 0 && s[0].Until-s[0].At >= 2*time.Second
+	}).Shrink(t.Context(), parse(t, "60s every 1s reset 1-2 until 62s"))
+	if want := []string{"0s every 1s reset 1|2 until 2s"}; err != nil || !slices.Equal(chaos.Lines(got), want) {
+		t.Errorf("got %q, %v", chaos.Lines(got), err)
+	}
+}
+
+func TestAFaultGoesIfAnotherCanDoItsWork(t *testing.T) {
+	// Node 1 must be down for two seconds in all, and three other faults must happen, one of them late.
+	fails := func(s Schedule) bool {
+		var down time.Duration
+		others := 0
+		for _, f := range s {
+			if f.Action == node.FaultCrash {
+				down += f.For
+			} else {
+				others++
+			}
+		}
+		return down >= 2*time.Second && others == 3 && fault.End(s) >= 8*time.Second
+	}
+	original := parse(t, "0s crash 1 for 1s", "1s crash 1 for 1s", "0s restart 2", "0s restart 3", "8s restart 4")
+	for keepRepairs, want := range map[bool]int{false: 4, true: 5} {
+		s := shrinker(2, fails)
+		s.KeepRepairs = keepRepairs
+		got, err := s.Shrink(t.Context(), original)
+		if err != nil || len(got) != want || !fails(parse(t, chaos.Lines(got)...)) {
+			t.Errorf("got %q, %v, want %d faults", chaos.Lines(got), err, want)
+		}
+	}
+}
+
+func TestAFailureOnABusyHostSaysSo(t *testing.T) {
+	var trial reports.Trial
+	trial.Status, trial.Error = reports.StatusTimeout, "not over."
+	for hostBound, want := range map[bool]string{false: "timeout: not over", true: "timeout: not over (host-bound: this machine may be the cause)"} {
+		trial.HostBound = &hostBound
+		if got := new(Subject).Describe(&trial); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

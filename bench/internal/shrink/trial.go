@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/lossybench/lossybench/bench/internal/sweep"
 	"github.com/lossybench/lossybench/internal/engine/fault"
@@ -100,6 +101,14 @@ func (s *Subject) failsAlike(t *reports.Trial) bool {
 
 // Describe says how a trial failed.
 func (s *Subject) Describe(t *reports.Trial) string {
+	text := strings.TrimSuffix(s.cause(t), ".")
+	if t.HostBound != nil && *t.HostBound {
+		text += " (host-bound: this machine may be the cause)"
+	}
+	return text
+}
+
+func (s *Subject) cause(t *reports.Trial) string {
 	if s.missed == nil {
 		return fmt.Sprintf("%s: %.300s", t.Status, summary.OneLine(summary.Cause(t)))
 	}
