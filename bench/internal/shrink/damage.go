@@ -19,7 +19,9 @@ func unrepaired(s Schedule) (damage []string) {
 			continue
 		}
 		for _, victim := range victimsOf(f) {
-			undoes := func(other fault.Fault) bool { return other.Action == repair && other.At >= f.At && mayReach(other, victim) }
+			undoes := func(other fault.Fault) bool {
+				return other.Action == repair && other.At >= f.At && mayReach(other, victim)
+			}
 			if !slices.ContainsFunc(s, undoes) {
 				damage = append(damage, fmt.Sprint(f.Action, " ", victim))
 			}

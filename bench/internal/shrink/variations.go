@@ -53,7 +53,8 @@ func (v varier) span() time.Duration {
 func (v varier) vary(s Schedule) Schedule {
 	for i := range s {
 		if v.oneIn(4) {
-			s = movedForward(s, s[i], min(v.span()-v.span(), s[i].At))
+			earlier, later := v.span(), v.span()
+			s = movedForward(s, s[i], min(earlier-later, s[i].At))
 		}
 	}
 	for i := range s {
