@@ -91,6 +91,22 @@ func TestASettingThatEveryEdgeOverrulesIsRefused(t *testing.T) {
 	}
 }
 
+func TestASweepThatEveryLinkOfAMeshOverrulesIsRefused(t *testing.T) {
+	const mesh = "workload: ring\nlinks: [{between: 1, and: 2, delay: 80ms}]"
+	for flags, refused := range map[string]bool{
+		"nodes=2;delay=5ms,50ms":   true,
+		"nodes=2;delay=5ms":        false,
+		"nodes=2;loss=0%,1%":       false,
+		"nodes=3;delay=5ms,50ms":   false,
+		"nodes=2,3;delay=5ms,50ms": false,
+	} {
+		_, err := resolve(file(t, mesh), strings.Split(flags, ";")...)
+		if (err != nil) != refused || refused && !strings.Contains(err.Error(), "has its own") {
+			t.Errorf("%s: got %v", flags, err)
+		}
+	}
+}
+
 func TestECNNeedsCongestionControl(t *testing.T) {
 	for name, refused := range map[string]bool{"udp": true, "quic-datagram": false} {
 		s, err := resolve("", "workload=maelstrom-echo", "set=bin=true", "transport="+name, "rate=1mbit", "aqm=codel", "ecn=true")

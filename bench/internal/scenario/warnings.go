@@ -24,7 +24,7 @@ func (r *resolver) noteEffects(c Cell, processes int) {
 		r.effective = map[string]bool{}
 	}
 	c.network.NoteEffects(r.effective, processes, c.schedule.linkChanges())
-	r.noteOverruled(c)
+	r.noteOverruled(c, processes)
 	if c.network.oneWay {
 		r.effective[oneWayKey] = r.effective[oneWayKey] || c.network.Matrix != nil && c.network.Matrix.OneWay
 	}

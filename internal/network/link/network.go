@@ -163,6 +163,18 @@ func (n Network) distinctLinks(nodes int) iter.Seq2[int, int] {
 	}
 }
 
+// Overrules says that overrides give every link of a mesh its own value of a key.
+func (n Network) Overrules(key string, nodes int) bool {
+	isKey := func(s Setting) bool { return s.Key == key }
+	for from, to := range n.distinctLinks(nodes) {
+		sets := func(o Override) bool { return o.Covers(from, to) && slices.ContainsFunc(o.Settings, isKey) }
+		if !slices.ContainsFunc(n.Overrides, sets) {
+			return false
+		}
+	}
+	return nodes > 1
+}
+
 // Validate says why the network cannot join that many nodes, if it cannot.
 func (n Network) Validate(nodes int) error {
 	if err := n.validateRegions(); err != nil {
