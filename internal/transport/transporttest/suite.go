@@ -94,7 +94,8 @@ func framesArriveInOrder(w *World) {
 			a.Flush()
 		}
 	}
-	w.Until("all frames", func() bool { return len(b.Of(1).Frames) >= len(sent) })
+	// The frames can arrive before their sender has been polled.
+	w.Until("all frames", func() bool { return len(b.Of(1).Frames) >= len(sent) && a.Of(2).Ups > 0 })
 
 	got := b.Of(1).Frames
 	if w.settings.QUICStreams == "group" {
