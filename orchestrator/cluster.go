@@ -162,7 +162,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	}
 	config := fabric.Config{Nodes: c.shape.Plan.Processes, Network: c.shape.Network, Capture: c.config.capture, Resets: mayReset(c.shape)}
 	if c.virtual() {
-		config.Settle = synctest.Wait
+		config.Settle = settle
 	} else if c.config.KeepAwake {
 		if c.spinners, err = keepawake.Start(); err != nil {
 			return err
@@ -288,4 +288,14 @@ func (c *Cluster) Close() error {
 		return err
 	}
 	return c.alignCaptures()
+}
+
+// settle names the cause if the user's code is already in synctest.Wait, which takes one caller at a time.
+func settle() {
+	defer func() {
+		if cause := recover(); cause != nil {
+			panic(fmt.Sprint(cause, ": the network itself calls synctest.Wait, so other code must use time.Sleep instead"))
+		}
+	}()
+	synctest.Wait()
 }

@@ -30,7 +30,6 @@ var failures = map[string]struct {
 	"host":    {Config{Nodes: 2}, func(_ *testing.T, n *Network) { n.Host(0) }, `ids are 1 to 2`},
 	"forever": {Config{Nodes: 1}, func(*testing.T, *Network) { select {} }, `not ended after 1h0m0s(?s:.*)failure_test.go`},
 	"mutex":   {Config{Nodes: 1}, holdAMutexAsleep, `virtual time has stopped(?s:.*)holdAMutexAsleep`},
-	"wait":    {Config{Nodes: 1}, waitAfterAPacket, `must use time.Sleep`},
 	"nodes":   {Config{}, nil, `Config.Nodes must be from 1`},
 	"link":    {Config{Nodes: 2, Link: "dealy=1ms"}, nil, `did you mean "delay"`},
 	"share":   {Config{Nodes: 2, Link: "loss=0.5"}, nil, `0.5% or 50%`},
@@ -48,20 +47,25 @@ func holdAMutexAsleep(*testing.T, *Network) {
 	mu.Lock()
 }
 
-func waitAfterAPacket(t *testing.T, n *Network) {
-	listener, _ := n.Host(1).Listen("tcp", ":80")
-	_, _ = n.Host(1).Dial(t.Context(), "tcp", listener.Addr().String())
-	time.Sleep(time.Second)
-	packets, _ := n.Host(1).ListenPacket("udp", ":9")
-	_, _ = packets.WriteTo([]byte{1}, packets.LocalAddr())
-	_, _, _ = packets.ReadFrom(make([]byte, 1))
-	synctest.Wait()
-}
-
-func TestFailing(t *testing.T) {
+func skipUnlessRerun(t *testing.T) {
 	if os.Getenv(failVariable) == "" {
 		t.Skip("another test runs it, in a process of its own")
 	}
+}
+
+// The second caller of Wait panics. If that is the network, the process ends, so this test cannot share one.
+func TestWaitingAfterAPacket(t *testing.T) {
+	skipUnlessRerun(t)
+	Run(t, Config{Nodes: 1}, func(_ *testing.T, n *Network) {
+		packets, _ := n.Host(1).ListenPacket("udp", ":9")
+		_, _ = packets.WriteTo([]byte{1}, packets.LocalAddr())
+		_, _, _ = packets.ReadFrom(make([]byte, 1))
+		synctest.Wait()
+	})
+}
+
+func TestFailing(t *testing.T) {
+	skipUnlessRerun(t)
 	lookPeriod = 20 * time.Millisecond
 	for name, f := range failures {
 		t.Run(name, func(t *testing.T) {
@@ -87,6 +91,13 @@ func TestAFailureSaysWhy(t *testing.T) {
 		if passed || !regexp.MustCompile(f.want).MatchString(own) || strings.Contains(own, "went on") {
 			t.Fatalf("%s should print %s:\n%s", name, f.want, output)
 		}
+	}
+}
+
+func TestACallOfWaitIsExplained(t *testing.T) {
+	output, passed := rerun(t, "-test.run=^TestWaitingAfterAPacket$")
+	if passed || !strings.Contains(output, "must use time.Sleep") {
+		t.Errorf("the test printed:\n%s", output)
 	}
 }
 
