@@ -27,7 +27,7 @@ isolate() {
 	if [[ $$ != 1 || ! -v PEERS_ISOLATED ]]; then
 		need go:golang unshare:util-linux ip:iproute2
 		CGO_ENABLED=0 go build -o "$lossybench" ./bench/cmd/lossybench
-		prepare
+		prepare "$@"
 		local as_root=()
 		((EUID == 0)) || as_root=(--map-root-user)
 		PEERS_ISOLATED=1 exec unshare "${as_root[@]}" --net --pid --mount-proc --kill-child "scripts/peers/${0##*/}" "$@"

@@ -26,7 +26,9 @@ prepare() {
 	[[ -d /usr/include/ns3 ]] || fail "needs ns-3, from Debian's package libns3-dev"
 	mkdir -p "${ns3%/*}"
 	g++ -std=c++17 -O2 -o "$ns3" scripts/peers/dumbbell/ns3.cc -lns3-{applications,internet,point-to-point,traffic-control,network,core}
-	host_has_qdiscs || fetch_guest_kernel
+	if [[ " $* " == *" linux "* ]]; then
+		host_has_qdiscs || fetch_guest_kernel
+	fi
 }
 
 # scenario AQM FLOWS MBIT QUEUE_BYTES SECONDS
