@@ -54,8 +54,13 @@ func (s *Sender) Expire(now time.Duration) error {
 			s.reduceProportionally(1, false)
 		}
 	case probeTimer:
+		// Only one probe may be out. Without a new one, there is no answer to wait for.
 		s.probe.due = s.probe.end == 0
-		s.restartTimeout(now)
+		if s.probe.due {
+			s.restartTimeout(now)
+		} else {
+			s.resumeTimeout(now)
+		}
 	case closedWindowTimer:
 		s.probe.due = true
 		s.timer.backoffs++
