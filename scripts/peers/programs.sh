@@ -82,7 +82,7 @@ compare_redis() {
 
 compare_nginx() {
 	local pair
-	for pair in 0%:2 3%:6; do
+	for pair in 0%:2 3%:24; do
 		both $examples/nginx/wrk.yaml --loss "${pair%:*}" --trials "${pair#*:}"
 		agree "nginx, ${pair%:*}: median" ms .extra.typical
 		agree "nginx, ${pair%:*}: p99" ms .extra.tail
