@@ -9,7 +9,7 @@ import (
 type Flows struct {
 	Goodput  float64        `json:"goodput_bps" figure:"goodput,higher,ranked,bits" help:"The receivers of all flows together read this many bits of payload per second, from the start of the first flow to the end."`
 	Jain     *float64       `json:"jain,omitempty" figure:"jain,higher,share" table:"flows" help:"This is Jain's index of the flows' goodputs, from the start of the last flow to the end. It is 1 if they are equal, and 1/n if one of n flows gets everything."`
-	PingWait *time.Duration `json:"ping_wait_ns,omitempty" figure:"ping wait" help:"This is the median round trip of the answered pings beside the flows, less the shortest. On a path without jitter, it is the time that a ping waited in queues. A trial with a link or cut fault has none, since the path's delay may have changed."`
+	PingWait *time.Duration `json:"ping_wait_ns,omitempty" figure:"ping wait" help:"This is the median latency of the pings beside the flows, less their shortest round trip. On a path without jitter, it is the time that a ping waited in queues. A trial with a link or cut fault has none, since the path's delay may have changed."`
 	// Each is in the order of the parameter flows.
 	Each []Flow `json:"flows"`
 	// Start is when the flows' time began, counted from the trial's start, and Step is that of their series.

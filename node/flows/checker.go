@@ -139,11 +139,10 @@ func (c *checker) Outcome() (node.Outcome, error) {
 	flows.Goodput = bitRate(total, c.duration-slices.Min(c.starts))
 
 	roundTrips := c.roundTrips()
-	if len(roundTrips) > 0 && !c.delayMayVary {
-		// Of two middle values, the meter's median is the lower too.
-		flows.PingWait = new(roundTrips[(len(roundTrips)-1)/2] - roundTrips[0])
-	}
 	outcome := c.measurePings(roundTrips)
+	if outcome.Latency != nil && len(roundTrips) > 0 && !c.delayMayVary {
+		flows.PingWait = new(*outcome.Latency - roundTrips[0])
+	}
 	outcome.Flows, outcome.Hops, outcome.ByteThroughput = flows, 2, flows.Goodput/8
 	return outcome, nil
 }
